@@ -88,8 +88,8 @@ def intent_data(
         data["routing"] = {"links": "unnumbered"}
     if tenants and draw(st.booleans()):
         data["tenants"] = [
-            {"name": "red", "servers": ["gpu001"]},
-            {"name": "blue", "servers": [f"gpu[002-{servers:03}]"]},
+            {"name": "red", "id": 1, "servers": ["gpu001"]},
+            {"name": "blue", "id": 2, "servers": [f"gpu[002-{servers:03}]"]},
         ]
     try:
         design_for(intent_of(**data))

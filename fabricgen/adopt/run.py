@@ -16,7 +16,7 @@ from fabricgen.adopt.plan import INTENT, plan_files
 from fabricgen.adopt.qos import QosSurvey, fabric_type
 from fabricgen.adopt.servers import identify_servers
 from fabricgen.adopt.settings import infer_settings
-from fabricgen.adopt.site import Facts, Notes, Site, name_key
+from fabricgen.adopt.site import Facts, Notes, Site, name_key, with_ids
 from fabricgen.adopt.survey import survey
 from fabricgen.adopt.switches import identify_switches
 from fabricgen.buildfolder.manifest import IMPORT_RECORD, Manifest
@@ -165,6 +165,7 @@ def _infer_intent(site: Site, name: str, server: str | None, switch: str | None)
         intent["tenants"] = subnet.partition_tenants(site)
     else:
         own = qos.fabric_keys()
+    intent["tenants"] = with_ids(intent["tenants"])
     if scheduled.clusters(site):
         intent["name"] = scheduled.intent_name(site)
     fabric |= shape | own

@@ -7,6 +7,7 @@ from typing import Any
 from fabricgen.intent.catalogue import Catalogue, built_in
 from fabricgen.intent.inventory import DeviceRecord, PortRecord
 from fabricgen.intent.names import plain_name
+from fabricgen.intent.tenant_ids import HIGHEST_ETHERNET_ID, missing_ids
 from fabricgen.network.model import End, Host, Interface, Router
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.topology.model import Role
@@ -14,7 +15,6 @@ from fabricgen.topology.model import Role
 Facts = dict[str, Any]
 """Keys of the intent, or fields of an inventory record, with their values."""
 HOST_OS = "linux"
-_MOST_TENANTS = 900
 _LONGEST_TENANT_NAME = 12
 
 
@@ -34,7 +34,15 @@ def tenant(name: str, servers: list[str], id: int) -> Facts:
         "name": plain_name(name[-_LONGEST_TENANT_NAME:]) or "tenant",
         "servers": servers,
     }
-    return entry | ({"id": id} if 0 < id <= _MOST_TENANTS else {})
+    return entry | ({"id": id} if 0 < id <= HIGHEST_ETHERNET_ID else {})
+
+
+def with_ids(tenants: list[Facts]) -> list[Facts]:
+    """The same tenants, with a free id for each that could not keep its own."""
+    ids = missing_ids([entry.get("id") for entry in tenants], HIGHEST_ETHERNET_ID)
+    return [
+        entry | {"id": ids[index]} if index in ids else entry for index, entry in enumerate(tenants)
+    ]
 
 
 def shown(end: End) -> str:

@@ -17,6 +17,7 @@ COMMANDS: dict[str, str] = {
     "schema": "schema:schema",
     "plan": "plan:plan",
     "build": "build:build",
+    "pin": "pin:pin",
     "guids": "guids:guids",
     "verify": "verify:verify",
     "trace": "verify:trace",

@@ -17,6 +17,7 @@ from fabricgen.intent.scalars import (
     Section,
     Whole,
 )
+from fabricgen.intent.tenant_ids import HIGHEST_INFINIBAND_ID
 
 SECRET_PATTERN = r"^[A-Z][A-Z0-9_]{0,63}$"
 SecretName = Annotated[str, StringConstraints(pattern=SECRET_PATTERN)]
@@ -151,8 +152,9 @@ class TenantIntent(Section):
     """Also names the VRF or partition."""
     servers: tuple[Line, ...]
     """Server names, or ranges such as `gpu[001-016]`."""
-    id: Annotated[Count, Field(le=900)] | None = None
-    """Fixes the VLAN (3000 + id), VNI (50000 + id) and P_Key (0x100 + id). Default: position."""
+    id: Annotated[Count, Field(le=HIGHEST_INFINIBAND_ID)] | None = None
+    """Gives the VLAN (3000 + id), VNI (50000 + id) and P_Key (0x100 + id), so on Ethernet it ends
+    at 1094. `build` and `run` need it; `fabricgen pin` writes the missing ones."""
 
 
 class InfiniBand(Section):

@@ -7,6 +7,7 @@ from fabricgen.buildfolder.manifest import Manifest
 from fabricgen.buildfolder.read import TOPOLOGY, Build
 from fabricgen.buildfolder.write import Changes, compare_folder, write_folder
 from fabricgen.intent.load import TEMPLATES_FOLDER, dump_intent
+from fabricgen.intent.pin import require_tenant_ids
 from fabricgen.intent.text import read_text
 from fabricgen.progress import Progress, no_progress
 from fabricgen.render.bom import render_bom
@@ -75,6 +76,7 @@ def build_in_memory(topology: Topology, progress: Progress = no_progress) -> Bui
 def write_build(
     topology: Topology, folder: Path, *, force: bool = False, progress: Progress = no_progress
 ) -> Changes:
+    require_tenant_ids(topology.intent)
     with collector_paused():
         files = render_files(topology, progress)
         return write_folder(folder, files, _placeholders(topology), force=force)

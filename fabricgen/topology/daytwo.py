@@ -1,4 +1,4 @@
-"""What the intent says about single devices: left out, drained, overridden, or a tenant's."""
+"""What the intent says about single devices: left out, drained or overridden."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,10 +7,9 @@ from fabricgen.intent.names import expand_names
 from fabricgen.intent.settings import Qos
 from fabricgen.phrases import some_of
 from fabricgen.topology.facts import Names
-from fabricgen.topology.model import Device, Role, Tenant, Topology
+from fabricgen.topology.model import Device, Role, Topology
 
 MANAGERS = 2
-_SWITCHES_OWN_VRFS = ("default", "mgmt", "management")
 
 
 def named(names: Names, key: str, texts: Iterable[str], problems: list[Problem]) -> list[str]:
@@ -96,33 +95,6 @@ def check_overrides(topology: Topology, names: Names) -> Iterator[Problem]:
             except ValueError:
                 cause = f"with this override, the QoS values of {device.name} contradict each other"
                 yield intent.problem(cause, "give each class its own DSCP and priority", place)
-
-
-def assign_tenants(topology: Topology, names: Names) -> Iterator[Problem]:
-    intent, problems = topology.intent, list[Problem]()
-    owners: dict[str, str] = {}
-    for index, wanted in enumerate(intent.tenants):
-        key, id = f"tenants.{index}", wanted.id or index + 1
-        if wanted.name.lower() in _SWITCHES_OWN_VRFS:
-            cause = f"switches have a VRF called {wanted.name!r}, which the tenant would share"
-            yield intent.problem(cause, "rename the tenant", f"{key}.name")
-        for other in topology.tenants.values():
-            if other.name.lower() == wanted.name.lower() or other.id == id:
-                what = f"id {id}" if other.id == id else f"name {wanted.name!r}"
-                yield intent.problem(f"duplicate tenant {what}", "give each tenant its own", key)
-        members = []
-        for name in dict.fromkeys(named(names, f"{key}.servers", wanted.servers, problems)):
-            device = topology.devices.get(name)
-            if owners.setdefault(name, wanted.name) != wanted.name:
-                cause = f"{name} belongs to both {owners[name]} and {wanted.name}"
-                yield intent.problem(cause, "give each server to one tenant", f"{key}.servers")
-            elif device and not device.is_host:
-                yield intent.problem(f"{name} is not a host", "list only hosts", f"{key}.servers")
-            elif device:
-                device.tenant = wanted.name
-                members.append(name)
-        topology.tenants[wanted.name] = Tenant(wanted.name, id, tuple(members))
-    yield from problems
 
 
 def choose_subnet_managers(topology: Topology) -> tuple[str, ...]:

@@ -34,6 +34,7 @@ from fabricgen.topology.pins import (
     unplug_missing_cables,
 )
 from fabricgen.topology.slots import Slots
+from fabricgen.topology.tenants import assign_tenants
 from fabricgen.topology.wiring import Wiring
 
 MAX_HOST_LINKS = 1 << 19
@@ -56,7 +57,7 @@ def expand(intent: Intent) -> Topology:
                 *unusable_addresses(topology, names),
                 *daytwo.drain(topology, names),
                 *daytwo.check_overrides(topology, names),
-                *daytwo.assign_tenants(topology, names),
+                *assign_tenants(topology, names),
             ]
         )
         refuse(duplicate_addresses(topology))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fabricgen.intent.hardware import NicModel, ServerModel, SwitchModel
 from fabricgen.intent.settings import Settings, overridden
+from fabricgen.intent.tenant_ids import PKEY_BASE, VLAN_BASE, VNI_BASE
 from fabricgen.ipv4 import Prefix
 
 if TYPE_CHECKING:
@@ -141,15 +142,15 @@ class Tenant:
 
     @property
     def vlan(self) -> int:
-        return 3000 + self.id
+        return VLAN_BASE + self.id
 
     @property
     def vni(self) -> int:
-        return 50000 + self.id
+        return VNI_BASE + self.id
 
     @property
     def pkey(self) -> int:
-        return 0x100 + self.id
+        return PKEY_BASE + self.id
 
 
 @dataclass(eq=False)

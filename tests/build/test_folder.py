@@ -27,7 +27,7 @@ def contents(folder):
 
 def test_a_build_is_the_same_bytes_under_any_hash_seed_and_from_its_own_intent(tmp_path):
     (tmp_path / "i.yaml").write_text(
-        "{gpus: 256, fabric: roce, tenants: [{name: a, servers: [gpu001]}]}"
+        "{gpus: 256, fabric: roce, tenants: [{name: a, id: 1, servers: [gpu001]}]}"
     )
     for seed, intent in (("1", "i.yaml"), ("2", "1/intent.yaml")):
         run = fabricgen("build", intent, "-o", seed, cwd=tmp_path, env={"PYTHONHASHSEED": seed})

@@ -22,8 +22,8 @@ def small(fabric=None, **keys):
 
 
 TENANTS = [
-    {"name": "red", "servers": ["gpu[001-002]"]},
-    {"name": "blue", "servers": ["gpu[003-004]"]},
+    {"name": "red", "id": 1, "servers": ["gpu[001-002]"]},
+    {"name": "blue", "id": 2, "servers": ["gpu[003-004]"]},
 ]
 
 
