@@ -1,0 +1,123 @@
+"""The one place that knows what a secret is, and hides it.
+
+    hide_config("eos.cfg", text)   a whole file, which stays valid in its format
+    hide_settings(diff)            settings of any OS, one on each line, or a device's answer
+    hide_known(text)               any output, prose too: the secrets that this process has met
+    find_secrets("eos.cfg", text)  the literal secrets of a file
+
+`hide_config` and `find_secrets` remember the secrets that they find, for `hide_known`.
+"""
+
+import re
+
+from fabricgen.redact.grammars import ANY_OS, grammar_of
+from fabricgen.redact.known import (
+    declare_public,
+    forget,
+    hide_known,
+    hide_known_in_json,
+    hide_known_in_markup,
+    hide_values,
+    is_distinctive,
+    remember,
+)
+from fabricgen.redact.leaves import json_leaves, yaml_leaves
+from fabricgen.redact.lines import rewrite_lines
+from fabricgen.redact.rules import HIDDEN, REFERENCE, has_hint
+from fabricgen.redact.secret import Replace, Secret
+from fabricgen.redact.trees import rewrite_tree
+
+__all__ = [
+    "HIDDEN",
+    "REFERENCE",
+    "Secret",
+    "declare_public",
+    "find_secrets",
+    "forget",
+    "hide_config",
+    "hide_known",
+    "hide_known_in_json",
+    "hide_known_in_markup",
+    "hide_settings",
+    "hide_values",
+    "remember",
+    "replace_in_free_text",
+    "replace_secrets",
+]
+
+_FREE_TEXT = re.compile(r"(?:^|\s)[!#]|description|remark|banner|alias|message", re.IGNORECASE)
+
+
+def replace_secrets(file: str, text: str, replace: Replace) -> str:
+    """A config with what `replace` gives in each secret's place, and each line where it was.
+
+    `file` is its name or path in a build, which tells the OS and the format.
+    """
+    name = file.rpartition("/")[2]
+    grammar = grammar_of(name)
+    if name.endswith(".json"):
+        leaves = json_leaves(text)
+    elif name.endswith((".yaml", ".yml")):
+        leaves = yaml_leaves(text)
+    else:
+        return rewrite_lines(text, grammar, replace)
+    if leaves is None:
+        return rewrite_lines(text, grammar, replace, nested=True)
+    return rewrite_tree(text, leaves, grammar, replace)
+
+
+def replace_in_free_text(text: str, replacements: dict[str, str]) -> str:
+    """Replace secrets that people also noted in comments, descriptions and banners."""
+    sought = [value for value in replacements if len(value) >= 6 and value in text]
+    if not sought:
+        return text
+    lines, in_banner = text.split("\n"), False
+    for number, line in enumerate(lines):
+        in_banner = line.startswith("banner ") or (in_banner and line.strip() != "EOF")
+        free_text = _FREE_TEXT.search(line)
+        if not (in_banner or free_text):
+            continue
+        start = free_text.end() if free_text and not in_banner else 0
+        prose = line[start:]
+        for value in sought:
+            prose = re.sub(rf"(?<![\w-]){re.escape(value)}(?![\w-])", replacements[value], prose)
+        lines[number] = line[:start] + prose
+    return "\n".join(lines)
+
+
+def find_secrets(file: str, text: str) -> list[Secret]:
+    """The literal secrets of a config, without those that are hidden only to be safe."""
+    found: list[Secret] = []
+
+    def collect(secret: Secret) -> str:
+        if secret.certain and secret.is_literal:
+            found.append(secret)
+        return secret.value
+
+    if has_hint(text):
+        replace_secrets(file, text, collect)
+    remember(secret.value for secret in found)
+    return found
+
+
+def hide_config(file: str, text: str) -> str:
+    """A config with `<hidden>` for each secret.
+
+    References are hidden too, so that a build's config equals that of a device which runs it.
+    """
+    values: list[str] = []
+
+    def hide(secret: Secret) -> str:
+        if secret.certain and secret.is_literal:
+            values.append(secret.value)
+        return HIDDEN
+
+    shown = REFERENCE.sub(HIDDEN, replace_secrets(file, text, hide))
+    remember(values)
+    return replace_in_free_text(shown, dict.fromkeys(filter(is_distinctive, values), HIDDEN))
+
+
+def hide_settings(text: str) -> str:
+    """Settings of any OS, as in a diff or in a device's answer, with `<hidden>` for each secret."""
+    shown = rewrite_lines(text, ANY_OS, lambda _: HIDDEN)
+    return hide_known(REFERENCE.sub(HIDDEN, shown))
