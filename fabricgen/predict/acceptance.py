@@ -7,7 +7,9 @@ from pathlib import Path
 from statistics import median
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.intent.validate import MAX_PROBLEMS
 from fabricgen.intent.workloads import COLLECTIVES
+from fabricgen.phrases import some_of
 from fabricgen.predict.collectives import Prediction, Request, bus_factor, predict
 from fabricgen.predict.evidence import LARGE_BYTES
 from fabricgen.predict.jobs import Job, Machine, place
@@ -17,6 +19,9 @@ from fabricgen.predict.sizes import size_label
 from fabricgen.progress import Progress, no_progress
 
 _LEAST_SMALL_RATIO = 0.5
+# nccl-tests rounds a size down to divide among the ranks, and a small one even to nothing.
+_ROUNDED_DOWN = 0.75
+_LEAST_KNOWN_BYTES = 1 << 20
 _POINT_TO_POINT = ("alltoall", "sendrecv")
 
 
@@ -49,8 +54,8 @@ def accept(
 ) -> Acceptance:
     """`stated` supplies what the log does not say. Its collective may be empty."""
     logged = read_log(path)
-    # A crash counts whichever test is asked for: a header that is missing may hide whose it is.
-    failures = [f"the log reports a failure at {test.failure}" for test in logged if test.failure]
+    # These count whichever test is asked for: a header that is missing may hide whose they are.
+    failures = list(dict.fromkeys(filter(None, map(_why_incomplete, logged))))[:MAX_PROBLEMS]
     tests = [test for test in logged if test.rows]
     try:
         held, notes = _measure(machine, tests, str(path), stated, tolerance, dask_address, progress)
@@ -61,6 +66,35 @@ def accept(
     failures += [failure for test, each in held for failure in _failures(test, each)]
     measured = tuple(each for _, each in held)
     return Acceptance(measured, tolerance, tuple(failures), tuple(dict.fromkeys(notes)))
+
+
+def _why_incomplete(test: LoggedTest) -> str | None:
+    """None only for a test that ran to its end, and whose rows are there to be judged."""
+    if test.failure:
+        return f"the log reports a failure at {test.failure}"
+    name = f"the test that starts at line {test.line}"
+    if not test.rows:
+        return f"{name} has no results: it hung, or its ranks ran as separate jobs"
+    if not test.has_footer:
+        last = size_label(test.rows[-1].size_bytes)
+        return f"{name} stops after {last}, without its footer: it hung, or was killed or cut short"
+    if missing := _missing_sizes(test):
+        return f"{name} has no row for {some_of([size_label(size) for size in missing])}"
+    return None
+
+
+def _missing_sizes(test: LoggedTest) -> list[int]:
+    """Of those that the header announces, the last and the large ones that have no row."""
+    if test.sweep is None:
+        return []
+    announced = test.sweep.sizes()
+    least_bytes = max(min(LARGE_BYTES, announced[-1]), _LEAST_KNOWN_BYTES)
+    return [
+        size
+        for size in announced
+        if size >= least_bytes
+        and not any(_ROUNDED_DOWN * size <= row.size_bytes <= size for row in test.rows)
+    ]
 
 
 def _measure(
@@ -83,12 +117,6 @@ def _measure(
         if test.gpu and shape.gpu.id not in re.sub(r"\W", "", test.gpu.lower()):
             notes.append(
                 f"The log's GPU is {test.gpu[:60]!r}, but the build's is {shape.gpu.title}."
-            )
-        if not (test.has_footer or test.failure):
-            notes.append(
-                f"The log of {name} ends without its footer, after "
-                f"{size_label(test.rows[-1].size_bytes)}. If the test hung or was killed there, "
-                "the cluster has not passed."
             )
         base = replace(stated, collective=name, job=job)
         if name in _POINT_TO_POINT and len(tests) > 1:

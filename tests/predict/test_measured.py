@@ -13,6 +13,7 @@ from tests.support import SHARED, fabricgen, needs_shared
 
 RAW = "data/nccl/raw"
 UNNAMED = Request("", 0)
+FOOTER = "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 190.1\n"
 
 
 def log(collective="all_reduce", small=1.0, large=1.0, *, named=True, ranks=32, wrong=0):
@@ -35,7 +36,19 @@ def log(collective="all_reduce", small=1.0, large=1.0, *, named=True, ranks=32, 
         in_place = "N/A" if collective in ("alltoall", "sendrecv") else 0
         count = size // 4 // (32 if split else 1)
         lines.append(f"  {size} {count} float {operation} {root} {half} {wrong} {half} {in_place}")
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n" + FOOTER
+
+
+def header_of(text):
+    return text[: text.index("  1024 ")]
+
+
+def cut_in_a_row(text):
+    return text[: text.rindex("sum -1") + 9]
+
+
+def announcing(text, sweep):
+    return text.replace("_perf\n", f"_perf\n# nThread 1 nGpus 1 {sweep} warmup iters: 5\n", 1)
 
 
 @pytest.fixture
@@ -90,8 +103,10 @@ def test_launchers_and_debug_output_change_nothing(judge, change):
     ("change", "words"),
     [
         (lambda text: "hello\n", "no rows of nccl-tests results"),
-        (lambda text: text[: text.rindex("sum -1") + 9], "log:36: this row is cut short"),
-        (lambda text: text + text[: text.index("  1024 ")], "the last test in this file has no"),
+        (lambda text: cut_in_a_row(text) + "\n" + FOOTER, "log:36: this row is cut short"),
+        (lambda text: text.replace("  1073741824 ", "  73741824 "), "log:36: this row is cut"),
+        (lambda text: text + "\n" * 2_000_000, "more than 2,000,000 lines"),
+        (lambda text: "8 2 float sum -1 9.0 0.00 0.00 0\n" * 10_001, "log:10001: the log has more"),
         (lambda text: text.replace("all_reduce", "hypercube"), "'hypercube_perf' is not a"),
         (lambda text: log(ranks=16), "do not come from all_reduce on 16 GPUs"),
         (lambda text: log(ranks=64), "64 GPUs does not fit"),
@@ -104,22 +119,22 @@ def test_a_log_that_cannot_be_judged_is_refused(judge, change, words):
 
 
 CRASH = "node0: Test NCCL failure common.cu:1005 'remote process exited'\n"
-FOOTER = "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 190.1\n"
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        lambda text: text + CRASH,
+        lambda text: text.removesuffix(FOOTER) + CRASH,
         lambda text: text + CRASH.replace("NCCL", "CUDA"),
-        lambda text: text + FOOTER + " .. node0 pid 71: Test failure common.cu:891\n",
+        lambda text: text + " .. node0 pid 71: Test failure common.cu:891\n",
         lambda text: text + "node0: Test timeout (60s) common.cu:310\n",
-        lambda text: text[: text.rindex("sum -1") + 9] + " " + CRASH,
+        lambda text: cut_in_a_row(text) + " " + CRASH,
         lambda text: text + "node0:71:71 [0] NCCL INFO Chann " + CRASH,
-        lambda text: text[: text.index("  1024 ")] + CRASH,
-        lambda text: text + FOOTER + text[: text.index("  1024 ")] + CRASH,
-        lambda text: CRASH + text + FOOTER,
+        lambda text: header_of(text) + CRASH,
+        lambda text: text + header_of(text) + CRASH,
+        lambda text: CRASH + text,
         lambda text: log(ranks=16) + CRASH,
+        lambda text: text.replace("190.1", "190.1 FAILED"),
     ],
 )
 def test_a_test_that_crashed_fails_wherever_it_did(judge, change):
@@ -127,10 +142,63 @@ def test_a_test_that_crashed_fails_wherever_it_did(judge, change):
     assert "the log reports a failure at line" in failure
 
 
-def test_a_log_without_its_footer_passes_with_a_warning(judge):
-    whole, cut = judge(log() + FOOTER), judge(log())
-    assert whole.notes == whole.failures == cut.failures == ()
-    assert "ends without its footer, after 1G" in cut.notes[0]
+@pytest.mark.parametrize(
+    "line",
+    [
+        "mpirun noticed that process rank 9 with PID 0 on node n1 exited on signal 11",
+        "mpirun detected that one or more processes exited with non-zero status, thus causing",
+        "slurmstepd: error: *** STEP 71.0 ON n0 CANCELLED AT 2026-01-12T08:00:00 DUE TO TIME LIMIT",
+        "srun: error: n1: tasks 8-15: Exited with exit code 3",
+        "=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES",
+        "run.sh: line 3: 71 Segmentation fault      all_gather_perf",
+        "Killed",
+    ],
+)
+def test_a_launcher_that_reports_a_bad_end_fails_even_a_whole_test(judge, line):
+    (failure,) = judge(f"{log()}{line}\n").failures
+    assert f"failure at line 39: '{line[:20]}" in failure
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda text: text.removesuffix(FOOTER), "line 1 stops after 1G, without its footer"),
+        (lambda text: text[: text.index("  1073741824 ")], "stops after 1K"),
+        (cut_in_a_row, "stops after 1K"),
+        (header_of, "line 1 has no results"),
+        (lambda text: header_of(text) + FOOTER, "line 1 has no results"),
+        (lambda text: text + header_of(text), "line 39 has no results"),
+        (lambda text: header_of(text) + text, "line 1 has no results"),
+        (lambda text: cut_in_a_row(text) + "\n" + text, "line 1 stops after 1K"),
+        (lambda text: text + text.splitlines(True)[-3], "line 39 stops after 1G"),
+        (
+            lambda text: announcing(text, "minBytes 1024 maxBytes 17179869184 step: 4(factor)"),
+            "has no row for 256M, 4G, 16G",
+        ),
+        (
+            lambda text: announcing(text, "minBytes 1024 maxBytes 2147484672 step: 1024(bytes)"),
+            "has no row for 2G",
+        ),
+    ],
+)
+def test_a_test_that_did_not_run_to_its_end_fails(judge, change, words):
+    (failure,) = judge(change(log())).failures
+    assert words in failure
+
+
+def test_sizes_that_did_not_fit_the_gpus_are_not_missed(judge):
+    text = announcing(log(), "minBytes 1024 maxBytes 1099511627776 step: 1024(factor)")
+    reduced = "# Reducing maxBytes to 26549638485 due to memory limitation\n#  size"
+    assert "no row for 1T" in judge(text).failures[0]
+    assert judge(text.replace("#  size", reduced)).failures == ()
+
+
+def test_the_command_does_not_pass_a_test_that_hung(tmp_path):
+    (tmp_path / "i.yaml").write_text(INFINIBAND)
+    (tmp_path / "log").write_text(log().partition("  1073741824 ")[0])
+    result = fabricgen("simulate", "i.yaml", "--measured", "log", cwd=tmp_path)
+    assert result.returncode == 1
+    assert result.stdout.splitlines()[-1].startswith("FAILED: the test that starts at line 1 stops")
 
 
 @needs_shared(RAW)
@@ -149,6 +217,7 @@ def test_real_logs_are_read(name, tests, ranks, rows, last_time_us):
     assert (len(found), len(found[0].hosts), len(found[0].rows)) == (tests, ranks, rows)
     assert found[0].rows[-1].time_us == last_time_us
     assert not any(test.has_wrong_values for test in found)
+    assert all(test.has_footer and not test.failure for test in found)
 
 
 @needs_shared(RAW)

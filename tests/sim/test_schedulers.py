@@ -5,15 +5,19 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba.core.caching import UserProvidedCacheLocator
 
 from fabricgen.sim.engine import simulate
 from fabricgen.sim.faults import Fault
+from fabricgen.sim.kernel import loading
 from fabricgen.sim.kernel.loading import COMPILING
+from fabricgen.sim.kernel.seal import sealed
 from fabricgen.sim.workload import WorkloadBuilder
 from tests.sim.fabrics import KIB, KINDS, MIB, clos, outcome, port
 from tests.support import ROOT
@@ -107,9 +111,24 @@ print(json.dumps([sorted(stages), [outcome(busy_run(kind)) for kind in KINDS]]))
 
 
 def test_results_are_equal_without_numbas_private_options(tmp_path):
-    """It also shows that compiling is announced, and happens once."""
+    """It also shows that compiling is announced, happens once, and replaces a damaged cache."""
+    folder = tmp_path / UserProvidedCacheLocator.get_suitable_cache_subpath(loading.__file__)
+    folder.mkdir()
+    for path in Path(loading.load_kernel().stats.cache_path).glob("*.nb[ic]"):
+        (folder / path.name).write_bytes(path.read_bytes()[:200])
     env = {**os.environ, "FABRICGEN_PLAIN_NUMBA": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     expected = [outcome(busy_run(kind)) for kind in KINDS]
     for stages in ([COMPILING], []):
         printed = subprocess.check_output([sys.executable, "-c", _ELSEWHERE], cwd=ROOT, env=env)
         assert json.loads(printed) == [stages, expected]
+
+
+def test_cached_code_with_one_wrong_byte_is_not_kept(tmp_path):
+    cached = tmp_path / "entry.1.nbc"
+    with sealed(tmp_path):
+        cached.write_bytes(b"machine code")
+    with sealed(tmp_path):
+        assert cached.exists()
+    cached.write_bytes(b"machine coda")
+    with sealed(tmp_path):
+        assert not cached.exists()

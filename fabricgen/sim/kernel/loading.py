@@ -12,6 +12,7 @@ from numba.extending import overload
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.kernel.advance import advance
 from fabricgen.sim.kernel.jit import PLAIN, callees_first, compile_as_annotated, row_at
+from fabricgen.sim.kernel.seal import sealed
 from fabricgen.sim.kernel.state import Sim
 
 COMPILING = "compiling the packet engine (first run only, up to a minute)"
@@ -19,6 +20,7 @@ COMPILING = "compiling the packet engine (first run only, up to a minute)"
 Kernel = Callable[[int, int], int]
 """`advance`, given the address of a `Sim`."""
 
+_SIGNATURE = "int64(int64, int64)"
 _sim_at = row_at(Sim)
 _lock = threading.Lock()
 _loaded: list[Kernel] = []
@@ -66,7 +68,9 @@ def _load(digest: int) -> Kernel:
     options = {"nogil": True, "error_model": "numpy"}
     try:
         kernel = numba.njit(cache=True, **options)(entry)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        with sealed(Path(kernel.stats.cache_path)):
+            kernel.compile(_SIGNATURE)
+    except (RuntimeError, OSError):  # no folder can be written, or the disk is full
         kernel = numba.njit(**options)(entry)
-    kernel.compile("int64(int64, int64)")
+        kernel.compile(_SIGNATURE)
     return kernel  # type: ignore[no-any-return]
