@@ -7,7 +7,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_DIGITS = re.compile(r"([0-9]+)")
+# A longer run counts as several numbers, since Python refuses to read one of over 4,300 digits.
+_DIGITS = re.compile(r"([0-9]{1,100})")
 
 
 def natural_key(name: str) -> tuple[str | int, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from fabricgen.adopt import subnet
 from fabricgen.adopt.claims import Claim, Sighting
-from fabricgen.adopt.site import Node, Site, Wire, name_key, shown
+from fabricgen.adopt.site import Facts, Node, Site, Wire, name_key, shown
 from fabricgen.deploy.lldp import mac_digits
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN
 from fabricgen.intent.names import plain_name
@@ -72,11 +72,11 @@ def _host_name(seen: Sighting) -> str:
     )
 
 
-def _take_rack(node: Node, rack: str, facts: dict[str, str], side: str) -> None:
-    unit = facts.pop(f"{side}_unit", "")
+def _take_rack(node: Node, rack: str, facts: Facts, side: str) -> None:
+    unit = facts.pop(f"{side}_unit", None)
     if rack:
         node.facts.setdefault("rack", rack)
-        node.facts.setdefault("rack_unit", int(unit) if unit.isdecimal() else None)
+        node.facts.setdefault("rack_unit", unit)
 
 
 def _end(node: Node, seen: Sighting) -> End:

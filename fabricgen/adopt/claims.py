@@ -15,6 +15,7 @@ from fabricgen.intent.inventory import CableRecord, Inventory
 from fabricgen.intent.sitefiles import read_inventory
 from fabricgen.intent.validate import validate
 from fabricgen.intent.yamltext import Document, parse_yaml
+from fabricgen.topology.media import MEDIA
 
 _SIDES = {
     "a": "a side_a local source src from node 1 a_side a_end",
@@ -43,8 +44,10 @@ _HEADINGS |= {
 }
 _ENDS = ("a_device", "a_port", "b_device", "b_port")
 _BLANKS = ("-", "n/a", "none", "tbd", "\u2014")
-_MEGABITS_FROM = 10_000
-"""No link runs at this many Gb/s, so such a figure is in Mb/s, as SONiC writes speeds."""
+# A data frame writes 47.0 for 47 in any column that has an empty cell.
+_RACK_UNIT = re.compile(r"(?:R?U ?)?0*([1-9][0-9]?|100)(?:[.,]0+)?(?: ?R?U)?", re.IGNORECASE)
+_MEGABITS = re.compile(r"[1-9][0-9]{4,6}(?:\.0)?")
+"""No link runs at 10,000 Gb/s, so such a figure is in Mb/s, as SONiC writes speeds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,14 +117,21 @@ def _from_table(site: Site, saved: Saved) -> Iterator[Claim]:
             site.notes.warnings.append(f"{source}: the row has no {absent[0]}, so it is left out.")
             continue
         facts = _cable_facts(cells, file, row.line)
-        facts |= {key: cells[key] for key in cells if key.endswith(("_rack", "_unit"))}
+        facts |= {key: cells[key] for key in ("a_rack", "b_rack") if key in cells}
+        for key in ("a_unit", "b_unit"):
+            if key not in cells:
+                continue
+            if match := _RACK_UNIT.fullmatch(cells[key]):
+                facts[key] = int(match[1])
+            else:
+                site.notes.warnings.append(f"{source}: {key} is no rack unit, so it is left out.")
         a, b = (Sighting(cells[f"{side}_device"], cells[f"{side}_port"]) for side in "ab")
         yield Claim(a, b, source, facts=facts)
 
 
 def _cable_facts(cells: dict[str, str], file: str, line: int) -> Facts:
     stated = {key: cells[key] for key in _OPTIONAL if key in cells}
-    if stated.get("speed_gbps", "").isdecimal() and int(stated["speed_gbps"]) >= _MEGABITS_FROM:
+    if _MEGABITS.fullmatch(stated.get("speed_gbps", "")):
         stated["speed_gbps"] += " Mbps"
     if "length_m" in stated and "length_unit" in cells:
         stated["length_m"] += f" {cells['length_unit']}"
@@ -133,6 +143,10 @@ def _cable_facts(cells: dict[str, str], file: str, line: int) -> Facts:
     document = Document({"cables": [ends | stated]}, file)
     document.lines = {("cables", 0): line}
     record = validate(Inventory, document).cables[0]
+    if record.media and record.length_m and record.length_m > MEDIA[record.media].reach_m:
+        reach_m = MEDIA[record.media].reach_m
+        cause = f"the cable is {record.length_m:g} m long, but {record.media} reaches {reach_m:g} m"
+        raise InputError(Problem(cause, "correct its length or its medium", file, line))
     return {key: getattr(record, key) for key in stated}
 
 

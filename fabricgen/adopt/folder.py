@@ -9,8 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from fabricgen.adopt.site import Notes
 from fabricgen.buildfolder.manifest import MANIFEST
+from fabricgen.buildfolder.read import MAX_CONFIG_BYTES
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import MIB, read_text
+from fabricgen.intent.text import MIB, read_regular_file, too_large
 from fabricgen.ordering import natural_key
 from fabricgen.progress import Progress
 
@@ -49,7 +50,8 @@ class Saved:
         return Problem(cause, fix, str(self.location), line)
 
 
-_MAX_FILE_BYTES = 256 * MIB
+MAX_FILE_BYTES = 256 * MIB
+_OF_ONE_DEVICE = (Kind.CONFIG_DB, Kind.FRR, Kind.EOS, Kind.NVUE, Kind.NETPLAN, Kind.NIC, Kind.NCCL)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PROMPT = re.compile(r"^(?:[\w.@:~/()\[\] -]+[#$>])(?: ?(?:sudo|sh|cat|nv|vtysh|term|exit).*| *)$")
 _BUILD_PLANS = re.compile(
@@ -140,8 +142,10 @@ def _read(path: PurePosixPath, location: Path, notes: Notes) -> Iterator[Saved]:
         return
     if not location.is_file():
         raise InputError(Problem("this is no regular file", file=str(location)))
-    text = _COLOUR_CODE.sub("", read_text(location, _MAX_FILE_BYTES))
+    text = _COLOUR_CODE.sub("", read_regular_file(location, MAX_FILE_BYTES))
     kind = _kind(path, text)
+    if kind in _OF_ONE_DEVICE and len(text) > MAX_CONFIG_BYTES:
+        raise too_large(location, MAX_CONFIG_BYTES)
     if kind is None and not text.strip():
         raise InputError(Problem("the file is empty", "save it again", str(location)))
     if kind is None and re.search(r"config_?db.*\.json$", path.name, re.I):

@@ -1,9 +1,12 @@
 """Each link's speed and length."""
 
+import math
+
 from fabricgen.adopt.site import Site, Wire
 from fabricgen.adopt.survey import USUAL_GBPS
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount, lowest_of
+from fabricgen.topology.media import MEDIA
 
 
 def _configured_gbps(site: Site, wire: Wire) -> list[int]:
@@ -44,8 +47,15 @@ def settle_lengths(site: Site) -> None:
             site.nodes[end.device].port(end.port)["headroom_m"] = length_m
         if "length_m" in wire.facts:
             continue
+        # A guess must not be longer than the cable's stated medium can be.
+        medium = MEDIA.get(wire.facts.get("media", ""))
+        reach_m = math.inf
+        if medium:
+            reach_m = medium.reach_m if site.to_host(wire) else medium.switch_reach_m
+        if medium and not medium.optical and not configured:
+            wire.facts["length_m"] = reach_m
         if configured:
-            wire.facts["length_m"] = min(configured.values())
+            wire.facts["length_m"] = min(*configured.values(), reach_m)
             uneven += [str(wire)] * (len(set(configured.values())) > 1)
         from_configs += bool(configured)
         estimated += not configured

@@ -3,13 +3,16 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from fabricgen.buildfolder.paths import Boundary, is_build_path
 from fabricgen.errors import InputError, Problem
+from fabricgen.intent.text import MIB, read_regular_file
 
 MANIFEST = "manifest.json"
 IMPORT_RECORD = "import.json"
 FORMAT_VERSION = 1
+MAX_MANIFEST_BYTES = 512 * MIB
 UNCONFIRMED_MARK = "UNCONFIRMED"
 
 
@@ -45,32 +48,43 @@ class Manifest:
         return json.dumps(document, indent=2) + "\n"
 
 
-def _stays_inside(path: str) -> bool:
-    parts = PurePosixPath(path).parts
-    return bool(parts) and parts[0] != "/" and ".." not in parts and not set(path) & set("\\:\0")
-
-
 def read_manifest(folder: Path) -> Manifest | None:
     """None when the folder has none."""
     path = folder / MANIFEST
+    Boundary(folder).check(MANIFEST)
     if not path.is_file():
         return None
     try:
-        document = json.loads(path.read_bytes())
-        if document["format"] > FORMAT_VERSION:
-            cause = (
-                f"the build has format {document['format']}; this release reads {FORMAT_VERSION}"
-            )
-            raise InputError(Problem(cause, "upgrade fabricgen", str(path)))
-        manifest = Manifest(
-            {name: str(sha256) for name, sha256 in document["files"].items()},
-            [str(name) for name in document["placeholders"]],
-            [str(name) for name in document["unconfirmed"]],
-        )
-        if not all(map(_stays_inside, manifest.files)):
-            raise ValueError("it names a file outside the folder")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        cause = f"not a manifest that fabricgen wrote ({error})"
-        fix = "restore it, or delete it and run `fabricgen build --force`"
-        raise InputError(Problem(cause, fix, str(path), getattr(error, "lineno", None))) from error
-    return manifest
+        return _manifest(json.loads(read_regular_file(path, MAX_MANIFEST_BYTES)), path)
+    except json.JSONDecodeError as error:
+        raise _damaged(path, error.msg, error.lineno) from None
+    except (ValueError, RecursionError):
+        raise _damaged(path, "it is nested too deeply, or a number is too long") from None
+
+
+def _manifest(document: object, path: Path) -> Manifest:
+    """No message quotes the file, which may be another program's."""
+    if not isinstance(document, dict) or type(document.get("format")) is not int:
+        raise _damaged(path, "it has no format number")
+    if document["format"] > FORMAT_VERSION:
+        cause = f"the build has format {document['format']}; this release reads {FORMAT_VERSION}"
+        raise InputError(Problem(cause, "upgrade fabricgen", str(path)))
+    files = document.get("files")
+    if not isinstance(files, dict) or not _is_texts(list(files.values())):
+        raise _damaged(path, "`files` does not give a hash for each path")
+    if not all(map(is_build_path, files)):
+        raise _damaged(path, "it names a file outside the build")
+    for key in ("placeholders", "unconfirmed"):
+        if not _is_texts(document.get(key)):
+            raise _damaged(path, f"`{key}` is no list of names")
+    return Manifest(files, document["placeholders"], document["unconfirmed"])
+
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(v, str) and v.isprintable() for v in value)
+
+
+def _damaged(path: Path, reason: str, line: int | None = None) -> InputError:
+    cause = f"not a manifest that fabricgen wrote ({reason})"
+    fix = "restore it, or delete it and run `fabricgen build --force`"
+    return InputError(Problem(cause, fix, str(path), line))

@@ -1,20 +1,37 @@
 """A build, on disk or in memory: its plan, and its files as they are now."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from fabricgen.buildfolder.manifest import IMPORT_RECORD, MANIFEST, Manifest, read_manifest
+from fabricgen.buildfolder.paths import Boundary
+from fabricgen.buildfolder.privacy import is_config
 from fabricgen.buildfolder.write import finish_interrupted_build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.schema import Intent
-from fabricgen.intent.text import MIB, read_text
+from fabricgen.intent.text import MIB, read_text, too_large
+from fabricgen.redact import Secret, declare_public, find_secrets
 from fabricgen.topology.model import Topology
 from fabricgen.topology.nodelink import from_json
 
 TOPOLOGY = "topology.json"
-_MAX_TOPOLOGY_BYTES = 2048 * MIB
-_MAX_CONFIG_BYTES = 256 * MIB
+MAX_TOPOLOGY_BYTES = 2048 * MIB
+MAX_CONFIG_BYTES = 16 * MIB
+_BYTES_A_LINK = 2048
+
+
+def max_file_bytes(topology: Topology, path: str) -> int:
+    """The limit on a file's size. That of a file which covers the whole fabric grows with it."""
+    folder, _, rest = path.partition("/")
+    if folder in ("configs", "hosts") and rest.partition("/")[0] in topology.devices:
+        return MAX_CONFIG_BYTES
+    if path in (TOPOLOGY, "intent.yaml"):
+        return MAX_TOPOLOGY_BYTES
+    return MAX_CONFIG_BYTES + _BYTES_A_LINK * len(topology.cables)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +41,18 @@ class Build:
     folder: Path = Path()
     texts: Mapping[str, str] | None = field(default=None, repr=False)
     """The files of a build that was never written; None when they are in `folder`."""
+    _secrets: dict[str, tuple[int, list[Secret]]] = field(
+        default_factory=dict, init=False, repr=False
+    )
+    """For each config that was read, the hash of its text and its secrets."""
+
+    def __post_init__(self) -> None:
+        topology = self.topology
+        declare_public([topology.intent.name, *topology.devices, *topology.tenants])
+
+    @cached_property
+    def _boundary(self) -> Boundary:
+        return Boundary(self.folder)
 
     @property
     def intent(self) -> Intent:
@@ -44,10 +73,26 @@ class Build:
 
     def read(self, path: str) -> str | None:
         """None when there is no such file. Raises InputError when it is not readable text."""
-        if self.texts is not None:
-            return self.texts.get(path)
+        text = self._read_from_disk(path) if self.texts is None else self.texts.get(path)
+        if text is not None and is_config(path):
+            # To find a config's secrets keeps them out of every output from here on.
+            fingerprint = hash(text)
+            if path not in self._secrets or self._secrets[path][0] != fingerprint:
+                self._secrets[path] = fingerprint, find_secrets(path, text)
+        return text
+
+    def secrets_in(self, path: str) -> list[Secret]:
+        """The literal secrets of a config, as it was when it was last read."""
+        if path not in self._secrets:
+            self.read(path)
+        return self._secrets[path][1] if path in self._secrets else []
+
+    def _read_from_disk(self, path: str) -> str | None:
+        self._boundary.check(path)
         file = self.folder / path
-        return read_text(file, _MAX_CONFIG_BYTES) if file.exists() else None
+        if not os.path.exists(file):  # noqa: PTH110 - `Path.exists` raises on a name too long.
+            return None
+        return read_text(file, max_file_bytes(self.topology, path))
 
     def edited(self, changes: Mapping[str, str | None]) -> "Build":
         """A copy in memory with these files replaced; None deletes one."""
@@ -71,5 +116,18 @@ def open_build(folder: Path | str) -> Build:
         cause = f"this is not a build folder: it has no {MANIFEST}"
         fix = "name an intent file, or the folder that `build -o` or `import -o` wrote"
         raise InputError(Problem(cause, fix, str(folder)))
+    boundary = Boundary(folder)
+    for name in (TOPOLOGY, *manifest.files):
+        boundary.check(name)
     path = folder / TOPOLOGY
-    return Build(from_json(read_text(path, _MAX_TOPOLOGY_BYTES), str(path)), manifest, folder)
+    topology = from_json(read_text(path, MAX_TOPOLOGY_BYTES), str(path))
+    _refuse_oversized(folder, manifest, topology)
+    return Build(topology, manifest, folder)
+
+
+def _refuse_oversized(folder: Path, manifest: Manifest, topology: Topology) -> None:
+    for name in manifest.files:
+        with suppress(OSError):
+            limit = max_file_bytes(topology, name)
+            if (folder / name).stat().st_size > limit:
+                raise too_large(folder / name, limit)

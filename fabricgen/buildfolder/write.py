@@ -12,13 +12,18 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from fabricgen.buildfolder.manifest import MANIFEST, Manifest, digest, read_manifest
+from fabricgen.buildfolder.paths import Boundary, is_build_path
+from fabricgen.buildfolder.privacy import Privacy
 from fabricgen.errors import InputError, Problem
 
 STAGING = ".fabricgen-staging"
 _LISTED_CONFLICTS = 10
+_OTHERS = 0o077
+"""The permissions of all but the owner."""
 
 
 @dataclass(slots=True)
@@ -42,7 +47,7 @@ def compare_folder(
 ) -> Changes:
     with _os_errors_as_input_errors(folder):
         finish_interrupted_build(folder)
-        return _compare(folder, files, placeholders, staging=None)
+        return _compare(folder, files, placeholders, privacy=None)
 
 
 def write_folder(
@@ -52,14 +57,18 @@ def write_folder(
         created = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
         with _only_writer(folder):
-            finish_interrupted_build(folder)
+            _finish_if_sound(folder)
             staging = folder / STAGING
             shutil.rmtree(staging, ignore_errors=True)
             try:
-                changes = _compare(folder, files, placeholders, staging)
+                staging.mkdir()
+                privacy = Privacy()
+                changes = _compare(folder, files, placeholders, privacy)
                 if changes.hand_edited and not force:
                     raise InputError(_hand_edit_problems(folder, changes.hand_edited))
-                _stage(staging / f"{MANIFEST}.part", changes.manifest.dump().encode())
+                # With a file's hash, and the rest of its text, a weak secret could be guessed.
+                manifest = changes.manifest.dump().encode()
+                _stage(staging / f"{MANIFEST}.part", manifest, private=privacy.any_secret)
             except BaseException:
                 shutil.rmtree(staging, ignore_errors=True)
                 for path in created:
@@ -68,17 +77,44 @@ def write_folder(
                 raise
             with _interrupts_deferred():
                 (staging / f"{MANIFEST}.part").replace(staging / MANIFEST)
-                finish_interrupted_build(folder)
+                _finish(folder, changes.manifest)
     return changes
 
 
 def finish_interrupted_build(folder: Path) -> None:
+    """Moves committed files into place, or waits for the build that is doing so."""
+    if os.path.lexists(folder / STAGING / MANIFEST):
+        with _only_writer(folder):
+            _finish_if_sound(folder)
+
+
+def _finish_if_sound(folder: Path) -> None:
+    """A stranger's folder may bring a staging folder that would plant files, or move others'."""
     staging = folder / STAGING
+    foreign = InputError(Problem("fabricgen did not write this", "delete it", str(staging)))
+    if staging.is_symlink():
+        raise foreign
     new = read_manifest(staging)
     if new is None:
         return
+    boundary = Boundary(folder)
+    for path in staging.rglob("*"):
+        name = path.relative_to(staging).as_posix()
+        is_listed = path.is_file() and (name == MANIFEST or name in new.files)
+        if path.is_symlink() or not (is_listed or (path.is_dir() and is_build_path(name))):
+            raise foreign
+        boundary.check(name)
+    _finish(folder, new)
+
+
+def _finish(folder: Path, new: Manifest) -> None:
+    staging = folder / STAGING
     old = read_manifest(folder) or Manifest()
-    for name in old.files.keys() - new.files.keys():
+    boundary = Boundary(folder)
+    obsolete = old.files.keys() - new.files.keys()
+    for name in obsolete:
+        boundary.check_folders(name)
+    for name in obsolete:
         _remove_with_empty_parents(folder, name)
     for entry in list(staging.iterdir()):
         if entry.name != MANIFEST:
@@ -88,23 +124,32 @@ def finish_interrupted_build(folder: Path) -> None:
 
 
 def _compare(
-    folder: Path, files: Iterable[tuple[str, str]], placeholders: list[str], staging: Path | None
+    folder: Path, files: Iterable[tuple[str, str]], placeholders: list[str], privacy: Privacy | None
 ) -> Changes:
+    """With `privacy`, it also stages each file that has to be written."""
+    boundary = Boundary(folder)
     old = read_manifest(folder) or Manifest()
     changes = Changes(Manifest(placeholders=placeholders))
     for name, text in files:
         content = text.encode()
         wanted = changes.manifest.add(name, content)
+        boundary.check(name)
         present = _digest_on_disk(folder / name)
+        private = privacy is not None and privacy.is_private(name, text)
         if present == wanted:
+            if private and (folder / name).stat().st_mode & _OTHERS:
+                _stage(folder / STAGING / name, content, private=True)
             continue
         (changes.added if present is None else changes.changed).append(name)
         if present not in (None, old.files.get(name)):
             changes.hand_edited.append(name)
-        if staging is not None:
-            _stage(staging / name, content)
+        if privacy is not None:
+            _stage(folder / STAGING / name, content, private=private)
     for name, written in old.files.items():
-        if name not in changes.manifest.files and (present := _digest_on_disk(folder / name)):
+        if name in changes.manifest.files:
+            continue
+        boundary.check(name)
+        if present := _digest_on_disk(folder / name):
             changes.removed.append(name)
             if present != written:
                 changes.hand_edited.append(name)
@@ -118,14 +163,16 @@ def _digest_on_disk(path: Path) -> str | None:
         return None
 
 
-def _stage(path: Path, content: bytes) -> None:
-    try:
-        path.write_bytes(content)
-    except FileNotFoundError:
+def _stage(path: Path, content: bytes, *, private: bool) -> None:
+    """A private file is so from the moment that it is created."""
+    mode = 0o777 if content.startswith(b"#!") else 0o666
+    if private:
+        mode &= ~_OTHERS
+    opener = partial(os.open, mode=mode)
+    if not path.parent.is_dir():
         path.parent.mkdir(parents=True)
-        path.write_bytes(content)
-    if content.startswith(b"#!"):
-        path.chmod(0o755)
+    with open(path, "wb", opener=opener) as file:
+        file.write(content)
 
 
 def _move_into(source: Path, target: Path) -> None:

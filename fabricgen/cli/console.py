@@ -1,20 +1,49 @@
-"""What commands share: the --json option, JSON output and progress bars on stderr."""
+"""What commands share: the --json option, output without secrets, and progress bars."""
 
+import io
 import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
 from fabricgen.progress import Progress
+from fabricgen.redact import hide_known, hide_known_in_json
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
 
 
+class _WithoutSecrets:
+    """A standard stream that hides the secrets which this command has met."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        if isinstance(text, str):  # Typer tries bytes, to learn what kind of stream this is.
+            text = hide_known(text)
+        return self.stream.write(text)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.stream, name)
+
+
+def guard_standard_streams() -> None:
+    """From now on, all that anything prints passes through `redact`, a traceback too."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A terminal may know only ASCII.
+        if stream is not None and not isinstance(stream, _WithoutSecrets):
+            setattr(sys, name, _WithoutSecrets(stream))
+
+
 def print_json(document: object) -> None:
-    print(json.dumps(document, indent=2))
+    """Secrets are hidden in its strings alone, so that it stays valid and keeps its keys."""
+    text = hide_known_in_json(json.dumps(document, indent=2))
+    print(text, file=sys.stdout.stream if isinstance(sys.stdout, _WithoutSecrets) else sys.stdout)
 
 
 @contextmanager

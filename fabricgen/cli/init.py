@@ -1,5 +1,7 @@
 """`fabricgen init`."""
 
+import os
+import stat
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -74,9 +76,6 @@ def _write_pipeline(kind: str, intent: Path, package: str | None, force: bool) -
 
 def _stdout_is_a_file() -> bool:
     """As in `fabricgen init > pod.yaml`, where the shell has just emptied that file."""
-    import os
-    import stat
-
     try:
         status = os.fstat(sys.stdout.fileno())
     except (OSError, ValueError):
@@ -88,13 +87,9 @@ def _stdout_is_a_file() -> bool:
 
 
 def write_new_file(path: Path, text: str, *, force: bool) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w" if force else "x", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-    except OSError as error:
-        if path.is_file() and not force:
-            problem = Problem("the file exists", "name another, or add --force", str(path))
-        else:
-            problem = Problem(f"cannot write it: {error.strerror}", "name another", str(path))
-        raise InputError(problem) from None
+    """Whole or not at all: on a full disk, an old file stays and no empty one appears."""
+    from fabricgen.report.files import write_whole
+
+    if os.path.lexists(path) and not force:
+        raise InputError(Problem("the file exists", "name another, or add --force", str(path)))
+    write_whole(path.resolve() if path.is_symlink() and path.is_file() else path, text)

@@ -1,13 +1,17 @@
 """The entry point: registers the commands and turns errors into exit codes."""
 
-import json
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from importlib import import_module
+from typing import TextIO
 
 import typer
 
-from fabricgen.errors import ExitCode, FabricgenError, InputError
+from fabricgen.cli.console import guard_standard_streams, print_json
+from fabricgen.errors import ExitCode, FabricgenError, InputError, Problem
 
 # Command name -> "module:function" in this package. Command modules import the pipeline inside
 # their functions, which keeps --help quick.
@@ -65,21 +69,57 @@ for _name, _target in COMMANDS.items():
 
 
 def _fail(error: FabricgenError) -> ExitCode:
-    print(f"error: {error}", file=sys.stderr)
-    if "--json" in sys.argv:
-        problems = error.problems if isinstance(error, InputError) else ()
-        document = {"ok": False, "error": str(error), "problems": [asdict(p) for p in problems]}
-        print(json.dumps(document, indent=2))
+    with _unless_unwritable(sys.stderr):
+        print(f"error: {error}", file=sys.stderr)
+    with _unless_unwritable(sys.stdout):
+        if "--json" in sys.argv:
+            problems = error.problems if isinstance(error, InputError) else ()
+            print_json({"ok": False, "error": str(error), "problems": list(map(asdict, problems))})
     return error.exit_code
 
 
-def main() -> None:
+@contextmanager
+def _unless_unwritable(stream: TextIO) -> Iterator[None]:
+    """Where a stream is full, Python would fail once more on its way out, and exit with 120."""
+    try:
+        yield
+        if stream is not None:
+            stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _run() -> None:
     try:
         app(prog_name="fabricgen")
-    except FabricgenError as error:
-        sys.exit(_fail(error))
     except SystemExit as stop:
         # Typer has printed a usage error by now, but not as JSON.
         if "--json" in sys.argv and (message := getattr(stop.__context__, "format_message", None)):
-            print(json.dumps({"ok": False, "error": message(), "problems": []}, indent=2))
+            print_json({"ok": False, "error": message(), "problems": []})
+        if sys.stdout is not None:
+            sys.stdout.flush()
         raise
+
+
+def main() -> None:
+    guard_standard_streams()
+    try:
+        _run()
+    except FabricgenError as error:
+        sys.exit(_fail(error))
+    except BrokenPipeError:
+        with _unless_unwritable(sys.stdout):  # As after `| head`, which wants no message.
+            pass
+        sys.exit(ExitCode.FAILED)
+    except OSError as error:
+        file = None if error.filename is None else str(error.filename)
+        cause = f"{error.strerror or error}"
+        problem = Problem(cause if file else f"cannot read or write: {cause}", file=file)
+    except MemoryError:
+        problem = Problem("out of memory", "ask for a smaller case, or give it more memory")
+    except RecursionError:
+        problem = Problem("an input is nested too deeply", "check that it is the right file")
+    else:
+        return
+    # Only now is the memory of the failed work free again.
+    sys.exit(_fail(InputError(problem)))

@@ -1,6 +1,7 @@
 """The hardware catalogue: the entries that ship with fabricgen, and the user's own."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from typing import Self, TypeVar
@@ -34,8 +35,8 @@ class Catalogue(Section):
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         for entries in (self.servers, self.nics, self.switches, self.gpus, self.models):
-            ids = [entry.id for entry in entries]
-            if repeated := sorted({id for id in ids if ids.count(id) > 1}):
+            counts = Counter(entry.id for entry in entries)
+            if repeated := sorted(id for id, count in counts.items() if count > 1):
                 raise ValueError(f"duplicate id {repeated[0]!r}; give each entry its own")
         return self
 

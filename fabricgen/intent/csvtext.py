@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -77,10 +78,12 @@ def find_header(
     best: tuple[str, int, list[str]] | None = None
     most_known = 0
     for separator in _SEPARATORS:
-        for line, cells in islice(_records(text[:1_000_000], separator), _HEADER_SEARCH_ROWS):
-            known = {headings.get(heading_key(cell)) for cell in cells} - {None}
-            if known.issuperset(required) and len(known) > most_known:
-                best, most_known = (separator, line, cells), len(known)
+        # Under the wrong separator, or in another kind of file, a cell may be too long to read.
+        with suppress(csv.Error):
+            for line, cells in islice(_records(text[:1_000_000], separator), _HEADER_SEARCH_ROWS):
+                known = {headings.get(heading_key(cell)) for cell in cells} - {None}
+                if known.issuperset(required) and len(known) > most_known:
+                    best, most_known = (separator, line, cells), len(known)
     if best is None:
         cause = f"no header row with the columns {', '.join(required)}"
         known_columns = ", ".join(dict.fromkeys(headings.values()))
@@ -105,7 +108,7 @@ def _read_rows(
         values: dict[str, str] = {}
         for column, cell in zip(columns, cells, strict=False):
             if column and cell and values.setdefault(column, cell) != cell:
-                cause = f"two columns give the {column}: {values[column]!r} and {cell!r}"
+                cause = f"two columns give the {column}, and they differ"
                 problems.append(Problem(cause, "remove one of the columns", file, line))
         if values:
             rows.append(Row(line, values))

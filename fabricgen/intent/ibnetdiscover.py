@@ -7,11 +7,11 @@ from pathlib import Path
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.text import read_text
 
-_GUID = re.compile(r"(?:switch|ca|rt)guid=0x([0-9a-f]+)", re.IGNORECASE)
-_NODE = re.compile(r'(Switch|Ca|Hca|Rt)\s+(\d+)\s+"([^"]+)"(?:\s*#[^"]*"(.*)")?', re.IGNORECASE)
-_PORT = r"\[(\d+)\](?:\[ext \d+\])?\s*(?:\(([0-9a-f]+)\))?"
+_GUID = re.compile(r"(?:switch|ca|rt)guid=0x([0-9a-f]{1,16})\b", re.IGNORECASE)
+_NODE = re.compile(r'(Switch|Ca|Hca|Rt)\s+(\d{1,4})\s+"([^"]+)"(?:\s*#[^"]*"(.*)")?', re.IGNORECASE)
+_PORT = r"\[(\d{1,4})\](?:\[ext \d+\])?\s*(?:\(([0-9a-f]{1,16})\))?"
 _LINK = re.compile(rf'{_PORT}\s*"([^"]+)"\s*{_PORT}(.*)', re.IGNORECASE)
-_RATE = re.compile(r"\b(\d+)x([A-Z]DR(?:10)?)\b")
+_RATE = re.compile(r"\b(\d{1,2})x([A-Z]DR(?:10)?)\b")
 _LANE_GBPS = {"SDR": 2.5, "DDR": 5, "QDR": 10, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50}
 _LANE_GBPS |= {"NDR": 100, "XDR": 200}
 

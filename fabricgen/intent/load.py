@@ -9,6 +9,7 @@ import yaml
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue import Catalogue, entry
+from fabricgen.intent.foreign import parse_own
 from fabricgen.intent.inventory import Inventory, merged
 from fabricgen.intent.origin import Origin
 from fabricgen.intent.resolve import resolve, size_problems, unknown_hardware
@@ -16,13 +17,16 @@ from fabricgen.intent.scalars import key_of
 from fabricgen.intent.schema import Fabric, Intent
 from fabricgen.intent.settings import SectionT, Settings
 from fabricgen.intent.sitefiles import MAX_INVENTORY_BYTES, locate_records, read_inventory
-from fabricgen.intent.text import MIB, read_text, tidy
+from fabricgen.intent.text import MIB, read_regular_file, read_text, tidy
 from fabricgen.intent.validate import validate
-from fabricgen.intent.yamltext import Document, parse_yaml, read_yaml
+from fabricgen.intent.yamltext import Document
 
 PartT = TypeVar("PartT")
 
 MAX_INTENT_BYTES = 4 * MIB
+MAX_CATALOGUE_BYTES = 4 * MIB
+MAX_NAMED_FILES = 10_000
+MAX_NAMED_BYTES = 256 * MIB
 TEMPLATES_FOLDER = "templates"
 """Where a written intent expects the user's templates: beside it."""
 
@@ -41,10 +45,10 @@ def load(path: Path | str) -> Intent:
 
 def parse_intent(text: str, file: str = "intent.yaml", folder: Path | None = None) -> Intent:
     """`file` names the text in errors. Paths in it are relative to `folder`."""
-    document = parse_yaml(tidy(text), file)
-    if not isinstance(document.data, dict):
-        cause = "the file is empty" if document.data is None else "this is not a list of keys"
-        raise InputError(document.problem((), cause, "start from `gpus: 512` and `fabric: roce`"))
+    example = "keys such as `gpus: 512` and `fabric: roce`"
+    document = parse_own(tidy(text), file, Intent, "an intent", example)
+    if document.data is None:
+        raise InputError(document.problem((), "the file is empty", f"start from {example}"))
     problems = list(_read_named_files(document, folder or Path()))
     try:
         stated = validate(Intent, document)
@@ -128,7 +132,7 @@ def _read_named_files(document: Document, folder: Path) -> Iterator[Problem]:
         document,
         "catalogue",
         folder,
-        lambda path: validate(Catalogue, read_yaml(path)),
+        _read_catalogue,
         lambda parts: reduce(Catalogue.before, parts),
     )
     key = _spelling(document, "templates")
@@ -137,6 +141,12 @@ def _read_named_files(document: Document, folder: Path) -> Iterator[Problem]:
         if not _exists(path.is_dir):
             cause = f"the template folder {name!r} does not exist"
             yield document.problem((key,), cause, "give its path, relative to this file")
+
+
+def _read_catalogue(path: Path) -> Catalogue:
+    text = read_regular_file(path, MAX_CATALOGUE_BYTES)
+    example = "a list of `servers`, `nics`, `switches`, `gpus` or `models`"
+    return validate(Catalogue, parse_own(text, str(path), Catalogue, "a catalogue", example))
 
 
 def _read_parts(
@@ -151,6 +161,13 @@ def _read_parts(
     names = [names] if isinstance(names, str) else names
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         return
+    if len(names) > MAX_NAMED_FILES or _total_bytes(folder, names) > MAX_NAMED_BYTES:
+        cause = (
+            f"the {key} is too large: the limits are {MAX_NAMED_FILES:,} files, "
+            f"and {MAX_NAMED_BYTES // MIB} MiB in all"
+        )
+        yield document.problem((spelled,), cause, "check that these are the right files")
+        names = []
     parts = []
     for name in names:
         path = _path(folder, name)
@@ -167,6 +184,11 @@ def _read_parts(
 
 def _path(folder: Path, name: str) -> Path:
     return folder / name.strip().replace("\\", "/")
+
+
+def _total_bytes(folder: Path, names: list[str]) -> int:
+    paths = (_path(folder, name) for name in names)
+    return sum(path.stat().st_size for path in paths if _exists(path.is_file))
 
 
 def _exists(test: Callable[[], bool]) -> bool:

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 MAX_RANGE = 1 << 17
+MAX_LISTED_NAMES = 1 << 20
 _MAX_DIGITS = 9
 _FIELDS = ("cluster", "n", "plane", "pod", "group", "rail")
 _PATTERN = re.compile(r"([A-Za-z0-9-]|\{cluster\}|\{(n|plane|pod|group|rail)(:0[1-9]d?)?\})+")
@@ -43,13 +44,25 @@ def expand_names(text: str) -> Iterator[str]:
     if match is None:
         yield text.strip()
         return
+    count = 0
     for part in match[2].split(","):
         bounds = _BOUNDS.fullmatch(part)
         numbers = range(int(bounds[1]), int(bounds[2] or bounds[1]) + 1) if bounds else range(0)
-        if bounds is None or not 0 < len(numbers) <= MAX_RANGE:
-            raise ValueError(f"{text!r} is not a usable range")
+        count += len(numbers)
+        if bounds is None or not numbers or count > MAX_RANGE:
+            raise ValueError(f"{text[:80]!r} is not a usable range")
         for number in numbers:
             yield f"{match[1]}{number:0{len(bounds[1])}}{match[3]}"
+
+
+def count_names(text: str) -> int:
+    """How many names `expand_names` gives at most, without making them."""
+    match = _RANGE.fullmatch(text.strip())
+    if match is None:
+        return 1
+    ranges = filter(None, map(_BOUNDS.fullmatch, match[2].split(",")))
+    count = sum(abs(int(bounds[2] or bounds[1]) - int(bounds[1])) + 1 for bounds in ranges)
+    return min(count, MAX_RANGE)
 
 
 def compress_names(names: Iterable[str]) -> str:

@@ -15,9 +15,12 @@ from pydantic import (
     PlainValidator,
     StringConstraints,
     WithJsonSchema,
+    field_validator,
     model_validator,
 )
 
+MAX_NUMBER = 1e20
+"""Above any GUID, and any count of bytes or tokens."""
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,_ '][0-9]{3})+(\.[0-9]+)?")
 _DOTTED_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+")
 _DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]{1,2}")
@@ -60,6 +63,15 @@ class Section(BaseModel):
             if data[key] is not None or plain not in fields
         }
 
+    @field_validator("*")
+    @classmethod
+    def _numbers_within_limit(cls, value: Any) -> Any:
+        """No sum or product of a few such numbers overflows a float."""
+        for number in value.values() if isinstance(value, dict) else (value,):
+            if isinstance(number, int | float) and abs(number) > MAX_NUMBER:
+                raise ValueError(f"the number is too large; the limit is {MAX_NUMBER:.0e}")
+        return value
+
 
 def _number(value: object) -> object:
     if not isinstance(value, str):
@@ -77,6 +89,20 @@ def _whole_number(value: object) -> object:
     return _number(value)
 
 
+def _price(value: object) -> object:
+    if isinstance(value, str) and _DOTTED_THOUSANDS.fullmatch(text := value.strip()):
+        fix = f"write {text.replace('.', '')} if the dot separates thousands"
+        if text.count(".") == 1:
+            fix += f", or else {text}0"
+        raise ValueError(f"{text!r} is ambiguous; {fix}")
+    return _number(value)
+
+
+def _plain_price(price: float) -> float | str:
+    """As `_price` reads it again."""
+    return f"{price}0" if _DOTTED_THOUSANDS.fullmatch(str(price)) else price
+
+
 def _in_units(example: str, units: Mapping[str, float], whole: bool = True) -> BeforeValidator:
     """Takes a number with one of the units, or without any."""
 
@@ -86,7 +112,8 @@ def _in_units(example: str, units: Mapping[str, float], whole: bool = True) -> B
         match = _QUANTITY.fullmatch(value.strip().lower())
         if match is None or (match[2] and match[2] not in units):
             raise ValueError(f"{value[:40]!r} is not understood; write it like {example}")
-        digits = str(_whole_number(match[1]) if whole and not match[2] else _number(match[1]))
+        is_counted = whole and units.get(match[2], 1) <= 1
+        digits = str(_whole_number(match[1]) if is_counted else _number(match[1]))
         if not digits.replace(".", "", 1).isdigit():
             raise ValueError(f"{value[:40]!r} is ambiguous; write it like {example}")
         return float(Decimal(digits) * Decimal(str(units.get(match[2], 1))))
@@ -132,6 +159,7 @@ _BYTES = {"b": 1, "bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "
 
 Whole = Annotated[int, BeforeValidator(_whole_number)]
 Number = Annotated[float, Field(ge=0), BeforeValidator(_number)]
+Price = Annotated[float, Field(ge=0), BeforeValidator(_price), PlainSerializer(_plain_price)]
 Count = Annotated[Whole, Field(ge=1)]
 Index = Annotated[Whole, Field(ge=0, le=1 << 20)]
 Bytes = Annotated[int, Field(ge=0), _in_units("150000, 150 kB or 1 MiB", _BYTES)]

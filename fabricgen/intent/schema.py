@@ -13,7 +13,7 @@ from fabricgen.intent.catalogue import Catalogue, built_in, entry
 from fabricgen.intent.hardware import FabricType, Os
 from fabricgen.intent.identifiers import AsnRange, Network, Tag
 from fabricgen.intent.inventory import Inventory
-from fabricgen.intent.names import NamePattern
+from fabricgen.intent.names import MAX_LISTED_NAMES, NamePattern, count_names
 from fabricgen.intent.origin import Located
 from fabricgen.intent.scalars import (
     AnyCase,
@@ -26,6 +26,7 @@ from fabricgen.intent.scalars import (
     Name,
     Number,
     OneOrMany,
+    Price,
     Ratio,
     Section,
     Whole,
@@ -210,7 +211,7 @@ class Materials(Section):
     """Spare optics and cables, rounded up."""
     currency: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$")] = "USD"
     """Currency of the prices."""
-    prices: dict[Id, Number] = Field(default={})
+    prices: dict[Id, Price] = Field(default={})
     """Unit price by part, as bom.csv names it, or by the start of that name, such as
     `fibre-multimode`. No price is built in."""
 
@@ -301,6 +302,17 @@ class Intent(Settings, Located):
         if gpus > MAX_GPUS:
             raise ValueError(f"the limit is {MAX_GPUS:,} GPUs; split the cluster into several")
         return gpus
+
+    @field_validator("drained", "left_out", "tenants")
+    @classmethod
+    def _names_within_limit(cls, listed: tuple[Any, ...]) -> tuple[Any, ...]:
+        count = 0
+        for item in listed:
+            texts = item.servers if isinstance(item, TenantIntent) else (item,)
+            count += sum(map(count_names, texts))
+        if count > MAX_LISTED_NAMES:
+            raise ValueError(f"the limit is {MAX_LISTED_NAMES:,} names; list each device once")
+        return listed
 
     @property
     def hardware(self) -> Catalogue:

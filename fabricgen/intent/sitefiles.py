@@ -1,16 +1,18 @@
 """Read an inventory from YAML, or from CSV as spreadsheets and NetBox save it."""
 
+import re
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.csvtext import Table, find_header, heading_key, parse_table
+from fabricgen.intent.foreign import parse_own
 from fabricgen.intent.inventory import CableRecord, DeviceRecord, Inventory, PortRecord, RackRecord
 from fabricgen.intent.origin import Origin
-from fabricgen.intent.text import MIB, read_text
+from fabricgen.intent.text import MIB, read_regular_file
 from fabricgen.intent.validate import validate
-from fabricgen.intent.yamltext import Document, KeyPath, parse_yaml
+from fabricgen.intent.yamltext import Document, KeyPath
 
 MAX_INVENTORY_BYTES = 64 * MIB
 
@@ -55,13 +57,18 @@ _KINDS = (
     ("racks", RackRecord, ("rack", "row", "bay")),
     ("devices", DeviceRecord, ("name",)),
 )
+_COMMON_COLUMNS = frozenset({"name", "role", "rack_unit", "model", "os"})
+_ROLE = re.compile(
+    r"leaf|spine|switch|(?<![a-z])(core|tor|[cg]pu|server|storage|nc[pfc])(?![a-z])", re.I
+)
 _BLANKS = frozenset({"-", "\u2014", "\u2013", "n/a", "#n/a", "null", "none", "tbd"})
 
 
 def read_inventory(path: Path) -> Inventory:
-    text = read_text(path, MAX_INVENTORY_BYTES)
+    text = read_regular_file(path, MAX_INVENTORY_BYTES)
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
-        document = parse_yaml(text, str(path))
+        example = "a list of `devices`, `ports`, `cables` or `racks`"
+        document = parse_own(text, str(path), Inventory, "an inventory", example)
     else:
         document = _csv_document(text, str(path))
     # Taken as no pins, a failed export would renumber the fabric.
@@ -83,8 +90,22 @@ def _csv_document(text: str, file: str) -> Document:
     kind, table = _recognize(text, file)
     records = [_record(row.cells) for row in table.rows]
     document = Document({kind: records} if records else None, file)
+    if kind == "devices" and not _lists_network_devices(table):
+        # A row whose role is unknown is passed over, yet it would be copied into the build.
+        if any("role" in record for record in records):
+            cause = "this does not look like an inventory: no row has the role of a fabric's device"
+            raise InputError(Problem(cause, "check the path", file, table.header_line))
+        document.is_doubted = True
     document.lines = {(kind, index): row.line for index, row in enumerate(table.rows)}
     return document
+
+
+def _lists_network_devices(table: Table) -> bool:
+    """A list of people or of logins has a `name` too, and maybe a `role` or a `position`."""
+    columns = set(table.columns)
+    if columns - _COMMON_COLUMNS or columns >= {"role", "model"}:
+        return True
+    return any(_ROLE.search(row.cells.get("role", "")) for row in table.rows)
 
 
 def _recognize(text: str, file: str) -> tuple[str, Table]:
@@ -111,7 +132,10 @@ def _refuse_misspelt_headings(table: Table, headings: dict[str, str], file: str)
     unused = [heading for heading, column in headings.items() if column not in table.columns]
     problems = [
         Problem(
-            f"unknown column {heading!r}", f"did you mean {close[0]!r}?", file, table.header_line
+            f"unknown column {heading[:60]!r}",
+            f"did you mean {close[0]!r}?",
+            file,
+            table.header_line,
         )
         for heading in table.unknown_headings
         if "6" not in heading  # NetBox has an IPv6 twin of each address column.

@@ -1,7 +1,10 @@
 """Read a user's text file, whatever editor or spreadsheet saved it."""
 
 import codecs
+import os
+import stat
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
@@ -28,7 +31,9 @@ def read_text(path: Path, max_bytes: int = 64 * MIB) -> str:
     """The file's text with Unix line ends. Raises InputError for what is not a text file."""
     try:
         with path.open("rb") as stream:
-            content = stream.read(max_bytes + 1)
+            size = os.fstat(stream.fileno()).st_size
+            # Only a pipe or a device must be read to learn its size.
+            content = stream.read(size or max_bytes + 1) if size <= max_bytes else b""
     except FileNotFoundError:
         raise InputError(Problem("no such file", "check the path", str(path))) from None
     except IsADirectoryError:
@@ -36,10 +41,29 @@ def read_text(path: Path, max_bytes: int = 64 * MIB) -> str:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(Problem(f"cannot be read: {reason}", file=str(path))) from None
-    if len(content) > max_bytes:
-        cause = f"the file is too large: the limit for its kind is {max_bytes / MIB:g} MiB"
-        raise InputError(Problem(cause, "check that this is the right file", str(path)))
+    if max(size, len(content)) > max_bytes:
+        raise too_large(path, max_bytes)
     return decode(content, str(path))
+
+
+def too_large(path: Path, max_bytes: int) -> InputError:
+    cause = f"the file is too large: the limit for its kind is {max_bytes / MIB:,.0f} MiB"
+    return InputError(Problem(cause, "check that this is the right file", str(path)))
+
+
+def read_regular_file(path: Path, max_bytes: int) -> str:
+    """Like `read_text`, for a file that another file names, and that a stranger may have chosen.
+
+    A device or a pipe could keep the reader waiting for ever. So could the kernel's own files,
+    which claim to be empty.
+    """
+    with suppress(OSError, ValueError):  # `read_text` says what is wrong.
+        status = path.stat()
+        if stat.S_ISREG(status.st_mode) and status.st_size == 0:
+            return ""
+        if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+            raise InputError(Problem("this is a device or a pipe", "name a file", str(path)))
+    return read_text(path, max_bytes)
 
 
 def decode(content: bytes, file: str) -> str:

@@ -12,7 +12,9 @@ from fabricgen.intent.identifiers import PORT_NAME_PATTERN, TAG_PATTERN
 from fabricgen.intent.scalars import LINE_PATTERN, NAME_PATTERN, key_of
 from fabricgen.intent.settings import DOMAIN_PATTERN, SECRET_PATTERN
 from fabricgen.intent.yamltext import Document, KeyPath
+from fabricgen.redact import hide_settings
 
+ValueT = TypeVar("ValueT")
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 MAX_PROBLEMS = 50
@@ -58,7 +60,7 @@ def validate(model: type[ModelT], document: Document) -> ModelT:
 
 def _problem(model: type[BaseModel], document: Document, detail: Mapping[str, Any]) -> Problem:
     path: KeyPath = tuple(part for part in detail["loc"] if part != "[key]")
-    key = ".".join(str(part)[:60] for part in path if not isinstance(part, int))
+    key = ".".join(_without_secrets(str(part))[:60] for part in path if not isinstance(part, int))
     key = key if key.isprintable() else repr(key)
     if detail["type"] == "extra_forbidden":
         return document.problem(path, f"unknown key {key!r}", _key_fix(model, path))
@@ -70,7 +72,9 @@ def _problem(model: type[BaseModel], document: Document, detail: Mapping[str, An
 
 def _explain(detail: Mapping[str, Any]) -> tuple[str, str]:
     kind, value, context = detail["type"], detail["input"], detail.get("ctx", {})
-    shown = "this" if isinstance(value, dict | list) else repr(value)[:60]
+    # A line that was meant for a config may hold a secret, in a form that no rule knows yet.
+    is_quotable = not (isinstance(value, dict | list) or "extra_lines" in detail["loc"])
+    shown = repr(_without_secrets(value))[:60] if is_quotable else "this"
     if kind == "value_error":
         cause, _, fix = str(context["error"]).partition("; ")
         return cause, fix
@@ -86,6 +90,10 @@ def _explain(detail: Mapping[str, Any]) -> tuple[str, str]:
         return f"expected {expected}, but found {shown}", f"write {expected}"
     advice = re.sub(r"^(Input|String|Value|Tuple) should", "it should", detail["msg"])
     return f"{shown} is not allowed", advice
+
+
+def _without_secrets(value: ValueT) -> ValueT | str:
+    return hide_settings(value[:1000]) if isinstance(value, str) else value
 
 
 def _key_fix(model: type[BaseModel], path: KeyPath) -> str:

@@ -19,6 +19,7 @@ KeyPath = tuple[str | int, ...]
 
 MAX_DEPTH = 32
 MAX_ALIASED_VALUES = 200_000
+MAX_ALIASED_CHARACTERS = 16 * MIB
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -30,6 +31,8 @@ class Document:
     data: Any
     file: str
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    is_doubted: bool = False
+    """The file may not be what it was taken for, so no message may quote it."""
     _lines_by_plain_key: dict[KeyPath, int] = field(default_factory=dict, repr=False)
 
     def line_of(self, path: KeyPath) -> int | None:
@@ -44,6 +47,8 @@ class Document:
         return self._lines_by_plain_key.get(path)
 
     def problem(self, path: KeyPath, cause: str, fix: str = "") -> Problem:
+        if self.is_doubted:
+            cause, fix = "this does not fit the design", "check that this is the right file"
         return Problem(cause, fix, self.file, self.line_of(path))
 
 
@@ -73,9 +78,11 @@ class _Composer:
         self.events = events
         self.document = document
         self.problems: list[Problem] = []
-        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.values = 0
+        self.characters = 0
         self.aliased_values = 0
+        self.aliased_characters = 0
 
     def read_stream(self) -> None:
         for event in self.events:
@@ -95,30 +102,38 @@ class _Composer:
         if len(path) > MAX_DEPTH:
             raise self.refusal(event, f"values are nested more than {MAX_DEPTH} deep", "")
         if event.tag is not None and event.tag.rpartition(":")[2] not in _CORE_TAGS:
-            raise self.refusal(event, f"the YAML tag {event.tag!r} is not supported", "remove it")
-        values_before = self.values
+            fix = "remove it, or put the value in quotes if it starts with `!`"
+            raise self.refusal(event, "this YAML tag is not supported", fix)
+        values_before, characters_before = self.values, self.characters
         self.values += 1
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else event.value
+            self.characters += len(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self.sequence(path)
         else:
             value = self.mapping(path)
         if event.anchor:
-            self.anchors[event.anchor] = (value, self.values - values_before)
+            characters = self.characters - characters_before
+            self.anchors[event.anchor] = (value, self.values - values_before, characters)
         return value
 
     def alias(self, event: Any) -> Any:
         if event.anchor not in self.anchors:
-            cause = f"the alias *{event.anchor} has no finished anchor above it"
+            cause = "this alias has no finished anchor above it"
             raise self.refusal(event, cause, "put the value in quotes if it is meant as text")
-        value, size = self.anchors[event.anchor]
+        value, size, characters = self.anchors[event.anchor]
         self.values += size
         self.aliased_values += size
         if self.aliased_values > MAX_ALIASED_VALUES:
             cause = f"YAML aliases expand to more than {MAX_ALIASED_VALUES:,} values"
             raise self.refusal(event, cause, "use fewer nested aliases")
+        self.characters += characters
+        self.aliased_characters += characters
+        if self.aliased_characters > MAX_ALIASED_CHARACTERS:
+            cause = f"YAML aliases expand to more than {MAX_ALIASED_CHARACTERS // MIB} MiB of text"
+            raise self.refusal(event, cause, "use fewer aliases of long values")
         return value
 
     def sequence(self, path: KeyPath) -> list[Any]:
@@ -137,6 +152,7 @@ class _Composer:
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.refusal(event, "a key must be plain text", "quote braces and brackets")
             key = event.value
+            self.characters += len(key)
             key_path = (*path, key)
             first = spellings.setdefault(key_of(key), key)
             first_line = self.document.lines.setdefault((*path, first), _line(event))
@@ -144,7 +160,7 @@ class _Composer:
             if key == "<<":
                 merged = self.merge_sources(event, value) | merged
             elif first in entries:
-                cause = f"duplicate key {key!r}: it is also on line {first_line}"
+                cause = f"duplicate key {key[:80]!r}: it is also on line {first_line}"
                 self.problems.append(Problem(cause, "keep one", self.document.file, _line(event)))
             else:
                 entries[key] = value

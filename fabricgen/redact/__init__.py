@@ -45,6 +45,7 @@ __all__ = [
     "replace_secrets",
 ]
 
+_JINJA = re.compile(r"\{\{[^{}]*\}\}|\{%[^%]*%\}")
 _FREE_TEXT = re.compile(r"(?:^|\s)[!#]|description|remark|banner|alias|message", re.IGNORECASE)
 
 
@@ -94,10 +95,20 @@ def find_secrets(file: str, text: str) -> list[Secret]:
             found.append(secret)
         return secret.value
 
+    if file.endswith(".j2"):
+        file, text = "template", _JINJA.sub(_as_rendered, text)
     if has_hint(text):
         replace_secrets(file, text, collect)
     remember(secret.value for secret in found)
     return found
+
+
+def _as_rendered(tag: re.Match[str]) -> str:
+    """A value that a template fills in is no literal, but one that it assigns may be."""
+    lines = "\n" * tag[0].count("\n")
+    if tag[0].startswith("{{"):
+        return HIDDEN + lines
+    return tag[0] if re.match(r"""\{%-?\s*set \w+ ?= ?["']""", tag[0]) else lines
 
 
 def hide_config(file: str, text: str) -> str:

@@ -6,9 +6,8 @@ from pathlib import Path
 from fabricgen.buildfolder.manifest import Manifest
 from fabricgen.buildfolder.read import TOPOLOGY, Build
 from fabricgen.buildfolder.write import Changes, compare_folder, write_folder
-from fabricgen.intent.load import TEMPLATES_FOLDER, dump_intent
+from fabricgen.intent.load import dump_intent
 from fabricgen.intent.pin import require_tenant_ids
-from fabricgen.intent.text import read_text
 from fabricgen.progress import Progress, no_progress
 from fabricgen.render.bom import render_bom
 from fabricgen.render.cabling import render_cabling
@@ -41,27 +40,30 @@ EXPORTS: list[Callable[[Topology], Files]] = [render_cabling, render_bom, render
 
 
 def render_files(topology: Topology, progress: Progress = no_progress) -> Files:
-    intent = topology.intent
-    templates = Templates(intent.templates)
-    yield "intent.yaml", dump_intent(intent)
-    yield TOPOLOGY, to_json(topology)
-    if intent.templates is not None:
-        yield from _own_templates(intent.templates)
+    """Configs come first, so that their secrets are known when the other files are written."""
+    templates = Templates(topology)
+    folders: set[str] = set()
+    for path, text in templates.files(lambda: _device_files(topology, templates)):
+        yield path, text
+        folders.add(path.rpartition("/")[0])
+        progress("Rendering", min(len(folders), len(topology.devices)), len(topology.devices))
     for export in EXPORTS:
         yield from export(topology)
+    yield "intent.yaml", dump_intent(topology.intent)
+    yield TOPOLOGY, to_json(topology)
+
+
+def _device_files(topology: Topology, templates: Templates) -> Files:
+    intent = topology.intent
     by_os: dict[str, list[Device]] = {}
     for device in topology.devices.values():
         by_os.setdefault(device.os, []).append(device)
-    folders: set[str] = set()
     for os, devices in by_os.items():
         files = PLATFORMS[os](topology, devices, templates)
         if topology.missing_cables and devices[0].is_switch and intent.fabric.is_ethernet:
             with missing_cables_plugged_in(topology):
                 files = iter(list(files))
-        for path, text in files:
-            yield path, text
-            folders.add(path.rpartition("/")[0])
-            progress("Rendering", min(len(folders), len(topology.devices)), len(topology.devices))
+        yield from files
 
 
 def build_in_memory(topology: Topology, progress: Progress = no_progress) -> Build:
@@ -89,9 +91,3 @@ def compare_build(topology: Topology, folder: Path, progress: Progress = no_prog
 
 def _placeholders(topology: Topology) -> list[str]:
     return [device.name for device in topology.devices.values() if device.placeholder_guids]
-
-
-def _own_templates(folder: Path) -> Files:
-    """With a copy of them, the build's own intent.yaml gives the same build again."""
-    for path in sorted(folder.rglob("*.j2"), key=Path.as_posix):
-        yield f"{TEMPLATES_FOLDER}/{path.relative_to(folder).as_posix()}", read_text(path)

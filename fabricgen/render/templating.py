@@ -1,13 +1,32 @@
 """Jinja2 rendering, with the user's template folder ahead of the shipped one."""
 
 import traceback
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 import jinja2
 
+from fabricgen.buildfolder.read import max_file_bytes
 from fabricgen.errors import InputError, Problem
+from fabricgen.intent.load import TEMPLATES_FOLDER
+from fabricgen.intent.text import MIB
 from fabricgen.ipv4 import format_ip
+from fabricgen.render.confinement import Confinement, Files, OutOfTimeError
+from fabricgen.render.owntemplates import OwnTemplates
+from fabricgen.render.sandbox import Sandbox
 from fabricgen.resources import data_dir
+from fabricgen.topology.model import Topology
+
+OUTPUT_BYTES = (256 * MIB, 16_384)
+"""The configs of a build come to at most the first figure, plus the second for every port."""
+_ERROR_CHARACTERS = 200
+_OPTIONS: dict[str, Any] = {
+    "undefined": jinja2.StrictUndefined,
+    "trim_blocks": True,
+    "lstrip_blocks": True,
+    "keep_trailing_newline": True,
+    "auto_reload": False,
+}
 
 
 def secret_reference(name: str) -> str:
@@ -16,54 +35,102 @@ def secret_reference(name: str) -> str:
 
 
 class Templates:
-    def __init__(self, user_folder: Path | None = None) -> None:
-        self._user_folder = user_folder
-        shipped = data_dir("templates")
-        if user_folder is not None:
-            _refuse_unused_templates(user_folder, shipped)
-        self._environment = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(
-                [folder for folder in (user_folder, shipped) if folder], encoding="utf-8-sig"
-            ),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-            auto_reload=False,
-        )
+    """Renders the templates of one build. With any of the user's, all of them are confined."""
+
+    def __init__(self, topology: Topology) -> None:
+        intent, ports = topology.intent, 2 * len(topology.cables)
+        self._topology = topology
+        self._max_bytes = OUTPUT_BYTES[0] + OUTPUT_BYTES[1] * ports
+        self._confinement = Confinement(ports)
+        self._own: OwnTemplates | None = None
+        shipped = jinja2.FileSystemLoader(data_dir("templates"))
+        if intent.templates is None:
+            self._environment = jinja2.Environment(loader=shipped, **_OPTIONS)
+        else:
+            self._own = OwnTemplates(intent.templates, intent.problem("").file)
+            loader = jinja2.ChoiceLoader([jinja2.FunctionLoader(self._own_source), shipped])
+            self._environment = Sandbox(loader=loader, **_OPTIONS)
         self._environment.filters.update(ip=format_ip, secret=secret_reference)
 
     def is_replaced(self, name: str) -> bool:
-        return self._user_folder is not None and (self._user_folder / name).is_file()
+        return self._own is not None and self._own.replaces(name)
+
+    def files(self, render: Callable[[], Files]) -> Files:
+        """What `render` gives with these templates, and then a copy of the user's own.
+
+        With that copy, the build's own intent.yaml gives the same build again.
+        """
+        own = self._own
+        if own is None:
+            return self._within_limits(render())
+
+        def with_copies() -> Files:
+            yield from self._within_limits(render())
+            for name, text in sorted(own.used.items()):
+                yield f"{TEMPLATES_FOLDER}/{name}", text
+
+        return self._confinement.run(with_copies)
 
     def render(self, template: str, /, **values: object) -> str:
-        try:
+        if not isinstance(self._environment, Sandbox):
             return self._environment.get_template(template).render(values)
-        except Exception as error:
-            if self._user_folder is None:
-                raise
+        for value in values.values():
+            self._environment.give(value)
+        try:
+            with self._confinement.timed(self._file(template)):
+                text = self._environment.get_template(template).render(values)
+            text.encode()  # A template can spell half a character, as in "\ud800".
+        except InputError:
+            raise
+        except (Exception, OutOfTimeError) as error:
             raise InputError(self._problem(template, error)) from error
+        return text
 
-    def _problem(self, template: str, error: Exception) -> Problem:
+    def _own_source(self, name: str) -> tuple[str, str, None] | None:
+        assert self._own is not None
+        name = "/".join(jinja2.loaders.split_template_path(name))
+        text = self._own.read(name)
+        return None if text is None else (text, str(self._own.folder / name), None)
+
+    def _file(self, template: str) -> str:
+        if self._own is not None and self._own.replaces(template):
+            return str(self._own.folder / template)
+        return template
+
+    def _within_limits(self, files: Files) -> Files:
+        fix = "shorten the template or `extra_lines`"
+        total_bytes = 0
+        for path, text in files:
+            size_bytes = len(text) if text.isascii() else len(text.encode())
+            total_bytes += size_bytes
+            if size_bytes > (limit := max_file_bytes(self._topology, path)):
+                cause = f"{path} would be larger than the limit of {limit // MIB:,} MiB"
+                raise InputError(self._topology.intent.problem(cause, fix, self._culprit))
+            if total_bytes > self._max_bytes:
+                cause = (
+                    f"the configs would be larger than the limit of {self._max_bytes // MIB:,} MiB"
+                )
+                raise InputError(self._topology.intent.problem(cause, fix, self._culprit))
+            yield path, text
+
+    @property
+    def _culprit(self) -> str:
+        return "extra_lines" if self._own is None else "templates"
+
+    def _problem(self, template: str, error: BaseException) -> Problem:
         file, line = getattr(error, "filename", None), getattr(error, "lineno", None)
         for frame in traceback.extract_tb(error.__traceback__):
             if frame.filename.endswith(".j2"):
                 file, line = frame.filename, frame.lineno
+        file = file or self._file(template)
+        if isinstance(error, OutOfTimeError):
+            limit = f"the limits are {self._confinement.time_limit}"
+            return Problem("the template takes too much time", limit, file, line)
+        if isinstance(error, MemoryError):
+            limit = f"the limit is {self._confinement.memory_bytes // MIB:,} MiB"
+            return Problem("the template takes too much memory", limit, file, line)
+        if isinstance(error, jinja2.exceptions.SecurityError):
+            fix = "a template may only read the values that it is given"
+            return Problem(f"the template is refused: {error}"[:_ERROR_CHARACTERS], fix, file, line)
         fix = f"compare it with the shipped template, {data_dir('templates') / template}"
-        return Problem(f"the template fails: {error}", fix, file or template, line)
-
-
-def _refuse_unused_templates(user_folder: Path, shipped: Path) -> None:
-    """A misnamed template would be ignored without a word."""
-    known = sorted(path.relative_to(shipped).as_posix() for path in shipped.rglob("*.j2"))
-    problems = [
-        Problem(
-            "no shipped template has this name, so nothing would use it",
-            f"name it one of {', '.join(known)}; a file to include starts with `_`",
-            str(path),
-        )
-        for path in sorted(user_folder.rglob("[!_]*.j2"))
-        if path.relative_to(user_folder).as_posix() not in known
-    ]
-    if problems:
-        raise InputError(problems)
+        return Problem(f"the template fails: {error}"[:_ERROR_CHARACTERS], fix, file, line)

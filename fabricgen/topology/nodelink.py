@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields
 from typing import Any
 
+from pydantic import ValidationError
+
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.hardware import Entry, NicModel, ServerModel, SwitchModel
 from fabricgen.intent.load import intent_data
@@ -12,6 +14,13 @@ from fabricgen.intent.schema import Intent
 from fabricgen.ipv4 import Prefix, format_ip, parse_ip
 from fabricgen.topology.collector import collector_paused
 from fabricgen.topology.model import Cable, Device, Port, Role, Tenant, Topology
+from fabricgen.topology.soundness import (
+    UnsoundError,
+    check_cable,
+    check_device,
+    check_port,
+    check_references,
+)
 from fabricgen.topology.wiring import sort_ports
 
 FORMAT = 1
@@ -54,11 +63,30 @@ def from_json(text: str, file: str = "topology.json") -> Topology:
             if document["graph"]["format"] > FORMAT:
                 raise InputError(Problem("a newer fabricgen wrote this", "upgrade fabricgen", file))
             return _topology(document)
-    except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
-        reason = f"no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        cause = f"the topology is damaged: {_reason(error)}"
         line = getattr(error, "lineno", None)
-        problem = Problem(f"the topology is damaged: {reason}", "build it again", file, line)
-        raise InputError(problem) from None
+        raise InputError(Problem(cause, "build it again", file, line)) from None
+
+
+def _reason(error: Exception) -> str:
+    """Python's own messages quote the file, which may be another program's."""
+    if isinstance(error, json.JSONDecodeError):
+        return error.msg
+    if isinstance(error, UnsoundError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        return "its intent or its hardware is not valid"
+    if isinstance(error, KeyError):
+        return "a key is missing, or a name is not defined"
+    return "a value is of the wrong kind"
 
 
 def _graph(topology: Topology) -> dict[str, Any]:
@@ -112,18 +140,21 @@ def _end(port: Port) -> str:
 def _topology(document: dict[str, Any]) -> Topology:
     graph = document["graph"]
     devices = {attributes["id"]: _device(attributes) for attributes in document["nodes"]}
+    if len(devices) < len(document["nodes"]):
+        raise UnsoundError("two nodes have one id")
     cables = []
     for edge in document["edges"]:
         a = _port(devices[edge["source"]], edge["source_port"], edge["speed_gbps"], edge["ends"][0])
         b = _port(devices[edge["target"]], edge["target_port"], edge["speed_gbps"], edge["ends"][1])
         cables.append(Cable(a, b, float(edge["length_m"]), edge["media"], edge["label"]))
+        check_cable(cables[-1])
     for device in devices.values():
         sort_ports(device)
     models: dict[str, Any] = {
         key: {data["id"]: model.model_validate(data) for data in graph[key]}
         for key, model in _MODELS.items()
     }
-    return Topology(
+    topology = Topology(
         Intent.model_validate(graph["intent"]),
         devices,
         cables,
@@ -137,6 +168,8 @@ def _topology(document: dict[str, Any]) -> Topology:
         },
         subnet_managers=tuple(graph["subnet_managers"]),
     )
+    check_references(topology)
+    return topology
 
 
 def _device(attributes: dict[str, Any]) -> Device:
@@ -145,7 +178,9 @@ def _device(attributes: dict[str, Any]) -> Device:
         for field in _DEVICE_FIELDS
         if field.name in attributes
     }
-    return Device(attributes["id"], **values)
+    device = Device(attributes["id"], **values)
+    check_device(device)
+    return device
 
 
 def _port(device: Device, name: str, speed_gbps: int, end: list[Any]) -> Port:
@@ -155,5 +190,8 @@ def _port(device: Device, name: str, speed_gbps: int, end: list[Any]) -> Port:
     if nic:
         port.rail, port.rdma_device = nic[:2]
         port.guid = _GUID[1](nic[2]) if nic[2] else None
+    check_port(port)
+    if name in device.ports:
+        raise UnsoundError(f"{device.name} {name} has two cables")
     device.ports[name] = port
     return port

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from fabricgen.buildfolder.read import Build
 from fabricgen.network.model import Router
 from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.redact import HIDDEN, hide_config
 
 
 class Copy(NamedTuple):
@@ -19,7 +20,6 @@ class Copy(NamedTuple):
     """Its path in the build; None for a stand-in."""
 
 
-_SECRET = re.compile(r"(?<!\S)(password|secret|([a-z-]+-)?key(-string)?)(?!\S)")
 _SONIC_READ = re.compile(r"PORT|(LOOPBACK_)?INTERFACE|ACL_(TABLE|RULE)")
 _SONIC_LOST = re.compile(r"PORTCHANNEL.*|VRF|VXLAN_.*|VLAN.*|STATIC_ROUTE|BGP_(NEIGHBOR|GLOBALS)")
 _EOS_READ = re.compile(
@@ -39,6 +39,12 @@ ALLOWED_LINES = re.compile(
 """Lines that Batfish may pass over, since the routes that BGP settles on do not depend on them."""
 
 
+def _without_secrets(path: str, text: str) -> list[str]:
+    """The lines of a config, with a comment for each one that holds a secret."""
+    lines = hide_config(path, text).removesuffix("\n").split("\n")
+    return ["!" if HIDDEN in line else line for line in lines]
+
+
 def _sonic(build: Build, router: Router) -> dict[str, Copy] | None:
     db_path, frr_path = (f"configs/{router.name}/{f}" for f in ("config_db.json", "frr.conf"))
     db, frr = json.loads(build.read(db_path) or "{}"), build.read(frr_path)
@@ -48,21 +54,22 @@ def _sonic(build: Build, router: Router) -> dict[str, Copy] | None:
     tables["DEVICE_METADATA"] = {"localhost": {"hostname": router.name}}
     for row in tables.get("INTERFACE", {}).values():
         row.pop("ipv6_use_link_local_only", None)  # It would make Batfish drop the whole table.
-    lines = ("!" if _SECRET.search(line) else line for line in frr.splitlines())
+    lines = _without_secrets(frr_path, frr)
     folder = f"sonic_configs/{router.name}"
     return {
-        f"{folder}/config_db.json": Copy(json.dumps(tables), db_path),
+        f"{folder}/config_db.json": Copy(hide_config(db_path, json.dumps(tables)), db_path),
         f"{folder}/frr.conf": Copy("\n".join([*lines, ""]), frr_path),
     }
 
 
 def _eos(build: Build, router: Router) -> dict[str, Copy] | None:
     path = f"configs/{router.name}/eos.cfg"
+    text = build.read(path) or ""
     lines, kept = [], False
-    for line in (build.read(path) or "").splitlines():
+    for line, shown in zip(text.split("\n"), _without_secrets(path, text), strict=False):
         if line[:1].strip() and not line.startswith("!"):
             kept = bool(_EOS_READ.match(line))
-        lines.append(line if kept and not _SECRET.search(line) and "!" not in line[:1] else "!")
+        lines.append(shown if kept and "!" not in line[:1] else "!")
     lines += ["!RANCID-CONTENT-TYPE: arista", f"hostname {router.name}", ""]
     return {f"configs/{router.name}.cfg": Copy("\n".join(lines), path)}
 
