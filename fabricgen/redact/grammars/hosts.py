@@ -26,7 +26,7 @@ GRAMMAR = Grammar(
     ),
     doubtful=(
         rf"^[-+]?\s*(?:export\s+)?(?!(?:{_TUNING})_|PATH=)(?-i:[A-Z][A-Z0-9_]*)="
-        r"(?!\d{1,5}$|0x[0-9a-f]{1,4}\b)<rest>$",
+        r"(?!\d{1,5}$|0x[0-9a-f]{1,4}\b)<word>$",
     ),
 )
 SCRIPT = Grammar(files="fabricgen-nic", public=(".+",))
