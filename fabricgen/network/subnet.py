@@ -42,6 +42,8 @@ class Subnet:
     """Each lane's arbitration weight, over both tables."""
     policy_levels: dict[int, int] = field(default_factory=dict)
     """The service level that path queries get, by P_Key."""
+    qos_options: dict[str, str] = field(default_factory=dict)
+    """The `qos_` options that take values, as written."""
     prefix: int = DEFAULT_PREFIX
     lmc: int = 0
     connects_roots: bool = False

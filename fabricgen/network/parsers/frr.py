@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 
 from fabricgen.ipv4 import Prefix, parse_ip
 from fabricgen.network.model import Router
-from fabricgen.network.parsers.files import DeviceFiles
+from fabricgen.network.parsers.files import DeviceFiles, quoted
 from fabricgen.network.parsers.frr_bgp import BgpBlock
 from fabricgen.network.parsers.policybook import PolicyBook, community_rule, parse_asn, regex_rule
 from fabricgen.network.parsers.policylines import read_clause_line, read_prefix_rule, split_sequence
+from fabricgen.network.parsers.ranges import Ranges
 from fabricgen.network.place import Place, Topic
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 
@@ -30,6 +31,34 @@ _HARMLESS_IN_BLOCK = {
         r"(no )?(profile|peer|detect-multiplier|(receive|transmit)-interval|echo\S*|shutdown)( .*)?"
     ),
 }
+# From the commands' definitions in FRR's source. SONiC builds it for 514 equal paths.
+_RANGES = Ranges(
+    "route-map * * (1-65535)",
+    "ip prefix-list * seq (1-4294967295)",
+    "bgp as-path access-list * seq (0-4294967295)",
+    "bgp community-list * * seq (0-4294967295)",
+    "bgp max-med on-startup (5-86400) (0-4294967295)",
+    "neighbor * timers connect (1-65535)",
+    "neighbor * timers delayopen (1-240)",
+    "neighbor * timers (0-65535) (0|3-65535)",
+    "neighbor * advertisement-interval (0-600)",
+    "neighbor * ebgp-multihop (1-255)",
+    "neighbor * ttl-security hops (1-254)",
+    "neighbor * allowas-in (1-10|origin)",
+    "neighbor * maximum-prefix (1-4294967295)",
+    "timers bgp (0-65535) (0|3-65535)",
+    "update-delay (0-3600) (1-3600)",
+    "coalesce-time (0-4294967295)",
+    "maximum-paths ibgp (1-514)",
+    "maximum-paths (1-514)",
+    "set local-preference (0-4294967295)",
+    "set metric (0-4294967295)",
+    "set tag (1-4294967295|untagged)",
+    "vni (1-16777215)",
+    "detect-multiplier (1-255)",
+    "receive-interval (10-4294967)",
+    "transmit-interval (10-4294967)",
+)
 
 
 class FrrConfig:
@@ -53,6 +82,7 @@ class FrrConfig:
             if not words or words[0][0] in "!#":
                 continue
             try:
+                _RANGES.check(words)
                 understood = self._read_line(words, place)
             except ValueError:
                 understood = False
@@ -108,6 +138,10 @@ class FrrConfig:
         match words:
             case ["frr", "defaults", "datacenter" | "traditional" as profile]:
                 self._datacenter = profile == "datacenter"
+            case ["hostname", hostname]:
+                self._check_hostname(hostname, place)
+            case ["fpm", "address", address, *_] if ":" not in address:
+                parse_ip(address)
             case ["no", "ip", "forwarding"]:
                 self._router.forwards = False
             case ["ip", "prefix-list", name, *rule]:
@@ -123,6 +157,14 @@ class FrrConfig:
             case _:
                 return bool(_HARMLESS.fullmatch(" ".join(words)))
         return True
+
+    def _check_hostname(self, hostname: str, place: Place) -> None:
+        """A running switch may show the name that it had when FRR started, which is harmless."""
+        own = (self._router.hostname or self._files.name).lower()
+        is_another = hostname in self._files.build.topology.devices
+        if hostname.lower() != own and (is_another or not self._files.build.is_imported):
+            message = f"the host name is {quoted(hostname)}, so this may be another switch's file"
+            self._files.complain("platform", place, message, f"set {own}")
 
     def _read_pattern_rule(self, kind: str, name: str, words: list[str]) -> bool:
         sequence, words = split_sequence(words)

@@ -10,11 +10,16 @@ from fabricgen.network.parsers.values import bounded
 from fabricgen.network.place import Place, Topic
 
 FILE = "netplan.yaml"
-_HARMLESS = {
-    "optional", "match", "dhcp4", "dhcp6", "accept-ra", "link-local", "nameservers", "critical",
-    "ignore-carrier", "emit-lldp", "infiniband-mode", "renderer", "wakeonlan", "macaddress",
-}  # fmt: skip
+_HARMLESS = {"match", "link-local", "nameservers", "infiniband-mode", "renderer", "macaddress"}
 _ROUTE_KEYS = {"to", "via", "table", "metric", "scope", "on-link", "from", "mtu"}
+_TOP_LEVEL_VALUES = {"version": ("2",), "renderer": ("networkd", "NetworkManager")}
+_FLAGS = {
+    "optional", "dhcp4", "dhcp6", "accept-ra", "critical", "ignore-carrier", "emit-lldp",
+    "wakeonlan",
+}  # fmt: skip
+_BOOLEANS = ("true", "false", "yes", "no", "on", "off", "y", "n")
+_HIGHEST_MTU = 65535
+_HIGHEST_UINT32 = 2**32 - 1
 _LAST_PRIORITY = 32765
 _MAIN_TABLE = 254
 
@@ -29,6 +34,7 @@ def read_netplan(files: DeviceFiles, document: Document, host: Host) -> None:
         message = "netplan needs `network:` with `ethernets:` in it, so no NIC gets an address"
         files.complain("syntax", reader.place(()), message, "restore or rebuild the file")
         return
+    reader.check_top_level()
     host.interfaces = {}
     by_key = {key: port for key, row in entries if (port := reader.interface(key, row or {}))}
     host.interfaces = {interface.name: interface for interface in by_key.values()}
@@ -44,6 +50,17 @@ class _Reader:
 
     def place(self, path: KeyPath) -> Place:
         return Place(self._files.path(FILE), self._document.line_of(path))
+
+    def check_top_level(self) -> None:
+        """netplan applies nothing from a file with a key or a version that it does not know."""
+        data = self._document.data
+        for key in data.keys() - {"network"}:
+            self._files.not_understood(self.place((key,)), key)
+        for key, value in data["network"].items():
+            allowed = _TOP_LEVEL_VALUES.get(key, ())
+            if key not in ("ethernets", "vlans") and value not in allowed:
+                shown = f"{key}: {value}" if allowed else key
+                self._files.not_understood(self.place(("network", key)), shown)
 
     def interface(self, key: str, settings: Any) -> Interface | None:
         path = ("network", "ethernets", key)
@@ -85,7 +102,7 @@ class _Reader:
     def _read(self, interface: Interface, setting: str, value: Any) -> Topic | None:
         match setting:
             case "mtu":
-                interface.mtu = int(value)
+                interface.mtu = bounded(value, 68, _HIGHEST_MTU)
                 return Topic.MTU
             case "addresses":
                 texts = [text for text in _listed(value) if ":" not in text]
@@ -100,9 +117,16 @@ class _Reader:
             case "activation-mode":
                 interface.up = False
                 return Topic.ADMIN_STATE
+            case _ if setting in _FLAGS:
+                _check_boolean(value)
             case _ if setting not in _HARMLESS and setting != "set-name":
                 raise KeyError(setting)
         return None
+
+
+def _check_boolean(value: str) -> None:
+    if value.lower() not in _BOOLEANS:
+        raise ValueError("not true or false")
 
 
 def _listed(value: Any) -> list[Any]:
@@ -120,14 +144,20 @@ def _network(text: str) -> Prefix:
 def _route(route: dict[str, str], interface: str) -> HostRoute | None:
     if route.keys() - _ROUTE_KEYS:
         raise KeyError("unknown key")
+    for key in route.keys() & {"metric", "mtu"}:
+        bounded(route[key], 0, _HIGHEST_UINT32)
+    if route.get("scope", "global") not in ("global", "link", "host"):
+        raise ValueError("unknown scope")
+    _check_boolean(route.get("on-link", "false"))
     if ":" in route["to"] + route.get("via", ""):
         return None
     via = parse_ip(route["via"]) if "via" in route else None
-    table = int(route.get("table", _MAIN_TABLE))
+    table = bounded(route.get("table", str(_MAIN_TABLE)), 1, _HIGHEST_UINT32)
     return HostRoute(_network(route["to"]), via, interface, None if table == _MAIN_TABLE else table)
 
 
 def _rule(rule: dict[str, str]) -> tuple[int, Prefix, int]:
     if rule.keys() - {"from", "table", "priority"}:
         raise KeyError("unknown key")
-    return int(rule.get("priority", _LAST_PRIORITY)), _network(rule["from"]), int(rule["table"])
+    priority = bounded(rule.get("priority", str(_LAST_PRIORITY)), 0, _HIGHEST_UINT32)
+    return priority, _network(rule["from"]), bounded(rule["table"], 1, _HIGHEST_UINT32)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from fabricgen.ipv4 import Prefix
 from fabricgen.network.parsers.files import DeviceFiles
+from fabricgen.network.parsers.values import bounded
 from fabricgen.network.place import Place
 from fabricgen.network.policy import Clause, PatternRule, PrefixRule, RouteMap
 
@@ -17,9 +18,7 @@ _MAX_ASN = 2**32 - 1
 def parse_asn(text: str) -> int:
     """Plain or dotted."""
     high, dot, low = text.partition(".")
-    if dot and int(low) > 0xFFFF:
-        raise ValueError(f"{text} is not an AS number")
-    asn = int(high) << 16 | int(low) if dot else int(high)
+    asn = bounded(high) << 16 | bounded(low, 0, 0xFFFF) if dot else bounded(high)
     if not 1 <= asn <= _MAX_ASN:
         raise ValueError(f"{text} is not an AS number")
     return asn

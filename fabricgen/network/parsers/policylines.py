@@ -13,13 +13,14 @@ from fabricgen.network.parsers.policybook import (
     prefix_rule,
     regex_rule,
 )
+from fabricgen.network.parsers.values import bounded
 from fabricgen.network.place import Place
 
 _PATHS = {"external": ".", "local": "^$"}
 
 
 def split_sequence(words: list[str]) -> tuple[int | None, list[str]]:
-    return (int(words[1]), words[2:]) if words[:1] == ["seq"] and words[1:] else (None, words)
+    return (bounded(words[1]), words[2:]) if words[:1] == ["seq"] and words[1:] else (None, words)
 
 
 def read_prefix_rule(book: PolicyBook, name: str, words: list[str]) -> bool:
@@ -31,7 +32,7 @@ def read_prefix_rule(book: PolicyBook, name: str, words: list[str]) -> bool:
         case ["permit" | "deny" as action, "any"]:
             rule = prefix_rule(action == "permit", Prefix(0, 0), None, 32)
         case ["permit" | "deny" as action, prefix, *bounds]:
-            limits = dict(zip(bounds[::2], map(int, bounds[1::2]), strict=True))
+            limits = dict(zip(bounds[::2], map(bounded, bounds[1::2]), strict=True))
             if limits.keys() - {"ge", "le", "eq"}:
                 return False
             ge, le = limits.get("ge", limits.get("eq")), limits.get("le", limits.get("eq"))
@@ -60,9 +61,9 @@ def read_clause_line(draft: ClauseDraft, words: list[str], place: Place) -> bool
         case ["match", "ipv6", "address", "prefix-list", _]:
             draft.clause = replace(draft.clause, prefixes=())
         case ["set", "local-preference", value]:
-            draft.clause = replace(draft.clause, local_preference=int(value))
+            draft.clause = replace(draft.clause, local_preference=bounded(value))
         case ["set", "metric", value] if value.isdecimal():
-            draft.clause = replace(draft.clause, metric=int(value))
+            draft.clause = replace(draft.clause, metric=bounded(value))
         case ["set", "as-path", "prepend", *asns] if asns:
             draft.clause = replace(draft.clause, prepend=tuple(map(parse_asn, asns)))
         case ["set", "community", *values] if values:

@@ -6,10 +6,13 @@ from fabricgen.network.parsers.files import password_digest
 
 HIDDEN_PASSWORD = password_digest("")
 """Stands for a password that the device shows only encrypted or masked."""
+MOST_SERVICE_PORTS = 2
+"""The slow ports that a switch may have beyond the cages that the catalogue counts."""
 _MAX_NAMES = 4096
 
 
 def bounded(text: str, lowest: int = 0, highest: int = 2**63) -> int:
+    """The whole number that `text` spells in ASCII digits, if it lies in the range."""
     if not (text.isascii() and text.isdecimal() and lowest <= int(text) <= highest):
         raise ValueError(f"not a number from {lowest} to {highest}")
     return int(text)

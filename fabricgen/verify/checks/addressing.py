@@ -25,6 +25,8 @@ def addresses(evidence: Evidence) -> Observations:
         ends = [(end, _known(evidence, end)) for end in link.ends]
         known = [(end, port) for end, port in ends if port and not evidence.carries_cells(link)]
         faults = [f for end, port in known if (f := _departure(evidence, end, port, link))]
+        if not evidence.is_ethernet:  # On Ethernet, `links` has found these.
+            faults += _nic_without_settings(evidence, link.a)
         if not faults and len(known) == 2:
             faults += _disagreement(evidence, *known[0], *known[1])
             faults += _tag_mismatch(evidence, *known[0], *known[1])
@@ -34,6 +36,15 @@ def addresses(evidence: Evidence) -> Observations:
         else:
             routed += [(end, port, link) for end, port in known]
     yield from _duplicates(evidence, routed)
+
+
+def _nic_without_settings(evidence: Evidence, end: End) -> Iterator[Fault]:
+    host, port = evidence.network.hosts.get(end.device), evidence.network.interface(end)
+    if host is None or host.interfaces is None or evidence.planned_port(end).address is None:
+        return
+    if port is None or not port.up:
+        message = "the NIC has a cable, but netplan does not bring it up, so it has no address"
+        yield evidence.fault(end.device, Topic.PORT, message, "restore its entry", port=end.port)
 
 
 def _known(evidence: Evidence, end: End) -> Interface | None:

@@ -8,6 +8,7 @@ from fabricgen.network.parsers.cumulus.settings import Setting, Words
 from fabricgen.network.parsers.files import DeviceFiles, password_digest
 from fabricgen.network.parsers.peers import PeerDraft, PeerDrafts
 from fabricgen.network.parsers.policybook import PolicyBook, parse_asn
+from fabricgen.network.parsers.ranges import Ranges
 from fabricgen.network.parsers.values import HIDDEN_PASSWORD, bounded, swp_names
 from fabricgen.network.place import Place, Places, Topic
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
@@ -29,6 +30,18 @@ _HARMLESS_ON_PEER = re.compile(
     r"|address-family \S+ (soft-reconfiguration|nexthop-setting"
     r"|community-advertise (extended enabled|large)))"
     r"( .*)?|type (un)?numbered|(remote-as auto)?"
+)
+_TIMERS = (
+    "timers keepalive (1-65535|none|auto)",
+    "timers hold (3-65535|none|auto)",
+    "timers connection-retry (1-65535|auto)",
+    "timers route-advertisement (1-600|none|auto)",
+)
+_RANGES = Ranges(
+    *_TIMERS,
+    *(f"{peer} * {timer}" for peer in ("neighbor", "peer-group") for timer in _TIMERS),
+    "neighbor * multihop-ttl (1-255|auto)",
+    "peer-group * multihop-ttl (1-255|auto)",
 )
 
 
@@ -68,6 +81,8 @@ class NvueBgp:
         return bgp
 
     def _read(self, words: Words, place: Place) -> bool:
+        if words:
+            _RANGES.check(words)
         match words:
             case ["neighbor" | "peer-group", names, *setting]:
                 is_group = words[0] == "peer-group"

@@ -9,13 +9,13 @@ from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsers.cumulus.qos import PROFILE_TOPICS, NvueQos
 from fabricgen.network.parsers.cumulus.settings import Words
 from fabricgen.network.parsers.files import DeviceFiles
-from fabricgen.network.parsers.values import bounded, swp_names
+from fabricgen.network.parsers.values import MOST_SERVICE_PORTS, bounded, swp_names
 from fabricgen.network.place import Place, Topic
 from fabricgen.network.policy import DEFAULT_VRF
 
 _DEFAULT_MTU = 9216
 _FEC = {"rs": "rs", "baser": "fc", "off": "none", "auto": None, "driver-auto": None}
-_NAME = re.compile(r"swp(\d+)(?:s(\d+))?|lo|vlan\d+")
+_NAME = re.compile(r"swp([1-9][0-9]{0,2})(?:s([0-7]))?|lo|vlan([1-9][0-9]{0,3})")
 _HARMLESS = re.compile(
     r"(description|lldp|ptp|telemetry|ipv6|neighbor-discovery|ipv4 (igmp|vrr)|vrr|base-interface"
     r"|link (duplex|flap-protection|fast-linkup|mac-address)|bridge domain \S+ (stp|learning)"
@@ -48,7 +48,8 @@ class NvuePorts:
             return True
         for name in swp_names(names):
             if name not in self._drafts:
-                if not _NAME.fullmatch(name):
+                match = _NAME.fullmatch(name)
+                if match is None or int(match[3] or 1) > 4094:
                     return False
                 self._drafts[name] = _Draft(Interface(name, mtu=0, link_local=True))
                 self._router.places.exact[Topic.PORT, name] = place
@@ -90,6 +91,11 @@ class NvuePorts:
         assert match is not None
         cage, split = int(match[1]), self._split(int(match[1]))
         port.lanes = port.lanes or self._model.lanes_per_cage // split
+        knows_cages = "cages" not in self._model.assumed and not self._files.build.is_imported
+        if knows_cages and cage > self._model.cages + MOST_SERVICE_PORTS:
+            message = f"the {self._model.id} has no port {port.name}, so NVUE refuses the config"
+            self._trap(port.name, Topic.PORT, message, "correct the name")
+            return False
         if match[2] and (split == 1 or int(match[2]) >= split):
             message = (
                 f"swp{cage} is not split so as to give {port.name}, so the port does not exist"

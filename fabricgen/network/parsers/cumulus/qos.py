@@ -20,7 +20,12 @@ _DEFAULT_CABLE_M = 100
 _DEFAULT_ECN = Ecn(150_000, 1_500_000, 100)
 _ROCE_QUEUES = (0, 0, 0, 3, 0, 0, 6, 0)
 _ROCE_PRIORITY, _CNP_PRIORITY = 3, 6
-_LIMITS = {"min-threshold": 2**32, "max-threshold": 2**32, "probability": 100, "bw-percent": 100}
+_LIMITS = {
+    "min-threshold": (1, 2**32),
+    "max-threshold": (1, 2**32),
+    "probability": (0, 100),
+    "bw-percent": (0, 100),
+}
 _CHOICES = {"ecn": ("enable", "disable"), "red": ("enable", "disable"), "mode": ("dwrr", "strict")}
 Profile = dict[Any, Any]
 
@@ -149,7 +154,7 @@ def _read_profile(profile: Profile, kind: str, words: list[str]) -> bool:
             if field not in _LIMITS and value not in _CHOICES.get(field, ()):
                 return False
             for index in numbers(queues, 7):
-                number = bounded(value, 0, _LIMITS[field]) if field in _LIMITS else value
+                number = bounded(value, *_LIMITS[field]) if field in _LIMITS else value
                 profile.setdefault(index, {})[field] = number
         case ["mapping", "pcp", _, "switch-priority", _] | ["mapping", "port-default-sp", "0"]:
             pass

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from fabricgen.network.parsers.files import DeviceFiles
+from fabricgen.network.parsers.ranges import Ranges
 from fabricgen.network.parsers.values import bounded
 from fabricgen.network.place import Place
 
@@ -26,6 +27,17 @@ _ABBREVIATIONS = {
 }
 _SPAN = re.compile(r"([A-Za-z-]*?)(\d+(?:/\d+)*)(?:-(\d+(?:/\d+)*))?")
 _HIGHEST_NUMBER = 4094
+_RANGES = Ranges(
+    "route-map * * (0-16777215)",
+    "seq (0-65535)",
+    "ip prefix-list * seq (0-65535)",
+    "timers bgp (0-3600) (0|3-7200)",
+    "neighbor * timers (0-3600) (0|3-7200)",
+    "neighbor * ebgp-multihop (1-255)",
+    "neighbor * maximum-routes (0-4294967294)",
+    "load-interval default (0-600)",
+    "load-interval (0-600)",
+)
 
 
 @dataclass(slots=True)
@@ -67,6 +79,7 @@ def read_modes(files: DeviceFiles, path: str, text: str, top: Mode) -> None:
 def _read_line(modes: list[Mode], words: list[str], place: Place, indent: int) -> bool:
     for depth in reversed(range(len(modes))):
         try:
+            _RANGES.check(words)
             outcome = modes[depth].read(words, place)
         except ValueError:
             return False

@@ -8,7 +8,7 @@ from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsers.eos.modes import Mode
 from fabricgen.network.parsers.eos.qos import EosQos, QosLines, read_port_line
 from fabricgen.network.parsers.files import DeviceFiles
-from fabricgen.network.parsers.values import bounded
+from fabricgen.network.parsers.values import MOST_SERVICE_PORTS, bounded
 from fabricgen.network.place import Place, Topic
 from fabricgen.network.policy import DEFAULT_VRF
 
@@ -46,6 +46,7 @@ class EosPorts:
     def enter(self, names: list[str], place: Place) -> Mode:
         for name in names:
             if name not in self._drafts:
+                self._check_exists(name, place)
                 self._drafts[name] = _Draft(Interface(name))
                 self._router.places.exact[Topic.PORT, name] = place
         drafts = [self._drafts[name] for name in names]
@@ -62,6 +63,20 @@ class EosPorts:
             if names
             else Mode(lambda words, place: self._read(_Draft(Interface("")), words, place))
         )
+
+    def _check_exists(self, name: str, place: Place) -> None:
+        """EOS refuses the whole config if it names a port that the box does not have."""
+        box = self._files.boxes[0].switch
+        if box is None or name in self.cabled or not name.startswith("Ethernet"):
+            return
+        cage, *lanes = map(int, name.removeprefix("Ethernet").split("/"))
+        exists = cage > 0 and 0 not in lanes
+        if "cages" not in box.assumed and not self._files.build.is_imported:
+            exists &= cage <= box.cages + MOST_SERVICE_PORTS
+            exists &= len(lanes) <= 1 and all(lane <= box.lanes_per_cage for lane in lanes)
+        if not exists:
+            message = f"the {box.id} has no port {name}, so EOS refuses the config"
+            self._files.complain("platform", place, message, "correct the name", port=name)
 
     def enter_defaults(self) -> Mode:
         return Mode(

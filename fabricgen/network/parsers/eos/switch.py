@@ -11,7 +11,7 @@ from fabricgen.network.parsers.eos.qos import EosQos
 from fabricgen.network.parsers.files import DeviceFiles
 from fabricgen.network.parsers.policybook import PolicyBook, community_rule, parse_asn, regex_rule
 from fabricgen.network.parsers.policylines import read_clause_line, read_prefix_rule
-from fabricgen.network.parsers.values import bounded
+from fabricgen.network.parsers.values import bounded, numbers
 from fabricgen.network.place import Place, Places, Topic
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 
@@ -112,6 +112,10 @@ class _Switch:
                 return Mode(self._read_general)
             case ["vrf", "instance" | "definition", vrf]:
                 self._vrfs.add(vrf)
+                return _harmless_block()
+            case ["vlan", vlans] if vlans[0].isdigit():
+                if 0 in numbers(vlans, 4094):
+                    raise ValueError("there is no VLAN 0")
                 return _harmless_block()
             case ["hostname", hostname]:
                 self._router.hostname = hostname

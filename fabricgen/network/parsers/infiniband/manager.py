@@ -157,6 +157,11 @@ def _roots(files: DeviceFiles, file: str, text: str) -> tuple[frozenset[int], Pl
 
 
 def _read_lanes(options: Options, subnet: Subnet) -> None:
+    subnet.qos_options = {
+        name: value
+        for name, value in options.values.items()
+        if name.startswith("qos_") and name != "qos_policy_file"
+    }
     subnet.data_lanes = _LANES_OF_CODE[options.number("max_op_vls", 5)]
 
     def lanes(ports: str) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ from functools import cache
 
 from fabricgen.intent.hardware import SonicSku
 from fabricgen.network.parsers.sonic.configdb import ConfigDb
+from fabricgen.network.parsers.values import bounded
 from fabricgen.network.qos import BufferShare, Pool, PriorityGroup
 
 _LOSSLESS_POOL = "ingress_lossless_pool"
@@ -12,9 +13,10 @@ _LOSSLESS_POOL = "ingress_lossless_pool"
 @cache
 def _span(text: str) -> range | None:
     first, _, last = text.partition("-")
-    if not (first.isdecimal() and (last or first).isdecimal()):
+    try:
+        return range(bounded(first), bounded(last or first) + 1) or None
+    except ValueError:
         return None
-    return range(int(first), int(last or first) + 1) or None
 
 
 def keys_by_port(db: ConfigDb, table: str) -> dict[str, list[str | None]]:
@@ -75,7 +77,10 @@ class Buffers:
 
     def cable_m(self, port: str) -> int | None:
         metres = self.lengths.get(port, "").removesuffix("m")
-        return int(metres) or None if metres.isdecimal() else None
+        try:
+            return bounded(metres, 1)
+        except ValueError:
+            return None
 
     def lossless_group(self, port: str, speed_gbps: int, bound: str | None) -> PriorityGroup:
         """The switch rebinds a PFC priority by speed and cable, so the smaller headroom counts."""

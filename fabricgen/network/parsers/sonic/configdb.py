@@ -65,7 +65,7 @@ class ConfigDb:
         if text is None:
             return None
         try:
-            if lowest <= int(text) <= highest:
+            if re.fullmatch(r"-?[0-9]+", str(text)) and lowest <= int(text) <= highest:
                 return int(text)
         except (ValueError, TypeError):
             pass

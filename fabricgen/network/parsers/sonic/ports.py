@@ -1,27 +1,66 @@
 """SONiC's ports, their addresses and their VRFs."""
 
+import re
+
 from fabricgen.intent.hardware import SonicSku
 from fabricgen.ipv4 import Prefix
 from fabricgen.network.model import Interface
+from fabricgen.network.parsers.files import quoted
 from fabricgen.network.parsers.sonic.configdb import ConfigDb
 from fabricgen.network.policy import DEFAULT_VRF
 
 _DEFAULT_MTU = 9100
+_PORT_NAME = re.compile(r"Ethernet([0-9]{1,5})")
+_KEYED_BY_PORT = (
+    "BREAKOUT_CFG",
+    "BUFFER_PORT_EGRESS_PROFILE_LIST",
+    "BUFFER_PORT_INGRESS_PROFILE_LIST",
+    "PFC_WD",
+    "PORT_QOS_MAP",
+)
+_NOT_PORTS = ("GLOBAL", "global", "CPU")
+_LONGEST_INTERFACE_NAME = 15
+"""Linux's limit, since every port is a network device."""
 
 
 def read_ports(db: ConfigDb, sku: SonicSku | None, lanes_per_cage: int) -> dict[str, Interface]:
     ports = {name: _port(db, name) for name in db.table("PORT")}
     _check_lanes(db, ports, sku, lanes_per_cage)
     _read_addresses(db, "INTERFACE", ports)
-    vlans = {name: Interface(name) for name in db.table("VLAN")}
+    vlans = {name: _vlan(db, name) for name in db.table("VLAN")}
     _read_addresses(db, "VLAN_INTERFACE", vlans)
     for key in db.table("VLAN_MEMBER"):
         vlan, _, member = key.partition("|")
         if vlan in vlans and member in ports:
             port = ports[member]
             port.addresses, port.vrf = vlans[vlan].addresses, vlans[vlan].vrf
-            port.vlan = db.number("VLAN", vlan, "vlanid", 1, 4094)
+            port.vlan = vlans[vlan].vlan
+    _check_port_references(db)
     return ports
+
+
+def _vlan(db: ConfigDb, name: str) -> Interface:
+    match = re.fullmatch(r"Vlan([1-9][0-9]{0,3})", name)
+    if match is None or int(match[1]) > 4094:
+        message = "a VLAN's name is not one of Vlan1 to Vlan4094, so SONiC refuses the file"
+        fix = "if it is a tenant's, give that tenant an `id` of at most 1094"
+        db.files.complain("syntax", db.place("VLAN", name), message, fix, port=name)
+        return Interface(name)
+    return Interface(name, vlan=db.number("VLAN", name, "vlanid", 1, 4094))
+
+
+def _check_port_references(db: ConfigDb) -> None:
+    """These tables are read port by port, so an entry for a missing port would pass unseen."""
+    ports = db.table("PORT")
+    references = [(table, key, (key,)) for table in _KEYED_BY_PORT for key in db.table(table)] + [
+        ("CABLE_LENGTH", port, (key, port))
+        for key, row in db.table("CABLE_LENGTH").items()
+        for port in row
+    ]
+    for table, port, key in references:
+        if port not in ports and port not in _NOT_PORTS and not port.startswith("PortChannel"):
+            place = db.place(table, *key)
+            db.files.undefined(place, f"port {quoted(port)}", f"SONiC refuses {table}", port)
 
 
 def read_loopbacks(db: ConfigDb) -> dict[str, Interface]:
@@ -33,6 +72,9 @@ def read_loopbacks(db: ConfigDb) -> dict[str, Interface]:
 
 def _port(db: ConfigDb, name: str) -> Interface:
     row = db.row("PORT", name)
+    if len(name) > _LONGEST_INTERFACE_NAME:
+        message = "a port's name is longer than Linux allows, so the port is never created"
+        db.files.complain("syntax", db.place("PORT", name), message, "correct the name")
     for field in ("speed", "lanes"):
         if field not in row:
             message = f"a PORT entry has no {field}, so SONiC refuses the whole file"
@@ -74,10 +116,10 @@ def _check_lanes(
 
 
 def _first_lane(name: str, sku: SonicSku | None, lanes_per_cage: int) -> int | None:
-    number = name.removeprefix("Ethernet")
-    if sku is None or not number.isdecimal():
+    number = _PORT_NAME.fullmatch(name)
+    if sku is None or number is None:
         return None
-    cage, offset = divmod(int(number), lanes_per_cage)
+    cage, offset = divmod(int(number[1]), lanes_per_cage)
     return sku.first_lanes[cage] + offset if cage < len(sku.first_lanes) else None
 
 

@@ -47,11 +47,13 @@ class QosReader:
     def _read(self, port: Interface) -> PortQos:
         name = port.name
         paused = self._priorities(name, "pfc_enable")
+        class_to_group = self._map(name, "tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP") or _UNMAPPED
+        self._check_pause_groups(name, paused.intersection(class_to_group))
         dscp_map = self._map(name, "dscp_to_tc_map", "DSCP_TO_TC_MAP", 64)
         return PortQos(
             dscp_to_class=dscp_map or self._map("global", "dscp_to_tc_map", "DSCP_TO_TC_MAP", 64),
             class_to_queue=self._map(name, "tc_to_queue_map", "TC_TO_QUEUE_MAP") or _UNMAPPED,
-            class_to_group=self._map(name, "tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP") or _UNMAPPED,
+            class_to_group=class_to_group,
             pfc_to_queue=self._map(name, "pfc_to_queue_map", "MAP_PFC_PRIORITY_TO_QUEUE")
             or IDENTITY,
             pfc_priorities=paused,
@@ -68,6 +70,21 @@ class QosReader:
             return None
         # Classes above 7 exist on some chips, and never carry RoCE.
         return tuple((db.number(table, name, str(key), 0, 15) or 0) % 8 for key in range(size))
+
+    def _check_pause_groups(self, port: str, paused: frozenset[int]) -> None:
+        """Where a port binds this map, it says which priority is paused when a group fills."""
+        db, table = self._db, "PFC_PRIORITY_TO_PRIORITY_GROUP_MAP"
+        name = db.follow("PORT_QOS_MAP", port, "pfc_to_pg_map", table)
+        if name is None:
+            return
+        for priority in sorted(paused):
+            if db.number(table, name, str(priority), 0, 7) != priority:
+                message = (
+                    f"{table} does not tie priority {priority} to its own group, so no pause is "
+                    "sent when that group fills"
+                )
+                fix = f'set "{priority}": "{priority}"'
+                db.files.complain("platform", db.place(table, name), message, fix, port=port)
 
     def _priorities(self, port: str, field: str) -> frozenset[int]:
         text = self._db.row("PORT_QOS_MAP", port).get(field, "")

@@ -68,4 +68,5 @@ def _programmed(settings: Subnet) -> dict[str, object]:
         "routing": (settings.routing_engines[:1], settings.root_guids, settings.lmc),
         "partitions": {replace(p, place=Place(""), name="") for p in settings.partitions},
         "lanes": (settings.sl_to_vl, settings.host_sl_to_vl, settings.data_lanes),
+        "QoS options": settings.qos_options,
     }
