@@ -4,14 +4,15 @@ To record them again: BATFISH_HOST=localhost BATFISH_RECORD=1 pytest tests/verif
 """
 
 import json
+from hashlib import sha256
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "batfish_answers"
 _UNREAD = ("steps", "Parser_Context", "Address_Families", "id")
 
 
-def _key(question, snapshot, parameters, reference):
-    return json.dumps([question, snapshot, parameters, reference], sort_keys=True)
+def _digest(value):
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _trimmed(value):
@@ -21,14 +22,46 @@ def _trimmed(value):
     return [_trimmed(inner) for inner in value] if isinstance(value, list) else value
 
 
-class Recorder:
+class _Inputs:
+    """An answer is kept under the digests of all that the server had been given."""
+
+    def __init__(self):
+        self.snapshots, self.groups = {}, None
+
+    def load(self, snapshot, files):
+        self.snapshots[snapshot] = _digest(dict(files))
+
+    def fork(self, snapshot, base, dead_ports):
+        self.snapshots[snapshot] = _digest([self.snapshots[base], sorted(dead_ports)])
+
+    def define(self, groups):
+        self.groups = _digest(dict(groups))
+
+    def key(self, question, snapshot, parameters, reference):
+        inputs = [self.snapshots[snapshot], self.snapshots.get(reference), self.groups]
+        return json.dumps([question, parameters, *inputs], sort_keys=True)
+
+
+class Recorder(_Inputs):
     def __init__(self, service):
+        super().__init__()
         self.service, self.answers = service, {}
-        self.load, self.fork, self.define = service.load, service.fork, service.define
+
+    def load(self, snapshot, files):
+        super().load(snapshot, files)
+        self.service.load(snapshot, files)
+
+    def fork(self, snapshot, base, dead_ports):
+        super().fork(snapshot, base, dead_ports)
+        self.service.fork(snapshot, base, dead_ports)
+
+    def define(self, groups):
+        super().define(groups)
+        self.service.define(groups)
 
     def ask(self, question, snapshot, parameters, reference=None):
         rows = self.service.ask(question, snapshot, parameters, reference)
-        self.answers[_key(question, snapshot, parameters, reference)] = _trimmed(rows)
+        self.answers[self.key(question, snapshot, parameters, reference)] = _trimmed(rows)
         return rows
 
     def save(self, name):
@@ -39,16 +72,13 @@ class Recorder:
         (FOLDER / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-class Replay:
-    """A question that was never recorded raises KeyError."""
-
+class Replay(_Inputs):
     def __init__(self, name):
+        super().__init__()
         self.answers = json.loads((FOLDER / f"{name}.json").read_text())
 
-    def load(self, *_):
-        pass
-
-    fork = define = load
-
     def ask(self, question, snapshot, parameters, reference=None):
-        return self.answers[_key(question, snapshot, parameters, reference)]
+        key = self.key(question, snapshot, parameters, reference)
+        if key not in self.answers:
+            raise LookupError(f"Batfish was never asked {question} of these files; record again")
+        return self.answers[key]

@@ -122,3 +122,8 @@ def port(build, device, towards, nth=0):
 
 def ip(port):
     return str(port.address).partition("/")[0]
+
+
+def config_findings(verdict):
+    """All findings but the warning, true of most small fabrics, that one box stops them whole."""
+    return tuple(f for f in verdict.findings if "stops the whole cluster" not in f.message)

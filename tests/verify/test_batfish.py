@@ -15,7 +15,7 @@ from fabricgen.verify.evidence import Evidence
 from fabricgen.verify.run import verify_build
 from tests.support import fabricgen
 from tests.verify.replay import Recorder, Replay
-from tests.verify.seeding import TENANTS, append, built, put, replace, small
+from tests.verify.seeding import TENANTS, append, built, config_findings, put, replace, small
 
 HOST = os.environ.get("BATFISH_HOST")
 LIVE = pytest.param(True, marks=pytest.mark.skipif(not HOST, reason="needs BATFISH_HOST"))
@@ -96,7 +96,7 @@ def with_status(verdict, status):
 def test_a_clean_build_passes_and_both_compute_the_same_routes(name, live):
     with batfish(name, live) as service:
         verdict = verify_build(built(CLEAN[name]), batfish=service)
-    assert (verdict.ok, verdict.findings) == (True, ())
+    assert (verdict.ok, config_findings(verdict)) == (True, ())
     assert with_status(verdict, "skipped") == ({"failures"} if name == "drivenets" else set())
     notes = " ".join(results(verdict)["parse"].notes)
     assert ("stand-ins" in notes) == (name not in ("sonic", "eos"))
@@ -146,6 +146,15 @@ def test_an_answer_that_lacks_something_is_a_finding(question, spoil, check):
     verdict = verify_build(built(SONIC), batfish=service)
     assert check in with_status(verdict, "failed")
     assert verdict.findings[0].message.startswith("Batfish: ")
+
+
+@pytest.mark.parametrize("spoil", [lambda text: "", lambda text: text.replace("permit", "deny")])
+def test_recorded_answers_hold_only_for_the_files_that_were_sent(spoil):
+    service = Replay("sonic")
+    load = service.load
+    service.load = lambda name, files: load(name, {path: spoil(t) for path, t in files.items()})
+    with pytest.raises(LookupError, match="record again"):
+        verify_build(built(SONIC), batfish=service)
 
 
 def test_infiniband_is_skipped_without_a_question():
