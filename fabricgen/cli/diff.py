@@ -9,6 +9,7 @@ import typer
 from fabricgen.cli.console import JsonOption, print_json, progress_bars
 from fabricgen.cli.sources import open_source
 from fabricgen.cli.verify import BatfishOption, BatfishTimeoutOption
+from fabricgen.errors import ExitCode
 from fabricgen.verify.batfish.service import DEFAULT_DEADLINE_S, batfish_at
 
 
@@ -43,3 +44,5 @@ def diff(
         print(review_markdown(review))
     else:
         print("\n".join(review_lines(review)))
+    if review.refused:
+        raise typer.Exit(ExitCode.FAILED)

@@ -14,7 +14,6 @@ from fabricgen.cli.verify import (
     BatfishTimeoutOption,
     JunitOption,
     SarifOption,
-    write_ci_reports,
 )
 from fabricgen.errors import ExitCode
 from fabricgen.verify.batfish.service import DEFAULT_DEADLINE_S, batfish_at
@@ -43,29 +42,34 @@ def run(
     from fabricgen.predict.suite import forecast, stated_step
     from fabricgen.render.build import write_build
     from fabricgen.render.source import topology_of
-    from fabricgen.report.ci_formats import junit_xml
+    from fabricgen.report.ci_files import CiFiles
     from fabricgen.report.files import write_report
     from fabricgen.report.html.page import report_html
-    from fabricgen.report.run import Run, run_json, run_lines
+    from fabricgen.report.run import Run, run_cases, run_json, run_lines
     from fabricgen.verify.run import verify_build
 
-    topology = topology_of(intent)
-    with progress_bars() as progress, batfish_at(batfish, batfish_timeout_s) as service:
+    ci_files = CiFiles(output, junit, sarif)
+    with (
+        ci_files.recording_errors(),
+        progress_bars() as progress,
+        batfish_at(batfish, batfish_timeout_s) as service,
+    ):
+        topology = topology_of(intent)
         changes = write_build(topology, output, force=force, progress=progress)
+        (output / REPORT).unlink(missing_ok=True)  # It speaks of the build that was here before.
         build = Build(topology, changes.manifest, output)
         network = read_network(build, progress)
         verdict = verify_build(build, network=network, batfish=service, progress=progress)
-        write_ci_reports(verdict, output, junit, sarif)
+        ci_files.verdict = verdict
         gates = check_gates(build, network, seed, progress)
-        if junit and gates:
-            write_report(junit, junit_xml(verdict, gates))
         found = forecast(build, network, seed, progress)
         step = (
             stated_step(build, network, seed, progress) if found.ok and not found.skipped else None
         )
         comparison = compare_fabric_types(build.intent, seed, progress) if compare else None
     result = Run(build, changes, verdict, found, gates, step, comparison)
-    write_report(output / REPORT, report_html(build, verdict, found, gates, step, comparison))
+    ci_files.write(run_cases(result))
+    write_report(output / REPORT, report_html(result))
     if as_json:
         print_json(run_json(result, output / REPORT))
     else:

@@ -1,9 +1,8 @@
 """`fabricgen verify` and `fabricgen trace`."""
 
-import os
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +10,6 @@ from fabricgen.cli.console import JsonOption, print_json, progress_bars
 from fabricgen.cli.sources import open_source
 from fabricgen.errors import ExitCode, InputError, Problem
 from fabricgen.verify.batfish.service import DEFAULT_DEADLINE_S, batfish_at
-
-if TYPE_CHECKING:
-    from fabricgen.verify.verdict import Finding, Verdict
 
 JunitOption = Annotated[
     Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")
@@ -47,6 +43,7 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Check the configs: links, routes, tenants, losslessness and failures."""
+    from fabricgen.report.ci_files import CiFiles
     from fabricgen.report.verdict import verdict_json, verdict_lines
     from fabricgen.verify.run import verify_build
 
@@ -55,32 +52,21 @@ def verify(
         return
     if source is None:
         raise InputError(Problem("SOURCE is missing", "name an intent file or a build folder"))
-    with progress_bars() as progress, batfish_at(batfish, batfish_timeout_s) as service:
+    ci_files = CiFiles(source, junit, sarif)
+    with (
+        ci_files.recording_errors(),
+        progress_bars() as progress,
+        batfish_at(batfish, batfish_timeout_s) as service,
+    ):
         verdict = verify_build(open_source(source, progress), batfish=service, progress=progress)
-    write_ci_reports(verdict, source, junit, sarif)
+    ci_files.verdict = verdict
+    ci_files.write()
     if as_json:
         print_json(verdict_json(verdict))
     else:
         print("\n".join(verdict_lines(verdict)))
     if not verdict.ok:
         raise typer.Exit(ExitCode.FAILED)
-
-
-def write_ci_reports(
-    verdict: "Verdict", source: Path, junit: Path | None, sarif: Path | None
-) -> None:
-    from fabricgen.report.ci_formats import junit_xml, sarif_json
-    from fabricgen.report.files import write_report
-
-    def locate(finding: "Finding") -> tuple[str, int | None]:
-        """An intent's files exist only in memory, so its findings stand at the intent."""
-        path, line = (source / finding.file, finding.line) if source.is_dir() else (source, None)
-        return Path(os.path.relpath(path)).as_posix(), line
-
-    if junit:
-        write_report(junit, junit_xml(verdict))
-    if sarif:
-        write_report(sarif, sarif_json(verdict, locate))
 
 
 def _explain(name: str, as_json: bool) -> None:

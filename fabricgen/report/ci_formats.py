@@ -1,70 +1,119 @@
-"""A verdict as JUnit XML and as SARIF 2.1.0, which CI systems show beside a change."""
+"""A verdict and gates as JUnit XML and as SARIF 2.1.0, which CI systems show beside a change."""
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import Literal
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from fabricgen.report.verdict import finding_lines
-from fabricgen.verify.verdict import Finding, Verdict
-
-if TYPE_CHECKING:  # `verify` writes these formats too, and must not load the engine.
-    from fabricgen.predict.gates import GateResult
+from fabricgen.report.verdict import finding_lines, unverified_advice
+from fabricgen.verify.verdict import CheckResult, Finding, Verdict
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_JUNIT_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 
 Locate = Callable[[Finding], tuple[str, int | None]]
 """A finding's file, relative to the repository, and its line there."""
 
 
-def junit_xml(verdict: Verdict, gates: "Sequence[GateResult]" = ()) -> str:
-    statuses = [*(check.status for check in verdict.checks), *(gate.status for gate in gates)]
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One thing that a command judged: a check, a gate or the prediction."""
+
+    group: str
+    name: str
+    status: Literal["passed", "failed", "error", "skipped"]
+    """An error is something that had to be judged and could not be."""
+    message: str = ""
+    details: str = ""
+
+
+def junit_xml(verdict: Verdict | None, others: Sequence[Case] = ()) -> str:
+    """One test case for each check of the verdict, if there is one, and for each of `others`."""
+    cases = [*_check_cases(verdict), *others] if verdict else list(others)
+    statuses = [case.status for case in cases]
     counts = {
         "tests": str(len(statuses)),
         "failures": str(statuses.count("failed")),
-        "errors": "0",
+        "errors": str(statuses.count("error")),
         "skipped": str(statuses.count("skipped")),
     }
     suites = ElementTree.Element("testsuites", counts, name="fabricgen")
     suite = ElementTree.SubElement(suites, "testsuite", counts, name="fabricgen")
-    for check in verdict.checks:
-        case = ElementTree.SubElement(suite, "testcase", classname="fabricgen", name=check.id)
-        findings = [f for f in (*verdict.findings, *verdict.waived) if f.check == check.id]
-        text = "\n".join([*check.notes, *(line for f in findings for line in finding_lines(f))])
-        if check.status == "failed":
-            errors = [f"{f.device}: {f.message}" for f in findings if f.severity == "error"]
-            message = (*errors, *check.notes, check.title)[0]
-            ElementTree.SubElement(case, "failure", message=message).text = text
-        elif check.status == "skipped":
-            ElementTree.SubElement(case, "skipped", message="; ".join(check.notes))
-        if text and check.status != "failed":
-            ElementTree.SubElement(case, "system-out").text = text
-    for gate in gates:
-        case = ElementTree.SubElement(suite, "testcase", classname="gates", name=gate.title)
-        if gate.status == "passed":
-            ElementTree.SubElement(case, "system-out").text = gate.message
-        else:
-            tag = "failure" if gate.status == "failed" else "skipped"
-            ElementTree.SubElement(case, tag, message=gate.message)
+    for case in cases:
+        element = ElementTree.SubElement(suite, "testcase", classname=case.group, name=case.name)
+        if case.status in _JUNIT_TAGS:
+            outcome = ElementTree.SubElement(
+                element, _JUNIT_TAGS[case.status], message=case.message
+            )
+            outcome.text = case.details
+        elif text := case.details or case.message:
+            ElementTree.SubElement(element, "system-out").text = text
     ElementTree.indent(suites)
     document = ElementTree.tostring(suites, encoding="unicode")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("?", document)}\n'
 
 
-def sarif_json(verdict: Verdict, locate: Locate) -> str:
-    rules = [{"id": c.id, "shortDescription": {"text": c.title}} for c in verdict.checks]
+def _check_cases(verdict: Verdict) -> Iterator[Case]:
+    for check in verdict.checks:
+        findings = [f for f in (*verdict.findings, *verdict.waived) if f.check == check.id]
+        details = "\n".join([*check.notes, *(line for f in findings for line in finding_lines(f))])
+        message = "; ".join(check.notes)
+        if check.status == "failed":
+            errors = [f"{f.device}: {f.message}" for f in findings if f.severity == "error"]
+            message = (*errors, *check.notes, check.title)[0]
+        yield Case("fabricgen", check.id, check.status, message, details)
+    if verdict.unverified:
+        # CI systems show a suite of passed and skipped cases as green.
+        yield Case("fabricgen", "verified", "error", f"Not verified. {unverified_advice(verdict)}")
+
+
+def sarif_json(
+    verdict: Verdict | None, locate: Locate, source: str, others: Sequence[Case] = ()
+) -> str:
+    """Findings, checks that could not read a config, and those of `others` that did not hold.
+
+    What has no place in a config stands at `source`, the intent or the build's copy of it.
+    """
+    titles: dict[str, str] = {}
+    results = []
+    if verdict:
+        titles = {check.id: check.title for check in verdict.checks}
+        results += [_result(finding, locate) for finding in (*verdict.findings, *verdict.waived)]
+        results += [_unverified(check, source) for check in verdict.unverified]
+    for case in others:
+        if case.status in ("failed", "error"):
+            titles.setdefault(case.group, case.group)
+            results.append(_error_at(source, case.group, case.name, case.message))
+    rules = [{"id": id, "shortDescription": {"text": title}} for id, title in titles.items()]
     driver = {"name": "fabricgen", "version": version("fabricgen"), "rules": rules}
-    results = [_result(finding, locate) for finding in (*verdict.findings, *verdict.waived)]
-    document = {
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results}],
+    ran_whole = verdict is not None and not any(case.status == "error" for case in others)
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [{"executionSuccessful": ran_whole}],
+        "results": results,
     }
-    return json.dumps(document, indent=2) + "\n"
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _unverified(check: CheckResult, source: str) -> dict[str, object]:
+    return _error_at(source, check.id, "Not verified", "; ".join(check.notes))
+
+
+def _error_at(source: str, rule: str, subject: str, message: str) -> dict[str, object]:
+    physical = {"artifactLocation": {"uri": quote(source)}, "region": {"startLine": 1}}
+    return {
+        "ruleId": rule,
+        "level": "error",
+        "message": {"text": f"{subject}: {message}"},
+        "locations": [{"physicalLocation": physical}],
+        "partialFingerprints": {"fabricgen/v1": sha256(f"{rule} {subject}".encode()).hexdigest()},
+    }
 
 
 def _result(finding: Finding, locate: Locate) -> dict[str, object]:

@@ -31,8 +31,15 @@ def review_json(review: Review) -> dict[str, object]:
     document = asdict(review)
     for group in document["configs"]["groups"]:
         group["impact"] = _IMPACTS[group["impact"]]
-    disruptive = any(group.impact for group in review.configs.groups)
-    return {"changed": review.changes_fabric, "disruptive": disruptive, **document}
+    disruptive = bool(review.rollout.pairs_cut.count) or any(
+        g.impact for g in review.configs.groups
+    )
+    return {
+        "changed": review.changes_fabric,
+        "disruptive": disruptive,
+        "refused": review.refused,
+        **document,
+    }
 
 
 def review_lines(review: Review) -> Iterator[str]:
@@ -47,6 +54,9 @@ def review_lines(review: Review) -> Iterator[str]:
 
 
 def summary(review: Review) -> Iterator[str]:
+    """The lines that open a review. What would let a bad change through comes first."""
+    yield from _first([f"Safeguard: {line}." for line in review.safeguards])
+    yield from _first([f"REFUSED: {leak}" for leak in review.rollout.leaks])
     if not review.changes_fabric:
         yield "No device, cable or config changes."
     if review.gpus_before != review.gpus_after:
@@ -61,7 +71,15 @@ def summary(review: Review) -> Iterator[str]:
         yield f"Disruptive: servers with {review.configs.gpus_disturbed:,} GPUs are disturbed."
     if review.pairs_lost.count:
         yield f"Reachability: {amount(review.pairs_lost.count, 'pair')} of NICs lose their path."
-    yield f"The new build {'verifies' if review.verifies else 'FAILS verification'}."
+    if (cut := review.rollout.pairs_cut).count:
+        yield (
+            f"Between waves, up to {amount(cut.count, 'pair')} of NICs have no path, such as "
+            f"{cut.example} after wave {review.rollout.cut_after_wave}."
+        )
+    if review.unverified:
+        yield f"The new build is NOT VERIFIED: {some_of(review.unverified)} cannot read it."
+    else:
+        yield f"The new build {'verifies' if review.verifies else 'FAILS verification'}."
     yield from review.notes
 
 
@@ -96,7 +114,7 @@ def _reachability(review: Review) -> Iterator[str]:
         if pairs.count:
             yield f"{amount(pairs.count, 'pair')} of NICs {verb} a path, such as {pairs.example}"
     if not (review.pairs_lost.count or review.pairs_gained.count):
-        yield "unchanged between the NICs that both builds have"
+        yield "unchanged between the NICs that both builds have, once every device has changed"
     if review.batfish is not None:
         found = [f"{c.source} to {c.address}: {c.before}, now {c.after}" for c in review.batfish]
         yield from (f"Batfish: {line}" for line in _first(found, 3) or ["unchanged"])

@@ -12,6 +12,7 @@ from fabricgen.predict.gates import GateResult, gates_hold
 from fabricgen.predict.suite import Forecast
 from fabricgen.predict.training import Step
 from fabricgen.report.build import build_json, written_lines
+from fabricgen.report.ci_formats import Case
 from fabricgen.report.comparison import comparison_json, comparison_lines
 from fabricgen.report.plan import headline
 from fabricgen.report.reasons import switch_counts
@@ -34,7 +35,37 @@ class Run:
 
     @property
     def ok(self) -> bool:
-        return self.verdict.ok and self.forecast.ok and gates_hold(self.gates)
+        """The build is verified, its collectives were predicted and finish, and its gates hold."""
+        return self.verdict.verified and self.is_predicted and gates_hold(self.gates)
+
+    @property
+    def is_predicted(self) -> bool:
+        return self.forecast.ok and not self.forecast.skipped
+
+    @property
+    def outcome(self) -> str:
+        """The verdict in a word or two."""
+        if self.ok:
+            return "Passed"
+        nothing_failed = self.verdict.ok and self.is_predicted and gates_hold(self.gates)
+        return "Not verified" if nothing_failed else "FAILED"
+
+
+def run_cases(run: Run) -> list[Case]:
+    """What `run` judges beyond the checks, for JUnit and SARIF."""
+    forecast = run.forecast
+    cases = []
+    if forecast.skipped:
+        cases.append(Case("predictions", "collectives", "error", forecast.skipped))
+    elif not forecast.ok:
+        stalls = (
+            f"{p.collective}: {p.network.stall}" for p in forecast.predictions if p.network.stall
+        )
+        cases.append(Case("predictions", "collectives", "failed", next(stalls, "")))
+    for gate in run.gates:
+        status = "error" if gate.status == "skipped" else gate.status
+        cases.append(Case("gates", gate.title, status, gate.message))
+    return cases
 
 
 def run_json(run: Run, report: Path) -> dict[str, object]:
@@ -71,4 +102,4 @@ def run_lines(run: Run, report: Path) -> Iterator[str]:
     for gate in run.gates:
         status = "FAILED" if gate.status == "failed" else gate.status
         yield f"Gate {status}: {gate.title}: {gate.message}."
-    yield f"{'Passed' if run.ok else 'FAILED'}. The report is {report}"
+    yield f"{run.outcome}. The report is {report}"

@@ -4,14 +4,20 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from fabricgen.verify.verdict import FailureCase, Finding, Verdict
+from fabricgen.phrases import amount
+from fabricgen.verify.verdict import CheckResult, FailureCase, Finding, Verdict
 
 _SHOWN_FINDINGS = 50
 _SHOWN_FAILURES = 12
 
 
 def verdict_json(verdict: Verdict) -> dict[str, object]:
-    return {"ok": verdict.ok, **asdict(verdict)}
+    return {
+        "ok": verdict.ok,
+        "verified": verdict.verified,
+        "unverified": [check.id for check in verdict.unverified],
+        **asdict(verdict),
+    }
 
 
 def place_of(finding: Finding) -> str:
@@ -32,8 +38,25 @@ def verdict_summary(verdict: Verdict) -> str:
     checks = ", ".join(f"{statuses[s]} {s}" for s in ("passed", "failed", "skipped") if statuses[s])
     counts = [f"{n:,} {severity}{'s' * (n != 1)}" for severity, n in sorted(severities.items())]
     counts += [f"{len(verdict.waived):,} waived"] if verdict.waived else []
-    outcome = "Verified" if verdict.ok else "FAILED"
+    outcome = "FAILED"
+    if verdict.ok:
+        outcome = "Verified" if verdict.verified else "Not verified"
     return f"{outcome}. Checks: {checks}. Findings: {', '.join(counts) or 'none'}."
+
+
+def unverified_advice(verdict: Verdict) -> str:
+    """Which checks stand between this build and `run` or `push`, and what to do about them."""
+    ids = [check.id for check in verdict.unverified]
+    return (
+        f"{amount(len(ids), 'check')} could not read the configs: {', '.join(ids)}. `run` and "
+        "`push` fail until those configs can be read, or the intent waives each check, as in "
+        f"`waivers: [{{check: {ids[0]}, reason: ...}}]`."
+    )
+
+
+def check_label(verdict: Verdict, check: CheckResult) -> str:
+    """Its status, except that a check with a warning is not shown as simply passed."""
+    return "warning" if check.status == "passed" and verdict.warns(check) else check.status
 
 
 def verdict_lines(verdict: Verdict, *, brief: bool = False) -> Iterator[str]:
@@ -41,8 +64,8 @@ def verdict_lines(verdict: Verdict, *, brief: bool = False) -> Iterator[str]:
     width = max(len(check.id) for check in verdict.checks) + 2
     for check in verdict.checks:
         if not (brief and check.status == "passed"):
-            status = check.status.upper() if check.status == "failed" else check.status
-            yield f"{status:<9}{check.id:<{width}}{check.title}"
+            label = "FAILED" if check.status == "failed" else check_label(verdict, check)
+            yield f"{label:<9}{check.id:<{width}}{check.title}"
             yield from (f"{'':<{width + 11}}{note}" for note in check.notes)
     if verdict.failures and not brief:
         yield from _failure_lines(verdict.failures)
@@ -56,6 +79,8 @@ def verdict_lines(verdict: Verdict, *, brief: bool = False) -> Iterator[str]:
     if findings or not brief:
         yield ""
     yield from verdict.notes
+    if verdict.unverified:
+        yield unverified_advice(verdict)
     yield verdict_summary(verdict)
 
 

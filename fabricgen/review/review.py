@@ -4,19 +4,25 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fabricgen.buildfolder.read import Build
+from fabricgen.deploy.change import Change
+from fabricgen.deploy.outcome import Options
+from fabricgen.deploy.targets import find_targets
+from fabricgen.deploy.waves import WavePlanner
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
+from fabricgen.network.reach import Pairs, lost_and_gained, reach_of
 from fabricgen.predict.suite import forecast
 from fabricgen.progress import Progress, no_progress
 from fabricgen.review.configs import ConfigChanges, config_changes
 from fabricgen.review.plant import Difference, cable_difference, device_difference
-from fabricgen.review.reach import Pairs, lost_and_gained, reach_of
+from fabricgen.review.safeguards import new_waivers, weakened_gates
 from fabricgen.topology.census import count_topology
 from fabricgen.verify.batfish.flows import ReachabilityChange, reachability_changes
 from fabricgen.verify.batfish.service import Service
 from fabricgen.verify.batfish.study import Study
 from fabricgen.verify.evidence import Evidence
-from fabricgen.verify.run import verify_build
+from fabricgen.verify.run import verify_build, waivers_of
+from fabricgen.verify.transition import Transition, check_transition
 from fabricgen.verify.verdict import Finding, Verdict
 
 
@@ -40,11 +46,22 @@ class Review:
     batfish: tuple[ReachabilityChange, ...] | None
     """None when it was not asked."""
     verifies: bool
-    """The new build does."""
+    """The new build does: no check fails, and none is left unverified."""
+    unverified: tuple[str, ...]
+    """The checks that cannot read the new configs, and are not waived."""
+    safeguards: tuple[str, ...]
+    """Gates that are weakened or removed, and waivers that are new."""
+    rollout: Transition
+    """What goes wrong between the waves of a push from the old build to the new."""
     new_findings: tuple[Finding, ...]
     resolved_findings: tuple[Finding, ...]
     bandwidth: tuple[Bandwidth, ...]
     notes: tuple[str, ...]
+
+    @property
+    def refused(self) -> bool:
+        """No push can make this change safely."""
+        return bool(self.rollout.leaks)
 
     @property
     def changes_fabric(self) -> bool:
@@ -78,21 +95,38 @@ def review_change(
         notes.append("Bandwidth was not predicted.")
     elif devices or cables or configs.groups:
         bandwidth = _bandwidth(old, new, notes, progress)
-    return Review(
-        count_topology(before).gpus,
-        count_topology(after).gpus,
-        devices,
-        cables,
-        configs,
-        lost,
-        gained,
-        _ask_batfish(old, new, batfish, notes) if batfish else None,
-        new.verdict.ok,
-        _only_in(new.verdict, old.verdict),
-        _only_in(old.verdict, new.verdict),
-        bandwidth,
-        tuple(notes),
+    safeguards = (
+        *weakened_gates(old_build.intent, new_build.intent),
+        *new_waivers(waivers_of(old_build), waivers_of(new_build)),
     )
+    return Review(
+        gpus_before=count_topology(before).gpus,
+        gpus_after=count_topology(after).gpus,
+        devices=devices,
+        cables=cables,
+        configs=configs,
+        pairs_lost=lost,
+        pairs_gained=gained,
+        batfish=_ask_batfish(old, new, batfish, notes) if batfish else None,
+        verifies=new.verdict.verified,
+        unverified=tuple(check.id for check in new.verdict.unverified if new.verdict.ok),
+        safeguards=safeguards,
+        rollout=check_transition(old.network, new.network, _waves(new_build, configs, devices)),
+        new_findings=_only_in(new.verdict, old.verdict),
+        resolved_findings=_only_in(old.verdict, new.verdict),
+        bandwidth=bandwidth,
+        notes=tuple(notes),
+    )
+
+
+def _waves(build: Build, configs: ConfigChanges, devices: Difference) -> list[tuple[str, ...]]:
+    """The switches that change, in the waves of a push with the default options."""
+    names = {name for group in configs.groups for name in group.devices} | set(devices.added)
+    targets = find_targets(build.topology, list(build.manifest.files))
+    switches = [target for name, target in targets.items() if name in names and not target.is_host]
+    changes = dict.fromkeys(names, Change())
+    waves = WavePlanner(build.topology).plan(switches, changes, Options().wave_size, False)
+    return [wave.devices for wave in waves]
 
 
 def _side(build: Build, progress: Progress) -> _Side:

@@ -1,6 +1,6 @@
 """A check is a generator of faults and notes. Its docstring is what `--explain` prints."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from inspect import cleandoc
 from typing import TYPE_CHECKING
@@ -34,10 +34,18 @@ class Note:
     text: str
     skipped: bool = False
     """The check, or a part of it, did not run."""
+    unread_devices: tuple[str, ...] = ()
+    """Those whose config the check needed, and could not read or model."""
 
 
 def skipped(reason: str) -> Note:
+    """There was nothing to check: the intent turns the feature off, or the OS chooses by itself."""
     return Note(reason, skipped=True)
+
+
+def unread(reason: str, devices: Iterable[str]) -> Note:
+    """There was something to check, but it could not be seen, so the build is not verified."""
+    return Note(reason, skipped=True, unread_devices=tuple(devices))
 
 
 Observations = Iterator[Fault | Note]

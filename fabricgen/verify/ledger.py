@@ -40,7 +40,7 @@ class Ledger:
             if (explained and fault.follows) or self._has_known_cause(check, fault):
                 consequences += [fault] if fault.severity == "error" else []
                 continue
-            waiver = self._waiver(check, fault)
+            waiver = self._waiver(check, fault.device)
             causes.setdefault((fault.severity, fault.message, waiver), []).append(fault)
             explained |= fault.severity == "error" and not waiver
         failed = bool(consequences)
@@ -53,10 +53,17 @@ class Ledger:
         if consequences and not causes:
             first = consequences[0]
             texts.append(f"follows from an earlier finding: {first.device}: {_text([first])}")
-        status: Status = "skipped" if any(note.skipped for note in notes) else "passed"
-        self.results.append(
-            CheckResult(check.id, check.title, "failed" if failed else status, tuple(texts))
-        )
+        unread = {
+            device: self._waiver(check, device) for note in notes for device in note.unread_devices
+        }
+        texts += [f"waived: {reason}" for reason in dict.fromkeys(unread.values()) if reason]
+        unverified = tuple(device for device, waiver in unread.items() if waiver is None)
+        status: Status = "passed"
+        if failed:
+            status = "failed"
+        elif any(note.skipped for note in notes):
+            status = "skipped"
+        self.results.append(CheckResult(check.id, check.title, status, tuple(texts), unverified))
 
     def _has_known_cause(self, check: Check, fault: Fault) -> bool:
         if check.id in _PARSER_CHECKS:
@@ -78,9 +85,9 @@ class Ledger:
             elif fault.port or check.id == "references":  # Something that many ports share.
                 self._spoiled.add((fault.place.file, None))
 
-    def _waiver(self, check: Check, fault: Fault) -> str | None:
+    def _waiver(self, check: Check, device: str) -> str | None:
         for waiver in self._waivers:
-            if waiver.check == check.id and fnmatchcase(fault.device, waiver.device):
+            if waiver.check == check.id and fnmatchcase(device, waiver.device):
                 if waiver in self.unused_waivers:
                     self.unused_waivers.remove(waiver)
                 return waiver.reason

@@ -17,7 +17,7 @@ from fabricgen.verify.batfish import flows as batfish_flows
 from fabricgen.verify.batfish import inputs as batfish_inputs
 from fabricgen.verify.batfish import routes as batfish_routes
 from fabricgen.verify.batfish.service import Service
-from fabricgen.verify.check import Check, Note, skipped
+from fabricgen.verify.check import Check, Note, unread
 from fabricgen.verify.checks import (
     addressing,
     balancing,
@@ -98,7 +98,12 @@ def verify_build(
     batfish: Service | None = None,
     progress: Progress = no_progress,
 ) -> Verdict:
-    waivers, notes = _waivers(build)
+    """Run every check that applies to the build's fabric, and Batfish's if it is given."""
+    waivers, notes = waivers_of(build), []
+    if _intent_was_edited(build):
+        notes.append(
+            f"{_OWN_INTENT} was edited in the folder: its waivers count, the rest once it is built."
+        )
     for waiver in waivers:
         find_check(waiver.check, "a waiver names it")
     with collector_paused():
@@ -141,13 +146,16 @@ def find_check(id: str, context: str = "") -> Check:
     return known[id]
 
 
-def _waivers(build: Build) -> tuple[tuple[Waiver, ...], list[str]]:
-    """The folder's own intent may have been given waivers since it was built."""
+def waivers_of(build: Build) -> tuple[Waiver, ...]:
+    """The waivers that count. A folder's own intent may have been given some since it was built."""
+    if _intent_was_edited(build):
+        return load(build.folder / _OWN_INTENT).waivers
+    return build.intent.waivers
+
+
+def _intent_was_edited(build: Build) -> bool:
     text = build.read(_OWN_INTENT) if build.texts is None else None
-    if text is None or digest(text.encode()) == build.manifest.files.get(_OWN_INTENT):
-        return build.intent.waivers, []
-    note = f"{_OWN_INTENT} was edited in the folder: its waivers count, the rest once it is built."
-    return load(build.folder / _OWN_INTENT).waivers, [note]
+    return text is not None and digest(text.encode()) != build.manifest.files.get(_OWN_INTENT)
 
 
 def _limits(check: Check, evidence: Evidence) -> Iterator[Note]:
@@ -156,10 +164,10 @@ def _limits(check: Check, evidence: Evidence) -> Iterator[Note]:
         return
     network = evidence.network
     governed = dict.fromkeys(box.router for box in network.boxes.values() if box.router)
-    if unread := [name for name in governed if name not in network.routers]:
-        yield skipped(f"the config of {some_of(unread)} could not be read")
+    if missing := [name for name in governed if name not in network.routers]:
+        yield unread(f"the config of {some_of(missing)} could not be read", missing)
     if own := [r.name for r in network.routers.values() if r.unreadable & check.topics]:
-        yield skipped(f"{some_of(own)} has these settings in your own template's syntax")
+        yield unread(f"{some_of(own)} has these settings in your own template's syntax", own)
     guessed = (r.name for r in network.routers.values() if r.unconfirmed & check.topics)
     if names := [name for name in guessed if name not in own]:
         yield Note(f"rests on unconfirmed syntax in the config of {some_of(names)}")

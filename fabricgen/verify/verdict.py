@@ -35,6 +35,8 @@ class CheckResult:
     status: Status
     notes: tuple[str, ...] = ()
     """Why it was skipped, what it rests on, or what it measured."""
+    unverified_devices: tuple[str, ...] = ()
+    """Those whose config the check could not read or model, and for which it is not waived."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,4 +62,19 @@ class Verdict:
 
     @property
     def ok(self) -> bool:
+        """No check failed. Some may not have been able to run: see `verified`."""
         return all(check.status != "failed" for check in self.checks)
+
+    @property
+    def unverified(self) -> tuple[CheckResult, ...]:
+        """The checks that could not read or model a config, and that the intent does not waive."""
+        return tuple(check for check in self.checks if check.unverified_devices)
+
+    @property
+    def verified(self) -> bool:
+        """Everything was looked at and holds, or is waived. `run` and `push` need this."""
+        return self.ok and not self.unverified
+
+    def warns(self, check: CheckResult) -> bool:
+        """Whether that check has a warning among the findings."""
+        return any(f.check == check.id and f.severity == "warning" for f in self.findings)

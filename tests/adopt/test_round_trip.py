@@ -16,6 +16,7 @@ from fabricgen.verify.run import verify_build
 from tests.adopt import handmade
 from tests.adopt.importing import changed_values, findings, imported, shape
 from tests.strategies import intent_of, intents
+from tests.verify.seeding import config_findings
 
 # A partition lists GUIDs, which only a dump of the subnet ties to servers.
 INTENTS = intents(tenants=True, max_servers=4).filter(
@@ -80,7 +81,7 @@ def test_growth_only_adds(out):
     assert {"gpu-07", "gpu-16", "leaf-r5"} <= set(review.devices.added)
     for difference in (review.devices, review.cables):
         assert (difference.removed, difference.moved, difference.changed) == ((), (), ())
-    assert verify_build(grown).findings == ()
+    assert config_findings(verify_build(grown)) == ()
     assert "Ethernet20" not in grown.topology.devices["agg-a"].ports  # The missing cable's.
 
 

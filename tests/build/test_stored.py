@@ -6,13 +6,14 @@ import pytest
 
 from fabricgen import api
 from tests.support import ROOT
+from tests.verify.seeding import config_findings
 
 
 @pytest.mark.parametrize("archive", sorted(ROOT.glob("tests/stored/*.zip")), ids=lambda p: p.stem)
 def test_a_stored_build_verifies_and_its_intent_gives_the_same_fabric(archive, tmp_path):
     with zipfile.ZipFile(archive) as files:
         files.extractall(tmp_path)
-    assert api.verify(tmp_path).findings == ()
+    assert config_findings(api.verify(tmp_path)) == ()
     again = api.build(tmp_path / "intent.yaml")
     assert again.read("cabling.csv") == (tmp_path / "cabling.csv").read_text()
     leaf = again.topology.devices["leaf01"]

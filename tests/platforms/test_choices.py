@@ -7,13 +7,13 @@ from fabricgen.render.source import build_of
 from fabricgen.verify.run import verify_build
 from tests.strategies import TYPES, intent_of
 from tests.support import fabricgen
-from tests.verify.seeding import TENANTS
+from tests.verify.seeding import TENANTS, config_findings
 
 
 @pytest.mark.parametrize("kind", TYPES)
 def test_changing_the_type_alone_gives_a_clean_build(kind):
     intent = intent_of(gpus=160, fabric=kind, tenants=TENANTS, system={"ntp": ["192.0.2.1"]})
-    assert verify_build(build_of(intent)).findings == ()
+    assert config_findings(verify_build(build_of(intent))) == ()
 
 
 @pytest.mark.parametrize(

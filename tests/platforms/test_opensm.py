@@ -16,7 +16,7 @@ from tests.platforms.opensm import managed, needs_opensm
 from tests.strategies import intent_of, topology_of
 from tests.support import needs_programs
 from tests.verify.faults.infiniband import MASTER, SEEDS, TENANTED
-from tests.verify.seeding import built, replace
+from tests.verify.seeding import built, config_findings, replace
 
 pytestmark = needs_opensm
 SHAPES = {
@@ -59,7 +59,7 @@ def assert_routes_agree(build, subnet):
 def test_the_requested_engine_routes_without_credit_loops(shape, engine, tmp_path):
     data = SHAPES[shape] | {"infiniband": {"subnet_manager": "opensm", "routing_engine": engine}}
     build = build_of(intent_of(**data | {"fabric": data["fabric"] | {"type": "infiniband"}}))
-    assert verify_build(build).findings == ()
+    assert config_findings(verify_build(build)) == ()
     with managed(build, tmp_path) as subnet:
         assert (subnet.engine, subnet.errors) == (engine, [])
         assert_routes_agree(build, subnet)

@@ -10,6 +10,7 @@ import pytest
 
 from fabricgen.predict.suite import Forecast
 from fabricgen.report.html.page import report_html
+from fabricgen.report.run import Run
 from fabricgen.verify.run import verify_build
 from tests.support import fabricgen, needs_programs
 from tests.verify.seeding import append, built
@@ -80,7 +81,7 @@ def test_a_finding_fails_the_run_but_still_gives_the_report(tmp_path):
 def test_the_drawing_is_readable_and_text_stays_text(intent, tmp_path):
     clean = built(intent)
     build = clean.edited(append("hosts/gpu001/nic.conf", "<img src=x>")(clean))
-    page = report_html(build, verify_build(build), Forecast(skipped="not asked for"))
+    page = report_html(Run(build, None, verify_build(build), Forecast(skipped="not asked for")))
     assert "&lt;img" in page
     found = measured(page, tmp_path)
     assert found.pop("labels") >= 2

@@ -110,7 +110,7 @@ def test_markdown_fits_a_comment_when_every_device_changes_in_its_own_way():
     clean = built("{gpus: 128, fabric: roce}")
     paths = [path for path in clean.manifest.files if path.endswith("nccl.conf")]
     changes = {
-        path: "".join(f"V{number}_{line}={'x ' * 110}\n" for line in range(40))
+        path: "".join(f"NCCL_V{number}_{line}{'_X' * 110}=1\n" for line in range(40))
         for number, path in enumerate(paths)
     }
     text = review_markdown(review(clean, clean.edited(changes)))

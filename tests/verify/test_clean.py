@@ -10,7 +10,17 @@ from hypothesis import given, settings
 from fabricgen.render.source import build_of
 from fabricgen.verify.run import verify_build
 from tests.strategies import intents
-from tests.verify.seeding import TENANTS, append, built, change, put, replace, small, together
+from tests.verify.seeding import (
+    TENANTS,
+    append,
+    built,
+    change,
+    config_findings,
+    put,
+    replace,
+    small,
+    together,
+)
 
 DB, FRR = "configs/leaf02/config_db.json", "configs/leaf02/frr.conf"
 
@@ -19,7 +29,7 @@ DB, FRR = "configs/leaf02/config_db.json", "configs/leaf02/frr.conf"
 @settings(max_examples=30)
 def test_a_clean_build_has_no_finding(intent):
     verdict = verify_build(build_of(intent))
-    assert verdict.findings == ()
+    assert config_findings(verdict) == ()
     assert verdict.ok
 
 
@@ -43,7 +53,7 @@ def test_a_clean_build_has_no_finding(intent):
 )
 def test_the_options_of_an_intent_give_no_finding(intent):
     verdict = verify_build(built(intent))
-    assert verdict.findings == ()
+    assert config_findings(verdict) == ()
     assert verdict.ok
 
 
@@ -108,4 +118,4 @@ HARMLESS = {
 @pytest.mark.parametrize("name", HARMLESS)
 def test_a_harmless_edit_gives_no_finding(name):
     clean = built(small())
-    assert verify_build(clean.edited(HARMLESS[name](clean))).findings == ()
+    assert config_findings(verify_build(clean.edited(HARMLESS[name](clean)))) == ()

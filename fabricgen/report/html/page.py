@@ -5,36 +5,27 @@ from decimal import Decimal
 
 import jinja2
 
-from fabricgen.buildfolder.read import Build
 from fabricgen.predict.collectives import Prediction
 from fabricgen.predict.comparison import Comparison
-from fabricgen.predict.gates import GateResult, gates_hold
 from fabricgen.predict.sizes import size_label
-from fabricgen.predict.suite import Forecast
-from fabricgen.predict.training import Step
 from fabricgen.report.html import charts, drawing
 from fabricgen.report.html.comparison import comparison_view
 from fabricgen.report.html.elevations import rack_elevations
 from fabricgen.report.html.heatmap import heat_maps
 from fabricgen.report.plan import headline
+from fabricgen.report.run import Run
 from fabricgen.report.training import step_summary
-from fabricgen.report.verdict import place_of, verdict_summary
+from fabricgen.report.verdict import check_label, place_of, unverified_advice, verdict_summary
 from fabricgen.resources import data_dir
 from fabricgen.topology.census import count_topology
 from fabricgen.topology.materials import bill_of_materials
-from fabricgen.verify.verdict import Verdict
 
 _MOST_FINDINGS = 200
 
 
-def report_html(
-    build: Build,
-    verdict: Verdict,
-    forecast: Forecast,
-    gates: Sequence[GateResult] = (),
-    step: Step | None = None,
-    comparison: Comparison | None = None,
-) -> str:
+def report_html(run: Run) -> str:
+    """The page that `run` writes."""
+    build, verdict, forecast = run.build, run.verdict, run.forecast
     topology = build.topology
     census, parts = count_topology(topology), bill_of_materials(topology)
     faulty = {name for f in verdict.findings if f.severity == "error" for name in f.devices}
@@ -49,17 +40,20 @@ def report_html(
         build=build,
         headline=headline(build.intent, census),
         census=census,
-        ok=verdict.ok and forecast.ok and gates_hold(gates),
+        ok=run.ok,
+        outcome=run.outcome.capitalize(),
         verdict=verdict,
         verdict_summary=verdict_summary(verdict),
+        unverified_advice=unverified_advice(verdict) if verdict.unverified else "",
+        labels={check.id: check_label(verdict, check) for check in verdict.checks},
         findings=findings[:_MOST_FINDINGS],
         findings_left_out=len(findings[_MOST_FINDINGS:]),
         drawing=drawing.draw_topology(topology, faulty),
         forecast=forecast,
         largest=largest,
-        gates=gates,
-        step=list(step_summary(step)) + list(step.notes) if step else [],
-        comparison=comparison and comparison_view(comparison),
+        gates=run.gates,
+        step=[*step_summary(run.step), *run.step.notes] if run.step else [],
+        comparison=run.comparison and comparison_view(run.comparison),
         charts=list(_charts(forecast.predictions, largest)),
         crossing=crossing,
         heat_maps=list(heat_maps(topology, crossing.link_use)) if crossing else [],

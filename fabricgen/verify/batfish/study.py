@@ -7,7 +7,7 @@ from fabricgen.network.place import Place, Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.verify.batfish.service import Group, Row, Service
 from fabricgen.verify.batfish.snapshot import Snapshot
-from fabricgen.verify.check import Check, Fault, Observations, check, skipped
+from fabricgen.verify.check import Check, Fault, Observations, check, skipped, unread
 from fabricgen.verify.evidence import Evidence
 from fabricgen.verify.symmetry import Symmetry
 
@@ -64,7 +64,10 @@ def batfish_check(id: str, title: str) -> Callable[[Callable[[Study], Observatio
             if not evidence.is_ethernet:
                 yield skipped("Batfish does not model InfiniBand")
             elif not evidence.network.routers:
-                yield skipped("no switch's config could be read")
+                yield unread(
+                    "no switch's config could be read",
+                    (switch.name for switch in evidence.topology.switches()),
+                )
             else:
                 yield from run(evidence.once(loaded))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fabricgen.network.model import End, Interface, Link
 from fabricgen.network.place import Place, Topic
 from fabricgen.topology.model import VXLAN_BYTES, Role
-from fabricgen.verify.check import Fault, Observations, check, skipped
+from fabricgen.verify.check import Fault, Observations, check, unread
 from fabricgen.verify.evidence import Evidence, on_ethernet
 
 _PAM4_GBPS = 200
@@ -137,7 +137,7 @@ def mtu(evidence: Evidence) -> Observations:
             message = f"the MTU is {nic.mtu} in a fabric of {usual}, so large packets are dropped"
             yield evidence.fault(end.device, Topic.MTU, message, f"set {usual}", port=end.port)
     if not nics:
-        yield skipped(f"there are no host files; the NICs' MTU is taken as {usual}")
+        yield unread(f"there are no host files; the NICs' MTU is taken as {usual}", network.hosts)
     tunnels = any(router.vnis for router in network.routers.values())
     for router, port, link in evidence.switch_ports(Topic.MTU):
         end, far_end = (

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from fabricgen.network.place import Place, Topic
 from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.topology.model import Device, Role, Topology
 from fabricgen.verify.check import Fault, Note, Observations, check, skipped
 from fabricgen.verify.checks.routes import with_consequence
 from fabricgen.verify.evidence import Evidence
@@ -51,9 +52,16 @@ def single_failure(evidence: Evidence) -> Observations:
     """One member of each class of equivalent links and switches is failed in turn. NICs that the
     remaining cables still connect must still reach each other; an aggregate above the leaves is
     the usual reason why they do not. The capacity left is reported, and with `redundancy: n+1` it
-    must still meet the stated oversubscription."""
+    must still meet the stated oversubscription. A switch whose failure stops the whole cluster,
+    such as the only spine, is a warning."""
     outages = evidence.once(single_outages)
-    evidence.failure_cases = _summary([outage.case for outage in outages])
+    cases = [outage.case for outage in outages]
+    if vital := _switch_that_all_depends_on(evidence.topology):
+        nics = sum(len(host.ports) for host in evidence.topology.hosts())
+        whole = FailureCase(vital.role.value, vital.name, 1, 0.0, nics)
+        cases = [whole, *(case for case in cases if case.example != vital.name)]
+        yield _stops_everything(evidence, vital)
+    evidence.failure_cases = _summary(cases)
     for outage in outages:
         for fault, mask in outage.black_holes:
             fault = replace(fault, detail=f"if {outage.case.example} fails")
@@ -63,6 +71,36 @@ def single_failure(evidence: Evidence) -> Observations:
         yield from _missing_spare(evidence)
     if not evidence.has_bgp_links:
         yield Note("capacity is worked out from the cables: no BGP runs between these switches")
+
+
+def _switch_that_all_depends_on(topology: Topology) -> Device | None:
+    """The switch that every GPU hangs on, or that alone joins the switches below it."""
+    servers = [h for h in topology.hosts() if h.role is Role.SERVER and not h.drained]
+    if len(servers) < 2:  # One server needs no fabric.
+        return None
+    above: dict[str, set[str]] = {}
+    for cable in topology.cables:
+        if not topology.devices[cable.b.device].drained:
+            above.setdefault(cable.a.device, set()).add(cable.b.device)
+    tier = {leaf for server in servers for leaf in above.get(server.name, ())}
+    while len(tier) > 1:
+        ways_up = [above.get(name, set()) for name in tier]
+        if not all(ways_up) or len(set.intersection(*ways_up)) > 1:
+            return None  # Nothing joins this tier, or several switches each join all of it.
+        tier = set.union(*ways_up)
+    return topology.devices[tier.pop()] if tier else None
+
+
+def _stops_everything(evidence: Evidence, switch: Device) -> Fault:
+    kind = switch.role.value.upper() if switch.cluster else switch.role.value
+    message = f"it is the only {kind} in service, so its failure stops the whole cluster"
+    if any(other.drained and other.role is switch.role for other in evidence.topology.switches()):
+        fix = "undrain the other as soon as its work is done"
+    elif switch.role in (Role.LEAF, Role.NCP):
+        fix = "spread the servers over two with `fabric.leaves: 2`, or waive this finding"
+    else:
+        fix = "add a second with `fabric.redundancy: n+1`, or waive this finding"
+    return Fault(switch.name, Place("intent.yaml"), message, fix, severity="warning")
 
 
 def _summary(cases: list[FailureCase]) -> list[FailureCase]:

@@ -6,7 +6,7 @@ from fabricgen.intent.csvtext import parse_table
 from fabricgen.network.model import End
 from fabricgen.network.parsers.files import NOT_UNDERSTOOD
 from fabricgen.network.place import Complaint, Place
-from fabricgen.verify.check import Fault, Note, Observations, check, skipped
+from fabricgen.verify.check import Fault, Note, Observations, check, unread
 from fabricgen.verify.evidence import Evidence
 
 _CABLE_PLAN = "cabling.csv"
@@ -68,7 +68,7 @@ def cable_plan(evidence: Evidence) -> Observations:
     try:
         text = build.read(_CABLE_PLAN)
         if text is None:
-            yield skipped(f"the folder has no {_CABLE_PLAN}")
+            yield unread(f"the folder has no {_CABLE_PLAN}", [evidence.intent.name])
             return
         written = build.manifest.files.get(_CABLE_PLAN) == digest(text.encode())
         if written and _topology_is_as_written(evidence):

@@ -9,7 +9,7 @@ from fabricgen.network.place import Topic
 from fabricgen.network.routing.destinations import Attachment
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.phrases import some_of
-from fabricgen.verify.check import Observations, check, skipped
+from fabricgen.verify.check import Observations, check, unread
 from fabricgen.verify.evidence import Evidence, on_ethernet
 
 
@@ -64,7 +64,7 @@ def host_routes(evidence: Evidence) -> Observations:
             )
     cabled = (host for host in network.hosts.values() if network.boxes[host.name].nic_ports)
     if unknown := [host.name for host in cabled if host.interfaces is None]:
-        yield skipped(f"there is no netplan.yaml for {some_of(unknown)}")
+        yield unread(f"there is no netplan.yaml for {some_of(unknown)}", unknown)
 
 
 def _routes_for(host: Host, attachment: Attachment) -> tuple[int | None, list[HostRoute]]:

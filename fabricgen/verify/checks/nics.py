@@ -6,7 +6,7 @@ from fabricgen.network.model import Box, NicSettings
 from fabricgen.network.place import Topic
 from fabricgen.phrases import some_of
 from fabricgen.topology.model import Role
-from fabricgen.verify.check import Observations, check, skipped
+from fabricgen.verify.check import Observations, check, unread
 from fabricgen.verify.evidence import Evidence
 from fabricgen.verify.verdict import Severity
 
@@ -35,7 +35,7 @@ def nic_qos(evidence: Evidence) -> Observations:
         for setting, message, fix in _nic_mistakes(evidence, host.nic, box):
             yield evidence.fault(host.name, Topic.NIC_SETTING, message, fix, subject=setting)
     if unknown:
-        yield skipped(f"there is no readable nic.conf for {some_of(unknown)}")
+        yield unread(f"there is no readable nic.conf for {some_of(unknown)}", unknown)
 
 
 def _nic_mistakes(evidence: Evidence, nic: NicSettings, box: Box) -> Iterator[Mistake]:
@@ -104,7 +104,7 @@ def nccl(evidence: Evidence) -> Observations:
                 host.name, Topic.NCCL, message, fix, subject=variable, severity=severity
             )
     if unknown:
-        yield skipped(f"there is no nccl.conf for {some_of(unknown)}")
+        yield unread(f"there is no nccl.conf for {some_of(unknown)}", unknown)
 
 
 def _number(text: str) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fabricgen.network.place import Topic
 from fabricgen.network.subnet import DROP_LANE, Manager
 from fabricgen.topology.subnets import PlannedSubnet
-from fabricgen.verify.check import Fault, Observations, check, skipped
+from fabricgen.verify.check import Fault, Observations, check, unread
 from fabricgen.verify.checks.infiniband.partitions import first_slots
 from fabricgen.verify.checks.infiniband.subnets import for_each_manager, is_infiniband
 from fabricgen.verify.evidence import Evidence
@@ -35,7 +35,10 @@ def service_levels(evidence: Evidence) -> Observations:
     adaptive one, its mask covers the level, and NCCL has not turned it off."""
     level, hosts = evidence.once(_level_in_use), _host_levels(evidence)
     if not hosts:
-        yield skipped(f"there is no nccl.conf; the servers' service level is taken as {level}")
+        yield unread(
+            f"there is no nccl.conf; the servers' service level is taken as {level}",
+            evidence.network.hosts,
+        )
     adapts = evidence.intent.fabric.load_balancing == "adaptive"
     for name, written in hosts.items():
         if written != str(level):

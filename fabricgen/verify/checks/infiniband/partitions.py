@@ -7,7 +7,7 @@ from fabricgen.network.subnet import DEFAULT_PKEY, Manager, Partition, Subnet
 from fabricgen.phrases import some_of
 from fabricgen.topology.model import Port
 from fabricgen.topology.subnets import PlannedSubnet
-from fabricgen.verify.check import Fault, Note, Observations, check, skipped
+from fabricgen.verify.check import Fault, Note, Observations, check, unread
 from fabricgen.verify.checks.infiniband.subnets import (
     for_each_manager,
     is_infiniband,
@@ -33,7 +33,10 @@ def partitions(evidence: Evidence) -> Observations:
     unknown GUID or a limited member without a word."""
     topology, subnet = evidence.topology, evidence.network.subnet
     if evidence.adopted and not topology.tenants and subnet and subnet.partitions[1:]:
-        yield skipped("the files have partitions, but the intent names no tenants to hold them to")
+        yield unread(
+            "the files have partitions, but the intent names no tenants to hold them to",
+            evidence.topology.subnet_managers,
+        )
         return
     yield from for_each_manager(evidence, _partition_faults)
     hosts = {m.host: None for _, managers in evidence.once(managed_subnets) for m in managers}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from fabricgen.network.subnet import Manager
 from fabricgen.topology.subnets import PlannedSubnet, planned_subnets
-from fabricgen.verify.check import Fault, Observations, skipped
+from fabricgen.verify.check import Fault, Observations, unread
 from fabricgen.verify.evidence import Evidence
 
 
@@ -27,7 +27,10 @@ def for_each_manager(
     first_finder: dict[object, Manager] = {}
     for subnet, managers in evidence.once(managed_subnets):
         if not managers:
-            yield skipped(f"there is no readable {subnet.manager_files[0]}")
+            yield unread(
+                f"there is no readable {subnet.manager_files[0]}",
+                [port.device for port in subnet.manager_ports] or [evidence.intent.name],
+            )
         for manager in managers:
             for fault in faults_of(evidence, subnet, manager):
                 key = (fault.place, fault.message, fault.device == manager.host or fault.device)

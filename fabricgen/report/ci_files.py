@@ -1,0 +1,49 @@
+"""Write the JUnit and SARIF files that a command was asked for, however the command ends."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from fabricgen.report.ci_formats import Case, junit_xml, sarif_json
+from fabricgen.report.files import write_report
+from fabricgen.verify.verdict import Finding, Verdict
+
+
+@dataclass(slots=True)
+class CiFiles:
+    source: Path
+    """The intent or the build folder that findings point into."""
+    junit: Path | None = None
+    sarif: Path | None = None
+    verdict: Verdict | None = None
+    """None until the checks have run."""
+
+    def write(self, others: Sequence[Case] = ()) -> None:
+        """Write the verdict, and `others`, to whichever of the two files were asked for."""
+        if self.junit:
+            write_report(self.junit, junit_xml(self.verdict, others))
+        if self.sarif:
+            intent = self.source / "intent.yaml" if self.source.is_dir() else self.source
+            text = sarif_json(self.verdict, self._locate, _relative(intent), others)
+            write_report(self.sarif, text)
+
+    @contextmanager
+    def recording_errors(self) -> Iterator[None]:
+        """If the work stops early, say so in the files: an earlier run's green must not stay."""
+        try:
+            yield
+        except BaseException as error:
+            self.write([Case("fabricgen", "finished", "error", str(error) or "it was interrupted")])
+            raise
+
+    def _locate(self, finding: Finding) -> tuple[str, int | None]:
+        """An intent's files exist only in memory, so its findings stand at the intent."""
+        if self.source.is_dir():
+            return _relative(self.source / finding.file), finding.line
+        return _relative(self.source), None
+
+
+def _relative(path: Path) -> str:
+    return Path(os.path.relpath(path)).as_posix()
