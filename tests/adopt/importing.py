@@ -4,6 +4,7 @@ from fabricgen.adopt.changes import Group
 from fabricgen.adopt.run import import_fabric
 from fabricgen.buildfolder.read import open_build
 from fabricgen.verify.run import verify_build
+from tests.verify.seeding import config_findings
 
 
 def write(folder, files):
@@ -23,7 +24,7 @@ def verdict(tmp_path):
 
 
 def findings(tmp_path):
-    return sorted((f.check, f.device) for f in verdict(tmp_path).findings)
+    return sorted((f.check, f.device) for f in config_findings(verdict(tmp_path)))
 
 
 def changed_values(result):

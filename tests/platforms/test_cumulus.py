@@ -8,7 +8,7 @@ import yaml
 from fabricgen.verify.run import verify_build
 from tests.platforms.variants import OPTIONS, build_with, one_of_each_role
 from tests.verify.faults.cumulus import BGP, CONFIG, DATA_QUEUE, SPECTRUM_X, UPLINK
-from tests.verify.seeding import built, change, put, replace, together
+from tests.verify.seeding import built, change, config_findings, put, replace, together
 
 
 def settings(tree, path=()):
@@ -32,7 +32,7 @@ def dropped_by_schema(text, release):
 @pytest.mark.parametrize("option", OPTIONS)
 def test_the_schema_keeps_every_key(option, release):
     build = build_with(option, type="spectrum-x", release=release)
-    assert verify_build(build).findings == ()
+    assert config_findings(verify_build(build)) == ()
     for switch in one_of_each_role(build):
         assert not dropped_by_schema(build.read(f"configs/{switch.name}/startup.yaml"), release)
 

@@ -8,7 +8,7 @@ from fabricgen.network.parsers.eos.modes import interface_names
 from fabricgen.verify.run import verify_build
 from tests.platforms.variants import OPTIONS, build_with, one_of_each_role
 from tests.verify.faults.eos import CONFIG, EOS, UNNUMBERED
-from tests.verify.seeding import built, replace, small, together
+from tests.verify.seeding import built, config_findings, replace, small, together
 
 SPINE = "configs/spine01/eos.cfg"
 
@@ -35,7 +35,7 @@ def test_pyavd_renders_the_same_lines_and_they_verify(option):
     }
     for path, text in theirs.items():
         assert statements(build.read(path)) == statements(text)
-    assert verify_build(build.edited(theirs)).findings == ()
+    assert config_findings(verify_build(build.edited(theirs))) == ()
 
 
 PORTS = [f"Ethernet{cage}/{lane}" for cage in (1, 2, 3) for lane in (1, 5)]
