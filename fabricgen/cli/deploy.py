@@ -20,7 +20,9 @@ Limit = Annotated[
     list[str] | None,
     Option(help="Only these: names, patterns such as 'leaf*', roles, 'switches' or 'hosts'."),
 ]
-AllowOutage = Annotated[bool, Option("--allow-outage", help="Accept that whole devices go down.")]
+AllowOutage = Annotated[
+    bool, Option("--allow-outage", help="Accept that devices, links or routes go down.")
+]
 DrainHook = Annotated[
     str | None,
     Option(metavar="COMMAND", help="Run as COMMAND drain|undrain SERVER... around each wave."),
@@ -35,7 +37,7 @@ KeyFile = Annotated[Path | None, Option(help="SSH private key. Default: the agen
 KnownHosts = Annotated[Path | None, Option(help="Host keys. Default: ~/.ssh/known_hosts.")]
 CaFile = Annotated[Path | None, Option(help="CA that signed the certificates of EOS's API.")]
 Insecure = Annotated[bool, Option("--insecure", help="Accept any host key or certificate.")]
-Timeout = Annotated[int, Option(min=1, help="Seconds to wait for a device's answer.")]
+Timeout = Annotated[int, Option(min=1, max=86_400, help="Seconds to wait for a device's answer.")]
 
 
 def push(
@@ -47,6 +49,10 @@ def push(
     allow_unconfirmed: Annotated[
         bool, Option("--allow-unconfirmed", help="Push lines that are marked UNCONFIRMED.")
     ] = False,
+    review: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Name this dry run; with --commit, insist on that one."),
+    ] = None,
     drain_hook: DrainHook = None,
     wave_size: WaveSize = 16,
     revert_in: RevertIn = 900,
@@ -63,12 +69,14 @@ def push(
 ) -> None:
     """Show what a build would change on the devices; with --commit, roll it out.
 
+    After a dry run, --commit refuses any other change than the one that it showed.
     Logins come from FABRICGEN_USERNAME and FABRICGEN_PASSWORD, an SSH agent or a key file.
     """
     from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy import push as deploy
+    from fabricgen.deploy import push as pushing
     from fabricgen.deploy.access import Access
     from fabricgen.deploy.health import Limits
+    from fabricgen.deploy.operation import Request
     from fabricgen.deploy.outcome import Options
 
     options = Options(
@@ -77,6 +85,7 @@ def push(
         qos_only=qos_only,
         allow_outage=allow_outage,
         allow_unconfirmed=allow_unconfirmed,
+        review=review,
         drain_hook=drain_hook,
         wave_size=wave_size,
         revert_in_s=revert_in,
@@ -84,8 +93,8 @@ def push(
     )
     access = Access(key_file, known_hosts, ca_file, insecure, timeout)
     with _explaining_interrupts(), progress_bars() as progress:
-        request = deploy.Request(open_build(folder), options, access, progress, _announce)
-        outcome = deploy.push(request)
+        request = Request(open_build(folder), options, access, progress, _announce)
+        outcome = pushing.push(request)
     _finish(outcome, as_json)
 
 
@@ -97,6 +106,9 @@ def rollback(
     ] = None,
     limit: Limit = None,
     allow_outage: AllowOutage = False,
+    force: Annotated[
+        bool, Option("--force", help="Undo it even where others have changed the same settings.")
+    ] = False,
     drain_hook: DrainHook = None,
     wave_size: WaveSize = 16,
     revert_in: RevertIn = 900,
@@ -109,17 +121,19 @@ def rollback(
     timeout: Timeout = 60,
     as_json: JsonOption = False,
 ) -> None:
-    """Put back the configs that the devices had before a push."""
+    """Undo a push, and keep what else has changed on the devices since."""
     from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy import push as deploy
+    from fabricgen.deploy import rollback as undoing
     from fabricgen.deploy.access import Access
     from fabricgen.deploy.health import Limits
+    from fabricgen.deploy.operation import Request
     from fabricgen.deploy.outcome import Options
 
     options = Options(
         commit=not dry_run,
         limit=tuple(limit or ()),
         allow_outage=allow_outage,
+        force=force,
         drain_hook=drain_hook,
         wave_size=wave_size,
         revert_in_s=revert_in,
@@ -127,8 +141,8 @@ def rollback(
     )
     access = Access(key_file, known_hosts, ca_file, insecure, timeout)
     with _explaining_interrupts(), progress_bars() as progress:
-        request = deploy.Request(open_build(folder), options, access, progress, _announce)
-        outcome = deploy.rollback(request, number)
+        request = Request(open_build(folder), options, access, progress, _announce)
+        outcome = undoing.rollback(request, number)
     _finish(outcome, as_json)
 
 

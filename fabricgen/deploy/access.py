@@ -2,6 +2,7 @@
 
 import os
 import ssl
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,14 @@ def credential_variables() -> dict[str, str]:
     }
 
 
+def login_variables(platforms: Iterable[str]) -> set[str]:
+    """The names of the variables that can hold a secret of fabricgen's own logins."""
+    prefixes = [_PREFIX, *(f"{_PREFIX}{platform.upper()}_" for platform in platforms)]
+    return {prefix + name for prefix in prefixes for name in ("PASSWORD", "KEY_PASSPHRASE")}
+
+
 def _port(platform: str) -> int | None:
     text = setting(platform, "PORT")
-    if text and not (text.isdecimal() and 0 < int(text) < 65536):
+    if text and not (text.isdecimal() and len(text) < 6 and 0 < int(text) < 65536):
         raise InputError(Problem(f"{_PREFIX}PORT is {text!r}", "set it to a port number"))
     return int(text) if text else None

@@ -1,11 +1,44 @@
 """Several files as the one string that napalm calls a config, in the format of `tail -n +1 A B`."""
 
 import re
+from typing import NamedTuple
 
 Files = dict[str, str]
-"""File name, as in the build folder, to text."""
+"""File name, as in the build folder, to text. Other bytes than UTF-8 are kept in it."""
+
+MAX_CONFIG_BYTES = 64 << 20
+"""The limit on one answer of a device, and on one file of a backup or of a saved audit."""
+
+
+class FileAttributes(NamedTuple):
+    """What a server's file has besides its content."""
+
+    mode: str
+    """In octal."""
+    owner: str
+    """UID:GID."""
+    link: str = ""
+    """Where it leads, if it is a symbolic link."""
+
+
+Attributes = dict[str, FileAttributes]
 
 _HEADER = re.compile(r"(?:\A|\n)==> (\S+) <==\n")
+
+
+def to_text(content: bytes) -> str:
+    """Decode a file so that `to_bytes` gives the same bytes again, whatever its encoding."""
+    return content.decode(errors="surrogateescape")
+
+
+def to_bytes(text: str) -> bytes:
+    """The inverse of `to_text`."""
+    return text.encode(errors="surrogateescape")
+
+
+def printable(text: str) -> str:
+    """A device's text without what would steer a terminal, or is no Unicode."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 def pack(files: Files, main_file: str = "") -> str:

@@ -1,10 +1,11 @@
 """A difference between two configs, and what applying it does to traffic."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from fabricgen.deploy.losses import InService, find_losses
 from fabricgen.ordering import natural_key
 from fabricgen.phrases import lowest_of
 
@@ -12,7 +13,7 @@ from fabricgen.phrases import lowest_of
 class Impact(IntEnum):
     HITLESS = 0
     INTERRUPTS = 1  # some ports flap or some routes are withdrawn
-    OUTAGE = 2  # the whole device stops forwarding
+    OUTAGE = 2  # the whole device stops forwarding, or a live link or route goes for good
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ class Rule:
 
 
 _UNRATED = Rule(".", Impact.INTERRUPTS, "changes settings that are not known to be hitless")
+_SHUTS_UNUSED = Rule(".", Impact.INTERRUPTS, "shuts the unused port")
 # Settings on which the two ends of a link must agree.
 _AGREED = re.compile(r"\b(?:remote-as|autonomous-system|speed|fec|error-correction)\b")
 _BGP_PASSWORD = re.compile(r"\bbgp .* password ")
@@ -58,8 +60,13 @@ def diff_lines(old: Iterable[str], new: Iterable[str]) -> list[str]:
     )
 
 
-def rate(lines: Sequence[str], rules: Sequence[Rule], busy_ports: Collection[str]) -> Change:
-    """The first matching rule rates each line. Nothing is lost on a port that is not yet in use."""
+def rate(lines: Sequence[str], rules: Sequence[Rule], old: InService, new: InService) -> Change:
+    """Rate a diff. The first matching rule rates each line, and each lasting loss is an outage."""
+    if not lines:
+        return Change()
+    lost_ports = old.carrying_ports - new.carrying_ports
+    # Only these can flap. The others are not in use yet, or stay down.
+    busy_ports = (old.enabled_ports & new.enabled_ports) - lost_ports
     ports_by_rule: dict[Rule, set[str]] = {}
     disturbing = []
     for line in lines:
@@ -70,14 +77,18 @@ def rate(lines: Sequence[str], rules: Sequence[Rule], busy_ports: Collection[str
         if rule.impact and (port is None or port in busy_ports):
             ports_by_rule.setdefault(rule, set()).update([port] if port else [])
             disturbing.append(line)
-    confined = all(ports_by_rule.values())
-    worst_first = sorted(ports_by_rule, key=lambda rule: -rule.impact)
-    reasons = (f"{rule.reason} {lowest_of(ports_by_rule[rule])}".strip() for rule in worst_first)
+    if unused := old.enabled_ports - new.enabled_ports - lost_ports:
+        ports_by_rule[_SHUTS_UNUSED] = unused
+    effects = [(Impact.OUTAGE, loss.reason, loss.ports) for loss in find_losses(old, new)]
+    for rule, ports in ports_by_rule.items():
+        effects.append((rule.impact, f"{rule.reason} {lowest_of(ports)}".strip(), frozenset(ports)))
+    effects.sort(key=lambda effect: -effect[0])
+    port_sets = [ports for _, _, ports in effects]
     return Change(
         diff="\n".join(lines),
-        impact=max((rule.impact for rule in ports_by_rule), default=Impact.HITLESS),
-        reasons=tuple(dict.fromkeys(reasons)),
-        ports=frozenset().union(*ports_by_rule.values()) if confined else frozenset(),
+        impact=effects[0][0] if effects else Impact.HITLESS,
+        reasons=tuple(dict.fromkeys(reason for _, reason, _ in effects)),
+        ports=frozenset().union(*port_sets) if all(port_sets) else frozenset(),
         needs_both_ends=_needs_both_ends(lines, disturbing),
     )
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from fabricgen.deploy.access import credential_variables
 from fabricgen.deploy.drivers.ssh import last_lines
+from fabricgen.deploy.events import Drain
 from fabricgen.deploy.journal import Journal
 from fabricgen.errors import FabricgenError, InputError, Problem
 
@@ -33,7 +34,7 @@ def call_hook(words: list[str], action: str, servers: Sequence[str], journal: Jo
     if not (words and servers):
         return
     if action == "drain":
-        journal.record(action, servers=list(servers))
+        journal.record(Drain(event="drain", servers=list(servers)))
     hidden = credential_variables()
     try:
         result = subprocess.run(
@@ -52,4 +53,4 @@ def call_hook(words: list[str], action: str, servers: Sequence[str], journal: Jo
         said = last_lines(result.stdout)
         raise HookError(f"the hook's `{action}` exited {result.returncode}: {said}".strip(": "))
     if action == "undrain":
-        journal.record(action, servers=list(servers))
+        journal.record(Drain(event="undrain", servers=list(servers)))

@@ -1,5 +1,6 @@
 """Reach many devices at once, through Nornir."""
 
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,18 +15,19 @@ from nornir.core.task import Task
 from nornir.plugins.runners import ThreadedRunner
 
 from fabricgen.deploy.access import Access, credential_variables, setting
-from fabricgen.deploy.bundle import Files, pack, unpack
+from fabricgen.deploy.bundle import Files, printable
 from fabricgen.deploy.change import Change
-from fabricgen.deploy.drivers.base import PendingCommitError
+from fabricgen.deploy.drivers.base import Controls, PendingCommitError
 from fabricgen.deploy.drivers.ssh import HostKeyError
 from fabricgen.deploy.lldp import Neighbor, parse_napalm
-from fabricgen.deploy.secrets import hide_settings, hide_values
 from fabricgen.deploy.targets import Target
-from fabricgen.errors import InputError
+from fabricgen.errors import FabricgenError, InputError
 from fabricgen.progress import Progress
+from fabricgen.redact import hide_known, hide_settings, hide_values, remember
 
 T = TypeVar("T")
 _WORKERS = 32
+_MESSAGE_CHARACTERS = 3000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,20 +36,25 @@ class Failure:
     """Free of secrets."""
     unreachable: bool = False
     busy: bool = False
-    """Somebody else is changing the device."""
+    """Somebody else is changing the device, or has changed it."""
+
+
+class MovedOnError(FabricgenError):
+    """The device runs neither the config that a push left nor the one before it."""
 
 
 class Session:
     """A napalm driver, spoken to in files rather than strings."""
 
-    def __init__(self, target: Target, access: Access) -> None:
+    def __init__(self, target: Target, access: Access, driver_options: dict[str, Any]) -> None:
         if target.address is None:
-            raise ValueError("it has no management address; give one in the inventory")
+            raise FabricgenError("it has no management address; give one in the inventory")
         self.dialect = target.platform.dialect
         options = target.platform.options(access, target.os)
-        options |= {"exact": True, "files": tuple(target.sources)}
+        options |= driver_options | {"files": tuple(target.sources)}
         login = setting(target.os, "USERNAME"), setting(target.os, "PASSWORD")
         self.driver: Any = target.platform.driver(target.address, *login, access.timeout_s, options)
+        self.controls: Controls = self.driver.controls
         self.driver.open()
 
     @cached_property
@@ -55,15 +62,17 @@ class Session:
         return dict(self.driver.get_facts())
 
     def running(self) -> Files:
-        return unpack(self.driver.get_config(retrieve="running")["running"], self.dialect.main_file)
+        return self.controls.running()
 
-    def stage(self, candidate: Files) -> Change:
-        self.driver.load_replace_candidate(config=pack(candidate, self.dialect.main_file))
+    def stage(self, running: Files, candidate: Files) -> Change:
+        """Load `candidate`, for a commit that goes ahead only if the device still has `running`."""
+        self.controls.stage(running, candidate)
         change: Change = self.driver.change
         return change
 
-    def preview(self, candidate: Files) -> Change:
-        change = self.stage(candidate)
+    def preview(self, running: Files, candidate: Files) -> Change:
+        """Have the device check `candidate`, and drop it again."""
+        change = self.stage(running, candidate)
         self.driver.discard_config()
         return change
 
@@ -84,6 +93,12 @@ class Fleet:
     ) -> None:
         self._access, self._progress = access, progress
         self._secrets = [*secrets, *credential_variables().values()]
+        remember(self._secrets)
+        self.commit_id = uuid.uuid4().hex
+        """Names this run's commit on each device."""
+        self.read_only = False
+        self.driver_options: dict[str, dict[str, Any]] = {}
+        """By device, beyond those of the login."""
         self.targets = {target.name: target for target in targets}
         self._hosts = {
             name: Host(name, hostname=target.address, platform=target.os)
@@ -91,10 +106,15 @@ class Fleet:
         }
 
     def scrub(self, text: str) -> str:
-        return hide_values(hide_settings(text), self._secrets)
+        """A diff or a device's answer, fit to be shown."""
+        return self._scrub_prose(hide_settings(text))
+
+    def _scrub_prose(self, text: str) -> str:
+        return printable(hide_values(hide_known(text), self._secrets))
 
     def open(self, target: Target) -> Session:
-        return Session(target, self._access)
+        options = {"commit_id": self.commit_id, "read_only": self.read_only}
+        return Session(target, self._access, options | self.driver_options.get(target.name, {}))
 
     @contextmanager
     def session(self, target: Target) -> Iterator[Session]:
@@ -136,10 +156,11 @@ class Fleet:
 
     def failure(self, error: Exception) -> Failure:
         lost = isinstance(error, ConnectionException) and not isinstance(error, ConnectAuthError)
-        message = str(error) or type(error).__name__
-        # Its "host key ..." is no key of a config.
-        return Failure(
-            message if isinstance(error, HostKeyError) else self.scrub(message),
-            lost,
-            isinstance(error, PendingCommitError),
-        )
+        busy = isinstance(error, PendingCommitError | MovedOnError)
+        # In our own sentences, a word such as "key" starts no secret.
+        if isinstance(error, FabricgenError | HostKeyError):
+            return Failure(self._scrub_prose(str(error)), lost, busy)
+        message = self.scrub(str(error))[:_MESSAGE_CHARACTERS]
+        if not isinstance(error, NapalmException):
+            message = f"its answer was not understood ({type(error).__name__}: {message[:200]})"
+        return Failure(message or type(error).__name__, lost, busy)

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import read_text
 
+MAX_LLDP_BYTES = 16 << 20
 _FORMATS = (
     "`lldpctl` (plain, json or json0), `show lldp table`, `show lldp neighbors` or napalm's JSON"
 )
@@ -25,6 +25,10 @@ class Neighbor:
     """The port id: a name, an alias or a MAC address, as the neighbour chooses."""
     port_description: str = ""
     chassis_id: str = ""
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(value, str) for value in astuple(self)):
+            raise TypeError("a field of an LLDP neighbour is not text")
 
     def as_napalm_detail(self) -> dict[str, Any]:
         return {
@@ -92,8 +96,8 @@ def _parse_json(document: Any) -> list[Neighbor]:
 
 
 def _parse_plain_lldpctl(text: str) -> Iterator[Neighbor]:
-    for block in re.split(r"^\s*Interface:", text, flags=re.MULTILINE)[1:]:
-        fields = dict(re.findall(r"^\s*(\w+):[ \t]+(.*?)\s*$", block, re.MULTILINE))
+    for block in re.split(r"^[ \t]*Interface:", text, flags=re.MULTILINE)[1:]:
+        fields = dict(re.findall(r"^[ \t]*(\w+):[ \t]+(.*\S)", block, re.MULTILINE))
         port, chassis = (fields.get(key, "").split(" ", 1)[-1] for key in ("PortID", "ChassisID"))
         local_port = block.partition(",")[0].strip()
         yield Neighbor(
@@ -106,7 +110,11 @@ def _parse_table(lines: list[str], has_descriptions: bool) -> Iterator[Neighbor]
         cells = (
             [c.strip() for c in line.strip().strip("|").split("|")] if "|" in line else line.split()
         )
-        if len(cells) >= 3 and cells[1] and re.fullmatch(r"[A-Za-z][\w/.:-]*\d\w*", cells[0]):
+        if (
+            len(cells) >= 3
+            and cells[1]
+            and re.fullmatch(r"[A-Za-z][\w/.:-]{0,60}\d\w{0,60}", cells[0])
+        ):
             # A server's port id is its MAC; SONiC's last column then has the interface's name.
             is_named = has_descriptions and len(cells) in (4, 5) and not cells[-1].isupper()
             yield Neighbor(cells[0], cells[1], cells[2], cells[-1] if is_named else "")
@@ -117,10 +125,22 @@ def parse_lldp(text: str, file: str) -> list[Neighbor]:
     text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
     if opening := re.search(r"^[ \t]*(\{)", text, re.MULTILINE):
         try:
-            return _parse_json(json.JSONDecoder().raw_decode(text, opening.start(1))[0])
+            document, end = json.JSONDecoder().raw_decode(text, opening.start(1))
+            if re.search(r"^\{", text[end:], re.MULTILINE):
+                cause = "this file holds two captures"
+                raise InputError(Problem(cause, "keep only the current one", file))
+            return _parse_json(document)
         except json.JSONDecodeError as error:
             raise InputError(Problem(f"not JSON: {error.msg}", "", file, error.lineno)) from None
-        except (KeyError, TypeError, AttributeError, IndexError, StopIteration):
+        except (
+            KeyError,
+            TypeError,
+            AttributeError,
+            IndexError,
+            StopIteration,
+            RecursionError,
+            ValueError,
+        ):
             pass
     elif "LLDP neighbors:" in text:
         return list(_parse_plain_lldpctl(text))
@@ -132,9 +152,19 @@ def parse_lldp(text: str, file: str) -> list[Neighbor]:
     raise InputError(Problem("this is not LLDP output", f"save the output of {_FORMATS}", file))
 
 
-def read_lldp(source: Path) -> dict[str, list[Neighbor]]:
-    """Device -> its neighbours, from a file named after the device or a folder of such files."""
+def lldp_files(source: Path) -> dict[str, Path]:
+    """Each file by the name that it gives its device. `source` is one file, or a folder of them."""
     paths = sorted(p for p in source.glob("[!.]*") if p.is_file()) if source.is_dir() else [source]
     if not paths:
         raise InputError(Problem("the folder is empty", "put one file a device in it", str(source)))
-    return {path.stem: parse_lldp(read_text(path), str(path)) for path in paths}
+    files: dict[str, Path] = {}
+    for path in paths:
+        if files.setdefault(path.stem, path) != path:
+            raise two_files_error(path.stem, files[path.stem], path)
+    return files
+
+
+def two_files_error(device: str, one: Path, other: Path) -> InputError:
+    """An editor's backup may hold an older capture, and nothing says which of the two is true."""
+    cause = f"{one.name} and {other.name} are both LLDP output of {device}"
+    return InputError(Problem(cause, "keep only the current one", str(one.parent)))

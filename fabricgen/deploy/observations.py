@@ -4,24 +4,28 @@ It is saved in the build folder's layout, plus `lldp/DEVICE.json` and `ibnetdisc
 """
 
 import json
+import re
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from napalm.base.exceptions import CommandErrorException
+from pydantic import BaseModel
 
 from fabricgen.buildfolder.manifest import MANIFEST, Manifest
-from fabricgen.buildfolder.read import Build
+from fabricgen.buildfolder.privacy import is_config
+from fabricgen.buildfolder.read import TOPOLOGY, Build
 from fabricgen.deploy.access import Access
 from fabricgen.deploy.bundle import Files
 from fabricgen.deploy.fleet import Failure, Fleet
-from fabricgen.deploy.journal import write_private
-from fabricgen.deploy.lldp import Neighbor, read_lldp
+from fabricgen.deploy.lldp import MAX_LLDP_BYTES, Neighbor, lldp_files, parse_lldp
+from fabricgen.deploy.statefolder import write_private
 from fabricgen.deploy.targets import Target, build_targets
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.text import read_text
 from fabricgen.progress import Progress, no_progress
+from fabricgen.redact import find_secrets, hide_config, hide_known, hide_known_in_json, hide_values
 from fabricgen.topology.subnets import planned_subnets
 
 IBNETDISCOVER = "ibnetdiscover.txt"
@@ -35,6 +39,21 @@ class Observations:
     subnet_dump: tuple[str, str] | None = None
     """The output of ibnetdiscover, and where it came from."""
     failures: dict[str, Failure] = field(default_factory=dict)
+    lldp_files: dict[str, Path] = field(default_factory=dict)
+    """The file that each entry of `neighbors` was read from, if any."""
+    pending: list[str] = field(default_factory=list)
+    """Devices with a commit that will revert unless it is confirmed."""
+    saved: dict[str, bool | None] = field(default_factory=dict)
+    """Whether each device would boot with the config that it runs. None if it would not say."""
+
+
+class _Mark(BaseModel):
+    """audit.json, which tells a saved audit from any other folder."""
+
+    format: int = 1
+    files: list[str]
+    pending: list[str] = []
+    saved: dict[str, bool | None] = {}
 
 
 def observe_live(
@@ -48,7 +67,12 @@ def observe_live(
 
     def read(target: Target) -> None:
         with fleet.session(target) as session:
-            seen.configs[target.name] = session.dialect.without_secrets(session.running())
+            running = session.running()
+            seen.configs[target.name] = session.dialect.without_secrets(running)
+            if session.controls.pending():
+                seen.pending.append(target.name)
+            else:
+                seen.saved[target.name] = session.controls.is_saved(running)
             with suppress(CommandErrorException):  # Servers often run no LLDP agent.
                 seen.neighbors[target.name] = session.neighbors()
             for port in dumps.keys() & set(target.ports()):
@@ -70,13 +94,17 @@ def observe_saved(
     seen = Observations()
     if folder is not None:
         seen.configs = {t.name: files for t in targets if (files := _read_saved(t, folder))}
+        if mark := _read_mark(folder):
+            seen.pending, seen.saved = mark.pending, mark.saved
         lldp = lldp or _if_present(folder / "lldp")
         dump = dump or _if_present(folder / IBNETDISCOVER)
         if not (seen.configs or lldp or dump):
             fix = f"it should hold configs/DEVICE/, hosts/SERVER/, lldp/ or {IBNETDISCOVER}"
             raise InputError(Problem("there is nothing to audit here", fix, str(folder)))
     if lldp is not None:
-        seen.neighbors = read_lldp(lldp)
+        seen.lldp_files = lldp_files(lldp)
+        for name, path in seen.lldp_files.items():
+            seen.neighbors[name] = parse_lldp(read_text(path, MAX_LLDP_BYTES), str(path))
     if dump is not None:
         seen.subnet_dump = read_text(dump), str(dump)
     return seen
@@ -103,7 +131,8 @@ def save(build: Build, targets: list[Target], seen: Observations, folder: Path) 
     """With the build's intent and topology beside the configs, `verify` takes the folder."""
     pushed = {path for t in build_targets(build, ()) for path in t.sources.values()}
     plans = (n for n in build.manifest.files if n not in pushed and not n.startswith("cluster/"))
-    files = {name: text for name in plans if (text := build.read(name)) is not None}
+    texts = {name: text for name in plans if (text := build.read(name)) is not None}
+    files = _without_literal_secrets(build, texts)
     files[MANIFEST] = _manifest(build, seen).dump()
     for target in targets:
         for name, text in seen.configs.get(target.name, {}).items():
@@ -113,15 +142,14 @@ def save(build: Build, targets: list[Target], seen: Observations, folder: Path) 
         ports: dict[str, list[object]] = {}
         for neighbor in neighbors:
             ports.setdefault(neighbor.local_port, []).append(neighbor.as_napalm_detail())
-        files[f"lldp/{device}.json"] = json.dumps(ports, indent=2) + "\n"
+        files[f"lldp/{device}.json"] = hide_known_in_json(json.dumps(ports, indent=2)) + "\n"
     if seen.subnet_dump:
-        files[IBNETDISCOVER] = seen.subnet_dump[0]
+        files[IBNETDISCOVER] = hide_known(seen.subnet_dump[0])
+    mark = _Mark(files=sorted(files), pending=seen.pending, saved=seen.saved)
     try:
         for stale in _saved_earlier(folder):
             (folder / stale).unlink(missing_ok=True)
-        write_private(
-            folder / _SAVED_MARK, json.dumps({"format": 1, "files": sorted(files)}) + "\n"
-        )
+        write_private(folder / _SAVED_MARK, mark.model_dump_json() + "\n")
         for name, text in files.items():
             write_private(folder / name, text)
     except OSError as error:
@@ -137,12 +165,45 @@ def _manifest(build: Build, seen: Observations) -> Manifest:
     return replace(build.manifest, files=files)
 
 
+def _without_literal_secrets(build: Build, texts: dict[str, str]) -> dict[str, str]:
+    """A secret that was written into the intent or a template is in the build's copies of them."""
+    configs = filter(is_config, build.manifest.files)
+    values = {s.value for name in configs for s in find_secrets(name, build.read(name) or "")}
+    if not values:
+        return texts
+
+    def hide_in_config_line(string: re.Match[str]) -> str:
+        line = json.loads(string[0])
+        return json.dumps(hide_values(line, values)) if re.search("[ =]", line) else string[0]
+
+    hidden = {}
+    for name, text in texts.items():
+        if name == TOPOLOGY:
+            hidden[name] = re.sub(r'"(?:[^"\\]++|\\.)*+"', hide_in_config_line, text)
+        elif name == "intent.yaml" or name.startswith("templates/") or is_config(name):
+            hidden[name] = hide_known(hide_config(name, text))
+        else:
+            hidden[name] = hide_known(text)
+    return hidden
+
+
+def _read_mark(folder: Path) -> _Mark | None:
+    path = folder / _SAVED_MARK
+    if not path.is_file():
+        return None
+    try:
+        return _Mark.model_validate_json(read_text(path))
+    except ValueError:
+        raise InputError(
+            Problem("this file is damaged", "save the audit anew", str(path))
+        ) from None
+
+
 def _saved_earlier(folder: Path) -> list[str]:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        names = json.loads((folder / _SAVED_MARK).read_text(encoding="utf-8"))["files"]
-        return [
-            name for name in names if (folder / name).resolve().is_relative_to(folder.resolve())
-        ]
+    with suppress(InputError, ValueError):
+        if mark := _read_mark(folder):
+            inside = folder.resolve()
+            return [name for name in mark.files if (folder / name).resolve().is_relative_to(inside)]
     return []
 
 

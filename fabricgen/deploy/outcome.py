@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 
-from fabricgen.deploy.bundle import Files
+from fabricgen.deploy.bundle import Attributes, Files
 from fabricgen.deploy.change import Change
 from fabricgen.deploy.health import Limits
 from fabricgen.deploy.waves import Wave
@@ -17,6 +18,10 @@ class Options:
     qos_only: bool = False
     allow_outage: bool = False
     allow_unconfirmed: bool = False
+    force: bool = False
+    """Roll back even a device that has moved on."""
+    review: str | None = None
+    """The name of the dry run."""
     drain_hook: str | None = None
     wave_size: int = 16
     revert_in_s: int = 900
@@ -32,6 +37,16 @@ class Step:
     change: Change
     is_new_box: bool = False
     """It runs its factory config, so it carries no traffic yet."""
+    attributes: Attributes = field(default_factory=dict)
+    saved: bool | None = True
+    """Whether it would boot with the config that it runs. None if it would not say."""
+    startup: Files = field(default_factory=dict)
+    """The config that it would boot with, if that is another."""
+
+    @property
+    def has_work(self) -> bool:
+        """It needs a commit, or at least a save."""
+        return bool(self.change) or self.saved is False
 
 
 class Config(StrEnum):
@@ -48,13 +63,15 @@ class DeviceOutcome:
     change: Change = field(default_factory=Change)
     """Its diff is free of secrets."""
     committed: bool = False
+    saved: bool | None = None
+    """Whether it would boot with the config that it runs. None if that is not known."""
     problem: str = ""
     skipped_checks: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
 class Outcome:
-    command: str
+    command: Literal["push", "rollback"]
     commit: bool
     devices: dict[str, DeviceOutcome] = field(default_factory=dict)
     waves: list[Wave] = field(default_factory=list)
@@ -64,7 +81,19 @@ class Outcome:
     """What went wrong after the start, apart from the devices' own problems."""
     notes: list[str] = field(default_factory=list)
     unreachable: bool = False
+    only_saved: list[str] = field(default_factory=list)
+    """Devices that ran their config already, and that this run has saved."""
     push_number: int | None = None
+
+    @property
+    def origin(self) -> Config:
+        """The config that the command takes devices from."""
+        return Config.NEW if self.command == "rollback" else Config.OLD
+
+    @property
+    def goal(self) -> Config:
+        """The config that it takes them to."""
+        return Config.OLD if self.command == "rollback" else Config.NEW
 
     @property
     def ok(self) -> bool:

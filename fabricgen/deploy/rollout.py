@@ -9,9 +9,10 @@ from napalm.base.exceptions import ConnectionException, NapalmException
 
 from fabricgen.deploy import health
 from fabricgen.deploy.drain import HookError, call_hook, hook_words
-from fabricgen.deploy.drivers.base import PendingCommitError
+from fabricgen.deploy.drivers.base import NothingCommittedError, PendingCommitError
+from fabricgen.deploy.events import Committing, Settled
 from fabricgen.deploy.fleet import Failure, Fleet, Session
-from fabricgen.deploy.journal import COMMITTING, Journal
+from fabricgen.deploy.journal import Journal
 from fabricgen.deploy.outcome import Config, Options, Outcome, Step
 from fabricgen.deploy.targets import Target
 from fabricgen.deploy.uplinks import would_strand
@@ -21,6 +22,12 @@ from fabricgen.phrases import lowest_of
 from fabricgen.topology.model import Topology
 
 _RETRY_S = 1.0
+_NOT_SAVED = "read back, its boot config is not the config that it runs"
+
+
+def _check_unchanged(session: Session, step: Step) -> None:
+    if session.dialect.compare(step.running, session.running()):
+        raise FabricgenError("its config has changed since the diff was made")
 
 
 @dataclass(slots=True)
@@ -41,20 +48,18 @@ class Rollout:
     journal: Journal
     outcome: Outcome
     announce: Callable[[str], None]
-    restoring: bool = False
     keep_drained: bool = False
     """Undrain only at the end, because the fabric is cut or lossy in between."""
     _attempts: dict[str, _Attempt] = field(default_factory=dict)
 
     @property
-    def _origin(self) -> Config:
-        return Config.NEW if self.restoring else Config.OLD
-
-    @property
-    def _goal(self) -> Config:
-        return Config.OLD if self.restoring else Config.NEW
+    def restoring(self) -> bool:
+        return self.outcome.command == "rollback"
 
     def run(self) -> None:
+        """Save the devices that need only that, then go through the waves."""
+        if not self._save_unchanged():
+            return
         waves, planner = self.outcome.waves, WavePlanner(self.topology)
         try:
             for number, wave in enumerate(waves, 1):
@@ -72,6 +77,24 @@ class Rollout:
         except HookError as error:
             self.outcome.failures.append(self.fleet.scrub(str(error)))
         self._release_servers()
+
+    def _save_unchanged(self) -> bool:
+        def save(target: Target) -> None:
+            with self.fleet.session(target) as session:
+                _check_unchanged(session, self.steps[target.name])
+                session.controls.save()
+                if session.controls.is_saved(session.running()) is False:
+                    raise FabricgenError(_NOT_SAVED)
+
+        names = [name for name, step in self.steps.items() if step.has_work and not step.change]
+        saved, failures = self.fleet.each("saving", names, save)
+        for name in saved:
+            self.outcome.devices[name].saved = True
+            self.outcome.only_saved.append(name)
+            self.journal.record(Settled(device=name, config=self.outcome.goal.value, saved=True))
+        for name, failure in failures.items():
+            self.outcome.devices[name].problem = failure.message
+        return not failures
 
     def _leaves_uplinks(self, planner: WavePlanner, wave: Wave) -> bool:
         changes = {name: self.steps[name].change for name in wave.devices}
@@ -126,36 +149,48 @@ class Rollout:
 
     def _settle(self, name: str, config: Config) -> None:
         device = self.outcome.devices[name]
-        device.config, device.committed = config, config is self._goal
+        device.config, device.committed = config, config is self.outcome.goal
         device.problem = device.problem.removeprefix("; then ")
-        self.journal.record("settled", device=name, config=config, problem=device.problem)
+        self.journal.record(
+            Settled(device=name, config=config.value, saved=device.saved, problem=device.problem)
+        )
 
     def _prepare(self, target: Target) -> None:
         session, step = self.fleet.open(target), self.steps[target.name]
         attempt = self._attempts[target.name] = _Attempt(session)
         attempt.links = health.read_links(target, session)
         attempt.rates = health.watch_counters(target, session, self.options.limits.watch_s)
-        if session.dialect.compare(step.running, session.running()):
-            raise FabricgenError("its config has changed since the diff was made")
+        _check_unchanged(session, step)
 
     def _commit(self, target: Target) -> None:
         attempt, step = self._attempts[target.name], self.steps[target.name]
-        if attempt.session.stage(step.candidate).impact > step.change.impact:
-            raise FabricgenError("the change has become more disruptive since the diff was made")
-        self.journal.record(COMMITTING, device=target.name)
-        attempt.committed_at = time.monotonic()
+        # Staging opens a session on some platforms, which a later run must know as its own.
+        self.journal.record(Committing(device=target.name, commit_id=self.fleet.commit_id))
         try:
+            if attempt.session.stage(step.running, step.candidate).impact > step.change.impact:
+                raise FabricgenError(
+                    "the change has become more disruptive since the diff was made"
+                )
+            attempt.committed_at = time.monotonic()
             attempt.session.driver.commit_config(revert_in=self.options.revert_in_s)
-        except PendingCommitError:
-            # That commit is somebody else's, and not ours to roll back.
-            attempt.committed_at = None
-            self.journal.record("settled", device=target.name, config=self._origin)
+        except Exception as error:
+            # A commit that is pending already is somebody else's, and not ours to roll back.
+            if attempt.committed_at is None or isinstance(error, NothingCommittedError):
+                attempt.committed_at = None
+                self.journal.record(Settled(device=target.name, config=self.outcome.origin.value))
             raise
+        if not self.restoring:
+            # A device respells what it is given, and a rollback must know its spelling.
+            self.journal.keep(target.name, "applied", attempt.session.running())
 
     def _progression(self, target: Target) -> health.Progression:
-        done = {name for name, config in self.journal.states().items() if config == self._goal}
+        done = {
+            name for name, config in self.journal.states().items() if config == self.outcome.goal
+        }
         changed = frozenset(done | self._attempts.keys())
-        current = {n for n, device in self.outcome.devices.items() if device.config is self._goal}
+        current = {
+            n for n, device in self.outcome.devices.items() if device.config is self.outcome.goal
+        }
         waiting = frozenset(self.fleet.targets.keys() - changed - current)
         excuse = self.options.allow_outage and self.steps[target.name].change.needs_both_ends
         return health.Progression(changed, waiting, excuse, self.restoring)
@@ -185,14 +220,24 @@ class Rollout:
     def _confirm(self, target: Target) -> None:
         attempt = self._attempts[target.name]
         attempt.session.driver.confirm_commit()
+        self._read_saved(target, attempt.session)
+        if self.outcome.devices[target.name].saved is False:
+            raise FabricgenError(_NOT_SAVED)
         attempt.confirmed = True
-        self._settle(target.name, self._goal)
+        self._settle(target.name, self.outcome.goal)
+
+    def _read_saved(self, target: Target, session: Session) -> None:
+        device = self.outcome.devices[target.name]
+        device.saved = session.controls.is_saved(session.running())
+        if device.saved is None:
+            device.skipped_checks += ("the boot config",)
 
     def _go_back(self, target: Target) -> Config:
         """Cancel the commit, or else outwait the device's timer. Then see what it really runs."""
-        attempt, step = self._attempts[target.name], self.steps[target.name]
+        attempt = self._attempts[target.name]
+        self.outcome.devices[target.name].saved = None
         with suppress(NapalmException):
-            target.platform.cancel_commit(attempt.session.driver)
+            attempt.session.controls.cancel(self.fleet.commit_id)
         assert attempt.committed_at is not None
         reverts_at = max(attempt.committed_at + self.options.revert_in_s, time.monotonic())
         deadline = reverts_at + self.options.limits.settle_s
@@ -200,12 +245,8 @@ class Rollout:
         while True:
             try:
                 with self.fleet.session(target) as session:
-                    target.platform.cancel_commit(session.driver)
-                    if not session.dialect.compare(step.running, session.running()):
-                        return self._origin
-                    if not session.preview(step.candidate):
-                        return self._goal
-                raise FabricgenError("it runs neither config; `fabricgen rollback` restores it")
+                    session.controls.cancel(self.fleet.commit_id)
+                    return self._identify(target, session)
             except ConnectionException:
                 if time.monotonic() > deadline:
                     raise FabricgenError(
@@ -213,3 +254,19 @@ class Rollout:
                     ) from None
             time.sleep(pause_s)
             pause_s = min(2 * pause_s, 30)
+
+    def _identify(self, target: Target, session: Session) -> Config:
+        """Which config a device is on, after a commit that went wrong."""
+        step, device = self.steps[target.name], self.outcome.devices[target.name]
+        if pending := session.controls.pending():
+            raise PendingCommitError(pending)
+        running = session.running()
+        device.saved = session.controls.is_saved(running)
+        if not session.dialect.compare(step.running, running):
+            if device.saved is False and step.saved:
+                device.problem += "; its boot config is damaged, so do not reboot it"
+            return self.outcome.origin
+        if not session.preview(running, step.candidate):
+            device.saved = bool(device.saved)  # Its confirmation failed, and that is what saves.
+            return self.outcome.goal
+        raise FabricgenError("it runs neither config; `fabricgen rollback` restores it")

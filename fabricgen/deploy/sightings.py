@@ -33,6 +33,8 @@ class Sightings:
     speeds_gbps: dict[End, float] = field(default_factory=dict)
     strangers: list[str] = field(default_factory=list)
     """Files named after no device of the plan."""
+    repeated: list[tuple[str, str, str]] = field(default_factory=list)
+    """A device, and the names of two reports that are both its own."""
 
 
 class _Names:
@@ -78,10 +80,14 @@ def add_lldp(
 ) -> None:
     """`aliases` gives a device's port names by their aliases."""
     names = _Names(topology, aliases)
+    reporters: dict[str, str] = {}
     for reporter, neighbors in reports.items():
         if not (boxes := names.boxes(reporter)):
             seen.strangers.append(reporter)
             continue
+        for box in boxes:
+            if reporters.setdefault(box.name, reporter) != reporter:
+                seen.repeated.append((box.name, reporters[box.name], reporter))
         seen.reporting.update(box.name for box in boxes)
         for neighbor in neighbors:
             near = names.end(boxes, neighbor.local_port)

@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.deploy.bundle import Files
+from fabricgen.deploy.bundle import MAX_CONFIG_BYTES, Files
 from fabricgen.deploy.dialects.host import SUBNET_MANAGER
 from fabricgen.deploy.platforms import PLATFORMS, Platform
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import decode
+from fabricgen.intent.text import read_text
 from fabricgen.ipv4 import format_ip
 from fabricgen.topology.model import Device, Port, Role, Topology
 from fabricgen.topology.subnets import planned_subnets
@@ -48,14 +48,15 @@ class Target:
     def ports(self) -> Iterator[Port]:
         return (port for device in self.devices for port in device.ports.values())
 
+    def built_files(self, build: Build) -> Files:
+        """Those of its files that a build holds."""
+        texts = {name: build.read(path) for name, path in self.sources.items()}
+        return {name: text for name, text in texts.items() if text is not None}
+
     def read(self, folder: Path) -> Files:
-        """Those of its files that a build, or a folder laid out like one, holds."""
+        """Those of its files that a folder of saved configs holds."""
         paths = {name: folder / source for name, source in self.sources.items()}
-        return {name: _text(path) for name, path in paths.items() if path.is_file()}
-
-
-def _text(path: Path) -> str:
-    return decode(path.read_bytes(), str(path)).replace("\r\n", "\n")
+        return {name: read_text(p, MAX_CONFIG_BYTES) for name, p in paths.items() if p.is_file()}
 
 
 def owner(device: Device) -> str:

@@ -11,6 +11,8 @@ def audit_document(audit: Audit) -> dict[str, object]:
     return {
         "ok": audit.exit_code is ExitCode.OK,
         "drift": [{"device": n, **change_document(c)} for n, c in audit.drift.items() if c],
+        "pending": audit.pending,
+        "unsaved": audit.unsaved,
         "devices_checked": len(audit.drift),
         "cabling": [
             {
@@ -42,6 +44,10 @@ def audit_lines(audit: Audit) -> Iterator[str]:
     cabling = audit.cabling
     yield from (f"{number}. {fault.message}" for number, fault in enumerate(cabling.faults, 1))
     yield from (f"{name} was not read: {f.message}" for name, f in audit.failures.items())
+    for name in audit.pending:
+        yield f"{name} has a pending commit: its config reverts unless that is confirmed."
+    for name in audit.unsaved:
+        yield f"{name} has not saved its config: it would boot with another. A push saves it."
     yield from audit.notes
     if audit.drift:
         yield f"Configs: {drifted} of {len(audit.drift)} devices have drifted."

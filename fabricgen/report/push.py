@@ -36,6 +36,7 @@ def push_document(outcome: Outcome) -> dict[str, object]:
                 "name": name,
                 "config": device.config.value,
                 "changed": device.committed,
+                "saved": device.saved,
                 **change_document(device.change),
                 "problem": device.problem or None,
                 "skipped_checks": list(device.skipped_checks),
@@ -73,11 +74,19 @@ def push_lines(outcome: Outcome) -> Iterator[str]:
         for check in device.skipped_checks:
             skipped.setdefault(check, []).append(name)
     for check, names in skipped.items():
-        yield f"Skipped: the check of {check} on {lowest_of(names)}, which gave no answer."
+        yield f"Skipped: the check of {check} on {lowest_of(names)}."
     yield from (f"Refused: {refusal}" for refusal in outcome.refusals)
     if outcome.commit:
         yield from _config_lines(outcome)
+    if outcome.only_saved:
+        yield f"Saved the config that was already running: {', '.join(outcome.only_saved)}"
+    if unsaved := _unsaved(outcome):
+        yield f"Not saved, so a reboot would bring another config: {', '.join(unsaved)}"
     yield _verdict(outcome)
+
+
+def _unsaved(outcome: Outcome) -> list[str]:
+    return [name for name, device in outcome.devices.items() if device.saved is False]
 
 
 def _config_lines(outcome: Outcome) -> Iterator[str]:
@@ -96,10 +105,12 @@ def _verdict(outcome: Outcome) -> str:
     done = sum(device.committed for device in outcome.devices.values())
     if outcome.refusals:
         return "Nothing was changed."
-    if not due:
+    how = "Add --commit" if outcome.command == "push" else "Leave out --dry-run"
+    if not due and not outcome.commit and _unsaved(outcome):
+        return f"Dry run: no config would change. {how} to save them."
+    if not due and outcome.ok:
         return "Nothing to change."
     if not outcome.commit:
-        how = "Add --commit" if outcome.command == "push" else "Leave out --dry-run"
         return f"Dry run: {due} of {len(outcome.devices)} devices would change. {how} to do it."
     if outcome.ok:
         return f"Changed {done} of {len(outcome.devices)} devices."

@@ -132,6 +132,7 @@ def make_eos(node, address, running, login):
     """Returns the path of its self-signed certificate."""
     _install(node, "eapi", "eapi")
     node.write("/run/eos/running.cfg", running)
+    node.write("/run/eos/startup.cfg", running)
     node.shell(
         "cd /run/eos; openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem "
         f"-subj /CN=switch -addext subjectAltName=IP:{address}"

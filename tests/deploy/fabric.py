@@ -1,16 +1,20 @@
 """A built SONiC fabric in the lab, and the real command run against it from its management LAN."""
 
+import io
 import json
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
+import pytest
 import yaml
 
 from fabricgen.buildfolder.read import open_build
+from fabricgen.cli.main import main
 from fabricgen.intent.load import parse_intent
 from fabricgen.ipv4 import format_ip
 from fabricgen.render.build import write_build
@@ -24,6 +28,7 @@ SPINES, LEAVES, SERVERS = ["spine01", "spine02"], ["leaf01", "leaf02"], ["gpu001
 SWITCHES = SPINES + LEAVES
 BOX_SECRET = "tacacs-Key-0815"
 STATION = "192.0.2.1/24"
+_LOGIN = {"FABRICGEN_USERNAME": USER, "FABRICGEN_PASSWORD": PASSWORD}
 _SERVER = {"id": "two-gpu", "source": "made up", "gpus": 2, "gpu": "h100", "nics": ["connectx-7"]}
 _INTENT = {
     "name": "lab",
@@ -66,20 +71,31 @@ class Site:
     known_hosts: Path
 
     def start(self, command, *arguments, **environment):
-        login = {"FABRICGEN_USERNAME": USER, "FABRICGEN_PASSWORD": PASSWORD}
         argv = [command, "--known-hosts", self.known_hosts, *arguments]
         with network_of(self.lab["station"]):
             return subprocess.Popen(
                 [sys.executable, "-m", "fabricgen", *map(str, argv)],
                 cwd=ROOT,
-                env=os.environ | login | environment,
+                env=os.environ | _LOGIN | environment,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 text=True,
             )
 
-    def run(self, *arguments, **environment):
-        return finish(self.start(*arguments, **environment))
+    def run(self, command, *arguments, **environment):
+        """In this process, which saves the seconds that the imports take."""
+        argv = ["fabricgen", command, "--known-hosts", self.known_hosts, *arguments]
+        stdout, stderr = io.StringIO(), io.StringIO()
+        with (
+            network_of(self.lab["station"]),
+            mock.patch.dict(os.environ, _LOGIN | environment),
+            mock.patch.object(sys, "argv", list(map(str, argv))),
+            redirect_stdout(stdout),
+            redirect_stderr(stderr),
+            pytest.raises(SystemExit) as stop,
+        ):
+            main()
+        return _checked(Run(stop.value.code, stdout.getvalue(), stderr.getvalue()))
 
     def push(self, folder, *arguments, **environment):
         return self.run("push", folder, *COMMIT, *arguments, **environment)
@@ -108,10 +124,14 @@ COMMIT = ("--commit", "--json", "--watch", 0, "--settle", 40, "--revert-in", 120
 
 def finish(process):
     stdout, stderr = process.communicate(timeout=300)
-    assert "Traceback" not in stderr, stderr
+    return _checked(Run(process.returncode, stdout, stderr))
+
+
+def _checked(run):
+    assert "Traceback" not in run.stderr, run.stderr
     for secret in (PASSWORD, BOX_SECRET):
-        assert secret not in stdout + stderr
-    return Run(process.returncode, stdout, stderr)
+        assert secret not in run.stdout + run.stderr
+    return run
 
 
 @contextmanager

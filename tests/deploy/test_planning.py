@@ -1,4 +1,4 @@
-"""What needs no device: waves, the order of QoS changes, ratings, secrets and the journal."""
+"""What needs no device: waves, the order of QoS changes, ratings and secrets."""
 
 import networkx
 import pytest
@@ -9,16 +9,15 @@ from fabricgen.deploy.access import Access
 from fabricgen.deploy.change import Change, Impact
 from fabricgen.deploy.dialects.eos import EosDialect
 from fabricgen.deploy.fleet import Fleet
-from fabricgen.deploy.journal import Journal
 from fabricgen.deploy.lossless import servers_go_first
 from fabricgen.deploy.ordering import plan_rollout
 from fabricgen.deploy.outcome import Config, DeviceOutcome, Options, Outcome, Step
-from fabricgen.deploy.secrets import hide_settings
 from fabricgen.deploy.targets import build_targets, find_targets
 from fabricgen.deploy.waves import WavePlanner
 from fabricgen.errors import InputError
 from fabricgen.intent.load import parse_intent
 from fabricgen.progress import no_progress
+from fabricgen.redact import hide_settings
 from fabricgen.render.build import build_in_memory
 from fabricgen.topology.expand import expand
 from tests.deploy.fabric import small_topology
@@ -165,12 +164,3 @@ def test_limit_takes_patterns_and_roles_and_names_a_typo():
 )
 def test_secrets_are_hidden(line):
     assert hide_settings(line) == line.replace("MARK", "<hidden>")
-
-
-def test_a_journal_outlives_a_line_that_a_crash_cut_short(tmp_path):
-    Journal(tmp_path, 1).record("committing", device="leaf01")
-    with (tmp_path / "state/pushes/1/journal.jsonl").open("a") as file:
-        file.write('{"event": "sett')
-    Journal(tmp_path, 1).record("started", command="push", allow_outage=True)
-    journal = Journal.latest(tmp_path)
-    assert (journal.unsettled(), journal.allowed_outage) == ({"leaf01"}, True)

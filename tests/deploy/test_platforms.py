@@ -76,7 +76,7 @@ def test_eos_with_its_certificate_checked(tmp_path):
         assert startup.read_text() == factory
 
 
-def test_a_drivenets_cluster_is_one_commit_and_its_guesses_need_a_flag(tmp_path):
+def test_a_drivenets_cluster_is_one_change_and_its_guesses_need_a_flag(tmp_path):
     built = build(tmp_path / "b", fabric={"type": "drivenets", "leaves": 2})
     controller = next(d for d in built.topology.devices.values() if d.role == "ncc")
     name = controller.cluster
@@ -89,7 +89,8 @@ def test_a_drivenets_cluster_is_one_commit_and_its_guesses_need_a_flag(tmp_path)
 
         def commits():
             state = lab_site.lab[name].path("/var/dnos/state.json")
-            return len(json.loads(state.read_text())["history"]) - 1
+            configs = json.loads(state.read_text())["history"][1:]
+            return len([config for config in configs if "fabricgen-commit" not in str(config)])
 
         options = ("--limit", "switches", "--allow-outage", "--revert-in", 3600)
         refused = lab_site.push(built.folder, *options)

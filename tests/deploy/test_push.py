@@ -116,7 +116,7 @@ def test_without_commit_it_only_shows_the_diff(site, new):
     assert "leaf01: interrupts traffic" in shown.stdout
     assert "+ router bgp 4200000002 neighbor FABRIC timers 4 12" in shown.stdout
     assert "disturbs gpu001, gpu002" in shown.stdout
-    assert not (new / "state").exists()
+    assert not (new / "state/pushes").exists()
 
 
 def test_a_refused_login_stops_everything(site, new):

@@ -8,7 +8,7 @@ from fabricgen.adopt.secrets import Scrubber
 from fabricgen.deploy.dialects.base import UnreadableConfigError
 from fabricgen.deploy.dialects.cumulus import read_tree
 from fabricgen.deploy.dialects.sonic import SonicDialect
-from fabricgen.deploy.secrets import hide_settings
+from fabricgen.redact import hide_settings
 
 
 def test_sonic_keeps_static_routes_to_the_box_and_drops_those_in_the_fabric():

@@ -5,15 +5,13 @@ from collections.abc import Mapping
 
 from fabricgen.deploy.bundle import Files
 from fabricgen.deploy.change import Change
-from fabricgen.deploy.secrets import REFERENCE, hide_settings
-from fabricgen.errors import FabricgenError
+from fabricgen.deploy.dialects.blocks import Tree, UnreadableConfigError
+from fabricgen.redact import REFERENCE, hide_config
+
+__all__ = ["Dialect", "LosslessClasses", "UnreadableConfigError"]
 
 LosslessClasses = frozenset[tuple[int, int]]
 """Pairs of a DSCP and the PFC priority that protects it."""
-
-
-class UnreadableConfigError(FabricgenError):
-    """The text is not a config of this platform."""
 
 
 class Dialect(ABC):
@@ -35,6 +33,35 @@ class Dialect(ABC):
     def compare(self, running: Files, candidate: Files) -> Change:
         """What going from `running` to `candidate` changes."""
 
+    @abstractmethod
+    def file_as_tree(self, name: str, files: Files) -> Tree:
+        """The settings of one file, for a three-way merge. Empty if there is no such file."""
+
+    @abstractmethod
+    def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        """The inverse of `file_as_tree`. What that leaves out is taken from `running`."""
+
+    def has_values_in_keys(self, name: str) -> bool:
+        """Whether the keys of a file's tree are whole lines, such as `mtu 9000`."""
+        return False
+
+    def unapplied(self, running: Files, candidate: Files) -> Change:
+        """What a device that has committed `candidate` is seen to lack."""
+        return self.compare(running, candidate)
+
+    def is_unmanaged(self, files: Files) -> bool:
+        """Whether the device's network is set up elsewhere than in these files."""
+        return False
+
+    def check_whole(self, files: Files) -> None:
+        """Raise UnreadableConfigError if a config that a device once ran is plainly damaged."""
+        if self.main_file and not files.get(self.main_file, "").strip():
+            raise UnreadableConfigError(f"{self.main_file} is empty")
+        for name, text in files.items():
+            if "\0" in text:
+                raise UnreadableConfigError(f"{name} is not text")
+            self.file_as_tree(name, files)
+
     def lossless(self, files: Files) -> LosslessClasses | None:
         """What a switch keeps lossless, or what a server sends as lossless. None if unknown."""
         return None
@@ -54,4 +81,4 @@ class Dialect(ABC):
         }
 
     def without_secrets(self, files: Files) -> Files:
-        return {name: hide_settings(text) for name, text in files.items()}
+        return {name: hide_config(name, text) for name, text in files.items()}

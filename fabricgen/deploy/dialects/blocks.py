@@ -4,7 +4,19 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import yaml
+
+from fabricgen.errors import FabricgenError
+
 Tree = dict[str, Any]
+MAX_DEPTH = 32
+MAX_YAML_VALUES = 1_000_000
+# PyYAML's C class is several times as fast, but not in every build of it.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class UnreadableConfigError(FabricgenError):
+    """The text is not a config of this platform."""
 
 
 def parse_blocks(text: str, skip: str = r"[!#]") -> Tree:
@@ -19,6 +31,8 @@ def parse_blocks(text: str, skip: str = r"[!#]") -> Tree:
         while indent <= open_blocks[-1][0]:
             open_blocks.pop()
         open_blocks.append((indent, open_blocks[-1][1].setdefault(line, {})))
+        if len(open_blocks) > MAX_DEPTH:
+            raise UnreadableConfigError(f"blocks are nested more than {MAX_DEPTH} deep")
     return root
 
 
@@ -42,6 +56,14 @@ def settings(tree: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{key}"
         else:
             yield f"{prefix}{key} {value}"
+
+
+def branch(tree: Tree, *keys: str) -> Tree:
+    """The map under these keys. Empty if there is none, or if a value stands in its place."""
+    for key in keys:
+        value = tree.get(key)
+        tree = value if isinstance(value, dict) else {}
+    return tree
 
 
 def select(tree: Tree, wanted: Callable[[str], object], prefix: str = "") -> Tree:
@@ -68,3 +90,36 @@ def graft(base: Tree, donor: Tree, pattern: str) -> Tree:
     """`base`, with the settings that `pattern` matches taken from `donor` instead."""
     matches = re.compile(pattern).match
     return overlay(select(base, lambda path: not matches(path)), select(donor, matches))
+
+
+def parse_yaml(text: str, file: str) -> Any:
+    """Scalars stay text: YAML 1.1 would read `on` as true and some MACs as numbers.
+
+    An error quotes nothing of `text`, which may hold secrets.
+    """
+    try:
+        _check_limits(text, file)
+        return yaml.load(text, _LOADER)
+    except (yaml.YAMLError, UnicodeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" (line {mark.line + 1})" if mark else ""
+        raise UnreadableConfigError(f"{file} is not YAML{place}") from None
+
+
+def _check_limits(text: str, file: str) -> None:
+    """The loader recurses in C, and a few aliases can stand for billions of values."""
+    sizes: dict[str, int] = {}
+    open_nodes: list[tuple[str, int]] = []
+    values = 0
+    for event in yaml.parse(text, _LOADER):
+        values += sizes.get(str(event.anchor), 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor or "", values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before = open_nodes.pop()
+            sizes[anchor] = values - values_before
+        if len(open_nodes) > MAX_DEPTH or values > MAX_YAML_VALUES:
+            raise UnreadableConfigError(
+                f"{file} is nested more than {MAX_DEPTH} deep, "
+                f"or has more than {MAX_YAML_VALUES:,} values"
+            )

@@ -4,7 +4,8 @@ import re
 
 from fabricgen.deploy.bundle import Files
 from fabricgen.deploy.change import Change, Impact, Rule, diff_lines, rate
-from fabricgen.deploy.dialects.base import Dialect, LosslessClasses
+from fabricgen.deploy.dialects import frr
+from fabricgen.deploy.dialects.base import Dialect, LosslessClasses, UnreadableConfigError
 from fabricgen.deploy.dialects.blocks import (
     Tree,
     graft,
@@ -13,6 +14,7 @@ from fabricgen.deploy.dialects.blocks import (
     settings,
     write_blocks,
 )
+from fabricgen.deploy.losses import InService
 
 EOS_CFG = "eos.cfg"
 
@@ -61,6 +63,35 @@ def _management_vrfs(tree: Tree) -> set[str]:
     return {match[1] for match in found if match}
 
 
+def _in_service(tree: Tree) -> InService:
+    service = InService()
+    for heading, block in tree.items():
+        if match := re.fullmatch(r"interface (?!Management)(\S+)", heading):
+            _add_interface(service, match[1], block, default_vlan_routed="interface Vlan1" in tree)
+    # The default route and the routes of the management VRF lead to the box itself.
+    own_routes = ("ip route 0.0.0.0/0 ", *(f"ip route vrf {v} " for v in _management_vrfs(tree)))
+    frr.add_routing(service, [line for line in settings(tree) if not line.startswith(own_routes)])
+    service.peers = {re.sub(r"^Et(?=\d)", "Ethernet", peer) for peer in service.peers}
+    return service
+
+
+def _add_interface(service: InService, name: str, block: Tree, default_vlan_routed: bool) -> None:
+    if "shutdown" in block:
+        service.disabled.add(name)
+    for line in block:
+        if match := re.match(r"ip(?:v6)? address (?:virtual )?(\S+/\d+)", line):
+            service.add_address(name, match[1])
+        elif re.match(r"ipv6 enable|ip address unnumbered|switchport|channel-group ", line):
+            service.attached.add(name)
+    if not re.fullmatch(r"Ethernet[\d/]+", name):
+        return
+    # A port without settings is in VLAN 1, as every unused port is.
+    if default_vlan_routed and "no switchport" not in block:
+        service.attached.add(name)
+    if "no switchport" in block or name in service.attached:
+        service.ports.add(name)
+
+
 class EosDialect(Dialect):
     main_file = EOS_CFG
 
@@ -87,19 +118,33 @@ class EosDialect(Dialect):
         return _files(graft(_parse(running), _parse(candidate), _QOS))
 
     def compare(self, running: Files, candidate: Files) -> Change:
-        old, new = (
-            [line for line in settings(_parse(files)) if not _NOT_SHOWN.match(line)]
-            for files in (running, candidate)
-        )
-        routed = (re.fullmatch(r"interface (\S+) no switchport", line) for line in old)
-        return rate(diff_lines(old, new), _RULES, {match[1] for match in routed if match})
+        trees = _parse(running), _parse(candidate)
+        old, new = ([s for s in settings(tree) if not _NOT_SHOWN.match(s)] for tree in trees)
+        return rate(diff_lines(old, new), _RULES, *map(_in_service, trees))
+
+    def file_as_tree(self, name: str, files: Files) -> Tree:
+        return _parse(files)
+
+    def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        return _files(tree)[EOS_CFG]
+
+    def has_values_in_keys(self, name: str) -> bool:
+        return True
+
+    def check_whole(self, files: Files) -> None:
+        super().check_whole(files)
+        text = files[EOS_CFG]
+        # EOS heads its output with the command, and closes it with `end`.
+        is_closed = text.split()[-1] == "end"
+        if not is_closed and (text.startswith("! Command:") or not text.endswith("\n")):
+            raise UnreadableConfigError(f"{EOS_CFG} is cut short")
 
     def lossless(self, files: Files) -> LosslessClasses:
         text = files.get(EOS_CFG, "")
         no_drop = {int(p) for p in re.findall(r"priority-flow-control priority (\d) no-drop", text)}
         classes = {dscp: dscp // 8 for dscp in range(64)}
         for dscps, traffic_class in re.findall(
-            r"qos map dscp ([\d ]+) to traffic-class (\d)", text
+            r"qos map dscp ((?:\d\d? )+)to traffic-class (\d)", text
         ):
             classes |= dict.fromkeys(map(int, dscps.split()), int(traffic_class))
         return frozenset(pair for pair in classes.items() if pair[1] in no_drop)

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 
 from fabricgen.deploy.change import Impact, Rule
-from fabricgen.deploy.dialects.blocks import Tree, parse_blocks, select, settings
+from fabricgen.deploy.dialects.blocks import (
+    Tree,
+    overlay,
+    parse_blocks,
+    select,
+    settings,
+    write_blocks,
+)
+from fabricgen.deploy.losses import InService
 
 _NOT_SETTINGS = r"[!#]|(exit|end)(-\S+)?$|Building configuration|Current configuration"
 # Written by FRR itself or injected by SONiC's bgpcfgd.
@@ -20,8 +28,20 @@ _ECHOED = re.compile(
     r"|router bgp (?!.* description ).*\b(router-id|remote-as|peer-group|route-map|network"
     r"|aggregate-address|redistribute|shutdown|graceful-shutdown)\b"
 )
+# These it prints unless they have their default values.
+_ECHOED_IF_SET = re.compile(r"router bgp .*neighbor \S+ (password |timers \d)")
 _SMALLEST_DEFAULT_PATHS = 64
 _DEFINES_PEER = re.compile(r"neighbor (\S+) (interface|remote-as|peer-group)\b")
+_STATIC_ROUTE = re.compile(
+    r"(?:vrf \S+ )?ip(?:v6)? route (?:vrf \S+ )?(\S+/\d+) (?!blackhole|reject|Null0).*"
+)
+_NEIGHBOR = re.compile(
+    r" (?P<no>no )?neighbor (?:interface )?(?P<name>\S+) (?:interface (?:v6only )?)?"
+    r"(?:peer[- ]group (?P<group>\S+)|(?P<shutdown>shutdown))?"
+)
+# An address or an interface. Any other name is a peer group's.
+_PEER_NAME = re.compile(r"[\d.]+|.*:.*|(?:Et|Po|Vl|swp)[A-Za-z-]*\d.*")
+_ALL_PEERS = "*"
 
 RULES = (
     Rule(r". frr defaults", Impact.OUTAGE, "restarts BGP"),
@@ -30,6 +50,7 @@ RULES = (
     Rule(r"- router bgp .*neighbor ", Impact.INTERRUPTS, "resets or removes BGP sessions"),
     Rule(r". router bgp .*(shutdown$|password)", Impact.INTERRUPTS, "resets BGP sessions"),
     Rule(r". router bgp .* route-map ", Impact.INTERRUPTS, "changes which routes are used"),
+    Rule(r"\+ .*ip route .* (blackhole|reject|Null0)", Impact.INTERRUPTS, "discards traffic"),
     Rule(r"\+ (router bgp|vrf|ip route|ip prefix-list \S+ seq \d+ permit) "),
     Rule(r". router bgp .* maximum-paths "),
     Rule(
@@ -44,9 +65,45 @@ def parse(frr_conf: str) -> Tree:
     return select(parse_blocks(frr_conf, _NOT_SETTINGS), lambda line: not _BOX_OWNED.match(line))
 
 
+def write(tree: Tree, running_conf: str) -> str:
+    """The inverse of `parse`, with the box's own lines from `running_conf`."""
+    own = select(parse_blocks(running_conf, _NOT_SETTINGS), _BOX_OWNED.match)
+    kept = {line: block for line, block in own.items() if line in tree or _BOX_OWNED.match(line)}
+    return write_blocks(overlay(kept, tree), " ", closer="exit")
+
+
+def add_routing(service: InService, lines: list[str]) -> None:
+    """Note the peers, routes and announcements among the settings of FRR, or of EOS."""
+    groups: dict[str, str] = {}
+    shut = set()
+    for line in lines:
+        if match := _STATIC_ROUTE.fullmatch(line):
+            service.routes.add(match[1])
+        elif not line.startswith("router bgp ") or " description " in line:
+            continue
+        elif match := _NEIGHBOR.search(line):
+            name, group = match["name"], match["group"]
+            groups[name] = group or groups.get(name, "")
+            if match["shutdown"] and not match["no"]:
+                shut.add(name)
+        elif match := re.search(r" (network|aggregate-address) (\S+/\d+)", line):
+            (service.announced if match[1] == "network" else service.aggregates).add(match[2])
+        elif re.fullmatch(r"router bgp \S+ (?:bgp )?shutdown\b.*", line):
+            shut.add(_ALL_PEERS)
+        elif re.match(r"router bgp \S+ (address-family ipv4.* )?redistribute connected", line):
+            service.redistributes_connected = True
+    for name, group in groups.items():
+        if _PEER_NAME.fullmatch(name) and shut.isdisjoint((name, group, _ALL_PEERS)):
+            service.peers.add(name)
+
+
 def runs(frr_conf: str, running_config: str) -> bool:
     """Whether FRR's `show running-config` agrees with a file."""
     written, running = list(settings(parse(frr_conf))), list(settings(parse(running_config)))
+    set_in_file = set(filter(_ECHOED_IF_SET.match, written))
+    set_now = set(filter(_ECHOED_IF_SET.match, running))
+    if set_now - set_in_file or any(" password " in line for line in set_in_file - set_now):
+        return False
     return _echoed(written) == _echoed(running) and _path_limits(written) == _path_limits(running)
 
 

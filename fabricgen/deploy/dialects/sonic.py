@@ -7,7 +7,15 @@ from fabricgen.deploy.bundle import Files
 from fabricgen.deploy.change import Change, Impact, Rule, diff_lines, rate
 from fabricgen.deploy.dialects import frr
 from fabricgen.deploy.dialects.base import Dialect, LosslessClasses, UnreadableConfigError
-from fabricgen.deploy.dialects.blocks import Tree, overlay, parse_blocks, settings, write_blocks
+from fabricgen.deploy.dialects.blocks import (
+    Tree,
+    branch,
+    overlay,
+    parse_blocks,
+    settings,
+    write_blocks,
+)
+from fabricgen.deploy.losses import InService
 from fabricgen.ipv4 import Prefix, parse_ip
 
 CONFIG_DB = "config_db.json"
@@ -30,9 +38,16 @@ _FABRIC_TABLES = _QOS_TABLES | frozenset(
     ROUTE_REDISTRIBUTE""".split()  # noqa: SIM905
 )
 _REPLACED_IF_GIVEN = frozenset({"PORT", "NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_SERVER"})
-_SECRET_KEYED_TABLES = ("SNMP_COMMUNITY", "SNMP_USER", "NTP_KEY")
+_ADDRESS_TABLES = (
+    "INTERFACE",
+    "LOOPBACK_INTERFACE",
+    "PORTCHANNEL_INTERFACE",
+    "VLAN_INTERFACE",
+    "VLAN_SUB_INTERFACE",
+)
 
 RELOAD = "needs `config reload`, which restarts every service"
+_RESTART = "restarts BGP"
 _PORT = r"(?P<port>Ethernet\d+)\b"
 _RULES = (
     # What `config replace` refuses, or takes without any effect until services restart.
@@ -63,11 +78,52 @@ _RULES = (
 def read_tables(files: Files) -> Tree:
     try:
         tables = json.loads(files.get(CONFIG_DB, "{}"))
-    except ValueError as error:
-        raise UnreadableConfigError(f"{CONFIG_DB} is not JSON: {error}") from None
+    except (ValueError, RecursionError) as error:
+        line = f" (line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
+        raise UnreadableConfigError(f"{CONFIG_DB} is not JSON{line}") from None
     if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
         raise UnreadableConfigError(f"{CONFIG_DB} is not a map of tables")
+    for name, table in tables.items():
+        if not all(map(_is_row, table.values())):
+            raise UnreadableConfigError(f"{CONFIG_DB} has a malformed row in {name[:40]}")
     return tables
+
+
+def _is_row(row: object) -> bool:
+    if not isinstance(row, dict):
+        return False
+    for value in row.values():
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, dict | list) for item in items):
+            return False
+    return True
+
+
+def _in_service(tables: Tree, frr_settings: list[str]) -> InService:
+    service = InService(ports=set(branch(tables, "PORT")))
+    for table in ("PORT", "PORTCHANNEL", "VLAN_SUB_INTERFACE"):
+        # A port is down unless it is stated to be up. The others are up by default.
+        default = "down" if table == "PORT" else "up"
+        for name, row in branch(tables, table).items():
+            if row.get("admin_status", default) != "up":
+                service.disabled.add(name)
+    for table in _ADDRESS_TABLES:
+        for key, row in branch(tables, table).items():
+            name, _, address = key.partition("|")
+            if address:
+                service.add_address(name, address)
+            elif row.get("ipv6_use_link_local_only") == "enable":
+                service.attached.add(name)
+    for table in ("VLAN_MEMBER", "PORTCHANNEL_MEMBER"):
+        service.attached.update(key.partition("|")[2] for key in branch(tables, table))
+    for key, route in branch(tables, "STATIC_ROUTE").items():
+        if route.get("blackhole") != "true":
+            service.routes.add(key.rpartition("|")[2])
+    frr.add_routing(service, frr_settings)
+    for key, peer in branch(tables, "BGP_NEIGHBOR").items():
+        if peer.get("admin_status") not in ("down", "false"):
+            service.peers.add(key.rpartition("|")[2])
+    return service
 
 
 def _files(tables: Tree, frr_conf: str) -> Files:
@@ -93,9 +149,7 @@ def _switch_written_profiles(old: Tree, new: Tree) -> Tree:
 def _management_routes(tables: Tree) -> Tree:
     """The box keeps the static routes that may lead to it. Any other steers GPU traffic."""
     addresses = (key.partition("|")[2] for key in tables.get("MGMT_INTERFACE", {}))
-    subnets = [
-        Prefix.parse(address) for address in addresses if re.fullmatch(r"[\d.]+/\d+", address)
-    ]
+    ipv4_addresses = [address for address in addresses if re.fullmatch(r"[\d.]+/\d+", address)]
 
     def is_management(key: str, route: Tree) -> bool:
         gateways = re.findall(r"\d+(?:\.\d+){3}", str(route.get("nexthop")))
@@ -106,9 +160,11 @@ def _management_routes(tables: Tree) -> Tree:
         )
 
     try:
+        subnets = [Prefix.parse(address) for address in ipv4_addresses]
         return {k: r for k, r in tables.get("STATIC_ROUTE", {}).items() if is_management(k, r)}
-    except (ValueError, AttributeError):
-        raise UnreadableConfigError(f"{CONFIG_DB} has a malformed static route") from None
+    except ValueError:
+        cause = f"{CONFIG_DB} has a malformed management address or static route"
+        raise UnreadableConfigError(cause) from None
 
 
 class SonicDialect(Dialect):
@@ -143,26 +199,46 @@ class SonicDialect(Dialect):
         old, new = read_tables(running), read_tables(candidate)
         old_frr, new_frr = (frr.parse(files.get(FRR_CONF, "")) for files in (running, candidate))
         lines = diff_lines(settings(old), settings(new))
-        lines += diff_lines(settings(old_frr), settings(new_frr))
-        busy_ports = {
-            port
-            for port, fields in old.get("PORT", {}).items()
-            if fields.get("admin_status") == "up"
-        }
-        change = rate(lines, _RULES, busy_ports)
-        if frr.needs_restart(old_frr, new_frr) and change.impact < Impact.OUTAGE:
-            return change.as_outage("restarts BGP")
+        old_routing, new_routing = list(settings(old_frr)), list(settings(new_frr))
+        lines += diff_lines(old_routing, new_routing)
+        change = rate(lines, _RULES, _in_service(old, old_routing), _in_service(new, new_routing))
+        if frr.needs_restart(old_frr, new_frr) and {RELOAD, _RESTART}.isdisjoint(change.reasons):
+            return change.as_outage(_RESTART)
         return change
 
-    def lossless(self, files: Files) -> LosslessClasses:
+    def file_as_tree(self, name: str, files: Files) -> Tree:
+        return read_tables(files) if name == CONFIG_DB else frr.parse(files.get(name, ""))
+
+    def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        if name == CONFIG_DB:
+            return _files(tree, "")[CONFIG_DB]
+        return frr.write(tree, running.get(name, ""))
+
+    def has_values_in_keys(self, name: str) -> bool:
+        return name == FRR_CONF
+
+    def check_whole(self, files: Files) -> None:
+        super().check_whole(files)
+        device = metadata(read_tables(files))
+        if not device:
+            raise UnreadableConfigError(f"{CONFIG_DB} has no DEVICE_METADATA")
+        # In these modes the file is all the routing that the switch has.
+        mode, frr_conf = str(device.get("docker_routing_config_mode")), files.get(FRR_CONF, "")
+        if mode.startswith("split") and not frr_conf.strip():
+            raise UnreadableConfigError(f"{FRR_CONF} is empty")
+
+    def lossless(self, files: Files) -> LosslessClasses | None:
         tables = read_tables(files)
         maps = tables.get("DSCP_TO_TC_MAP", {})
-        return frozenset(
-            (int(dscp), int(traffic_class))
-            for port in tables.get("PORT_QOS_MAP", {}).values()
-            for dscp, traffic_class in maps.get(port.get("dscp_to_tc_map"), {}).items()
-            if traffic_class in port.get("pfc_enable", "").split(",")
-        )
+        try:
+            return frozenset(
+                (int(dscp), int(traffic_class))
+                for port in tables.get("PORT_QOS_MAP", {}).values()
+                for dscp, traffic_class in branch(maps, str(port.get("dscp_to_tc_map"))).items()
+                if traffic_class in str(port.get("pfc_enable")).split(",")
+            )
+        except ValueError:
+            return None
 
     def wrong_hardware(self, running: Files, wanted: Files) -> str:
         found, planned = metadata(read_tables(running)), metadata(read_tables(wanted))
@@ -173,8 +249,7 @@ class SonicDialect(Dialect):
 
     def aliases(self, files: Files) -> dict[str, str]:
         ports = read_tables(files).get("PORT", {})
-        return {fields["alias"]: port for port, fields in ports.items() if "alias" in fields}
+        return {str(fields["alias"]): port for port, fields in ports.items() if "alias" in fields}
 
     def without_secrets(self, files: Files) -> Files:
-        tables = {n: t for n, t in read_tables(files).items() if n not in _SECRET_KEYED_TABLES}
-        return super().without_secrets(_files(tables, files.get(FRR_CONF, "")))
+        return super().without_secrets(_files(read_tables(files), files.get(FRR_CONF, "")))

@@ -1,9 +1,10 @@
 """The part of napalm's contract that is the same on every platform: loading and comparing."""
 
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from napalm.base import NetworkDriver
 from napalm.base.exceptions import (
@@ -13,26 +14,52 @@ from napalm.base.exceptions import (
     ReplaceConfigException,
 )
 
-from fabricgen.deploy.bundle import Files, pack, unpack
+from fabricgen.deploy.bundle import Attributes, Files, pack, unpack
 from fabricgen.deploy.change import Change
 from fabricgen.deploy.dialects.base import Dialect, UnreadableConfigError
 from fabricgen.deploy.drivers.ssh import Ssh
-from fabricgen.deploy.secrets import hide_settings, read_secrets
+from fabricgen.deploy.references import check_references
+from fabricgen.deploy.secrets import read_secrets
 from fabricgen.errors import FabricgenError
+from fabricgen.redact import hide_settings
+
+PENDING = "another commit is waiting for its confirmation"
+CHANGED_MEANWHILE = "the running config changed after the candidate was loaded"
 
 
-class PendingCommitError(CommitError):  # type: ignore[misc]
-    """Another commit awaits its confirmation. Nothing was changed."""
+class NothingCommittedError(CommitError):  # type: ignore[misc]
+    """The commit was refused before it changed anything."""
 
-    def __init__(self) -> None:
-        super().__init__("another commit is waiting for its confirmation")
+
+class PendingCommitError(NothingCommittedError):
+    """Another commit awaits its confirmation."""
+
+    def __init__(self, message: str = PENDING) -> None:
+        super().__init__(message)
+
+
+class Controls(NamedTuple):
+    """What a push needs of a driver beyond napalm's contract."""
+
+    running: Callable[[], Files]
+    startup: Callable[[], Files]
+    is_saved: Callable[[Files], bool | None]
+    """Whether the device would boot with this, its running config. None if it will not say."""
+    save: Callable[[], None]
+    stage: Callable[[Files, Files], None]
+    """Load exactly the second config, to be committed only while the device runs the first."""
+    pending: Callable[[], str]
+    """Why no commit may start now, or "" if one may."""
+    cancel: Callable[[str], None]
+    """Revert the commit with this id if it awaits its confirmation, and never another one."""
+    attributes: Callable[[], Attributes] = dict
 
 
 class SshDriver(NetworkDriver):  # type: ignore[misc]
     """napalm's test kit allows no public method of our own, so extras are attributes.
 
-    `change` rates the loaded candidate. With the option `exact`, a replace takes the candidate as
-    it is, without adding what the box owns.
+    `change` rates the loaded candidate, and `controls` holds the rest. The option `commit_id`
+    names the commit, so that a later run can tell it from other people's.
     """
 
     dialect: Dialect
@@ -51,6 +78,18 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
         self._ssh = Ssh(hostname, username, password, timeout, self._options)
         self._candidate: Files | None = None
 
+    @property
+    def controls(self) -> Controls:
+        return Controls(
+            running=self._running,
+            startup=self._startup,
+            is_saved=self._is_saved,
+            save=self._save,
+            stage=self._stage,
+            pending=self._pending,
+            cancel=self._cancel,
+        )
+
     def open(self) -> None:
         self._ssh.open()
 
@@ -64,10 +103,8 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
         self, filename: str | None = None, config: str | None = None
     ) -> None:
         with self._loading(ReplaceConfigException):
-            running, wanted = self._running(), self._read(filename, config)
-            if not self._options.get("exact"):
-                wanted = self.dialect.complete(running, self._with_secrets(wanted))
-            self._stage(running, wanted)
+            running, wanted = self._running(), self._with_secrets(self._read(filename, config))
+            self._stage(running, self.dialect.complete(running, wanted))
 
     def load_merge_candidate(self, filename: str | None = None, config: str | None = None) -> None:
         with self._loading(MergeConfigException):
@@ -75,6 +112,9 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
 
     def compare_config(self) -> str:
         return hide_settings(self.change.diff)
+
+    def has_pending_commit(self) -> bool:
+        return bool(self._pending())
 
     def discard_config(self) -> None:
         self._candidate, self.change = None, Change()
@@ -112,11 +152,12 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
             paths = sorted(path for path in Path(filename).iterdir() if path.is_file())
             return {path.name: path.read_text(encoding="utf-8-sig") for path in paths}
         text = config if filename is None else Path(filename).read_text(encoding="utf-8-sig")
-        if text is None or not (text.strip() or self._options.get("exact")):
+        if text is None or not text.strip():
             raise UnreadableConfigError("give a filename or a config that is not empty")
         return unpack(text, self.dialect.main_file)
 
     def _with_secrets(self, files: Files) -> Files:
+        check_references(files)
         secrets = read_secrets(files.values())
         return self.dialect.with_secrets(files, secrets) if secrets else files
 
@@ -132,3 +173,18 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
 
     def _startup(self) -> Files:
         return self._running()
+
+    def _is_saved(self, running: Files) -> bool | None:
+        raise NotImplementedError
+
+    def _save(self) -> None:
+        raise NotImplementedError
+
+    def _pending(self) -> str:
+        raise NotImplementedError
+
+    def _cancel(self, commit_id: str) -> None:
+        raise NotImplementedError
+
+    def _new_commit_id(self) -> str:
+        return str(self._options.get("commit_id") or uuid.uuid4().hex)

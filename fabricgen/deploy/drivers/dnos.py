@@ -13,16 +13,30 @@ from typing import Any
 import paramiko
 from napalm.base.exceptions import CommandErrorException, CommitError
 
-from fabricgen.deploy.bundle import Files
+from fabricgen.deploy.bundle import MAX_CONFIG_BYTES, Files, to_bytes, to_text
 from fabricgen.deploy.change import Change, Impact
-from fabricgen.deploy.dialects.dnos import DNOS_CFG, DnosDialect
-from fabricgen.deploy.drivers.base import PendingCommitError, SshDriver
-from fabricgen.deploy.drivers.ssh import last_lines
+from fabricgen.deploy.dialects.dnos import (
+    DNOS_CFG,
+    CommitMark,
+    DnosDialect,
+    mark_lines,
+    read_mark,
+    without_mark,
+)
+from fabricgen.deploy.drivers.base import (
+    CHANGED_MEANWHILE,
+    PENDING,
+    NothingCommittedError,
+    PendingCommitError,
+    SshDriver,
+)
+from fabricgen.deploy.drivers.ssh import AnswerTooLongError, last_lines
 
 _PROMPT = re.compile(r"(?:\A|\n)[\w.@-]+(\([^)\n]*\))?# ?\Z")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
 _NOTHING_TO_COMMIT = "no configuration changes were made"
 _COMMIT_LIMIT_S = 1800
+_ID_CHARACTERS = 12
 _SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 UNCONFIRMED_BGP_COMMAND = "show bgp summary"
@@ -50,15 +64,23 @@ def _uptime_s(text: str) -> float:
     return float(seconds)
 
 
+def _replacing(config: Files) -> list[str]:
+    return ["load override factory-default", *config[DNOS_CFG].splitlines()]
+
+
+def _is_live(mark: CommitMark | None) -> bool:
+    return mark is not None and time.time() < mark.expiry_s
+
+
 class DnosDriver(SshDriver):
-    """DNOS has no public command that reports a timed commit, so `has_pending_commit` knows only
-    those made through this object."""
+    """DNOS has no public command that reports a timed commit. So each of ours marks itself in the
+    description of lo0, and a second commit takes the mark out once the first is confirmed."""
 
     platform = "dnos"
     dialect = DnosDialect()
     _shell: paramiko.Channel | None = None
     _configuring = False
-    _reverts_at = 0.0
+    _own_mark: CommitMark | None = None
 
     def open(self) -> None:
         super().open()
@@ -75,21 +97,24 @@ class DnosDriver(SshDriver):
             if not (chunk := shell.recv(65536)):
                 raise EOFError
             received += chunk
+            if len(received) > MAX_CONFIG_BYTES:
+                self._ssh.close()
+                raise AnswerTooLongError
             tail = _TERMINAL_CODES.sub("", received[-1024:].decode(errors="replace"))
             if prompt := _PROMPT.search(tail):
                 self._configuring = (prompt[1] or "").startswith("(cfg")
-                return _TERMINAL_CODES.sub("", received.decode(errors="replace"))
+                return _TERMINAL_CODES.sub("", to_text(bytes(received)))
 
     def _send(self, command: str, timeout_s: float | None = None) -> str:
         if self._shell is None or not self._ssh.is_open():
             self.open()
         assert self._shell is not None
-        with self._ssh.guarded():
+        with self._ssh.guarded(timeout_s):
             self._shell.settimeout(timeout_s or self.timeout)
-            self._shell.sendall(f"{command}\n".encode())
+            self._shell.sendall(to_bytes(f"{command}\n"))
             reply = "\n".join(self._until_prompt(self._shell).split("\n")[1:-1])
         if re.search(r"^\s*ERROR:", reply, re.MULTILINE):
-            raise CommandErrorException(f"`{command.strip()}`: {last_lines(reply)}")
+            raise CommandErrorException(f"`{last_lines(command)}`: {last_lines(reply)}")
         return reply
 
     def _show(self, command: str) -> str:
@@ -121,13 +146,15 @@ class DnosDriver(SshDriver):
         diff = self._send("show config compare | no-more").splitlines()
         return "\n".join(line for line in diff if line.strip() and not line.startswith("#"))
 
-    def _running(self) -> Files:
+    def _show_config(self) -> Files:
         lines = self._show("show config").splitlines()
         return {DNOS_CFG: "".join(f"{line}\n" for line in lines if not line.startswith("#"))}
 
+    def _running(self) -> Files:
+        return without_mark(self._show_config())
+
     def _stage(self, running: Files, candidate: Files) -> None:
-        lines = ["load override factory-default", *candidate[DNOS_CFG].splitlines()]
-        self._check(running, candidate, lines)
+        self._check(running, candidate, _replacing(candidate))
 
     def _stage_merge(self, running: Files, fragment: Files) -> None:
         earlier = self._lines if self._candidate else []
@@ -140,59 +167,96 @@ class DnosDriver(SshDriver):
             reply := self._send("commit check", _COMMIT_LIMIT_S)
         ):
             raise CommandErrorException(f"`commit check` answered: {last_lines(reply)}")
-        rated = self.dialect.compare(running, candidate) or Change(impact=Impact.INTERRUPTS)
-        self.change = replace(rated, diff=diff) if diff else Change()
-        self._candidate, self._lines = candidate, lines
+        rated = self.dialect.compare(running, candidate)
+        if not diff or (not rated and read_mark({DNOS_CFG: diff})):
+            self.change = Change()
+        else:
+            self.change = replace(rated or Change(impact=Impact.INTERRUPTS), diff=diff)
+        self._base, self._candidate, self._lines = running, candidate, lines
 
     def discard_config(self) -> None:
         super().discard_config()
         self._leave()
 
     def commit_config(self, message: str = "", revert_in: int | None = None) -> None:
-        if self.has_pending_commit():
+        shown = self._show_config()
+        if _is_live(read_mark(shown)):
             raise PendingCommitError
         if self._candidate is None or not self.change:
             self.discard_config()
             return
-        if not (self._configuring and self._ssh.is_open()):
-            self._type_in(self._lines)
+        if self.dialect.compare(self._base, without_mark(shown)):
+            raise NothingCommittedError(CHANGED_MEANWHILE)
+        lines = self._lines
         if revert_in:
             minutes = math.ceil(revert_in / 60)
+            # The timer may start only when the commit ends.
+            expiry_s = int(time.time()) + _COMMIT_LIMIT_S + minutes * 60
+            self._own_mark = CommitMark(self._new_commit_id()[:_ID_CHARACTERS], expiry_s)
+            lines = [*lines, *mark_lines(self._candidate, self._own_mark)]
+            self._type_in(lines)
             self._commit(f"commit confirm {minutes}", "will be automatically rolled back")
-            self._reverts_at = time.monotonic() + minutes * 60
         else:
             log = re.sub(r"[^\w .,:/-]", " ", message)
+            self._type_in(lines)
             self._commit(f'commit log "{log}"' if log else "commit", "Commit succeeded")
         # Read back: typing the same lines again must leave nothing to change.
-        missed = self._type_in(self._lines)
+        missed = self._type_in(lines)
         self.discard_config()
         if missed:
             self.rollback()
             raise CommitError(f"read back, the config differs: {last_lines(missed)}")
 
-    def has_pending_commit(self) -> bool:
-        return time.monotonic() < self._reverts_at
+    def _pending(self) -> str:
+        if not _is_live(read_mark(self._show_config())):
+            return ""
+        return f"{PENDING}, as the description of lo0 says; if it was confirmed, remove that mark"
 
     def confirm_commit(self) -> None:
-        if not self.has_pending_commit():
+        mark = read_mark(self._show_config())
+        if not _is_live(mark):
             raise CommitError("no commit is waiting for its confirmation")
+        if self._own_mark not in (None, mark):
+            raise PendingCommitError
         self._in_config_mode("commit", "Commit confirmed")
+        self._remove_mark()
+
+    def _remove_mark(self) -> None:
+        shown = self._show_config()
+        if read_mark(shown):
+            self._type_in(_replacing(without_mark(shown)))
+            self._commit("commit", "Commit succeeded")
+            self._leave()
+        self._own_mark = None
+
+    def _is_saved(self, running: Files) -> bool:
+        """DNOS saves each commit. One is unfinished for as long as its mark is there."""
+        return read_mark(self._show_config()) is None
+
+    def _save(self) -> None:
+        if self._pending():
+            raise PendingCommitError
+        self._remove_mark()
+
+    def _cancel(self, commit_id: str) -> None:
+        mark = read_mark(self._show_config())
+        if mark and _is_live(mark) and mark.commit_id == commit_id[:_ID_CHARACTERS]:
+            self._in_config_mode("clear system commit", "rollbacked")
 
     def rollback(self) -> None:
-        if self.has_pending_commit():
+        if self._pending():
             self._in_config_mode("clear system commit", "rollbacked")
-        else:
-            self._in_config_mode(
-                "commit", "Commit succeeded", _NOTHING_TO_COMMIT, load="rollback 1"
-            )
+            return
+        # A confirmed timed commit is two commits: the change, and the removal of its mark.
+        steps = 2 if read_mark({DNOS_CFG: self._type_in(["rollback 1"])}) else 1
+        self._type_in([f"rollback {steps}"])
+        self._commit("commit", "Commit succeeded", _NOTHING_TO_COMMIT)
+        self._leave()
 
-    def _in_config_mode(self, command: str, *success: str, load: str = "") -> None:
+    def _in_config_mode(self, command: str, *success: str) -> None:
         self.discard_config()
         self._send("configure")
-        if load:
-            self._send(load)
         self._commit(command, *success)
-        self._reverts_at = 0.0
         self._leave()
 
     def cli(self, commands: list[str], encoding: str = "text") -> dict[str, Any]:

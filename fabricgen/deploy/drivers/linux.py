@@ -1,5 +1,6 @@
 """What SONiC, Cumulus and servers share: a commit with a revert timer, and Linux's getters."""
 
+import base64
 import json
 import shlex
 from collections.abc import Mapping
@@ -7,8 +8,14 @@ from typing import Any
 
 from napalm.base.exceptions import CommitError
 
-from fabricgen.deploy.bundle import Files, unpack
-from fabricgen.deploy.drivers.base import PendingCommitError, SshDriver
+from fabricgen.deploy.bundle import Files, to_text
+from fabricgen.deploy.change import Change
+from fabricgen.deploy.drivers.base import (
+    CHANGED_MEANWHILE,
+    NothingCommittedError,
+    PendingCommitError,
+    SshDriver,
+)
 from fabricgen.deploy.drivers.ssh import last_lines
 from fabricgen.deploy.drivers.transaction import Transaction, script
 from fabricgen.deploy.lldp import parse_lldpctl
@@ -41,26 +48,37 @@ class LinuxDriver(SshDriver):
         raise NotImplementedError
 
     def commit_config(self, message: str = "", revert_in: int | None = None) -> None:
-        if self.has_pending_commit():
-            raise PendingCommitError
+        if pending := self._pending():
+            raise PendingCommitError(pending)
         candidate = self._candidate
         if candidate is None or not self.change:
             self.discard_config()
             return
         if self.dialect.compare(self._base, self._running()):
-            raise CommitError("the running config changed after the candidate was loaded")
+            raise NothingCommittedError(CHANGED_MEANWHILE)
         files = self._step_files(self._base, candidate)
         files |= {"steps.sh": script(self._steps_script), "message": message or "fabricgen"}
         self.discard_config()
-        self._transaction.begin(files, revert_in or _GUARD_S, patience_s=self.timeout)
-        if missed := self.dialect.compare(self._running(), candidate):
+        self._transaction.begin(self._new_commit_id(), files, revert_in or _GUARD_S, self.timeout)
+        if missed := self._unapplied(candidate):
             self.rollback()
             raise CommitError(f"read back, the config differs: {last_lines(missed.diff)}")
         if not revert_in:
             self._transaction.confirm()
 
-    def has_pending_commit(self) -> bool:
-        return self._transaction.is_pending()
+    def _unapplied(self, candidate: Files) -> Change:
+        return self.dialect.unapplied(self._running(), candidate)
+
+    def _pending(self) -> str:
+        return self._transaction.pending()
+
+    def _cancel(self, commit_id: str) -> None:
+        self._transaction.cancel(commit_id, patience_s=_GUARD_S)
+
+    def _save(self) -> None:
+        running = self._running()
+        files = self._step_files(running, running)
+        self._transaction.save(files | {"steps.sh": script(self._steps_script)})
 
     def confirm_commit(self) -> None:
         if not self.has_pending_commit():
@@ -77,12 +95,15 @@ class LinuxDriver(SshDriver):
         return outputs
 
     def _read_files(self, paths: Mapping[str, str]) -> Files:
-        """Of the named paths, those that exist."""
+        """Of the named paths, those that exist, byte for byte."""
+        # A first character on each line tells an empty file from none.
         reads = (
-            f"if [ -f {path} ]; then printf '\\n==> %s <==\\n' {name}; cat {path}; fi"
-            for name, path in (map(shlex.quote, pair) for pair in paths.items())
+            f"if [ -f {path} ]; then printf :; base64 -w 0 {path}; fi; echo"
+            for path in map(shlex.quote, paths.values())
         )
-        return unpack(self._ssh.run("\n".join(reads)))
+        lines = self._ssh.run("\n".join(reads)).splitlines()[-len(paths) :]
+        found = zip(paths, lines, strict=True)
+        return {name: to_text(base64.b64decode(line[1:])) for name, line in found if line}
 
     def _hardware(self) -> dict[str, str]:
         """vendor, model, serial_number and os_version."""

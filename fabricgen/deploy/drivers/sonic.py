@@ -5,8 +5,9 @@ from typing import Any
 
 from napalm.base.exceptions import CommandErrorException
 
-from fabricgen.deploy.bundle import Files
+from fabricgen.deploy.bundle import Files, to_bytes
 from fabricgen.deploy.dialects import frr
+from fabricgen.deploy.dialects.base import UnreadableConfigError
 from fabricgen.deploy.dialects.sonic import (
     CONFIG_DB,
     FRR_CONF,
@@ -52,14 +53,22 @@ class SonicDriver(LinuxDriver):
     def _startup(self) -> Files:
         return self._read_files(_STARTUP)
 
+    def _is_saved(self, running: Files) -> bool:
+        startup = self._startup()
+        if not _boots_from_frr_conf(running):
+            startup[FRR_CONF] = running[FRR_CONF]
+        try:
+            return not self.dialect.compare(startup, running)
+        except UnreadableConfigError:
+            return False
+
     def _stage(self, running: Files, candidate: Files) -> None:
         super()._stage(running, candidate)
         if _routing_changes(running, candidate):
-            self._ssh.run(_FRR_CHECK, candidate.get(FRR_CONF, "").encode())
+            self._ssh.run(_FRR_CHECK, to_bytes(candidate.get(FRR_CONF, "")))
         if read_tables(running) != read_tables(candidate) and RELOAD not in self.change.reasons:
             self._try_replace(candidate)
-        mode = metadata(read_tables(candidate)).get("docker_routing_config_mode")
-        at_risk = RELOAD in self.change.reasons and mode == "split-unified"
+        at_risk = RELOAD in self.change.reasons and _boots_from_frr_conf(candidate)
         if at_risk and (found := self._ssh.try_run(f"ls {_MODE_RESETTERS}")[1].split()):
             raise CommandErrorException(
                 f"{found[0]} would undo the routing config at each reload; move it away"
@@ -68,7 +77,7 @@ class SonicDriver(LinuxDriver):
     def _try_replace(self, candidate: Files) -> None:
         """Which edits `config replace` may make depends on the release and the SKU, so ask."""
         status, output, errors = self._ssh.try_run(
-            _DRY_RUN, candidate[CONFIG_DB].encode(), self._step_limit_s
+            _DRY_RUN, to_bytes(candidate[CONFIG_DB]), self._step_limit_s
         )
         if status == 0 and "Config replaced successfully" in output:
             return
@@ -85,6 +94,8 @@ class SonicDriver(LinuxDriver):
             old, new = frr.parse(running.get(FRR_CONF, "")), frr.parse(files[FRR_CONF])
             if not frr.needs_restart(old, new):
                 files |= {"frr.delta": frr.delta(old, new), "frr.undo": frr.delta(new, old)}
+        elif _boots_from_frr_conf(candidate) and _routing_changes(self._startup(), candidate):
+            files["frr.conf.saved"] = candidate[FRR_CONF]
         return files
 
     def _hardware(self) -> dict[str, str]:
@@ -105,6 +116,10 @@ class SonicDriver(LinuxDriver):
                 interfaces[name]["speed"] = float(port.get("speed", 0))
                 interfaces[name]["description"] = port.get("description", "")
         return interfaces
+
+
+def _boots_from_frr_conf(files: Files) -> bool:
+    return metadata(read_tables(files)).get("docker_routing_config_mode") == "split-unified"
 
 
 def _routing_changes(running: Files, candidate: Files) -> bool:

@@ -16,29 +16,78 @@ from napalm.base.exceptions import (
     ConnectionException,
 )
 
+from fabricgen.deploy.bundle import MAX_CONFIG_BYTES, to_text
+from fabricgen.deploy.drivers.known_hosts import KnownKeys, known_keys
+from fabricgen.redact import hide_settings
+
 # Without a handler, Python prints the traceback of every dropped connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 _ERROR_LINES = 6
+_ERROR_LINE_CHARACTERS = 400
+TIMEOUT_ADVICE = "if it is only slow, raise --timeout"
 
 
 class HostKeyError(ConnectAuthError):  # type: ignore[misc]
-    """The device's host key is unknown or has changed."""
+    """The device's host key is unknown, revoked or has changed."""
 
 
-class _RefuseUnknownKey(paramiko.MissingHostKeyPolicy):
+class AnswerTooLongError(CommandErrorException):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(f"its answer is longer than the limit of {MAX_CONFIG_BYTES >> 20} MiB")
+
+
+class _CheckHostKey(paramiko.MissingHostKeyPolicy):
+    """paramiko is given no keys of its own, so it asks here for every host."""
+
+    def __init__(self, known: KnownKeys, path: Path) -> None:
+        self._known, self._path = known, path
+
     def missing_host_key(
         self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey
     ) -> None:
+        known, subject = self._known, f"the host key of {hostname}"
+        if key.get_base64() in known.revoked:
+            raise HostKeyError(f"{subject} is revoked in {self._path}")
+        if key.get_base64() in known.trusted:
+            return
+        if known.trusted:
+            raise HostKeyError(f"{subject} has changed: {self._path} has another")
+        advice = "check it and add it, for example with ssh-keyscan"
+        if known.has_authority:
+            advice = f"fabricgen does not check host certificates, so {advice}"
         raise HostKeyError(
-            f"the host key of {hostname} ({key.fingerprint}) is not in known_hosts; "
-            "check it and add it, for example with ssh-keyscan"
+            f"{subject} ({key.fingerprint}) is not in known_hosts ({self._path}); {advice}"
         )
+
+    def make_transport(self, sock: Any, /, *_: Any, **options: Any) -> paramiko.Transport:
+        """Of a host's several keys, ask first for one of a type that the file has."""
+        transport = paramiko.Transport(sock, **options)
+        known_types = set(self._known.trusted.values())
+        if "ssh-rsa" in known_types:
+            known_types |= {"rsa-sha2-512", "rsa-sha2-256"}
+        security = transport.get_security_options()
+        security.key_types = sorted(security.key_types, key=lambda kind: kind not in known_types)
+        return transport
 
 
 def last_lines(output: str) -> str:
-    lines = [line.strip() for line in output.splitlines() if line.strip()]
-    return "; ".join(lines[-_ERROR_LINES:])
+    """The end of a device's answer as one line, with the secrets of each line hidden."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()][-_ERROR_LINES:]
+    return "; ".join(hide_settings(line)[:_ERROR_LINE_CHARACTERS] for line in lines)
+
+
+def _is_timeout(error: Exception) -> bool:
+    return isinstance(error, TimeoutError) or "timeout" in str(error).lower()
+
+
+def _read_whole(stream: paramiko.ChannelFile) -> str:
+    content = bytearray()
+    while chunk := stream.read(1 << 16):
+        content += chunk
+        if len(content) > MAX_CONFIG_BYTES:
+            raise AnswerTooLongError
+    return to_text(bytes(content))
 
 
 class Ssh:
@@ -70,18 +119,20 @@ class Ssh:
 
     def _log_in(self, client: paramiko.SSHClient) -> None:
         options, timeout_s = self._options, self._timeout_s
+        port = int(options.get("port") or 22)
+        make_transport = None
         if options.get("ssh_strict", True):
-            client.set_missing_host_key_policy(_RefuseUnknownKey())
             known_hosts = Path(options.get("alt_key_file") or "~/.ssh/known_hosts").expanduser()
-            if known_hosts.is_file():
-                client.load_system_host_keys(str(known_hosts))
+            policy = _CheckHostKey(known_keys(known_hosts, self.host, port), known_hosts)
+            client.set_missing_host_key_policy(policy)
+            make_transport = policy.make_transport
         else:
             client.set_missing_host_key_policy(paramiko.AutoAddPolicy())
         given = bool(options.get("key_file") or self._password)
         try:
             client.connect(
                 self.host,
-                port=int(options.get("port") or 22),
+                port=port,
                 username=self._username or None,
                 password=self._password or None,
                 key_filename=options.get("key_file"),
@@ -91,15 +142,16 @@ class Ssh:
                 timeout=timeout_s,
                 banner_timeout=timeout_s,
                 auth_timeout=timeout_s,
+                transport_factory=make_transport,
             )
-        except paramiko.BadHostKeyException:
-            raise HostKeyError(f"the host key of {self.host} has changed") from None
         except (paramiko.SSHException, OSError, EOFError, ValueError) as error:
             transport = client.get_transport()
             reached_login = transport is not None and transport.initial_kex_done
-            if reached_login and "timeout" not in str(error).lower():
+            if reached_login and not _is_timeout(error):
                 raise ConnectAuthError(f"login refused for {self._username or 'you'}") from None
             cause = getattr(error, "strerror", None) or str(error) or "connection closed"
+            if isinstance(error.__context__, TimeoutError) or _is_timeout(error):
+                cause = f"no answer in {timeout_s:g} s; {TIMEOUT_ADVICE}"
             raise ConnectionException(f"cannot reach {self.host}: {cause}") from None
 
     def close(self) -> None:
@@ -112,11 +164,16 @@ class Ssh:
         return transport is not None and transport.is_active()
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def guarded(self, timeout_s: float | None = None) -> Iterator[None]:
+        """Turn paramiko's errors into napalm's. `timeout_s` is a step's own, longer limit."""
         try:
             yield
-        except (paramiko.SSHException, OSError, EOFError):
+        except (paramiko.SSHException, OSError, EOFError) as error:
             self.close()
+            if _is_timeout(error):
+                waited = f"{self.host} gave no answer in {timeout_s or self._timeout_s:g} s"
+                message = waited if timeout_s else f"{waited}; {TIMEOUT_ADVICE}"
+                raise ConnectionClosedException(message) from None
             raise ConnectionClosedException(f"lost the connection to {self.host}") from None
 
     def channel(self, timeout_s: float | None = None) -> paramiko.Channel:
@@ -132,12 +189,12 @@ class Ssh:
     def _execute(
         self, command: str, stdin: bytes = b"", timeout_s: float | None = None
     ) -> tuple[int, str, str]:
-        with self.guarded(), self.channel(timeout_s) as channel:
+        with self.guarded(timeout_s), self.channel(timeout_s) as channel:
             channel.exec_command(command)
             channel.sendall(stdin)
             channel.shutdown_write()
-            output = channel.makefile("rb").read().decode(errors="replace")
-            errors = channel.makefile_stderr("rb").read().decode(errors="replace")
+            output = _read_whole(channel.makefile("rb"))
+            errors = _read_whole(channel.makefile_stderr("rb"))
             if (status := channel.recv_exit_status()) == -1:
                 raise EOFError
         return status, output, errors

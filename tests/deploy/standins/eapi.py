@@ -1,7 +1,8 @@
 """EOS's JSON-RPC API over HTTPS, with the commands and replies that napalm's EOS driver uses.
 
 It proves the order of the calls, not EOS's syntax. Usage: eapi.py FOLDER USER:PASSWORD, where
-FOLDER holds running.cfg, key.pem and cert.pem.
+FOLDER holds running.cfg, startup.cfg, key.pem and cert.pem. While FOLDER/refuse holds a command,
+that command fails; while FOLDER/slow exists, no answer comes. FOLDER/expire ends the timer.
 """
 
 import base64
@@ -50,6 +51,7 @@ def indented(lines):
 class Switch:
     def __init__(self, folder):
         self.running, self.startup = folder / "running.cfg", folder / "startup.cfg"
+        self.refused = folder / "refuse"
         self.sessions, self.editing = {}, None
         self.timed, self.reverts_at, self.before = None, 0, ""
 
@@ -85,6 +87,7 @@ class Switch:
             "hostname": {"hostname": "localhost", "fqdn": "localhost"},
             "interfaces": {"interfaces": {}},
             "running-config": running,
+            "startup-config": self.startup.read_text(),
             "configuration sessions": {"sessions": sessions},
             "configuration sessions detail": {"sessions": sessions},
             "lldp neighbors detail": {"lldpNeighbors": {}},
@@ -95,6 +98,8 @@ class Switch:
         """Raises KeyError for a command that it does not take."""
         if self.timed and time.time() > self.reverts_at:
             self.revert()
+        if self.refused.exists() and command == self.refused.read_text():
+            raise KeyError(command)
         if command == "end":
             self.editing = None
         elif command == "rollback clean-config":
@@ -119,6 +124,8 @@ class Handler(BaseHTTPRequestHandler):
         if base64.b64decode(self.headers["Authorization"].split()[1]).decode() != sys.argv[2]:
             self.send_error(401)
             return
+        while (home / "slow").exists():
+            time.sleep(0.1)
         reply = {"result": []}
         for command in request["params"]["cmds"]:
             try:
@@ -148,4 +155,10 @@ if __name__ == "__main__":
     server = HTTPServer(("", 443), Handler)
     server.socket = context.wrap_socket(server.socket, server_side=True)
     (home / "ready").touch()
-    server.serve_forever()
+    server.timeout = 0.1
+    while True:
+        server.handle_request()
+        if (home / "expire").exists():
+            if switch.timed:
+                switch.revert()
+            (home / "expire").unlink()

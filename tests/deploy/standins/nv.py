@@ -38,6 +38,10 @@ def main(command, *arguments):
     if command == "show":
         print("- header:\n    model: SN5600\n    nvue-api-version: nvue_v1")
         print(re.sub(r"(password:) .*", r"\1 '*'", APPLIED.read_text()), end="")
+    elif command == "diff":
+        other = STARTUP if arguments == ("applied", "startup") else PENDING
+        if other.exists() and tree(other) != tree(APPLIED):
+            print(other.read_text())
     elif command == "detach":
         PENDING.unlink()
     elif command == "replace":

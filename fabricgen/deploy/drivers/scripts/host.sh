@@ -1,12 +1,14 @@
 #!/bin/sh
-# A server's steps for transaction.sh. Each line of `files` holds a name, a mode and a path.
-# new.NAME is the file to install; without it the path is removed.
+# A server's steps for transaction.sh. Each line of `files` holds a name, a mode, an owner and a
+# path. new.NAME is the file to install, or link.NAME holds a link's target. With neither, the path
+# is removed.
+. ./files.sh
 
 put() { # put PREFIX
-    while read -r name mode path; do
-        if [ -e "$1.$name" ]; then
-            install -D -m "$mode" "$1.$name" "$path.fabricgen"
-            mv "$path.fabricgen" "$path"
+    while read -r name _ _ path; do
+        if [ -e "$1.$name" ] || [ -L "$1.$name" ]; then
+            mkdir -p "${path%/*}"
+            replace_file "$1.$name" "$path"
         else
             rm -f "$path"
         fi
@@ -44,8 +46,16 @@ read_back() {
 
 case $1 in
 apply)
-    while read -r name _ path; do
-        [ ! -e "$path" ] || cp -p "$path" "old.$name"
+    while read -r name mode owner path; do
+        if [ -d "$path" ]; then echo "$path is a folder" && exit 1; fi
+        if [ -e "$path" ] || [ -L "$path" ]; then cp -a "$path" "old.$name"; fi
+        if [ -e "link.$name" ]; then
+            ln -s -- "$(cat "link.$name")" "new.$name"
+            chown -h "$owner" "new.$name"
+        elif [ -e "new.$name" ]; then
+            chown "$owner" "new.$name"
+            chmod "$mode" "new.$name"
+        fi
     done <files
     touch started
     put new

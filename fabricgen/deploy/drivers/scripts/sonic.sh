@@ -3,6 +3,8 @@
 #   config_db.json   present if CONFIG_DB changes
 #   frr.conf         present if routing changes, with frr.delta and frr.undo unless BGP must restart
 #   reload           present if `config replace` cannot make the change
+#   frr.conf.saved   present if FRR runs something else than its file holds, and goes on doing so
+. ./files.sh
 frr=/etc/sonic/frr
 
 config_db() { sonic-cfggen -d --print-data; }
@@ -34,7 +36,7 @@ apply)
     routing >old.routing || true
     [ ! -e $frr/frr.conf ] || cp -p $frr/frr.conf old.frr.conf
     touch started
-    [ ! -e frr.conf ] || cp frr.conf $frr/frr.conf
+    [ ! -e frr.conf ] || rewrite_file frr.conf $frr/frr.conf
     if [ -e reload ]; then
         config reload -y "$PWD/config_db.json"
         wait_for_bgp
@@ -49,7 +51,12 @@ apply)
     ;;
 revert)
     [ -e started ] || exit 0
-    if [ -e old.frr.conf ]; then cp -p old.frr.conf $frr/frr.conf; else rm -f $frr/frr.conf; fi
+    if [ -e old.frr.conf ]; then
+        rewrite_file old.frr.conf $frr/frr.conf
+    else
+        rm -f $frr/frr.conf
+    fi
+    rm -f frr.conf.saved
     if ! config_db | cmp -s - old.json; then
         # `config replace` can refuse the way back; -f because services may have just restarted.
         if [ -e reload ] || ! config replace "$PWD/old.json"; then
@@ -63,6 +70,7 @@ revert)
     routing | cmp -s - old.routing || restart_bgp
     ;;
 save)
-    config save -y
+    [ ! -e frr.conf.saved ] || rewrite_file frr.conf.saved $frr/frr.conf
+    save_into /etc/sonic/config_db.json config save -y
     ;;
 esac
