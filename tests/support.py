@@ -1,10 +1,13 @@
 """Helpers that tests share: running the command line, and skipping when a tool is missing."""
 
+import io
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -49,3 +52,17 @@ def needs_shared(path):
 needs_root = pytest.mark.skipif(
     not hasattr(os, "geteuid") or os.geteuid() != 0, reason="needs root for network namespaces"
 )
+
+
+def in_process(*arguments):
+    """Like `fabricgen`, without the second that it takes Python to start."""
+    from fabricgen.cli.main import main
+
+    out, err, code = io.StringIO(), io.StringIO(), 0
+    argv = ["fabricgen", *map(str, arguments)]
+    with mock.patch.object(sys, "argv", argv), redirect_stdout(out), redirect_stderr(err):
+        try:
+            main()
+        except SystemExit as stop:
+            code = stop.code or 0
+    return subprocess.CompletedProcess(argv, code, out.getvalue(), err.getvalue())

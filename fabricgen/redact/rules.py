@@ -21,7 +21,7 @@ REFERENCE = re.compile(r"\$\{secret:([A-Za-z_][A-Za-z0-9_]*)\}")
 # No pattern that is certain of a secret matches a text that has none of these, in lower case.
 _HINTS = (
     *("pas", "sec", "key", "token", "pw", "psk", "cred", "cak", "ckn", "snmp", "commun"),
-    *("auth", "licen", "unsupported-", "://", "-u", "$", "createuser"),
+    *("auth", "licen", "unsupported-", "://", "-u", "$", "createuser", "modems"),
 )
 _PLACEHOLDERS = {
     # A YAML or JSON key may end in a quote and a colon.
@@ -95,7 +95,7 @@ _KEYWORD = (
 )
 _ANNOUNCED = compile_pattern(rf"(?:{_KEYWORD})(?: |[\"']?:(?=[\"'{{\[]))(?:[=:]\s+)?<type>(?=\S)")
 # In a comment or description, `key` and `community` are ordinary words unless a colon follows.
-_FREE_TEXT = re.compile(r"(?<![\w-])(?:description|remark|comment)\b|^[-+]?\s*[!#]", re.IGNORECASE)
+_FREE_TEXT = re.compile(r"(?<![\w-])(?:description|remark|comment)\b|^[-+]?\s*\{?[!#]", re.IGNORECASE)
 _ANNOUNCED_IN_FREE_TEXT = compile_pattern(
     rf"(?:[\w-]*?(?:password|passwd|passphrase|secret) |(?:{_KEYWORD})\s*:\s*)(?=\S)"
 )
@@ -121,7 +121,7 @@ _IN_COMMANDS = (
     *map(
         compile_pattern,
         (
-            r"-\w+auth=key,(\S+)",
+            r"-?\w*auth=key,(\S+)",
             r"""(?:-u\s?|--user[\s=])["']?[^\s:"']+:([^\s"']+)""",
             r"sshpass\s+-p\s?<word>",
             r"""Authorization:\s*(?:\w+\s+)?([^\s"'\\]+)""",

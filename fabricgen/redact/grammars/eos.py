@@ -47,7 +47,7 @@ GRAMMAR = Grammar(
         r"authentication (?:protocol .*|empty-passwords \S+|mode \S+)",
         # These name a file or an algorithm.
         r"certificate \S+ key \S+$",
-        r"-\w+auth=(?:token|token-secure|certs),\S+",
+        r"-?\w*auth=(?:token|token-secure|certs),\S+",
         rf"{_SNMP} (?:group|engineID) .*",
         rf"{_SNMP} ho\w* .* version 3 (?:auth|priv|noauth) \S+",
         rf"{_SNMP} enable traps .*",

@@ -13,7 +13,7 @@ GRAMMAR = Grammar(
     secrets=(
         # The value is the rest of the line, spaces and all.
         r"^[-+]?\s*(?:export\s+)?(?=\w*?(?:SECRET|PASSW|TOKEN|CREDENTIAL|(?:_|API)KEY(?![a-z])))"
-        r"\w+=<rest>$",
+        r"\w+=(?!0x[0-9a-f]{4},)<rest>$",
         # 802.1X and Wi-Fi, and WireGuard
         r"auth (?:client-key-)?password <rest>$",
         r"keys? (?:private|shared) <rest>$",
