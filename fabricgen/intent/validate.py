@@ -60,7 +60,7 @@ def validate(model: type[ModelT], document: Document) -> ModelT:
 
 def _problem(model: type[BaseModel], document: Document, detail: Mapping[str, Any]) -> Problem:
     path: KeyPath = tuple(part for part in detail["loc"] if part != "[key]")
-    key = ".".join(_without_secrets(str(part))[:60] for part in path if not isinstance(part, int))
+    key = ".".join(_shown_key(str(part)) for part in path if not isinstance(part, int))
     key = key if key.isprintable() else repr(key)
     if detail["type"] == "extra_forbidden":
         return document.problem(path, f"unknown key {key!r}", _key_fix(model, path))
@@ -94,6 +94,13 @@ def _explain(detail: Mapping[str, Any]) -> tuple[str, str]:
 
 def _without_secrets(value: ValueT) -> ValueT | str:
     return hide_settings(value[:1000]) if isinstance(value, str) else value
+
+
+def _shown_key(key: str) -> str:
+    """A config's line that holds a colon is read as a key, and its spaces become underscores."""
+    words = key[:1000].replace("_", " ")
+    shown = hide_settings(words) if words.count(" ") > 1 else words
+    return (key if shown == words else shown)[:60]
 
 
 def _key_fix(model: type[BaseModel], path: KeyPath) -> str:

@@ -95,7 +95,9 @@ _KEYWORD = (
 )
 _ANNOUNCED = compile_pattern(rf"(?:{_KEYWORD})(?: |[\"']?:(?=[\"'{{\[]))(?:[=:]\s+)?<type>(?=\S)")
 # In a comment or description, `key` and `community` are ordinary words unless a colon follows.
-_FREE_TEXT = re.compile(r"(?<![\w-])(?:description|remark|comment)\b|^[-+]?\s*\{?[!#]", re.IGNORECASE)
+_FREE_TEXT = re.compile(
+    r"(?<![\w-])(?:description|remark|comment)\b|^[-+]?\s*\{?[!#]", re.IGNORECASE
+)
 _ANNOUNCED_IN_FREE_TEXT = compile_pattern(
     rf"(?:[\w-]*?(?:password|passwd|passphrase|secret) |(?:{_KEYWORD})\s*:\s*)(?=\S)"
 )
@@ -138,7 +140,7 @@ LONG_WORD = re.compile(r"[A-Za-z0-9]{20}")
 """Any text with a word that looks random has one of these."""
 _RANDOM_WORD = re.compile(r"(?<![\w+/=-])[\w+/=-]{20,}+")
 _RANDOM_PART = re.compile(
-    r"(?<![A-Za-z0-9])(?:[0-9a-fA-F]{32}|AKIA[A-Z0-9]{16}"
+    r"(?<![A-Za-z0-9])(?:(?=[0-9]*+[a-fA-F])[0-9a-fA-F]{32}|AKIA[A-Z0-9]{16}"
     r"|(?=[a-z0-9]*[A-Z])(?=[A-Z0-9]*[a-z])(?=(?:[A-Za-z]*+[0-9]){2})[A-Za-z0-9]{20})"
 )
 

@@ -30,8 +30,8 @@ _PATH_BYTES = 4096
 Files = Iterator[tuple[str, str]]
 
 
-class OutOfTimeError(BaseException):
-    """Not an Exception, since Jinja swallows those while it folds constants."""
+class OutOfTimeError(Exception):
+    """Raised inside the template that is running, so that Jinja gives its line."""
 
 
 class Confinement:
@@ -81,7 +81,7 @@ class Confinement:
             return
         self._running[:] = os.fsencode(file)[:_PATH_BYTES].ljust(_PATH_BYTES, b"\0")
         seconds = max(min(self._file_seconds, self._build_seconds - process_time()), 1e-6)
-        # The first timer raises, which gives the line. The second ends a step that never returns.
+        # The first timer raises, which gives the line. The second ends what does not stop at that.
         signal.setitimer(signal.ITIMER_PROF, seconds)
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds + _GRACE_SECONDS)
         try:

@@ -82,7 +82,7 @@ class Templates:
             text.encode()  # A template can spell half a character, as in "\ud800".
         except InputError:
             raise
-        except (Exception, OutOfTimeError) as error:
+        except Exception as error:
             raise InputError(self._problem(template, error)) from error
         return text
 
@@ -117,7 +117,7 @@ class Templates:
     def _culprit(self) -> str:
         return "extra_lines" if self._own is None else "templates"
 
-    def _problem(self, template: str, error: BaseException) -> Problem:
+    def _problem(self, template: str, error: Exception) -> Problem:
         file, line = getattr(error, "filename", None), getattr(error, "lineno", None)
         for frame in traceback.extract_tb(error.__traceback__):
             if frame.filename.endswith(".j2"):

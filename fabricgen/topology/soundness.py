@@ -18,7 +18,6 @@ _MAX_GBPS = 1 << 16
 _MAX_CABLE_M = 1e6
 _MAX_CAGE = 4096
 _MAX_SPLIT = 16
-_MAX_PLANE = 63
 _MAX_TENANT_ID = 1 << 20
 _NAME = re.compile(NAME_PATTERN)
 _PORT_NAME = re.compile(PORT_NAME_PATTERN)
@@ -93,8 +92,9 @@ def check_port(port: Port) -> None:
         and set(map(type, numbers)) == {int}
         and 1 <= port.speed_gbps <= _MAX_GBPS
         and 1 <= port.cage <= _MAX_CAGE
-        and 0 <= port.subport < port.split <= _MAX_SPLIT
-        and 0 <= port.plane <= _MAX_PLANE
+        and 1 <= port.split <= _MAX_SPLIT
+        and 0 <= port.subport < _MAX_SPLIT
+        and 0 <= port.plane <= _MAX_INDEX
         and (port.rail is None or (type(port.rail) is int and 0 <= port.rail < _MAX_CAGE))
         and (port.rdma_device is None or _is_text(port.rdma_device))
         and (port.guid is None or 0 <= port.guid < 1 << 64)
@@ -123,9 +123,12 @@ def check_references(topology: Topology) -> None:
             raise UnsoundError(f"tenant {tenant.name} has a server that is no host")
     if not topology.devices.keys() >= set(topology.subnet_managers):
         raise UnsoundError("a subnet manager is no device")
+    needs_guids = not topology.intent.fabric.is_ethernet
     for cable in topology.cables:
         if not topology.devices[cable.b.device].is_switch:
             raise UnsoundError(f"a cable of {cable.a.device} leads to no switch")
+        if needs_guids and cable.a.guid is None and cable.a.device in hosts:
+            raise UnsoundError(f"{cable.a.device} {cable.a.name} has no GUID")
     if not (hosts and any(topology.switches())):
         raise UnsoundError("it has no host, or no switch")
 
