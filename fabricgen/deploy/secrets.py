@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.redact import HIDDEN, REFERENCE, hide_settings, hide_values, remember
-
-__all__ = ["HIDDEN", "REFERENCE", "hide_settings", "hide_values", "read_secrets"]
+from fabricgen.redact import REFERENCE, remember
 
 # What cannot stand as one word in every platform's syntax.
 _UNSAFE = re.compile(r"""[\s"'\\?\x00-\x1f\x7f]""")

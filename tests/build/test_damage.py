@@ -11,12 +11,14 @@ import threading
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
 
 from fabricgen.buildfolder import write
 from fabricgen.buildfolder.read import open_build
 from fabricgen.ordering import natural_key
 from fabricgen.render.build import write_build
-from tests.strategies import topology_of
+from fabricgen.topology.nodelink import from_json, to_json
+from tests.strategies import topologies, topology_of
 from tests.support import in_process
 
 ODD_VALUES = (None, True, -1, 0, 7, 1.5, 10**30, 1e308, "", "x", "../x", "\ud800", [], [[]], {})
@@ -90,6 +92,20 @@ def test_damage_is_named(tmp_path, file, old, new):
     run = in_process("verify", tmp_path)
     assert run.returncode == 2
     assert file in run.stderr
+
+
+@settings(max_examples=25)
+@given(topologies())
+def test_no_sound_plan_is_taken_for_damaged(topology):
+    assert to_json(from_json(to_json(topology))) == to_json(topology)
+
+
+def test_a_tenant_may_list_servers_that_are_not_there():
+    tenants = [{"name": "red", "id": 1, "servers": ["gpu[001-004]"]}]
+    topology = topology_of(
+        gpus=16, max_gpus=32, fabric="roce", tenants=tenants, left_out=["gpu002"]
+    )
+    assert from_json(to_json(topology)).tenants == topology.tenants
 
 
 def test_a_huge_config_is_refused_unread(tmp_path):
