@@ -30,6 +30,7 @@ from fabricgen.verify.checks import (
     nics,
     routes,
     scheduled,
+    secrets,
     sessions,
     tenants,
 )
@@ -46,6 +47,7 @@ CHECKS: tuple[Check, ...] = (
     files.syntax,
     files.references,
     files.platform,
+    secrets.literal_secrets,
     files.cable_plan,
     cables.rails,
     cables.links,

@@ -133,7 +133,9 @@ HARMLESS = {
 @pytest.mark.parametrize("name", HARMLESS)
 def test_a_harmless_edit_gives_no_finding(name):
     clean = built(EOS)
-    assert verify_build(clean.edited(HARMLESS[name](clean))).findings == ()
+    findings = verify_build(clean.edited(HARMLESS[name](clean))).findings
+    has_accounts = name == "the rest of a running config"
+    assert [f.check for f in findings] == (["literal-secrets"] if has_accounts else [])
 
 
 def test_unnumbered_neighbours_in_a_range():
@@ -147,7 +149,8 @@ def test_unnumbered_neighbours_in_a_range():
 def test_an_encrypted_password_is_taken_to_match_but_a_missing_one_is_not():
     clean = built(small({"os": "eos"}, routing={"password_secret": "BGP_PASSWORD"}))
     encrypted = replace(CONFIG, "password 0 .*", "password 7 bWFkZS11cA==")
-    assert verify_build(clean.edited(encrypted(clean))).findings == ()
+    findings = verify_build(clean.edited(encrypted(clean))).findings
+    assert [(f.check, f.severity) for f in findings] == [("literal-secrets", "warning")]
     assert not verify_build(clean.edited(replace(CONFIG, ".* password .*\n", "")(clean))).ok
 
 

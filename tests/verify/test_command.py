@@ -139,7 +139,7 @@ def test_no_secret_reaches_a_finding():
         append("configs/leaf03/frr.conf", "snmp-server community hunter2 ro"),
     )
     verdict = verdict_after(edit)
-    assert len(verdict.findings) == 2
+    assert {f.check for f in verdict.findings} == {"syntax", "bgp-sessions", "literal-secrets"}
     assert "hunter2" not in repr(verdict)
 
 

@@ -100,7 +100,13 @@ SEEDS = [
         "subnet-managers",
         replace(STANDBY, "priority 7", "priority 14"),
     ),
-    Seed("the standby's key", PLAIN, "gpu002", "subnet-managers", append(STANDBY, "sm_key 0x77")),
+    Seed(
+        "the standby's key",
+        PLAIN,
+        "gpu002",
+        "subnet-managers",
+        append(STANDBY, "sm_key ${secret:SM_KEY}"),
+    ),
     Seed(
         "the standby has no QoS",
         PLAIN,

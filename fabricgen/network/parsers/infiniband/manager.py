@@ -89,9 +89,7 @@ class _Reader:
             enforces_partitions=options.values.get("part_enforce") != "off"
             and not options.is_on("no_partition_enforcement"),
             names_root_file="root_guid_file" in options.values,
-            keys_digest=password_digest(
-                str([options.number(key, int(key != "m_key")) for key in KEYS])
-            ),
+            keys_digest=password_digest(str([options.key(key) for key in KEYS])),
             places=options.places | member_places | root_places,
         )
         if options.is_on("qos"):

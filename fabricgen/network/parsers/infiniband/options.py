@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from fabricgen.network.parsers.files import DeviceFiles, quoted
 from fabricgen.network.place import Place
+from fabricgen.redact.rules import REFERENCE
 
 ENGINES = ("minhop", "updn", "ftree", "ar_updn", "ar_ftree", "no_fallback")
 KEYS = ("m_key", "sm_key", "sa_key")
@@ -27,7 +28,8 @@ _VALUES = {
     "ar_sl_mask": (_NUMBER, "use 0xFFFF"),
     "ar_mode": ("[0-3]", "use 0 to 3"),
     "sharp_enabled": ("[0-2]", "use 2 for on and 1 for off"),
-    **dict.fromkeys(("subnet_prefix", *KEYS), (_NUMBER, "give a number")),
+    "subnet_prefix": (_NUMBER, "give a number"),
+    **dict.fromkeys(KEYS, (f"{_NUMBER}|{REFERENCE.pattern}", "give a number or ${secret:NAME}")),
     **dict.fromkeys(("qos", "connect_roots", "no_partition_enforcement", "sm_inactive"), _BOOLEAN),
     **dict.fromkeys(("root_guid_file", "partition_config_file", "qos_policy_file"), _PATH),
     **{
@@ -85,6 +87,11 @@ class Options:
 
     def number(self, name: str, default: int = 0) -> int:
         return int(self.values[name], 0) if name in self.values else default
+
+    def key(self, name: str) -> int | str:
+        """One of KEYS, or the reference that `push` fills it in from."""
+        written = self.values.get(name, "0" if name == "m_key" else "1")
+        return written if REFERENCE.fullmatch(written) else int(written, 0)
 
     def is_on(self, name: str) -> bool:
         return self.values.get(name) == "TRUE"
