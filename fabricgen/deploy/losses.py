@@ -40,6 +40,8 @@ class InService:
     """The prefixes that BGP's `network` statements originate."""
     aggregates: set[str] = field(default_factory=set)
     redistributes_connected: bool = False
+    other_sources: set[str] = field(default_factory=set)
+    """Whatever else brings routes into BGP or the table: `static`, `default`, `ospf` and so on."""
 
     def add_address(self, interface: str, address: str) -> None:
         """Note an interface's address, written with its length."""
@@ -96,6 +98,11 @@ def find_losses(old: InService, new: InService) -> Iterator[Loss]:
         yield Loss(f"removes the route to {lowest_of(routes)}")
     if prefixes := _lost_announcements(old, new):
         yield Loss(f"stops announcing {lowest_of(prefixes)}")
+    sources = old.other_sources - new.other_sources
+    if not old.routes & new.routes:
+        sources.discard("static")  # There are none, or their loss is named already.
+    if sources:
+        yield Loss(f"withdraws its {lowest_of(sources)} routes")
 
 
 def _lost_subnets(old: InService, new: InService, lost_ports: set[str]) -> dict[str, str]:

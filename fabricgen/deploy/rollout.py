@@ -58,9 +58,8 @@ class Rollout:
 
     def run(self) -> None:
         """Save the devices that need only that, then go through the waves."""
-        if not self._save_unchanged():
-            return
-        waves, planner = self.outcome.waves, WavePlanner(self.topology)
+        waves = self.outcome.waves if self._save_unchanged() else []
+        planner = WavePlanner(self.topology)
         try:
             for number, wave in enumerate(waves, 1):
                 self.announce(f"wave {number} of {len(waves)}: {lowest_of(wave.devices)}")

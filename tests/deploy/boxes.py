@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import re
 import signal
+import tarfile
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -19,6 +20,7 @@ from tests.deploy import devices
 from tests.deploy.fabric import BOX_SECRET, build, management_addresses, site
 from tests.lab.nodes import wait_until
 from tests.lab.services import PASSWORD, USER
+from tests.support import ROOT
 
 FIRST = 20
 OWN_SETTING = "set-by-hand"
@@ -220,6 +222,7 @@ BOXES = {"sonic": Sonic, "cumulus": Cumulus, "eos": Eos, "dnos": Dnos, "server":
 def configured(platform, folder):
     """A box that runs, and has saved, the build whose knob is at FIRST."""
     box = BOXES[platform](folder)
+    box.platform = platform
     built = open_build(box.first)
     address = build_targets(built, (box.name,))[0].address
 
@@ -232,3 +235,11 @@ def configured(platform, folder):
         assert pushed.status == 0, pushed.stdout
         box.remember()
         yield box
+
+
+def unpack_format_1(platform, folder):
+    """A build whose knob is at 33, with the journal of its push over FIRST by release 0.1.0."""
+    with tarfile.open(ROOT / "tests/stored/pushes-format-1.tar.xz") as archive:
+        members = [member for member in archive if member.name.startswith(f"{platform}/")]
+        archive.extractall(folder, members, filter="data")
+    return folder / platform

@@ -65,6 +65,7 @@ def nvue_router(**router):
 
 
 ASN = 4200000002
+BGP = f"router bgp {ASN}\n"
 UP = {"Ethernet504": {"admin_status": "up"}}
 GATEWAY = {"ip": {"address": {"10.9.0.1/24": {}}}}
 LOST = {
@@ -108,6 +109,17 @@ LOST = {
         ("eos", {"eos.cfg": f"router bgp {ASN}\n   neighbor 10.7.0.1 remote-as 65000\n"}),
         ("cumulus", nvue_router(bgp={"neighbor": {"10.7.0.1": {"remote-as": 65000}}})),
         ("dnos", {"dnos.cfg": "protocols\n  bgp 1\n    neighbor 10.7.0.1\n      remote-as 2\n"}),
+    ],
+    "withdraws its static routes": [
+        ("eos", {"eos.cfg": f"ip route 10.8.0.0/16 10.1.1.1\n{BGP}   redistribute static\n"}),
+    ],
+    "withdraws its default routes": [
+        ("sonic", sonic(f"{BGP} address-family ipv4 unicast\n  neighbor FABRIC default-originate")),
+        ("eos", {"eos.cfg": f"{BGP}   neighbor FABRIC default-originate always\n"}),
+    ],
+    "withdraws its ospf routes": [
+        ("sonic", sonic("router ospf\n network 10.0.0.0/8 area 0\n")),
+        ("cumulus", nvue_router(ospf={"enable": "on"})),
     ],
     "stops announcing 10.6.0.0/16": [
         ("sonic", sonic(f"router bgp {ASN}\n address-family ipv4 unicast\n  network 10.6.0.0/16")),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -117,6 +118,21 @@ def test_a_pending_commit_is_seen_from_elsewhere_and_cancelled_only_by_its_own_f
 
     run = box.push(other)
     assert (run.status, run.each("changed"), box.knob(box.boot_file)) == (0, {box.name: True}, 44)
+
+
+@on()
+def test_a_push_by_the_first_release_rolls_back_and_the_box_keeps_what_it_owns(box, tmp_path):
+    folder = boxes.unpack_format_1(box.platform, tmp_path)
+    without_state = shutil.copytree(folder, tmp_path / "b", ignore=shutil.ignore_patterns("state"))
+    assert box.push(without_state, "--allow-outage").status == 0
+    if box.platform != "server":  # There, every file is fabricgen's.
+        box.add_own_setting()
+    box.set_knob(44)
+    assert "moved on" in problem(box.rollback(folder))
+    box.set_knob(33)
+    run = box.rollback(folder)
+    assert (run.status, box.knob(), box.knob(box.boot_file)) == (0, FIRST, FIRST), problem(run)
+    assert box.has_own_setting() or box.platform == "server"
 
 
 @on("sonic", "cumulus", "eos")

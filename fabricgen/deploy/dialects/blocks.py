@@ -1,7 +1,9 @@
 """Configs as trees: the indented text of FRR, EOS and DNOS, and the maps of SONiC and NVUE."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -11,6 +13,8 @@ from fabricgen.errors import FabricgenError
 Tree = dict[str, Any]
 MAX_DEPTH = 32
 MAX_YAML_VALUES = 1_000_000
+_CHARACTERS_A_VALUE = 64
+"""A long text counts as several values."""
 # PyYAML's C class is several times as fast, but not in every build of it.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -97,9 +101,15 @@ def parse_yaml(text: str, file: str) -> Any:
 
     An error quotes nothing of `text`, which may hold secrets.
     """
+    return json.loads(_yaml_as_json(text, file))
+
+
+# A push reads each config many times. JSON gives each caller a copy of its own, quickly.
+@lru_cache(maxsize=128)
+def _yaml_as_json(text: str, file: str) -> str:
     try:
         _check_limits(text, file)
-        return yaml.load(text, _LOADER)
+        return json.dumps(yaml.load(text, _LOADER))
     except (yaml.YAMLError, UnicodeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" (line {mark.line + 1})" if mark else ""
@@ -113,7 +123,11 @@ def _check_limits(text: str, file: str) -> None:
     values = 0
     for event in yaml.parse(text, _LOADER):
         values += sizes.get(str(event.anchor), 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
+        if isinstance(event, yaml.ScalarEvent) and event.anchor:
+            sizes[event.anchor] = 1 + len(event.value) // _CHARACTERS_A_VALUE
+        if isinstance(event, yaml.ScalarEvent):
+            values += len(event.value) // _CHARACTERS_A_VALUE
+        elif isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor or "", values))
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, values_before = open_nodes.pop()

@@ -192,9 +192,18 @@ def _add_routing(service: InService, vrf: str, router: Tree) -> None:
     family = branch(bgp, "address-family", "ipv4-unicast")
     service.announced.update(branch(family, "network"))
     service.aggregates.update(branch(family, "aggregate-route"))
-    connected = branch(family, "redistribute", "connected")
-    if vrf == "default" and connected and not _is_shut(connected):
-        service.redistributes_connected = True
+    sources = {
+        name: branch(family, "redistribute", name) for name in branch(family, "redistribute")
+    }
+    sources["ospf"] = branch(router, "ospf")
+    for kind in ("neighbor", "peer-group"):
+        for name in branch(bgp, kind):
+            peer_family = branch(bgp, kind, name, "address-family", "ipv4-unicast")
+            if origination := branch(peer_family, "default-route-origination"):
+                sources["default"] = origination
+    enabled = {name for name, block in sources.items() if block and not _is_shut(block)}
+    service.redistributes_connected |= vrf == "default" and "connected" in enabled
+    service.other_sources |= enabled - {"connected"}
 
 
 def _is_shut(block: Tree) -> bool:

@@ -35,6 +35,11 @@ _DEFINES_PEER = re.compile(r"neighbor (\S+) (interface|remote-as|peer-group)\b")
 _STATIC_ROUTE = re.compile(
     r"(?:vrf \S+ )?ip(?:v6)? route (?:vrf \S+ )?(\S+/\d+) (?!blackhole|reject|Null0).*"
 )
+# SONiC's bgpcfgd adds a `redistribute static` of its own, with that filter.
+_OTHER_SOURCE = re.compile(
+    r"router (ospf|isis)\b|router bgp (?!.* (?:description|no) ).* "
+    r"(?:redistribute (static|kernel|ospf|isis)(?!.*STATIC_ROUTE_FILTER)|(default)-originate)"
+)
 _NEIGHBOR = re.compile(
     r" (?P<no>no )?neighbor (?:interface )?(?P<name>\S+) (?:interface (?:v6only )?)?"
     r"(?:peer[- ]group (?P<group>\S+)|(?P<shutdown>shutdown))?"
@@ -79,6 +84,8 @@ def add_routing(service: InService, lines: list[str]) -> None:
     for line in lines:
         if match := _STATIC_ROUTE.fullmatch(line):
             service.routes.add(match[1])
+        elif match := _OTHER_SOURCE.match(line):
+            service.other_sources.add(match[1] or match[2] or match[3])
         elif not line.startswith("router bgp ") or " description " in line:
             continue
         elif match := _NEIGHBOR.search(line):

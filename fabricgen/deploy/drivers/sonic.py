@@ -94,9 +94,16 @@ class SonicDriver(LinuxDriver):
             old, new = frr.parse(running.get(FRR_CONF, "")), frr.parse(files[FRR_CONF])
             if not frr.needs_restart(old, new):
                 files |= {"frr.delta": frr.delta(old, new), "frr.undo": frr.delta(new, old)}
-        elif _boots_from_frr_conf(candidate) and _routing_changes(self._startup(), candidate):
+        elif self._should_save_routing(candidate):
             files["frr.conf.saved"] = candidate[FRR_CONF]
         return files
+
+    def _should_save_routing(self, candidate: Files) -> bool:
+        # While bgpd is down, FRR shows no BGP. That must not become the boot config.
+        has_bgp = "router bgp" in candidate.get(FRR_CONF, "")
+        if not (has_bgp and _boots_from_frr_conf(candidate)):
+            return False
+        return _routing_changes(self._startup(), candidate)
 
     def _hardware(self) -> dict[str, str]:
         fields = dict(re.findall(r"^([\w ]+): (.*)$", self._ssh.run("show version"), re.MULTILINE))
