@@ -1,4 +1,5 @@
-# Checks every change to the fabric. To push, run this workflow by hand on the default branch.
+# Checks every change to the fabric. To push, run this workflow by hand on the default branch,
+# read the summary of its dry run, and then approve the push.
 name: fabric
 
 on:
@@ -6,6 +7,10 @@ on:
   push:
     branches: [main, master]
   workflow_dispatch:
+    inputs:
+      options:
+        description: More options of the push, such as --limit leaf01 or --allow-outage
+        default: ""
 
 env:
   INTENT: @INTENT@
@@ -80,12 +85,44 @@ jobs:
             build/report.html
             junit.xml
 
-  push:
+  dry-run:
     needs: check
     if: >-
       github.event_name == 'workflow_dispatch'
       && github.ref_name == github.event.repository.default_branch
-    # A runner that reaches the management network, and knows the devices' host keys.
+    # One lasting runner, the same for both jobs, that reaches the management network and knows the
+    # devices' host keys. Its folder holds the dry run, the journal and the backups.
+    runs-on: self-hosted
+    # It needs the logins too, but no reviewers. Allow only the default branch to use it.
+    environment: fabric-dry-run
+    concurrency: fabric-push
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install fabricgen
+        run: pip install "${FABRICGEN_PACKAGE:?set it to the git URL or wheel of fabricgen}"
+      - name: Show what would change
+        env:
+          FABRICGEN_USERNAME: ${{ secrets.FABRICGEN_USERNAME }}
+          FABRICGEN_PASSWORD: ${{ secrets.FABRICGEN_PASSWORD }}
+          PUSH_OPTIONS: ${{ inputs.options }}
+        # Naming the shell makes a failure before the pipe fail the step.
+        shell: bash
+        run: |
+          folder="$HOME/fabricgen/$GITHUB_REPOSITORY"
+          read -ra options <<< "$PUSH_OPTIONS"
+          if [[ "$PUSH_OPTIONS" =~ --(commit|drain-hook) ]]; then
+            echo "The options may not hold --commit or --drain-hook." && exit 2
+          fi
+          fabricgen build "$INTENT" -o "$folder"
+          fabricgen push "$folder" --review "$GITHUB_RUN_ID" "${options[@]}" | tee dry-run.txt
+          # GitHub drops a summary of more than 1 MiB. The log has all of it.
+          tail -n 4000 dry-run.txt | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
+
+  push:
+    needs: dry-run
     runs-on: self-hosted
     # Give this environment required reviewers, and keep the secrets in it.
     environment: fabric
@@ -97,12 +134,14 @@ jobs:
           python-version: "3.12"
       - name: Install fabricgen
         run: pip install "${FABRICGEN_PACKAGE:?set it to the git URL or wheel of fabricgen}"
-      - name: Push
+      - name: Push what the dry run showed
         env:
           FABRICGEN_USERNAME: ${{ secrets.FABRICGEN_USERNAME }}
           FABRICGEN_PASSWORD: ${{ secrets.FABRICGEN_PASSWORD }}
-        # The folder outlives the job, because it holds the journal and the backups.
+          PUSH_OPTIONS: ${{ inputs.options }}
+        # Another run may have built into the folder meanwhile.
         run: |
           folder="$HOME/fabricgen/$GITHUB_REPOSITORY"
+          read -ra options <<< "$PUSH_OPTIONS"
           fabricgen build "$INTENT" -o "$folder"
-          fabricgen push "$folder" --commit
+          fabricgen push "$folder" --review "$GITHUB_RUN_ID" --commit "${options[@]}"

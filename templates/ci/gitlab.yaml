@@ -1,5 +1,5 @@
-# Checks every change to the fabric. The push waits for someone to start it.
-stages: [check, push]
+# Checks every change to the fabric. To push, start the dry run, read its log, and start the push.
+stages: [check, dry-run, push]
 
 workflow:
   rules:
@@ -10,6 +10,8 @@ variables:
   INTENT: @INTENT@
   # What pip installs: a git URL, or the path of a wheel. A project variable overrides it.
   FABRICGEN_PACKAGE: @PACKAGE@
+  # More options of the dry run and the push, such as --limit leaf01 or --allow-outage.
+  PUSH_OPTIONS: ""
 
 default:
   image: python:3.12
@@ -61,19 +63,39 @@ describe:
     expose_as: fabric change
     paths: [diff.md]
 
-push:
-  stage: push
+.on-the-devices:
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
       when: manual
       allow_failure: true
-  # A shell runner that reaches the management network, and knows the devices' host keys.
+  # One lasting shell runner that reaches the management network, and knows the devices' host keys.
+  # Its folder holds the dry run, the journal and the backups.
   # Give FABRICGEN_USERNAME and FABRICGEN_PASSWORD as protected variables.
   tags: [fabric]
-  environment: fabric
   resource_group: fabric
+
+dry-run:
+  extends: .on-the-devices
+  stage: dry-run
+  environment: {name: fabric, action: prepare}
   script:
-    # The folder outlives the job, because it holds the journal and the backups.
     - folder="$HOME/fabricgen/$CI_PROJECT_PATH"
+    - read -ra options <<< "$PUSH_OPTIONS"
+    - |
+      if [[ "$PUSH_OPTIONS" =~ --(commit|drain-hook) ]]; then
+        echo "The options may not hold --commit or --drain-hook." && exit 2
+      fi
     - fabricgen build "$INTENT" -o "$folder"
-    - fabricgen push "$folder" --commit
+    - fabricgen push "$folder" --review "$CI_PIPELINE_ID" "${options[@]}"
+
+# It refuses to run before this pipeline's dry run, or after the devices have changed.
+push:
+  extends: .on-the-devices
+  stage: push
+  environment: fabric
+  script:
+    - folder="$HOME/fabricgen/$CI_PROJECT_PATH"
+    - read -ra options <<< "$PUSH_OPTIONS"
+    # Another pipeline may have built into the folder meanwhile.
+    - fabricgen build "$INTENT" -o "$folder"
+    - fabricgen push "$folder" --review "$CI_PIPELINE_ID" --commit "${options[@]}"

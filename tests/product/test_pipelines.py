@@ -7,6 +7,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from tests.deploy.boxes import FIRST, configured
+from tests.deploy.devices import needs_devices
+from tests.lab.services import PASSWORD, USER, network_of
 from tests.support import ROOT, fabricgen, needs_programs, shell
 
 INTENT = "my fabric/pod.yaml"
@@ -57,6 +60,42 @@ def test_a_good_change_passes_and_one_that_breaks_a_gate_fails(kind, jobs, tmp_p
     assert result.returncode == 1
     assert any("alltoall" in line and "FAILED" in line for line in result.stdout.splitlines())
     assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures") == "1"
+
+
+def github_push_jobs(repository):
+    jobs = yaml.safe_load((repository / ".github/workflows/fabric.yaml").read_text())["jobs"]
+    assert (jobs["push"]["needs"], jobs["push"]["environment"]) == ("dry-run", "fabric")
+    return [jobs[name]["steps"][-1]["run"] for name in ("dry-run", "push")]
+
+
+def gitlab_push_jobs(repository):
+    pipeline = yaml.safe_load((repository / ".gitlab-ci.yml").read_text())
+    assert pipeline["stages"][-2:] == ["dry-run", "push"]
+    return ["\n".join(pipeline[name]["script"]) for name in ("dry-run", "push")]
+
+
+@needs_devices
+@pytest.mark.parametrize(
+    ("kind", "jobs"), [("github", github_push_jobs), ("gitlab", gitlab_push_jobs)]
+)
+def test_the_push_job_commits_only_what_its_own_dry_run_showed(kind, jobs, tmp_path):
+    assert fabricgen("init", "--ci", kind, cwd=tmp_path).returncode == 0
+    dry_run, push = jobs(tmp_path)
+    with configured("server", tmp_path) as box:
+        options = f"--limit gpu001 --watch 0 --known-hosts {box.site.known_hosts}"
+        env = {"FABRICGEN_USERNAME": USER, "FABRICGEN_PASSWORD": PASSWORD, "PUSH_OPTIONS": options}
+        env |= {"INTENT": str(box.build(tmp_path / "b", 33) / "intent.yaml"), "HOME": str(tmp_path)}
+        env |= {"GITHUB_REPOSITORY": "a", "CI_PROJECT_PATH": "a", "GITHUB_STEP_SUMMARY": "summary"}
+
+        def run(script, number, **more):
+            ids = {"GITHUB_RUN_ID": number, "CI_PIPELINE_ID": number}
+            with network_of(box.site.lab["station"]):
+                return shell(script, tmp_path, env | ids | more)
+
+        assert run(dry_run, "1", PUSH_OPTIONS=f"{options} --commit").returncode == 2
+        assert "+ NCCL_IB_QPS_PER_CONNECTION=33" in run(dry_run, "1").stdout
+        assert ("no dry run named '2'" in run(push, "2").stdout, box.knob()) == (True, FIRST)
+        assert (run(push, "1").returncode, box.knob()) == (0, 33)
 
 
 @needs_programs("actionlint", "shellcheck")
