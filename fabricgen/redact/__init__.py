@@ -23,7 +23,7 @@ from fabricgen.redact.known import (
 )
 from fabricgen.redact.leaves import json_leaves, yaml_leaves
 from fabricgen.redact.lines import rewrite_lines
-from fabricgen.redact.rules import HIDDEN, REFERENCE, has_hint
+from fabricgen.redact.rules import HIDDEN, REFERENCE, has_hint, may_hold_secret
 from fabricgen.redact.secret import Replace, Secret
 from fabricgen.redact.trees import rewrite_tree
 
@@ -45,6 +45,7 @@ __all__ = [
     "replace_secrets",
 ]
 
+_PASSWORD_REFERENCE = re.compile(rf"password:? (?:0 )?'?{REFERENCE.pattern}'?$", re.MULTILINE)
 _JINJA = re.compile(r"\{\{[^{}]*\}\}|\{%[^%]*%\}")
 _FREE_TEXT = re.compile(r"(?:^|\s)[!#]|description|remark|banner|alias|message", re.IGNORECASE)
 
@@ -54,6 +55,8 @@ def replace_secrets(file: str, text: str, replace: Replace) -> str:
 
     `file` is its name or path in a build, which tells the OS and the format.
     """
+    if not may_hold_secret(text):
+        return text
     name = file.rpartition("/")[2]
     grammar = grammar_of(name)
     if name.endswith(".json"):
@@ -97,7 +100,8 @@ def find_secrets(file: str, text: str) -> list[Secret]:
 
     if file.endswith(".j2"):
         file, text = "template", _JINJA.sub(_as_rendered, text)
-    if has_hint(text):
+    # Most builds have no other hint than that of the BGP password's reference.
+    if has_hint(text) and has_hint(_PASSWORD_REFERENCE.sub("", text)):
         replace_secrets(file, text, collect)
     remember(secret.value for secret in found)
     return found

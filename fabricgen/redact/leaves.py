@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fabricgen.redact.rules import may_hold_secret
+
+_DECODER = json.JSONDecoder(parse_int=str)
 _MAX_DEPTH = 64
 _MAX_ALIASED_LEAVES = 200_000
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]"]+')
@@ -88,12 +91,17 @@ class _Walk:
 
 
 def json_leaves(text: str) -> list[Leaf] | None:
-    """None if the text is not JSON."""
-    walk = _Walk()
+    """None if the text is not JSON. Top-level tables that can hold no secret are left out."""
+    walk, position = _Walk(), 0
     try:
-        json.loads(text, parse_int=str)
-        for token in _JSON_TOKEN.finditer(text):
-            raw = token[0]
+        _DECODER.decode(text)
+        while token := _JSON_TOKEN.search(text, position):
+            raw, position = token[0], token.end()
+            if raw == "{" and len(walk.open) == 1 and (table := walk.open[0].key):
+                end = _DECODER.raw_decode(text, token.start())[1]
+                if not may_hold_secret(text[table.start : end]):
+                    walk.open[0].key, position = None, end
+                    continue
             if raw in ("{", "["):
                 walk.start(is_map=raw == "{")
             elif raw in ("}", "]"):

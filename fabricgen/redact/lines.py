@@ -65,16 +65,14 @@ def _secrets_in(context: str, setting: str, grammar: Grammar, nested: bool) -> l
     if len(setting) > _LONGEST_STATEMENT:
         spans = _secrets_in(context, setting[:_LONGEST_STATEMENT], grammar, nested)
         unread = setting[_LONGEST_STATEMENT // 2 :]
-        if spans or rules.has_hint(unread) or rules.LONG_WORD.search(unread):
+        if spans or rules.may_hold_secret(unread):
             last_word = setting.rfind(" ", 0, _LONGEST_STATEMENT // 2) + 1
             first = spans[0] if spans else Span(last_word, 0, certain=False)
             return [first._replace(end=len(setting))]
         return []
-    is_plain = not (rules.has_hint(context + setting) or _MAY_BE_DOUBTFUL.search(setting))
-    return [] if is_plain else _search(context, setting, grammar, nested)
-
-
-_MAY_BE_DOUBTFUL = re.compile(rf"=|md5|sha|{rules.LONG_WORD.pattern}")
+    if not rules.may_hold_secret(context + setting):
+        return []
+    return _search(context, setting, grammar, nested)
 
 
 @lru_cache(maxsize=4096)

@@ -20,8 +20,19 @@ REFERENCE = re.compile(r"\$\{secret:([A-Za-z_][A-Za-z0-9_]*)\}")
 
 # No pattern that is certain of a secret matches a text that has none of these, in lower case.
 _HINTS = (
-    *("pas", "sec", "key", "token", "pw", "psk", "cred", "cak", "ckn", "snmp", "commun"),
-    *("auth", "licen", "unsupported-", "://", "-u", "$", "createuser", "modems"),
+    *("pass", " pas ", "secr", " sec ", "2sec", "key", "token", "pw", "psk", "cred", "cak", "ckn"),
+    *(
+        "snmp",
+        "commun",
+        "auth",
+        "licen",
+        "unsupported-",
+        "createuser",
+        "modems",
+        "sink ",
+        "encrypt",
+    ),
+    *("://", " -u", "--user", "$1$", "$2", "$5$", "$6$", "$y$"),
 )
 _PLACEHOLDERS = {
     # A YAML or JSON key may end in a quote and a colon.
@@ -124,7 +135,7 @@ _IN_COMMANDS = (
         compile_pattern,
         (
             r"-?\w*auth=key,(\S+)",
-            r"""(?:-u\s?|--user[\s=])["']?[^\s:"']+:([^\s"']+)""",
+            r"""(?:(?<=\s)-u\s?|--user[\s=])["']?[^\s:"']+:([^\s"']+)""",
             r"sshpass\s+-p\s?<word>",
             r"""Authorization:\s*(?:\w+\s+)?([^\s"'\\]+)""",
             r"""X-[\w-]*(?:Key|Token):\s*([^\s"'\\]+)""",
@@ -138,6 +149,7 @@ _IN_COMMANDS = (
 )
 LONG_WORD = re.compile(r"[A-Za-z0-9]{20}")
 """Any text with a word that looks random has one of these."""
+_DOUBTFUL_HINT = re.compile(rf"=|md5|sha(?![a-z])|{LONG_WORD.pattern}")
 _RANDOM_WORD = re.compile(r"(?<![\w+/=-])[\w+/=-]{20,}+")
 _RANDOM_PART = re.compile(
     r"(?<![A-Za-z0-9])(?:(?=[0-9]*+[a-fA-F])[0-9a-fA-F]{32}|AKIA[A-Z0-9]{16}"
@@ -147,8 +159,19 @@ _RANDOM_PART = re.compile(
 
 def has_hint(text: str) -> bool:
     """A quick test. Without a hint, a text holds no secret that is certain."""
-    lowered = text.lower()
+    lowered = _distinct_lines(text).lower()
     return any(hint in lowered for hint in _HINTS)
+
+
+def may_hold_secret(text: str) -> bool:
+    """A slower test, which also covers what is hidden only to be safe."""
+    text = _distinct_lines(text)
+    return has_hint(text) or _DOUBTFUL_HINT.search(text) is not None
+
+
+def _distinct_lines(text: str) -> str:
+    """A config repeats most of its lines for each port, so this is far less to search."""
+    return "\n".join(set(text.split("\n"))) if "\n" in text else text
 
 
 def known_places(statement: str, grammar: Grammar, start: int = 0) -> tuple[list[Span], list[Span]]:

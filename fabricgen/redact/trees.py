@@ -96,7 +96,7 @@ def _spelled(value: str, style: str) -> str:
 @lru_cache(maxsize=16384)
 def _secret_words(path: tuple[str, ...], grammar: Grammar) -> list[tuple[int, bool]]:
     """The index of each word of a leaf that is a secret, and whether that is certain."""
-    if not rules.has_hint(" ".join(path)):
+    if not rules.may_hold_secret(" ".join(path)):
         return []
     # Patterns see each key or value as one word, whatever it holds.
     words = [re.sub(r"""[\s"']""", "_", word[:_WORD_CHARACTERS]) or "_" for word in path]

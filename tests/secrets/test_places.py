@@ -196,6 +196,17 @@ def test_nothing_in_a_plain_build_is_hidden(fabric):
             assert [line for line, shown in pairs if line != shown] == [], path
 
 
+@pytest.mark.parametrize("system", ["sonic", "cumulus"])
+def test_a_plain_build_s_configs_are_not_parsed_for_secrets(system, monkeypatch):
+    """That would make a build several times as slow."""
+    fabric, routing = {"type": "roce", "os": system}, {"password_secret": "BGP"}
+    build = build_in_memory(topology_of(gpus=16, fabric=fabric, routing=routing))
+    monkeypatch.setattr(redact, "replace_secrets", None)
+    for path in build.texts:
+        if path.startswith(("configs/", "hosts/gpu")):
+            assert build.secrets_in(path) == []
+
+
 def test_no_shipped_template_holds_a_secret():
     for path in (ROOT / "templates").rglob("*.j2"):
         assert redact.find_secrets(path.name, path.read_text()) == [], path
