@@ -190,6 +190,21 @@ def test_a_server_that_does_not_answer_gives_exit_3(listens, tmp_path):
     assert "Traceback" not in result.stderr
 
 
+def test_configs_go_through_no_proxy(tmp_path):
+    (tmp_path / "pod.yaml").write_text(SONIC)
+    with socket.socket() as proxy, socket.socket() as closed:
+        for each in (proxy, closed):
+            each.bind(("127.0.0.1", 0))
+        proxy.listen()
+        url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        env = {"http_proxy": url, "HTTP_PROXY": url, "no_proxy": "", "NO_PROXY": ""}
+        options = ("--batfish", f"127.0.0.1:{closed.getsockname()[1]}", "--batfish-timeout", 2)
+        assert fabricgen("verify", tmp_path / "pod.yaml", *options, env=env).returncode == 3
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
+
+
 @pytest.mark.skipif(not HOST, reason="needs BATFISH_HOST")
 def test_nothing_is_left_on_the_server():
     with batfish_at(HOST) as service:
