@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from fabricgen.intent.schema import Intent
     from fabricgen.predict.comparison import Comparison
 
+_MOST_SOURCES = 32
+
 
 def compare(
     sources: Annotated[
@@ -30,6 +32,9 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Put one cluster on each fabric type, or several intents side by side."""
+    if len(sources) > _MOST_SOURCES:
+        cause = f"compare takes at most {_MOST_SOURCES} intents or builds"
+        raise InputError(Problem(cause, "compare them in groups"))
     if html and any(html.resolve() == source.resolve() for source in sources):
         raise InputError(
             Problem("--html would overwrite an intent", "name another file", str(html))

@@ -34,10 +34,9 @@ AssumeOption = Annotated[
 
 
 def read_failures(fail: list[str] | None, slow: list[str] | None) -> "list[Failure]":
-    from fabricgen.predict.failures import parse_failure
+    from fabricgen.predict.failures import parse_failures
 
-    failures = [parse_failure(text) for text in fail or ()]
-    return failures + [parse_failure(text, slow=True) for text in slow or ()]
+    return parse_failures(fail or (), slow or ())
 
 
 def placement_of(text: str | None) -> str:

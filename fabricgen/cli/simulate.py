@@ -94,7 +94,12 @@ def simulate(
 
     from fabricgen.predict.acceptance import accept
     from fabricgen.predict.assumptions import parse_assumptions
-    from fabricgen.predict.collectives import Request, known_collective, predict
+    from fabricgen.predict.collectives import (
+        Request,
+        known_collective,
+        predict,
+        refuse_missed_failures,
+    )
     from fabricgen.predict.evidence import evidence_notes
     from fabricgen.predict.flows import read_flows, run_traffic
     from fabricgen.predict.jobs import Job, read_machine
@@ -138,6 +143,7 @@ def simulate(
             found = run_all(
                 predict, machine, requests, dask_address=dask_address, progress=progress
             )
+            refuse_missed_failures(found)
             notes = (*machine.notes(tenant), *evidence_notes(intent, found))
             document = simulation.predictions_json(found, notes)
             lines = simulation.prediction_lines(found, notes)

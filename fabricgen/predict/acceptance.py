@@ -10,7 +10,13 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.validate import MAX_PROBLEMS
 from fabricgen.intent.workloads import COLLECTIVES
 from fabricgen.phrases import some_of
-from fabricgen.predict.collectives import Prediction, Request, bus_factor, predict
+from fabricgen.predict.collectives import (
+    Prediction,
+    Request,
+    bus_factor,
+    predict,
+    refuse_missed_failures,
+)
 from fabricgen.predict.evidence import LARGE_BYTES
 from fabricgen.predict.jobs import Job, Machine, place
 from fabricgen.predict.nccl_log import LoggedTest, Row, read_log
@@ -63,7 +69,7 @@ def accept(
         if not failures:
             raise
         held, notes = [], [f"The results were not judged: {error.problems[0].cause}."]
-    failures += [failure for test, each in held for failure in _failures(test, each)]
+    failures += [failure for test, each in held for failure in _failures(test, each, tolerance)]
     measured = tuple(each for _, each in held)
     return Acceptance(measured, tolerance, tuple(failures), tuple(dict.fromkeys(notes)))
 
@@ -109,7 +115,8 @@ def _measure(
     if not tests:
         return [], []
     tests = _selected(tests, stated.collective, file)
-    requests, notes = [], []
+    asked: list[tuple[Request, Row]] = []
+    notes = []
     for test in tests:
         name, job = test.collective or "", _job(test, stated.job, file)
         shape = place(machine, job, stated.seed).shape
@@ -121,10 +128,29 @@ def _measure(
         base = replace(stated, collective=name, job=job)
         if name in _POINT_TO_POINT and len(tests) > 1:
             base = replace(base, algorithm=None, protocol=None)
-        requests += [replace(base, size_bytes=row.size_bytes) for row in test.rows]
-    found = iter(run_all(predict, machine, requests, dask_address=dask_address, progress=progress))
+        asked += [(replace(base, size_bytes=row.size_bytes), row) for row in test.rows]
+    found = iter(_predictions(machine, asked, tolerance, dask_address, progress))
     held = [tuple(_hold(row, next(found), tolerance) for row in test.rows) for test in tests]
     return list(zip(tests, held, strict=True)), notes
+
+
+def _predictions(
+    machine: Machine,
+    asked: list[tuple[Request, Row]],
+    tolerance: float,
+    dask_address: str | None,
+    progress: Progress,
+) -> list[Prediction]:
+    """One for each row. Rows that repeat a size share theirs."""
+    limits_us: dict[Request, list[float]] = {request: [] for request, _ in asked}
+    for request, row in asked:
+        if row.size_bytes >= LARGE_BYTES:
+            limits_us[request].append((1 - tolerance) * row.time_us)
+    requests = [replace(each, limits_us=tuple(limits)) for each, limits in limits_us.items()]
+    found = run_all(predict, machine, requests, dask_address=dask_address, progress=progress)
+    refuse_missed_failures(found)
+    by_request = dict(zip(limits_us, found, strict=True))
+    return [by_request[request] for request, _ in asked]
 
 
 def _selected(tests: list[LoggedTest], wanted: str, file: str) -> list[LoggedTest]:
@@ -199,13 +225,17 @@ def _check_ranks(test: LoggedTest, ranks: int, file: str) -> None:
 
 
 def _hold(row: Row, prediction: Prediction, tolerance: float) -> Measurement:
-    """By the time, since a small size's bandwidth is printed as 0.00."""
+    """By the time, since a small size's bandwidth is printed as 0.00.
+
+    The cluster has to come close to the quickest time that an exact run could give.
+    """
     ratio = round(prediction.time_us / row.time_us, 6) if prediction.time_us else None
-    short = ratio is not None and row.size_bytes >= LARGE_BYTES and ratio < 1 - tolerance
+    is_slow = prediction.bounds_us[0] < (1 - tolerance) * row.time_us
+    short = ratio is not None and row.size_bytes >= LARGE_BYTES and is_slow
     return Measurement(prediction, row.time_us, row.busbw_gb_s, ratio, short)
 
 
-def _failures(test: LoggedTest, held: tuple[Measurement, ...]) -> list[str]:
+def _failures(test: LoggedTest, held: tuple[Measurement, ...], tolerance: float) -> list[str]:
     """Small sizes vary much between healthy clusters, so they are judged together, and loosely."""
     name, failures = test.collective, []
     if test.has_wrong_values:
@@ -214,11 +244,15 @@ def _failures(test: LoggedTest, held: tuple[Measurement, ...]) -> list[str]:
         failures.append(f"{name} never finished in the simulation, so it cannot be judged")
     if short := [each for each in held if each.short]:
         worst = min(short, key=lambda each: each.ratio or 0)
-        failures.append(
+        failure = (
             f"{name} falls short at {len(short)} of its sizes, most at "
             f"{size_label(worst.prediction.size_bytes)}: {worst.busbw_gb_s:.1f} GB/s is "
             f"{worst.ratio:.0%} of the predicted {worst.prediction.busbw_gb_s:.1f}"
         )
+        if (worst.ratio or 0) >= 1 - tolerance:
+            most = worst.prediction.busbw_at(worst.prediction.bounds_us[0])
+            failure += f", whose range reaches {most:.1f}, and an exact run is out of reach"
+        failures.append(failure)
     small = [m.ratio for m in held if m.ratio and m.prediction.size_bytes < LARGE_BYTES]
     if small and median(small) < _LEAST_SMALL_RATIO:
         failures.append(f"{name} below 256M reaches a median {median(small):.0%} of the prediction")

@@ -1,6 +1,7 @@
 """Predicts what nccl-tests prints: NCCL's schedule, with its network part on the packet engine."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 from numbers import Integral
@@ -8,21 +9,27 @@ from numbers import Integral
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.validate import did_you_mean
-from fabricgen.intent.workloads import COLLECTIVES, collective_named
-from fabricgen.predict.execution import Execution, Executor
+from fabricgen.intent.workloads import COLLECTIVES, MAX_MESSAGE_BYTES, collective_named
+from fabricgen.predict.execution import Execution, execute
+from fabricgen.predict.failures import missed_failures, never_happened
 from fabricgen.predict.jobs import Job, Machine, Placed, place, read_machine
 from fabricgen.predict.nccl.choose import schedule_of
-from fabricgen.predict.nccl.schedule import Schedule, idle_network_ns, nic_load
+from fabricgen.predict.nccl.schedule import Schedule, nic_load
 from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.reach import USUAL, VERDICT, Work
 from fabricgen.predict.runner import run_all
+from fabricgen.predict.samples import Sampler
+from fabricgen.predict.sizes import size_label
 from fabricgen.predict.summary import NetworkSummary
 from fabricgen.progress import Progress, no_progress
+from fabricgen.sim.fastforward import SETTLED_ERROR
+from fabricgen.sim.memory import OutOfMemoryError
 from fabricgen.sim.settings import Balancing, Spraying
 
-_SEEDS = 3
-_HELD_UP = 1.03  # over its time on an idle fabric
+SEEDS = 3
+MOST_EXACT_BYTES = 1 << 39  # more than any GPU holds
 _CLEARLY = 1.05
-_MOST_HOPS_TO_REPEAT = 30_000_000
+_MOST_HOPS_TO_REPEAT = 100_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +43,9 @@ class Request:
     protocol: str | None = None
     seeds: int | None = 1
     """How many, from `seed` up, give the spread. None takes three where chance matters."""
+    reach: Work = USUAL
+    limits_us: tuple[float, ...] = ()
+    """Times on whose two sides a verdict differs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +74,34 @@ class Prediction:
     network: NetworkSummary
     packet_hops: int
     engine_seconds: float
+    missed_failures: tuple[str, ...] = ()
+    """Timed failures that come after its last packet."""
     link_use: dict[tuple[str, str], float] = field(default_factory=dict, repr=False)
     """From switch to switch, the use of the busiest link. Not in the JSON."""
     line_rate_busbw_gb_s: float = field(default=inf, repr=False)
     """The most that the NICs allow. Not in the JSON."""
+    bounds_us: tuple[float, float] = field(default=(0.0, inf), repr=False)
+    """Between which an exact run's time lies. Not in the JSON."""
+    traffic_us: tuple[float, float] = field(default=(0.0, 0.0), repr=False)
+    """When the first packet leaves and the last arrives. Not in the JSON."""
+    is_held_up: bool = field(default=False, repr=False)
+    """It took longer than on an idle fabric. Not in the JSON."""
+
+    @property
+    def time_range_us(self) -> tuple[float, float] | None:
+        """The bounds, if the time cannot stand alone."""
+        return self.bounds_us if self.network.caveat and self.time_us else None
+
+    @property
+    def busbw_range_gb_s(self) -> tuple[float, float] | None:
+        if self.time_range_us is None:
+            return None
+        least_us, most_us = self.time_range_us
+        return self.busbw_at(most_us), self.busbw_at(least_us)
+
+    def busbw_at(self, time_us: float) -> float:
+        """The bus bandwidth if it took that long."""
+        return round(self.size_bytes / time_us / 1000 * bus_factor(self.collective, self.gpus), 6)
 
 
 def predict_sizes(
@@ -119,16 +153,16 @@ def line_rate_busbw_gb_s(collective: str, shape: Shape) -> float:
 
 def predict(machine: Machine, request: Request, progress: Progress = no_progress) -> Prediction:
     """The figures are those of `request.seed`."""
-    first, held_up = _predict_once(machine, request, progress)
+    first = predict_seed(machine, request, progress)
     seeds = request.seeds
     if seeds is None:
-        by_chance = request.job.placement == "scattered" or _hashes(machine)
-        crosses = first.network.spine_share and first.packet_hops < _MOST_HOPS_TO_REPEAT
-        seeds = _SEEDS if by_chance and crosses and held_up else 1
+        is_quick = first.packet_hops < _MOST_HOPS_TO_REPEAT
+        may_differ = first.is_held_up and depends_on_seed(machine, request, first)
+        seeds = SEEDS if is_quick and may_differ else 1
     if seeds == 1 or first.busbw_gb_s is None:
         return first
     every = [first] + [
-        _predict_once(machine, replace(request, seed=request.seed + more), progress)[0]
+        predict_seed(machine, replace(request, seed=request.seed + more), progress)
         for more in range(1, seeds)
     ]
     rates = [each.busbw_gb_s or 0.0 for each in every]
@@ -140,54 +174,93 @@ def predict(machine: Machine, request: Request, progress: Progress = no_progress
     )
 
 
-def _hashes(machine: Machine) -> bool:
+def depends_on_seed(machine: Machine, request: Request, found: Prediction) -> bool:
+    """Whether another seed may send the traffic over other links."""
+    if request.job.placement == "scattered":
+        return found.servers > 1 and bool(machine.cluster.fabric.wiring.between_switches.any())
     fabric = machine.cluster.fabric
     modes = {switch.balancing for switch in fabric.wiring.switch_settings.values()}
     hashed = bool(modes & {Balancing.ECMP, Balancing.FLOWLET})
-    return hashed and fabric.transport.spraying == Spraying.NONE
+    return hashed and fabric.transport.spraying == Spraying.NONE and found.network.spine_share > 0
 
 
-def _predict_once(
-    machine: Machine, request: Request, progress: Progress
-) -> tuple[Prediction, bool]:
-    """Also whether the fabric held it up."""
-    placed, size = place(machine, request.job, request.seed), request.size_bytes
-    schedule = _schedule(placed, request)
-    executor = Executor(machine, placed, schedule, request.seed, request.exact, progress)
-    found: Execution | None = None
-    if request.collective == "permutation":
-        found, idle_ns = executor.permutation(), size / placed.shape.nic_gb_s
-    else:
-        idle_ns = idle_network_ns(placed.shape, schedule)
-        found = None if schedule.pattern == "local" else executor.run()
-    network_ns = found.network_ns if found else idle_ns
-    network, time_ns = found.network if found else _NO_TRAFFIC, schedule.total_ns(network_ns)
-    held_up = network_ns > _HELD_UP * idle_ns
-    if not network.stall and not (held_up and found and found.congested):
+def refuse_missed_failures(predictions: Sequence[Prediction]) -> None:
+    """Raises InputError for a timed failure that none of the runs lasted long enough to see."""
+    if not predictions:
+        return
+    longest = min(predictions, key=lambda each: (len(each.missed_failures), -each.traffic_us[1]))
+    if longest.missed_failures:
+        raise InputError(never_happened(longest.missed_failures, longest.traffic_us[1]))
+
+
+def predict_seed(machine: Machine, request: Request, progress: Progress) -> Prediction:
+    """One seed's figures. A call that is too close for an estimate gets an exact run."""
+    _refuse_too_large(request)
+    placed = place(machine, request.job, request.seed)
+    sampler = Sampler(machine, placed, _schedule(placed, request), request.seed, progress)
+    found = _prediction(
+        sampler, request, execute(sampler, None if request.exact else request.reach)
+    )
+    if _is_close_call(found, request.limits_us) and sampler.work(sampler.rounds).fits(VERDICT):
+        with suppress(OutOfMemoryError):  # Then the bounds have to decide.
+            return _prediction(sampler, request, execute(sampler, None))
+    return found
+
+
+def _refuse_too_large(request: Request) -> None:
+    most_bytes = MOST_EXACT_BYTES if request.exact else MAX_MESSAGE_BYTES
+    if request.size_bytes > most_bytes:
+        how = " packet by packet" if request.exact else ""
+        cause = f"{request.collective} of {size_label(request.size_bytes)} is too large to simulate"
+        raise InputError(Problem(cause + how, f"use at most {size_label(most_bytes)}"))
+
+
+def _is_close_call(found: Prediction, limits_us: Sequence[float]) -> bool:
+    if found.method == "packet" or not (found.time_us and found.packet_hops):
+        return False
+    least_us, most_us = found.bounds_us
+    least_us = min(least_us, found.time_us * (1 - SETTLED_ERROR))
+    most_us = max(most_us, found.time_us * (1 + SETTLED_ERROR))
+    return any(least_us <= limit_us <= most_us for limit_us in limits_us)
+
+
+def _prediction(sampler: Sampler, request: Request, found: Execution) -> Prediction:
+    placed, schedule, estimate = sampler.placed, sampler.schedule, found.estimate
+    network, time_ns = found.network, schedule.total_ns(estimate.time_ns)
+    if not network.stall and not (found.is_held_up and found.congested):
         network = _blame_server(network, placed, schedule, time_ns)
-    algbw = size / time_ns
+    algbw = request.size_bytes / time_ns
     figures = (time_ns / 1000, algbw, algbw * bus_factor(request.collective, placed.shape.ranks))
     time_us, algbw_gb_s, busbw_gb_s = (None if network.stall else round(x, 6) for x in figures)
-    prediction = Prediction(
+    least_us, most_us = (
+        round(schedule.total_ns(each_ns) / 1000, 6)
+        for each_ns in (estimate.least_ns, estimate.most_ns)
+    )
+    end_ns = schedule.before_ns + found.traffic_ns
+    faults = () if network.stall else sampler.machine.cluster.faults
+    return Prediction(
         collective=request.collective,
-        size_bytes=size,
+        size_bytes=request.size_bytes,
         gpus=placed.shape.ranks,
         servers=placed.shape.servers,
         time_us=time_us,
         algbw_gb_s=algbw_gb_s,
         busbw_gb_s=busbw_gb_s,
-        method=found.method if found else "extrapolated",
+        method=found.method,
         algorithm=schedule.algorithm,
         protocol=schedule.protocol,
         channels=schedule.channels,
         spread=None,
         network=network,
-        packet_hops=found.packet_hops if found else 0,
-        engine_seconds=found.engine_seconds if found else 0.0,
-        link_use=found.link_use if found else {},
+        packet_hops=sampler.spent.packet_hops,
+        engine_seconds=sampler.spent.engine_seconds,
+        missed_failures=missed_failures(faults, end_ns),
+        link_use=found.link_use,
         line_rate_busbw_gb_s=line_rate_busbw_gb_s(request.collective, placed.shape),
+        bounds_us=(least_us, most_us),
+        traffic_us=(schedule.before_ns / 1000, end_ns / 1000),
+        is_held_up=found.is_held_up,
     )
-    return prediction, held_up
 
 
 def _schedule(placed: Placed, request: Request) -> Schedule:
@@ -199,7 +272,7 @@ def _schedule(placed: Placed, request: Request) -> Schedule:
         return schedule_of(placed.shape, name, request.size_bytes, *forced)
     if placed.shape.servers == 1:
         raise InputError(Problem("a permutation needs at least two servers", "use more GPUs"))
-    return Schedule("rdma", "write", 1, "next", slice_bytes=request.size_bytes)
+    return Schedule("rdma", "write", 1, "permutation", slice_bytes=request.size_bytes)
 
 
 def _blame_server(
@@ -214,21 +287,3 @@ def _blame_server(
     if schedule.pattern == "local":
         return replace(network, bottleneck="launch and latency inside the server")
     return network
-
-
-_NO_TRAFFIC = NetworkSummary(
-    completion_us=None,
-    spine_share=0.0,
-    host_link_use=None,
-    fabric_link_use=None,
-    busiest_links=(),
-    peak_queue_bytes=0,
-    pauses=0,
-    marks=0,
-    drops=0,
-    trims=0,
-    resent_packets=0,
-    timeline=(),
-    bottleneck="",
-    stall=None,
-)

@@ -8,7 +8,7 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.schema import Intent
 from fabricgen.phrases import some_of
 from fabricgen.predict.costs import HOURS_PER_YEAR
-from fabricgen.predict.evidence import beyond_the_data, margin
+from fabricgen.predict.evidence import beyond_the_data, busbw_ends, margin
 from fabricgen.predict.parallelism import model_of
 from fabricgen.predict.sizes import size_label
 from fabricgen.predict.training import Step
@@ -145,9 +145,9 @@ class _Table:
         def figure(trial: Trial) -> Figure | float | None:
             if not (found := trial.predictions.get(case)):
                 return 0.0 if case in trial.failed else None
-            rate, error, spread = found.busbw_gb_s or 0.0, margin(found), found.spread
-            low, high = (spread.min_busbw_gb_s, spread.max_busbw_gb_s) if spread else (rate, rate)
-            most = max(found.line_rate_busbw_gb_s, high)
+            rate, error = found.busbw_gb_s or 0.0, margin(found)
+            low, high = busbw_ends(found)
+            most = max(found.line_rate_busbw_gb_s, rate)
             return Figure(rate, low * (1 - error), min(high * (1 + error), most))
 
         label = f"{case.collective} {size_label(case.size_bytes)}, GB/s"

@@ -1,10 +1,11 @@
 """How far a prediction can be trusted, given the measurements that the model was held against."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from fabricgen.intent.platforms import FABRIC_KINDS
 from fabricgen.intent.schema import Intent
 from fabricgen.predict.collectives import Prediction
+from fabricgen.predict.sizes import size_label
 
 LARGE_BYTES = 255 << 20  # 256M, after nccl-tests has rounded it down to divide among the ranks
 LARGE_MARGIN = 0.05
@@ -20,11 +21,18 @@ def is_congested(prediction: Prediction) -> bool:
 
 def margin(prediction: Prediction) -> float:
     """The model's typical error, as a share. docs/accuracy.md has the measured medians."""
-    # A few steps of a tree, whose senders meet at each NIC, show its pace only roughly.
-    is_tree = prediction.algorithm in ("tree", "nvls_tree") and prediction.servers > 2
-    is_sampled_tree = is_tree and prediction.method == "extrapolated"
-    is_rough = is_sampled_tree or is_congested(prediction) or prediction.collective == "permutation"
+    is_rough = is_congested(prediction) or prediction.collective == "permutation"
     return WIDE_MARGIN if is_rough or prediction.size_bytes < LARGE_BYTES else LARGE_MARGIN
+
+
+def busbw_ends(prediction: Prediction) -> tuple[float, float]:
+    """The least and the most, over its seeds and over its range if it has one."""
+    rate, spread = prediction.busbw_gb_s or 0.0, prediction.spread
+    low, high = (spread.min_busbw_gb_s, spread.max_busbw_gb_s) if spread else (rate, rate)
+    if prediction.busbw_range_gb_s:
+        least, most = prediction.busbw_range_gb_s
+        return low * least / rate, high * most / rate
+    return low, high
 
 
 def beyond_the_data(intent: Intent, predictions: Iterable[Prediction]) -> list[str]:
@@ -33,9 +41,22 @@ def beyond_the_data(intent: Intent, predictions: Iterable[Prediction]) -> list[s
     return list(dict.fromkeys(gap for each in spanning for gap in _gaps(intent, each)))
 
 
-def evidence_notes(intent: Intent, predictions: Iterable[Prediction]) -> tuple[str, ...]:
-    gaps = beyond_the_data(intent, predictions)
-    return (f"Beyond the measured data: {'; '.join(gaps)}.",) if gaps else ()
+def evidence_notes(intent: Intent, predictions: Sequence[Prediction]) -> tuple[str, ...]:
+    """Each range, and what lies beyond the measured data."""
+    notes = list(dict.fromkeys(_range_notes(predictions)))
+    if gaps := beyond_the_data(intent, predictions):
+        notes.append(f"Beyond the measured data: {'; '.join(gaps)}.")
+    return tuple(notes)
+
+
+def _range_notes(predictions: Iterable[Prediction]) -> Iterator[str]:
+    for each in predictions:
+        if each.busbw_range_gb_s:
+            least, most = each.busbw_range_gb_s
+            yield (
+                f"{each.collective} of {size_label(each.size_bytes)} lies between {least:,.1f} and "
+                f"{most:,.1f} GB/s: {each.network.caveat}."
+            )
 
 
 def _gaps(intent: Intent, prediction: Prediction) -> Iterator[str]:

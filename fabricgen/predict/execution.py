@@ -1,210 +1,193 @@
-"""Runs a schedule on the packet engine. Steps that repeat are simulated until their pace shows."""
+"""Runs a schedule on the packet engine: in samples if their pace settles, and otherwise whole."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil
 
 import numpy as np
 
-from fabricgen.predict.jobs import Machine, Placed
-from fabricgen.predict.nccl.schedule import Schedule, idle_network_ns, nic_load
-from fabricgen.predict.nccl.transfers import concurrent_servers
-from fabricgen.predict.summary import NetworkSummary, link_use, summarize
-from fabricgen.predict.traffic import Traffic
-from fabricgen.progress import Progress
-from fabricgen.sim.engine import simulate
-from fabricgen.sim.fabric import Floats, Ints
-
-# Packets that a sample may have: at first, if it needs more steps, and if it met congestion.
-_SAMPLE_PACKETS = 200_000
-_SHORT_SAMPLE_PACKETS = 2_000_000
-_CONGESTED_SAMPLE_PACKETS = 4_000_000
-_TIMED_FAULT_PACKETS = 1 << 25  # about twenty seconds
-_FLOW_PACKETS = 4  # what setting up one flow costs
-_NEIGHBOUR_OUTLASTS = 1.5
-_UNCOUPLED = (
-    "the run is too large to follow a timed fault step by step, so no connection waited for "
-    "another, and the bandwidth can be too high by a factor of 2 or more; "
-    "--exact simulates every step"
+from fabricgen.predict.estimates import Estimate, work_shares
+from fabricgen.predict.reach import Work
+from fabricgen.predict.samples import Sample, Sampler
+from fabricgen.predict.settling import Extrapolation, extrapolate, sample_lengths, whole_run
+from fabricgen.predict.summary import (
+    NO_TRAFFIC,
+    OUT_OF_REACH,
+    NetworkSummary,
+    link_use,
+    summarize,
 )
+from fabricgen.predict.timed import Course, Moment, Recovery, moments, old_faults
+from fabricgen.sim.faults import Fault
+from fabricgen.sim.memory import OutOfMemoryError
+from fabricgen.sim.result import Result
+
+_HELD_UP = 1.03  # over its time on an idle fabric
+_WORTH_A_TRIAL = 3  # first samples to the whole run
+_TRIAL_SHARE = 0.25  # of a run that is within reach, the longest sample that is tried first
+_SAMPLE_SHARE = 0.5  # of the reach, the longest sample of a run beyond it
 
 
 @dataclass(frozen=True)
 class Execution:
-    network_ns: float
-    """From the first slice being ready to the last one's arrival."""
+    estimate: Estimate
+    """From the first slice being ready until the network and the servers are done."""
+    traffic_ns: float
+    """From then until the last packet arrives."""
     method: str
     network: NetworkSummary
-    """Of the steps that were simulated."""
     link_use: dict[tuple[str, str], float]
-    packet_hops: int
-    engine_seconds: float
-    arrivals_ns: Floats
-    """By step and connection."""
-    busiest_port_ns: float
+    is_held_up: bool
+    """It took longer than on an idle fabric."""
     congested: bool
 
 
-def _extended(sample: Execution, network_ns: float) -> Execution:
-    timeline = sample.network.timeline
-    network = replace(sample.network, sample_us=timeline[-1].time_us if timeline else 0.0)
-    return replace(sample, network_ns=network_ns, method="extrapolated", network=network)
-
-
-@dataclass(frozen=True)
-class Executor:
-    machine: Machine
-    placed: Placed
-    schedule: Schedule
-    seed: int
-    exact: bool
-    progress: Progress
-
-    def run(self) -> Execution:
-        pattern = self.schedule.pattern
-        if pattern == "exchange":
-            found = self._exchange()
-        elif pattern == "reduction":
-            found = self._simulate(
-                Traffic.add_reductions, self._idle_ns(1), least_ns=self.schedule.server_ns
-            )
-        else:
-            return self._pipeline()
-        return replace(found, network_ns=max(found.network_ns, self.schedule.server_ns))
-
-    def permutation(self) -> Execution:
-        gpus, size_bytes = self.placed.relays[0], self.schedule.slice_bytes
-        lasting_ns = size_bytes / self.placed.shape.nic_gb_s
-        return self._simulate(lambda t: t.add_permutation(gpus, size_bytes), lasting_ns)
-
-    @property
-    def _has_timed_faults(self) -> bool:
-        return any(fault.at_ns is not None for fault in self.machine.cluster.faults)
-
-    def _exchange(self) -> Execution:
-        """One wave stands for the others, and the engine fast-forwards its long flows."""
-        shape = self.placed.shape
-        every = peers = shape.servers - 1
-        if not (self.exact or self._has_timed_faults or self._step_packets() <= _SAMPLE_PACKETS):
-            peers = min(every, concurrent_servers(shape))
-        found = self._simulate(
-            lambda t: t.add_exchange(peers),
-            self._idle_ns(1) * peers / every,
-            least_ns=self.schedule.server_ns * peers / every,
-        )
-        return found if peers == every else _extended(found, found.network_ns * every / peers)
-
-    def _pipeline(self) -> Execution:
-        total = self.schedule.steps
-        if self.exact:
-            return self._steps(total)
-        if self._has_timed_faults:
-            affordable = total * self._step_packets() <= _TIMED_FAULT_PACKETS
-            return self._steps(total) if affordable else self._streams()
-        first = self._steps(count := self._sample_steps(_SAMPLE_PACKETS))
-        more = self._sample_steps(_CONGESTED_SAMPLE_PACKETS)
-        more = total if 2 * more >= total else more
-        is_worth_it = count < more and min(2 * count, total) <= more
-        if not (first.congested and is_worth_it) or first.network.stall:
-            return first
-        second = self._steps(more)
-        return replace(
-            second,
-            packet_hops=first.packet_hops + second.packet_hops,
-            engine_seconds=first.engine_seconds + second.engine_seconds,
-        )
-
-    def _step_packets(self) -> float:
-        schedule, shape, cluster = self.schedule, self.placed.shape, self.machine.cluster
-        senders = self.placed.nics.size / (shape.nics if schedule.pattern == "next" else 1)
-        packets = ceil(schedule.slice_bytes / cluster.fabric.transport.payload_bytes)
-        packets += _FLOW_PACKETS * min(packets, cluster.queue_pairs)
-        if self.placed.neighbours.size:
-            packets *= 2
-        return senders * nic_load(shape, schedule.pattern, schedule.connections) * packets
-
-    def _sample_steps(self, packets: int) -> int:
-        """At least two periods, and so many that what is left out is whole periods."""
-        schedule, each = self.schedule, self._step_packets()
-        period = schedule.lag or 1
-        fills_window = min(2 * schedule.window, int(_SHORT_SAMPLE_PACKETS / each))
-        count = min(max(int(packets / each), 2 * period, fills_window), schedule.steps)
-        return count + (schedule.steps - count) % period
-
-    def _steps(self, count: int) -> Execution:
-        total = self.schedule.steps
-        # Every packet of a sample is simulated: its flows are too short to fast-forward.
-        found = self._simulate(lambda t: t.add_steps(count), self._idle_ns(count), exact=True)
-        if count == total:
-            return found
-        pace_ns = max(
-            self._seen_pace_ns(found.arrivals_ns),
-            # A short sample ends before a deep pipeline is full, and before its window is.
-            0 if self.placed.neighbours.size else found.busiest_port_ns / count,
-            (self._idle_ns(total) - self._idle_ns(count)) / (total - count),
-        )
-        return _extended(found, found.network_ns + pace_ns * (total - count))
-
-    def _seen_pace_ns(self, arrivals_ns: Floats) -> float:
-        count, period = len(arrivals_ns), self.schedule.lag or 1
-        ends_ns = np.maximum.accumulate(arrivals_ns.max(axis=1))
-        if self.schedule.pattern != "tree":
-            later = max(count // 2 // period, 1) * period
-            return float(ends_ns[-1] - ends_ns[-1 - later]) / later
-        # A tree's last steps catch up as it drains, and its first ones queue behind each other.
-        usual_ns = float(np.median(arrivals_ns[-1] - arrivals_ns[0]))
-        slowest_ns = float(ends_ns[-1] - ends_ns[0]) if count >= self.schedule.window else 0
-        return max(usual_ns, slowest_ns) / (count - 1)
-
-    def _streams(self) -> Execution:
-        """A fault may strike at any step, so none can be skipped; the engine fast-forwards."""
-        total = self.schedule.steps
-        found = self._simulate(Traffic.add_streams, self._idle_ns(total))
-        network_ns = max(found.network_ns, self._idle_ns(total))
-        network = replace(found.network, caveat=_UNCOUPLED)
-        return replace(found, network_ns=network_ns, method="extrapolated", network=network)
-
-    def _idle_ns(self, steps: int) -> float:
-        return idle_network_ns(self.placed.shape, replace(self.schedule, steps=steps))
-
-    def _simulate(
-        self,
-        add: Callable[[Traffic], Ints],
-        lasting_ns: float,
-        exact: bool = False,
-        least_ns: float = 0.0,
-    ) -> Execution:
-        """Links idle for what the servers need beyond the network's time, up to `least_ns`."""
-        cluster, before_ns = self.machine.cluster, self.schedule.before_ns
-        traffic = Traffic(self.machine, self.placed, self.schedule)
-        own = add(traffic)
-        traffic.add_neighbours(_NEIGHBOUR_OUTLASTS * (before_ns + lasting_ns))
-        workload = traffic.flows.build()
-        del traffic  # It holds a second copy of every column.
-        cluster.check_reach(workload)
-        result = simulate(
-            cluster.fabric,
-            workload,
-            faults=cluster.faults,
-            seed=self.seed,
-            exact=exact or self.exact,
-            progress=self.progress,
-        )
-        # A message has arrived once all its planes and queue pairs have, which are the last axes.
-        arrivals_ns = result.delivered_ns[own].max(axis=(-2, -1)).reshape(len(own), -1)
-        network_ns = float(arrivals_ns.max()) - before_ns
-        if least_ns > network_ns:
-            result = replace(result, idle_ns=least_ns - network_ns)
-        network = summarize(cluster.fabric, workload, result)
-        signs = network.marks + network.pauses + network.drops + network.trims
+def execute(sampler: Sampler, reach: Work | None) -> Execution:
+    """Without a reach, every packet is simulated."""
+    if sampler.schedule.pattern == "local":
+        estimate = Estimate.around(sampler.schedule.server_ns)
         return Execution(
-            network_ns=network_ns,
-            method=result.method,
-            network=network,
-            link_use=link_use(cluster.fabric.wiring, result),
-            packet_hops=result.packet_hops,
-            engine_seconds=result.engine_seconds,
-            arrivals_ns=arrivals_ns,
-            busiest_port_ns=float(result.ports.busy_ns.max()),
-            congested=bool(signs or result.ports.stalled_ns.any()),
+            estimate=estimate,
+            traffic_ns=estimate.time_ns,
+            method="extrapolated",
+            network=NO_TRAFFIC,
+            link_use={},
+            is_held_up=False,
+            congested=False,
         )
+    if reach is None:
+        return _execution(sampler, whole_run(sampler, None))
+    work = sampler.work(sampler.rounds)
+    if work.fits(reach):
+        if _WORTH_A_TRIAL * sample_lengths(sampler, work)[0] <= sampler.rounds:
+            found = _from_samples(sampler, work.times(_TRIAL_SHARE), gives_up_early=True)
+            if found and found.estimate.is_settled and not found.network.stall:
+                return found
+        try:
+            return _execution(sampler, whole_run(sampler, reach.packets))
+        except OutOfMemoryError:
+            reach = work.times(_TRIAL_SHARE)
+    budget = Work(reach.packets * _SAMPLE_SHARE, reach.messages)
+    if sample_lengths(sampler, budget)[0] < sampler.rounds:
+        found = _from_samples(sampler, budget, gives_up_early=False)
+        if found:
+            return found
+    return _execution(sampler, whole_run(sampler, reach.packets))
+
+
+def _from_samples(sampler: Sampler, budget: Work, gives_up_early: bool) -> Execution | None:
+    """Each timed fault begins a phase with its own samples, and all share the budget.
+
+    With `gives_up_early` the result is None once it is plain that only a range would come of it.
+    """
+    faults = sampler.machine.cluster.faults
+    timed = list(moments(faults))
+    each = Work(budget.packets / (1 + len(timed)), budget.messages)
+    lengths = sample_lengths(sampler, each)
+
+    def extrapolated(faults: tuple[Fault, ...]) -> Extrapolation:
+        state = sampler.with_faults(faults)
+        return extrapolate(state, lengths, each.packets, gives_up_early=gives_up_early)
+
+    found = extrapolated(old_faults(faults))
+    if not timed or found.sample.result.stall:
+        return _execution(sampler, found)
+    course = Course(sampler.machine.cluster.fabric, [(0.0, found.estimate)], [])
+    lasting, passing = [_share(sampler, found.sample)], []
+    for moment in timed:
+        start_ns = max(moment.at_ns - sampler.schedule.before_ns, 0.0)
+        loses_packets = _loses_packets(sampler, moment, found.sample)
+        if gives_up_early and (loses_packets or not found.estimate.is_settled):
+            return None
+        if start_ns >= course.estimate().time_ns:
+            break
+        if loses_packets:
+            struck, recovery = _strike(sampler, moment, found.sample, each.packets)
+            if struck.result.stall:
+                return _execution(sampler, Extrapolation(course.estimate(), struck))
+            course.recoveries.append(replace(recovery, start_ns=start_ns))
+            passing.append((struck.result, 2 * sampler.rounds / struck.rounds))
+        found = extrapolated(moment.striking(None))
+        if found.sample.result.stall:
+            return _execution(sampler, found)
+        course.paces.append((start_ns, found.estimate))
+        lasting.append(_share(sampler, found.sample))
+    shares = work_shares(course.phases())
+    parts = [
+        (result, factor * share)
+        for (result, factor), share in zip(lasting + passing, shares, strict=True)
+    ]
+    return _execution(sampler, Extrapolation(course.estimate(), found.sample), parts)
+
+
+def _loses_packets(sampler: Sampler, moment: Moment, before: Sample) -> bool:
+    """Whether a link that fails was in use. Another wave of an all-to-all may take any trunk."""
+    ports = np.array(moment.cut_ports, dtype=np.int64)
+    in_use = before.result.ports.busy_ns > 0
+    trunks = sampler.machine.cluster.fabric.wiring.between_switches
+    if sampler.schedule.pattern == "exchange" and in_use[trunks].any():
+        in_use |= trunks
+    return bool(in_use[ports].any() or in_use[ports ^ 1].any())
+
+
+def _strike(
+    sampler: Sampler, moment: Moment, before: Sample, reach_packets: float
+) -> tuple[Sample, Recovery]:
+    """Runs the last sample again, with the moment's faults halfway through it."""
+    half_ns = before.network_ns / 2
+    striking = sampler.with_faults(moment.striking(sampler.schedule.before_ns + half_ns))
+    struck = striking.run(before.rounds, reach_packets)
+    struck_ns = max(struck.network_ns - half_ns, half_ns)
+    if not struck.result.lost_packets:  # The few rounds of a chain can have passed that link.
+        struck_ns += sampler.machine.cluster.fabric.transport.timeout_ns
+    return struck, Recovery(0.0, struck_ns, 2 * struck_ns * sampler.rounds / before.rounds)
+
+
+def _share(sampler: Sampler, sample: Sample) -> tuple[Result, float]:
+    """A result, and how many like it make up the whole collective."""
+    return sample.result, sampler.rounds / sample.rounds
+
+
+def _execution(
+    sampler: Sampler, found: Extrapolation, parts: Sequence[tuple[Result, float]] = ()
+) -> Execution:
+    """The counters are the sum of `parts`, or else the sample's, scaled to the whole run."""
+    sample, estimate, fabric = found.sample, found.estimate, sampler.machine.cluster.fabric
+    result, is_whole = sample.result, sample.rounds == sampler.rounds and not parts
+    if not sampler.is_pipeline:  # whose steps wait for the servers by themselves
+        estimate = estimate.at_least(sampler.schedule.server_ns)
+    if not result.stall:
+        if not is_whole:
+            result = _summed(result, parts or [_share(sampler, sample)])
+        result = replace(result, idle_ns=estimate.time_ns - sample.network_ns)
+    is_range = not (estimate.is_settled or result.stall)
+    is_held_up = estimate.time_ns > _HELD_UP * sampler.idle_ns(sampler.rounds)
+    network = replace(
+        summarize(fabric, sample.workload, result, was_on_time=not is_held_up),
+        caveat=OUT_OF_REACH if is_range else None,
+        sample_us=None if is_whole else round(float(result.timeline.time_ns[-1]) / 1000, 3),
+    )
+    return Execution(
+        estimate=estimate,
+        traffic_ns=found.estimate.time_ns,
+        method=result.method if is_whole else "extrapolated",
+        network=network,
+        link_use=link_use(fabric.wiring, result),
+        is_held_up=is_held_up,
+        congested=result.met_congestion,
+    )
+
+
+def _summed(last: Result, parts: Sequence[tuple[Result, float]]) -> Result:
+    """`last`, with the counters of all the parts, each taken so many times."""
+
+    def port_total(name: str) -> np.ndarray:
+        total = np.sum([getattr(each.ports, name) * factor for each, factor in parts], axis=0)
+        return np.asarray(np.rint(total), dtype=getattr(last.ports, name).dtype)
+
+    counters = ("sent_bytes", "busy_ns", "stalled_ns", "pauses", "marks", "drops", "trims")
+    return replace(
+        last,
+        ports=replace(last.ports, **{name: port_total(name) for name in counters}),
+        resent_packets=round(sum(each.resent_packets * factor for each, factor in parts)),
+        unroutable_packets=round(sum(each.unroutable_packets * factor for each, factor in parts)),
+    )

@@ -1,10 +1,12 @@
 """Failures and slow links as users name them: `spine01`, `leaf01:Ethernet256=25%@50us`."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.phrases import some_of
 from fabricgen.sim.fabric import Wiring
 from fabricgen.sim.faults import Fault
 
@@ -13,7 +15,10 @@ _FAILURE = re.compile(
     r"(?:=\s*(?P<percent>[0-9]{1,3}(?:\.[0-9]{1,6})?)\s*%)?\s*"
     r"(?:@\s*(?P<time>[0-9]{1,9}(?:\.[0-9]{1,9})?)\s*(?P<unit>ns|us|µs|μs|ms|s))?"
 )
+MOST_FAILURES = 1000
+MOST_FAILURE_TIMES = 64
 _NANOSECONDS = {"ns": 1.0, "ms": 1e6, "s": 1e9}
+_LONGEST_TEXT = 300
 _LATEST_NS = 1e14
 _LEAST_PERCENT = 0.1
 
@@ -26,14 +31,16 @@ class Failure:
     speed_share: float = 0.0
     at_ns: float | None = None
     """None is long before the run, so that routing has settled."""
+    text: str = field(default="", compare=False)
+    """As it was written."""
 
 
 def parse_failure(text: str, *, slow: bool = False) -> Failure:
     option, example = ("--slow", "spine01=25%") if slow else ("--fail", "spine01")
-    match = _FAILURE.fullmatch(text.strip())
+    match = _FAILURE.fullmatch(text.strip()) if len(text) <= _LONGEST_TEXT else None
     fix = f"write DEVICE[:PORT]{'=PERCENT%' if slow else ''}[@TIME], as in {example}@50us"
     if match is None or bool(match["percent"]) != slow:
-        raise InputError(Problem(f"{option} {text!r} is not understood", fix))
+        raise InputError(Problem(f"{option} {text[:80]!r} is not understood", fix))
     percent = float(match["percent"] or 0)
     if slow and not _LEAST_PERCENT <= percent <= 100:
         cause = f"{option} {text!r}: a link keeps {_LEAST_PERCENT}% to 100% of its speed"
@@ -41,7 +48,20 @@ def parse_failure(text: str, *, slow: bool = False) -> Failure:
     at_ns = float(match["time"]) * _NANOSECONDS.get(match["unit"], 1e3) if match["time"] else None
     if (at_ns or 0) > _LATEST_NS:
         raise InputError(Problem(f"{option} {text!r} lies more than a day ahead", fix))
-    return Failure(match["device"], match["port"], percent / 100, at_ns)
+    return Failure(match["device"], match["port"], percent / 100, at_ns, text.strip())
+
+
+def parse_failures(down: Sequence[str], slow: Sequence[str] = ()) -> list[Failure]:
+    """Raises InputError for one that is not understood, and for too many."""
+    if len(down) + len(slow) > MOST_FAILURES:
+        cause = f"there are more than {MOST_FAILURES:,} failures"
+        raise InputError(Problem(cause, "name whole devices, or DEVICE:NEIGHBOUR"))
+    failures = [parse_failure(text) for text in down]
+    failures += [parse_failure(text, slow=True) for text in slow]
+    if len({each.at_ns for each in failures} - {None}) > MOST_FAILURE_TIMES:
+        cause = f"the failures happen at more than {MOST_FAILURE_TIMES} different times"
+        raise InputError(Problem(cause, "let several happen at once"))
+    return failures
 
 
 def fault_of(wiring: Wiring, failure: Failure) -> Fault:
@@ -54,7 +74,17 @@ def fault_of(wiring: Wiring, failure: Failure) -> Fault:
         known = [name for pair in names.values() for name in pair]
         wanted = _spelled(failure.port, known, f"working port or neighbour of {device}")
         ports = [port for port in ports if wanted in names[port]]
-    return Fault(tuple(ports), failure.speed_share, failure.at_ns)
+    return Fault(tuple(ports), failure.speed_share, failure.at_ns, failure.text)
+
+
+def missed_failures(faults: Iterable[Fault], end_ns: float) -> tuple[str, ...]:
+    """The names of the timed faults that lie beyond the end of a run."""
+    return tuple(fault.name for fault in faults if (fault.at_ns or 0) >= end_ns)
+
+
+def never_happened(names: Sequence[str], end_us: float, what: str = "the traffic") -> Problem:
+    cause = f"{some_of(names)} never happened: {what} ends after {end_us:,.1f} us"
+    return Problem(cause, "give an earlier time, or none for a failure that is already there")
 
 
 def _spelled(name: str, known: list[str], what: str) -> str:

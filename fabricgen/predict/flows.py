@@ -1,6 +1,7 @@
 """A user's traffic matrix: a CSV file of `src,dst,bytes,start_us`, and optionally `job`."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,14 +15,22 @@ from fabricgen.intent.scalars import Number
 from fabricgen.intent.text import MIB, read_text
 from fabricgen.intent.validate import MAX_PROBLEMS
 from fabricgen.predict.fabric import Cluster
-from fabricgen.predict.sizes import parse_size
+from fabricgen.predict.failures import missed_failures, never_happened
+from fabricgen.predict.sizes import parse_size, size_label
 from fabricgen.predict.summary import NetworkSummary, Percentiles, percentiles, summarize
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.engine import simulate
 from fabricgen.sim.fabric import Fabric, Floats, Ints
+from fabricgen.sim.fastforward import ROUGH_ERROR
 from fabricgen.sim.faults import Fault
+from fabricgen.sim.memory import within_memory
 from fabricgen.sim.workload import Workload, WorkloadBuilder
 
+MOST_FLOWS = 1 << 20  # a full matrix of 1,024 NICs
+MOST_FLOWS_FILE_BYTES = 128 * MIB
+MOST_TRAFFIC_BYTES = 1 << 47
+MOST_JOBS = 10_000
+_OTHER_LINES = 1000  # the header, titles and comments
 _HEADINGS = {
     **dict.fromkeys(("src", "source", "from"), "src"),
     **dict.fromkeys(("dst", "dest", "destination", "to"), "dst"),
@@ -62,36 +71,71 @@ class TrafficResult:
     """By transfer, from time 0; NaN if it never finished."""
     jobs: dict[str, Percentiles | None]
     """The finish times of each named job."""
+    time_range_us: tuple[float, float] | None
+    """Of the last finish, if that cannot stand alone."""
     method: str
     network: NetworkSummary
     packet_hops: int
     engine_seconds: float
 
 
+@within_memory()
 def run_traffic(
     traffic: Traffic, options: tuple[int, bool], progress: Progress = no_progress
 ) -> TrafficResult:
-    """`options` are the seed, and whether to simulate every packet."""
+    """`options` are the seed, and whether to simulate every packet.
+
+    Raises InputError for a timed failure that comes after the last flow.
+    """
     fabric, workload, (seed, exact) = traffic.fabric, traffic.workload, options
     result = simulate(
         fabric, workload, faults=traffic.faults, seed=seed, exact=exact, progress=progress
     )
+    end_us = result.end_ns / 1000
+    if not result.stall and (missed := missed_failures(traffic.faults, result.end_ns)):
+        raise InputError(never_happened(missed, end_us))
     firsts = np.searchsorted(traffic.transfer_of, np.arange(len(traffic.transfers)))
     finish_us = np.maximum.reduceat(result.finish_ns, firsts) / 1000
-    names = np.array([transfer.job for transfer in traffic.transfers])
+    members: dict[str, list[int]] = {}
+    for at, transfer in enumerate(traffic.transfers):
+        if transfer.job:
+            members.setdefault(transfer.job, []).append(at)
+    time_range_us = None
+    if result.is_rough and not result.stall:
+        time_range_us = round(end_us * (1 - ROUGH_ERROR), 6), round(end_us * (1 + ROUGH_ERROR), 6)
     return TrafficResult(
-        finish_us,
-        {job: percentiles(finish_us[names == job]) for job in dict.fromkeys(names.tolist()) if job},
-        result.method,
-        summarize(fabric, workload, result),
-        result.packet_hops,
-        result.engine_seconds,
+        finish_us=finish_us,
+        jobs={job: percentiles(finish_us[rows]) for job, rows in members.items()},
+        time_range_us=time_range_us,
+        method=result.method,
+        network=summarize(fabric, workload, result),
+        packet_hops=result.packet_hops,
+        engine_seconds=result.engine_seconds,
     )
 
 
+def limit_problems(transfers: Sequence[Transfer], file: str) -> Iterator[Problem]:
+    if len(transfers) > MOST_FLOWS:
+        yield too_many_flows(file)
+    if sum(transfer.size_bytes for transfer in transfers) > MOST_TRAFFIC_BYTES:
+        cause = f"the flows carry more than {size_label(MOST_TRAFFIC_BYTES)} together"
+        yield Problem(cause, "simulate a part of them", file)
+    if len({transfer.job for transfer in transfers}) > MOST_JOBS:
+        yield Problem(f"there are more than {MOST_JOBS:,} jobs", "give flows a job to share", file)
+
+
+def too_many_flows(file: str) -> Problem:
+    cause = f"the file is too long: the limit is {MOST_FLOWS:,} flows"
+    return Problem(cause, "join the flows of each pair, or simulate a part of them", file)
+
+
+@within_memory()
 def read_flows(path: Path, cluster: Cluster) -> Traffic:
     file = str(path)
-    table = parse_table(read_text(path, 256 * MIB), file, _HEADINGS, ("src", "dst", "bytes"))
+    text = read_text(path, MOST_FLOWS_FILE_BYTES)
+    if text.count("\n") > MOST_FLOWS + _OTHER_LINES:
+        raise InputError(too_many_flows(file))
+    table = parse_table(text, file, _HEADINGS, ("src", "dst", "bytes"))
     problems = [
         Problem(f"unknown column {heading!r}", "name it start_us, or job", file, table.header_line)
         for heading in table.unknown_headings
@@ -113,6 +157,7 @@ def read_flows(path: Path, cluster: Cluster) -> Traffic:
             continue
         flows += [(src, dst, plane, len(transfers)) for plane, (src, dst) in enumerate(pairs)]
         transfers.append(transfer)
+    problems += limit_problems(transfers, file)
     if problems or not transfers:
         empty = Problem("there are no flows", "add rows such as 0,8,1M,0", file, table.header_line)
         raise InputError(problems or empty)

@@ -1,7 +1,8 @@
 """The intent's gates: predicted figures that a build must reach."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 from typing import Literal
 
 from fabricgen.buildfolder.read import Build
@@ -9,9 +10,17 @@ from fabricgen.errors import InputError
 from fabricgen.intent.workloads import Gate
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
-from fabricgen.phrases import some_of
-from fabricgen.predict.collectives import Request, predict
-from fabricgen.predict.failures import Failure, parse_failure
+from fabricgen.phrases import amount, some_of
+from fabricgen.predict.collectives import (
+    SEEDS,
+    Prediction,
+    Request,
+    bus_factor,
+    depends_on_seed,
+    predict_seed,
+    refuse_missed_failures,
+)
+from fabricgen.predict.failures import Failure, parse_failures
 from fabricgen.predict.jobs import Job, Machine, place, read_machine, spines_of
 from fabricgen.predict.runner import run_all
 from fabricgen.predict.sizes import size_label
@@ -29,6 +38,10 @@ class GateResult:
     time_us: float | None
     """Both are the worst over three seeds, where chance matters."""
     message: str
+    method: str | None = None
+    busbw_range_gb_s: tuple[float, float] | None = None
+    time_range_us: tuple[float, float] | None = None
+    """Both are set where no exact run could narrow them. The worse end is then judged."""
 
     @property
     def title(self) -> str:
@@ -47,27 +60,30 @@ def check_gates(
     results = []
     for index, gate in enumerate(intent.gates):
         job = Job(gate.gpus, gate.gpus_per_server, gate.placement, gate.tenant)
-        request = Request(gate.collective, gate.size, job, seed, seeds=None)
         for down in _states(build, gate):
             try:
-                failures = tuple(map(parse_failure, down))
+                failures = tuple(parse_failures(down))
                 if failures not in machines:
                     machines[failures] = read_machine(build, failures=failures, network=network)
-                place(machines[failures], job, seed)
+                ranks = place(machines[failures], job, seed).shape.ranks
             except InputError as error:
                 problems = (
                     intent.problem(p.cause, p.fix, f"gates.{index}") for p in error.problems
                 )
                 raise InputError(problems) from None
+            request = Request(
+                gate.collective, gate.size, job, seed, limits_us=(_limit_us(gate, ranks),)
+            )
             results.append(_check(gate, down, machines[failures], request, progress))
-        if gate.spines_down and not spines_of(build):
-            message = "the fabric has no spine to fail"
+        if gate.spines_down > (spines := len(spines_of(build))):
+            message = f"spines_down is {gate.spines_down:,}, but {amount(spines, 'spine')} can fail"
             results.append(GateResult(describe(gate), (), "skipped", None, None, message))
     return tuple(results)
 
 
 def gates_hold(results: Iterable[GateResult]) -> bool:
-    return all(each.status != "failed" for each in results)
+    """A gate that was skipped has not been shown to hold."""
+    return all(each.status == "passed" for each in results)
 
 
 def describe(gate: Gate) -> str:
@@ -81,27 +97,74 @@ def describe(gate: Gate) -> str:
 
 def _states(build: Build, gate: Gate) -> Iterator[tuple[str, ...]]:
     yield ()
-    if spines := spines_of(build)[: gate.spines_down]:
-        yield spines
+    spines = spines_of(build)
+    if 0 < gate.spines_down <= len(spines):
+        yield spines[: gate.spines_down]
     if gate.down:
         yield gate.down
+
+
+def _limit_us(gate: Gate, ranks: int) -> float:
+    """The longest time that meets all the gate's limits."""
+    limits_us = [gate.max_time_us or inf]
+    if gate.min_busbw_gb_s:
+        bus_bytes = gate.size * bus_factor(gate.collective, ranks)
+        limits_us.append(bus_bytes / gate.min_busbw_gb_s / 1000)
+    return min(limits_us)
 
 
 def _check(
     gate: Gate, down: tuple[str, ...], machine: Machine, request: Request, progress: Progress
 ) -> GateResult:
-    try:
-        (found,) = run_all(predict, machine, [request], progress=progress)
-    except InputError as error:  # The job's GPUs are cut off from each other.
-        return GateResult(describe(gate), down, "failed", None, None, error.problems[0].cause)
-    busbw = found.spread.min_busbw_gb_s if found.spread else found.busbw_gb_s
-    if not (busbw and found.busbw_gb_s and found.time_us):
-        message = f"it never finished: {found.network.stall or 'another seed stalled'}"
+    def failed(message: str) -> GateResult:
         return GateResult(describe(gate), down, "failed", None, None, message)
-    time_us = round(found.time_us * found.busbw_gb_s / busbw, 6)
-    holds = busbw >= (gate.min_busbw_gb_s or 0) and time_us <= (gate.max_time_us or time_us)
+
+    try:
+        every = run_all(predict_seed, machine, [request], progress=progress)
+        if every[0].time_us and depends_on_seed(machine, request, every[0]):
+            others = [replace(request, seed=request.seed + more) for more in range(1, SEEDS)]
+            every += run_all(predict_seed, machine, others, progress=progress)
+        for each in every:
+            refuse_missed_failures([each])
+    except InputError as error:  # as when the job's GPUs are cut off from each other
+        return failed(error.problems[0].cause)
+    if stall := next((each.network.stall for each in every if each.network.stall), None):
+        return failed(f"it never finished: {stall}")
+    return _judged(gate, down, every)
+
+
+def _judged(gate: Gate, down: tuple[str, ...], every: list[Prediction]) -> GateResult:
+    """By the worse end of the worst seed. An exact run's two ends are one."""
+
+    def meets_limits(busbw_gb_s: float, time_us: float) -> bool:
+        return busbw_gb_s >= (gate.min_busbw_gb_s or 0) and time_us <= (gate.max_time_us or inf)
+
+    worst = max(every, key=lambda each: each.time_us or 0)
+    busbw, time_us = worst.busbw_gb_s or 0.0, worst.time_us or 0.0
+    least_us = max(each.bounds_us[0] for each in every)
+    most_us = max(each.bounds_us[1] for each in every)
+    least_busbw = busbw if most_us == time_us else worst.busbw_at(most_us)
+    most_busbw = busbw if least_us == time_us else worst.busbw_at(least_us)
+    holds = meets_limits(least_busbw, most_us)
+    is_undecided = not holds and meets_limits(most_busbw, least_us)
+    has_range = is_undecided or any(each.time_range_us for each in every)
     message = f"{busbw:,.1f} GB/s in {time_us:,.1f} us"
-    message += "" if holds else f"; the bottleneck is {found.network.bottleneck}"
+    if has_range:
+        message += (
+            f", within a range of {least_busbw:,.1f} to {most_busbw:,.1f} GB/s and "
+            f"{least_us:,.1f} to {most_us:,.1f} us; an exact run is out of reach, "
+            "so the worse end counts"
+        )
+    if not holds:
+        message += f"; the bottleneck is {worst.network.bottleneck}"
     return GateResult(
-        describe(gate), down, "passed" if holds else "failed", busbw, time_us, message
+        gate=describe(gate),
+        down=down,
+        status="passed" if holds else "failed",
+        busbw_gb_s=busbw,
+        time_us=time_us,
+        message=message,
+        method=worst.method,
+        busbw_range_gb_s=(least_busbw, most_busbw) if has_range else None,
+        time_range_us=(least_us, most_us) if has_range else None,
     )

@@ -20,7 +20,12 @@ from fabricgen.predict.nccl.settings import NcclSettings
 from fabricgen.predict.nccl.shape import Shape
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.fabric import Ints
+from fabricgen.sim.faults import Fault
 from fabricgen.topology.model import Role
+
+
+class UnknownGpuError(InputError):
+    """A server names a GPU that the catalogue has no figures for."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,10 @@ class Machine:
     def endpoints(self) -> Ints:
         """By GPU and plane."""
         return self.cluster.endpoints_of(np.arange(len(self.cluster.gpus)))
+
+    def with_faults(self, faults: tuple[Fault, ...]) -> "Machine":
+        """Routes avoid a new fault by withdrawing its paths, as they do after a timed one."""
+        return replace(self, cluster=replace(self.cluster, faults=faults))
 
     def notes(self, tenant: str | None = None) -> tuple[str, ...]:
         """Where a job's simulation departs from what the reader may expect."""
@@ -219,4 +228,4 @@ def _gpu_model(machine: Machine, name: str) -> GpuModel:
         return model
     known = ", ".join(model.id for model in machine.gpu_models)
     fix = f"add it under `gpus` in your catalogue, or give the server one of {known}"
-    raise InputError(Problem(f"the catalogue has no figures for the GPU {name!r}", fix))
+    raise UnknownGpuError(Problem(f"the catalogue has no figures for the GPU {name!r}", fix))

@@ -1,7 +1,9 @@
 """A scenario file: a bare two-tier Clos, a transport and flows, with no configs behind them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,9 +16,10 @@ from fabricgen.intent.text import MIB, read_text
 from fabricgen.intent.validate import MAX_PROBLEMS, validate
 from fabricgen.intent.yamltext import Document, parse_yaml
 from fabricgen.predict.failures import Failure, fault_of
-from fabricgen.predict.flows import Traffic, Transfer
+from fabricgen.predict.flows import MOST_FLOWS, Traffic, Transfer, limit_problems, too_many_flows
 from fabricgen.sim.clos import Clos
 from fabricgen.sim.fabric import Fabric
+from fabricgen.sim.memory import within_memory
 from fabricgen.sim.routing import shortest_routes
 from fabricgen.sim.settings import (
     UNLIMITED,
@@ -31,6 +34,8 @@ from fabricgen.sim.settings import (
 from fabricgen.sim.workload import WorkloadBuilder
 
 _MOST_LINKS = 1 << 20
+_VALUE = re.compile(r"[\[{]|[^\s,\[\]{}]+")  # near enough to count them before they are parsed
+_MOST_VALUES = 4 * MOST_FLOWS + 1000
 _SPRAYING = {"spray": Spraying.FEEDBACK, "blind-spray": Spraying.BLIND}
 
 _Speed = Annotated[Number, Field(ge=0.1, le=100_000)]
@@ -65,19 +70,23 @@ class _File(Section):
     flows: list[tuple[Index, Index, Annotated[Bytes, Field(le=1 << 44)]]]
 
 
+@within_memory()
 def read_scenario(path: Path, failures: Sequence[Failure] = ()) -> Traffic:
     # JSON is YAML but for its tabs, and the YAML reader knows the line of every key.
     text = read_text(path, 64 * MIB)
+    if next(islice(_VALUE.finditer(text), _MOST_VALUES, None), None):
+        raise InputError(too_many_flows(str(path)))
     document = parse_yaml(text.replace("\t", " ") if "{" in text[:64] else text, str(path))
     content = validate(_File, document)
-    problems = [*_setting_problems(content, document), *_flow_problems(content, document)]
+    transfers = tuple(Transfer(str(src), str(dst), size) for src, dst, size in content.flows)
+    problems = [*_setting_problems(content, document), *limit_problems(transfers, str(path))]
+    problems += islice(_flow_problems(content, document), MAX_PROBLEMS)
     if problems:
         raise InputError(problems[:MAX_PROBLEMS])
     flows = WorkloadBuilder()
     flows.add_flows(*np.array(content.flows).T)
     fabric = _fabric(content.clos, content.transport)
     faults = tuple(fault_of(fabric.wiring, failure) for failure in failures)
-    transfers = tuple(Transfer(str(src), str(dst), size) for src, dst, size in content.flows)
     return Traffic(fabric, faults, transfers, flows.build(), np.arange(len(transfers)))
 
 

@@ -1,9 +1,9 @@
 """Message sizes as nccl-tests spells them: `1M` is 2^20 bytes."""
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.workloads import MAX_MESSAGE_BYTES, message_bytes
+from fabricgen.intent.workloads import message_bytes
 
-MAX_BYTES = MAX_MESSAGE_BYTES
+MOST_SIZES = 1000
 
 
 def parse_size(text: str) -> int:
@@ -24,6 +24,9 @@ def parse_sizes(text: str) -> list[int]:
         if largest < size:
             raise InputError(Problem(f"the range {part!r} runs backwards", "swap its ends"))
         sizes += [size << doublings for doublings in range((largest // size).bit_length())]
+        if len(sizes) > MOST_SIZES:
+            cause = f"--sizes has more than {MOST_SIZES:,} sizes"
+            raise InputError(Problem(cause, "use a range such as 8..16G, which doubles"))
     if not sizes:
         raise InputError(Problem("--sizes is empty", "write it like 1M,1G or 8..16G"))
     return sizes

@@ -7,7 +7,8 @@ from fabricgen.errors import InputError
 from fabricgen.network.model import Network
 from fabricgen.predict.collectives import Prediction, Request, predict
 from fabricgen.predict.evidence import evidence_notes
-from fabricgen.predict.jobs import Job, Machine, read_machine
+from fabricgen.predict.jobs import Job, Machine, UnknownGpuError, read_machine
+from fabricgen.predict.reach import OVERVIEW
 from fabricgen.predict.runner import run_all
 from fabricgen.predict.training import Step, predict_step
 from fabricgen.progress import Progress, no_progress
@@ -30,10 +31,13 @@ class Forecast:
     notes: tuple[str, ...] = ()
     skipped: str | None = None
     """Why nothing could be simulated."""
+    bad_input: InputError | None = None
+    """Set if the reason is a mistake in the intent or its catalogue, and not in the fabric."""
 
     @property
     def ok(self) -> bool:
-        return not any(each.network.stall for each in self.predictions)
+        """Every collective was predicted, and finished."""
+        return not self.skipped and not any(each.network.stall for each in self.predictions)
 
 
 def forecast(
@@ -42,12 +46,20 @@ def forecast(
     try:
         machine = read_machine(build, progress=progress, network=network)
         requests = [
-            Request(collective, size, Job(gpus_within(machine, _MOST_GPUS[collective])), seed)
+            Request(
+                collective,
+                size,
+                Job(gpus_within(machine, _MOST_GPUS[collective])),
+                seed,
+                reach=OVERVIEW,
+            )
             for collective, sizes in SUITE.items()
             if collective != "permutation" or len(machine.servers_of(None)) > 1
             for size in sizes
         ]
         predictions = run_all(predict, machine, requests, progress=progress)
+    except UnknownGpuError as error:
+        return Forecast(skipped=error.problems[0].cause, bad_input=error)
     except InputError as error:
         return Forecast(skipped=error.problems[0].cause)
     notes = (*machine.notes(), *evidence_notes(build.intent, predictions))

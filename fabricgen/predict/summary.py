@@ -11,11 +11,9 @@ from fabricgen.sim.workload import Workload
 _LISTED_LINKS = 5
 _FULL = 0.85  # a port that sends for this share of the run is what limits it
 _UNEVEN = 1.25  # the busiest of a switch's uplinks, over their mean
+_AS_BUSY = 0.98
 _HELD_UP = 0.1
-_ROUGH = (
-    "DCQCN held flows back while the run was fast-forwarded, so times can be off by 10% or more; "
-    "--exact simulates every packet"
-)
+OUT_OF_REACH = "the run is too long to simulate whole, and its pace does not settle sooner"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +66,27 @@ class NetworkSummary:
     stall: str | None
     """Why flows never finished, if any did not."""
     caveat: str | None = None
-    """Why the times are less certain than usual."""
+    """Why the time is given as a range."""
     sample_us: float | None = None
-    """If steps were skipped, the length of those that ran. All else here covers only them."""
+    """If steps were skipped, the length of those that ran, which the timeline covers."""
+
+
+NO_TRAFFIC = NetworkSummary(
+    completion_us=None,
+    spine_share=0.0,
+    host_link_use=None,
+    fabric_link_use=None,
+    busiest_links=(),
+    peak_queue_bytes=0,
+    pauses=0,
+    marks=0,
+    drops=0,
+    trims=0,
+    resent_packets=0,
+    timeline=(),
+    bottleneck="",
+    stall=None,
+)
 
 
 def percentiles(values: Floats) -> Percentiles | None:
@@ -81,9 +97,12 @@ def percentiles(values: Floats) -> Percentiles | None:
     return Percentiles(least, round(float(values.mean()), 6), p50, p90, p99, most)
 
 
-def summarize(fabric: Fabric, workload: Workload, result: Result) -> NetworkSummary:
+def summarize(
+    fabric: Fabric, workload: Workload, result: Result, *, was_on_time: bool = False
+) -> NetworkSummary:
+    """A run that `was_on_time` is not blamed on its losses, pauses or marks."""
     wiring, ports, use = fabric.wiring, result.ports, result.utilization
-    paused = np.minimum(ports.stalled_ns / max(result.end_ns, 1.0), 1.0)
+    paused = np.minimum(ports.stalled_ns / max(result.span_ns, 1.0), 1.0)
     sent = (workload.src != workload.dst) | (workload.reduction >= 0)
     used = ports.sent_bytes > 0
     busiest = [port for port in np.argsort(-use, kind="stable")[:_LISTED_LINKS] if used[port]]
@@ -105,7 +124,7 @@ def summarize(fabric: Fabric, workload: Workload, result: Result) -> NetworkSumm
         peak_queue_bytes=int(line.deepest_queue_bytes.max(initial=0)),
         pauses=int(ports.pauses.sum()),
         marks=int(ports.marks.sum()),
-        drops=int(ports.drops.sum()) + result.unroutable_packets,
+        drops=result.lost_packets,
         trims=int(ports.trims.sum()),
         resent_packets=result.resent_packets,
         timeline=tuple(
@@ -117,9 +136,9 @@ def summarize(fabric: Fabric, workload: Workload, result: Result) -> NetworkSumm
                 strict=True,
             )
         ),
-        bottleneck=result.stall.message if result.stall else _bottleneck(wiring, result, paused),
+        bottleneck=_bottleneck(wiring, result, paused, was_on_time),
         stall=result.stall.message if result.stall else None,
-        caveat=_ROUGH if result.is_rough else None,
+        caveat=OUT_OF_REACH if result.is_rough else None,
     )
 
 
@@ -141,15 +160,23 @@ def _spine_share(wiring: Wiring, workload: Workload, sent: Flags) -> float:
     return round(float(sizes[crosses].sum() / max(sizes[sent].sum(), 1)), 6)
 
 
-def _bottleneck(wiring: Wiring, result: Result, paused: Floats) -> str:
+def _bottleneck(wiring: Wiring, result: Result, paused: Floats, was_on_time: bool) -> str:
     ports, use = result.ports, result.utilization
+    if result.stall:
+        return result.stall.message
     if not ports.sent_bytes.any():
         return "nothing crossed the network"
     top = int(np.argmax(use))
+    host_use = np.where(wiring.between_switches, 0.0, use)
+    if host_use.max() >= _AS_BUSY * use[top]:  # Then more bandwidth between switches is no gain.
+        top = int(np.argmax(host_use))
     busy = f"{wiring.port_label(top)} is busy {use[top]:.0%} of the time"
     if use[top] >= _FULL:
-        return f"{_saturated(wiring, result, top)}: {busy}"
-    if lost := int(ports.drops.sum()) + result.unroutable_packets:
+        return f"{_saturated(wiring, result, top, was_on_time)}: {busy}"
+    waiting = f"latency and waiting, not bandwidth: even {busy}"
+    if was_on_time:
+        return waiting
+    if lost := result.lost_packets:
         where = f", most at {wiring.port_label(int(np.argmax(ports.drops)))}" * bool(
             ports.drops.any()
         )
@@ -163,7 +190,7 @@ def _bottleneck(wiring: Wiring, result: Result, paused: Floats) -> str:
         marking = int(np.argmax(signals))
         slowed = f"senders slowed down after queues built up at {wiring.port_label(marking)}"
         return f"{_saturated(wiring, result, marking)}, then congestion control: {slowed}"
-    return f"latency and waiting, not bandwidth: even {busy}"
+    return waiting
 
 
 def _alternatives(wiring: Wiring, port: int) -> Ints:
@@ -178,11 +205,12 @@ def _alternatives(wiring: Wiring, port: int) -> Ints:
     )
 
 
-def _saturated(wiring: Wiring, result: Result, port: int) -> str:
+def _saturated(wiring: Wiring, result: Result, port: int, was_on_time: bool = False) -> str:
     use = result.utilization
     if not wiring.between_switches[port]:
         senders = use[wiring.row_of[wiring.port_node] < 0]
-        is_incast = senders.max() * _UNEVEN < use[port] or result.ports.marks[port] > 0
+        was_throttled = result.ports.marks[port] > 0 and not was_on_time
+        is_incast = senders.max() * _UNEVEN < use[port] or was_throttled
         return "the link to a receiver (incast)" if is_incast else "the hosts' own links"
     if result.ports.is_down[port]:
         return "a link that then failed"

@@ -13,7 +13,7 @@ from fabricgen.sim.fabric import Ints
 from fabricgen.sim.workload import WorkloadBuilder
 
 _NEIGHBOUR_JOB = 1
-_MOST_MESSAGES = 40_000_000  # which take over 10 GB
+MOST_MESSAGES = 40_000_000  # which take 20 GB
 
 
 class Traffic:
@@ -45,20 +45,12 @@ class Traffic:
             flows.add_dependencies(ready, sends[lag:, :, waiting])
         return sends
 
-    def add_streams(self) -> Ints:
-        """All steps of each connection as one message, paced as the server would."""
-        src, dst, channel, size, _ = self._connections()
-        schedule = self._schedule
-        gbps = 8 * size / max(schedule.step_ns, 1.0)
-        size = size * schedule.steps
-        return self._send(src[None], dst, size, channel, delay_ns=schedule.before_ns, gbps=gbps)
-
     def add_exchange(self, peers: int) -> Ints:
-        """To the first `peers` servers of NCCL's order, in waves. The steps are those servers."""
+        """To `peers` other servers, in waves. The steps are those servers."""
         placed, schedule, cluster = self._placed, self._schedule, self._machine.cluster
         shape, size = placed.shape, schedule.slice_bytes
         _refuse_too_many(peers * placed.relays.size)
-        shifts = np.array(exchange_order(shape.servers)[:peers])
+        shifts = _some_shifts(shape.servers, peers)
         targets = (np.arange(shape.servers) + shifts[:, None]) % shape.servers
         src, dst = placed.relays, placed.relays[:, targets].swapaxes(0, 1)
         if cluster.pxn:  # data first moves to the GPU on its receiver's rail
@@ -118,7 +110,6 @@ class Traffic:
         channel: Ints | int,
         *,
         delay_ns: np.ndarray | float = 0.0,
-        gbps: np.ndarray | float = np.inf,
         channels: int = 1,
         job: int = 0,
     ) -> Ints:
@@ -142,15 +133,22 @@ class Traffic:
             delay_ns=spread(delay_ns),
             queue_pair=spread(channel) * most + np.arange(pairs),
             job=job,
-            max_gbps=spread(gbps) / spread(parts),
         )
 
 
 def _refuse_too_many(messages: int) -> None:
-    if messages > _MOST_MESSAGES:
+    if messages > MOST_MESSAGES:
         cause = f"{messages:,} messages are too many to simulate one by one"
-        fix = "use fewer GPUs or a smaller size, and neither --exact nor a timed failure"
+        fix = f"use fewer GPUs, or a smaller size with --exact; the limit is {MOST_MESSAGES:,}"
         raise InputError(Problem(cause, fix))
+
+
+def _some_shifts(servers: int, count: int) -> Ints:
+    """In NCCL's order. Its first peers are mostly near, so a part is taken from all distances."""
+    order = np.array(exchange_order(servers))
+    by_distance = np.argsort(np.minimum(order, servers - order), kind="stable")
+    middles = (2 * np.arange(count) + 1) * len(order) // (2 * count)
+    return order[np.sort(by_distance[middles])]
 
 
 def exchange_order(servers: int) -> list[int]:

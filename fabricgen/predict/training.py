@@ -1,36 +1,36 @@
 """A training step: compute at a stated efficiency, overlapped with predicted collectives."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from fabricgen.errors import FabricgenError, InputError, Problem
+from fabricgen.errors import FabricgenError, InputError
 from fabricgen.intent.accelerators import GpuModel
 from fabricgen.intent.catalogue import Catalogue
 from fabricgen.intent.workloads import Training
 from fabricgen.predict.collectives import Prediction, Request, predict
-from fabricgen.predict.evidence import STEP_MARGIN, margin
+from fabricgen.predict.estimates import Estimate
+from fabricgen.predict.evidence import STEP_MARGIN, busbw_ends, margin
+from fabricgen.predict.failures import missed_failures, never_happened
 from fabricgen.predict.jobs import Job, Machine, slowest_gpu
+from fabricgen.predict.overlap import StepTime, step_time
 from fabricgen.predict.parallelism import Exchange, Layout, lay_out
+from fabricgen.predict.reach import USUAL, Work
 from fabricgen.predict.runner import run_all
+from fabricgen.predict.timed import Course, Moment, Recovery, moments, old_faults
 from fabricgen.progress import Progress, no_progress
+from fabricgen.sim.faults import Fault
 
-_TENSOR_PAIRS = 2  # an all-gather and a reduce-scatter, round attention and round feed-forward
-_EXPERT_EXCHANGES = 2  # tokens go to their experts, and come back
+_STRIKES = (0.5, 0.2, 0.8, 0.35, 0.65)  # how far through a collective a failure is tried
 
 
 @dataclass(frozen=True, slots=True)
-class StepTime:
-    """In seconds, on the slowest stage."""
+class Interruption:
+    """The failures that happen during a step, and what the steps before and after it take."""
 
-    compute: float
-    bubble: float
-    exposed: dict[str, float]
-    """Communication that compute does not hide, by kind of parallelism."""
-
-    @property
-    def total(self) -> float:
-        return self.compute + self.bubble + sum(self.exposed.values())
+    failures: tuple[str, ...]
+    before_s: float
+    after_s: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,9 @@ class Step:
     most_s: float
     """The step with every collective at either end of its range, and a margin."""
     collectives: tuple[tuple[Exchange, Prediction], ...]
-    notes: tuple[str, ...]
+    """After the last timed failure, if there is one."""
+    notes: tuple[str, ...] = ()
+    interruption: Interruption | None = None
 
     @property
     def tokens(self) -> int:
@@ -66,12 +68,13 @@ def predict_step(
     *,
     tenant: str | None = None,
     seed: int = 1,
+    reach: Work = USUAL,
     progress: Progress = no_progress,
 ) -> Step:
+    """Timed faults count from the step's start. Raises InputError for one beyond its end."""
     servers = machine.servers_of(tenant)
     layout = lay_out(job, catalogue, len(servers), min(map(len, servers)))
     gpu = slowest_gpu(machine, [gpus[0] for gpus in servers])
-    exchanges = layout.exchanges()
     requests = [
         Request(
             each.collective,
@@ -79,72 +82,126 @@ def predict_step(
             Job(layout.gpus, None, job.placement, tenant, each.group),
             seed,
             seeds=None,
+            reach=reach,
         )
-        for each in exchanges
+        for each in layout.exchanges()
     ]
-    found = run_all(predict, machine, requests, progress=progress)
-    if stalled := next((each for each in found if each.time_us is None), None):
-        raise FabricgenError(f"{stalled.collective} never finished: {stalled.network.stall}")
-    collectives = tuple(zip(exchanges, found, strict=True))
-    least, usual, most = (step_time(layout, gpu, _seconds(collectives, end)) for end in (-1, 0, 1))
-    notes = []
-    if layout.state_bytes > gpu.memory_gb * 1e9:
-        notes.append(
-            f"This layout does not fit: weights, gradients and Adam need "
-            f"{layout.state_bytes / 1e9:,.0f} GB of each GPU's {gpu.memory_gb:g}."
+    predictor = _StepPredictor(machine, layout, gpu, requests, progress)
+    step = predictor.steady(old_faults(machine.cluster.faults))
+    if timed := list(moments(machine.cluster.faults)):
+        step = predictor.interrupted(step, timed)
+    if layout.state_bytes <= gpu.memory_gb * 1e9:
+        return step
+    note = (
+        f"This layout does not fit: weights, gradients and Adam need "
+        f"{layout.state_bytes / 1e9:,.0f} GB of each GPU's {gpu.memory_gb:g}."
+    )
+    return replace(step, notes=(*step.notes, note))
+
+
+@dataclass(frozen=True)
+class _StepPredictor:
+    machine: Machine
+    layout: Layout
+    gpu: GpuModel
+    requests: list[Request]
+    """One for each of the layout's exchanges."""
+    progress: Progress
+
+    def steady(self, faults: tuple[Fault, ...]) -> Step:
+        """A step in which the fabric does not change."""
+        found = self._predict([(faults, request) for request in self.requests])
+        collectives = tuple(zip(self.layout.exchanges(), found, strict=True))
+        least, usual, most = (
+            step_time(self.layout, self.gpu, _seconds(collectives, end)) for end in (-1, 0, 1)
         )
-    ends = least.total * (1 - STEP_MARGIN), most.total * (1 + STEP_MARGIN)
-    return Step(layout, gpu, usual, *ends, collectives, tuple(notes))
-
-
-def step_time(layout: Layout, gpu: GpuModel, seconds: Mapping[str, float]) -> StepTime:
-    """`seconds` holds a layer's collectives by their purpose.
-
-    Tensor and expert collectives block. FSDP gathers one layer ahead and reduces one behind.
-    """
-    job, layers, passes = layout.job, layout.stage_layers, layout.micro_batches
-    time = defaultdict(float, seconds)
-    compute_s = _forward_s(layout, gpu)
-    blocking = {
-        "tensor": _TENSOR_PAIRS * time["tensor"],
-        "expert": _EXPERT_EXCHANGES * time["expert"],
-    }
-    forward_s = compute_s + sum(blocking.values())
-    backward_s = forward_s + compute_s + forward_s * job.recompute
-    exposed = {
-        name: passes * layers * each * (2 + job.recompute) for name, each in blocking.items()
-    }
-
-    def unhidden(layer_s: float, communication_s: float, at_the_end_s: float) -> float:
-        return (layers - 1) * max(communication_s - layer_s, 0) + at_the_end_s
-
-    gather_s, scatter_s = time["weights"], time["gradients"]
-    reduce_s = scatter_s + time["replicas"]
-    gathering = unhidden(forward_s, gather_s, gather_s)
-    if job.pipeline > 1:  # A stage keeps its weights gathered for the whole step.
-        exposed["data"] = gathering + unhidden(backward_s, reduce_s, reduce_s)
-    else:
-        exposed["data"] = (
-            passes * gathering
-            + (passes - 1) * unhidden(backward_s, gather_s + scatter_s, scatter_s)
-            + unhidden(backward_s, gather_s + reduce_s, reduce_s)
+        return Step(
+            layout=self.layout,
+            gpu=self.gpu,
+            time=usual,
+            least_s=least.total * (1 - STEP_MARGIN),
+            most_s=most.total * (1 + STEP_MARGIN),
+            collectives=collectives,
         )
-    # One forward, one backward: a stage's sends overlap its work once the pipeline is full.
-    stage_s, send_s = layers * (forward_s + backward_s), 2 * time["pipeline"]
-    waits_s = passes * max(job.interleave * send_s - stage_s, 0)
-    exposed["pipeline"] = (job.pipeline - 1) * send_s + waits_s
-    bubble_s = (job.pipeline - 1) * stage_s / job.interleave
-    return StepTime(passes * layers * compute_s * (3 + job.recompute), bubble_s, exposed)
+
+    def interrupted(self, healthy: Step, timed: list[Moment]) -> Step:
+        """A step with faults at these times from its start."""
+        step = healthy
+        course = Course(self.machine.cluster.fabric, [(0.0, _estimate(step))], [])
+        for moment in timed:
+            end_ns = course.estimate().time_ns
+            if moment.at_ns >= end_ns:
+                missed = missed_failures(self.machine.cluster.faults, end_ns)
+                raise InputError(never_happened(missed, end_ns / 1000, "the step"))
+            if moment.cut_ports and (recovery := self._recovery(step, moment)):
+                course.recoveries.append(recovery)
+            step = self.steady(moment.striking(None))
+            course.paces.append((moment.at_ns, _estimate(step)))
+        estimate = course.estimate()
+        lost_s = max(estimate.time_ns / 1e9 - healthy.time.total, 0.0)
+        names = tuple(fault.name for moment in timed for fault in moment.new)
+        return replace(
+            step,
+            time=replace(healthy.time, exposed={**healthy.time.exposed, "failure": lost_s}),
+            least_s=estimate.least_ns / 1e9,
+            most_s=estimate.most_ns / 1e9,
+            interruption=Interruption(names, healthy.time.total, step.time.total),
+        )
+
+    def _recovery(self, before: Step, moment: Moment) -> Recovery | None:
+        """The worst of several strikes. None if no packet is lost.
+
+        A loss costs a timeout only if no later packet reveals it, which turns on the microsecond.
+        """
+        timeout_ns = self.machine.cluster.fabric.transport.timeout_ns
+        found = []
+        for share in _STRIKES:
+            recovery = self._strike(before, moment, share)
+            if recovery is None:
+                continue
+            found.append(recovery)
+            if recovery.struck_ns >= timeout_ns:
+                break
+        return max(found, key=lambda each: each.struck_ns, default=None)
+
+    def _strike(self, before: Step, moment: Moment, share: float) -> Recovery | None:
+        """Lets the faults happen in each collective, after this share of its traffic."""
+        spans_us = [found.traffic_us for _, found in before.collectives]
+        strikes_us = [first_us + share * (last_us - first_us) for first_us, last_us in spans_us]
+        tasks = [
+            (moment.striking(1000 * strike_us), replace(request, seeds=1))
+            for strike_us, request in zip(strikes_us, self.requests, strict=True)
+        ]
+        seconds: dict[str, float] = defaultdict(float)
+        waits_us = []
+        for (exchange, _), strike_us, struck in zip(
+            before.collectives, strikes_us, self._predict(tasks), strict=True
+        ):
+            time_us = struck.time_us or 0.0
+            seconds[exchange.purpose] += time_us / 1e6
+            if struck.network.drops:
+                waits_us.append(time_us - strike_us)
+        if not waits_us:
+            return None
+        whole_s = step_time(self.layout, self.gpu, seconds).total
+        return Recovery(moment.at_ns, 1000 * max(waits_us), 1e9 * whole_s)
+
+    def _predict(self, tasks: list[tuple[tuple[Fault, ...], Request]]) -> list[Prediction]:
+        found = run_all(_predict_under, self.machine, tasks, progress=self.progress)
+        if stalled := next((each for each in found if each.time_us is None), None):
+            raise FabricgenError(f"{stalled.collective} never finished: {stalled.network.stall}")
+        return found
 
 
-def _forward_s(layout: Layout, gpu: GpuModel) -> float:
-    """One layer's compute for one micro-batch."""
-    job, model = layout.job, layout.model
-    tflops = gpu.fp8_tflops if job.precision == "fp8" else gpu.bf16_tflops
-    if tflops is None:
-        raise InputError(Problem(f"{gpu.title} has no fp8", "use bf16"))
-    flops = layout.tokens * model.flops_per_token(job.sequence) / 3 / model.layers / layout.tensor
-    return flops / (tflops * 1e12 * job.compute_efficiency)
+def _predict_under(
+    machine: Machine, task: tuple[tuple[Fault, ...], Request], progress: Progress
+) -> Prediction:
+    faults, request = task
+    return predict(machine.with_faults(faults), request, progress)
+
+
+def _estimate(step: Step) -> Estimate:
+    return Estimate(1e9 * step.time.total, 1e9 * step.least_s, 1e9 * step.most_s, is_settled=True)
 
 
 def _seconds(collectives: Sequence[tuple[Exchange, Prediction]], end: int) -> dict[str, float]:
@@ -152,8 +209,8 @@ def _seconds(collectives: Sequence[tuple[Exchange, Prediction]], end: int) -> di
     total: dict[str, float] = defaultdict(float)
     for exchange, found in collectives:
         time_s = (found.time_us or 0) / 1e6
-        if end and found.spread and found.busbw_gb_s:
-            rate = found.spread.min_busbw_gb_s if end > 0 else found.spread.max_busbw_gb_s
-            time_s *= found.busbw_gb_s / (rate or found.busbw_gb_s)
+        if end and found.busbw_gb_s:
+            least, most = busbw_ends(found)
+            time_s *= found.busbw_gb_s / ((least if end > 0 else most) or found.busbw_gb_s)
         total[exchange.purpose] += time_s / (1 - end * margin(found))
     return total

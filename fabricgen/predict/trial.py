@@ -12,6 +12,7 @@ from fabricgen.predict.collectives import Prediction, Request, predict
 from fabricgen.predict.costs import Outlay, outlay
 from fabricgen.predict.failures import Failure
 from fabricgen.predict.jobs import Job, Machine, read_machine, spines_of
+from fabricgen.predict.reach import OVERVIEW
 from fabricgen.predict.runner import run_all
 from fabricgen.predict.suite import gpus_within
 from fabricgen.predict.training import Step, predict_step
@@ -75,7 +76,7 @@ def run_trial(
     found = run_all(_try, machines, [(case, seed) for case in cases], progress=progress)
     notes, step = list(healthy.notes()), None
     try:
-        step = predict_step(healthy, job, catalogue, seed=seed, progress=progress)
+        step = predict_step(healthy, job, catalogue, seed=seed, reach=OVERVIEW, progress=progress)
         notes += step.notes
     except FabricgenError as error:
         notes.append(f"No training step: {str(error).splitlines()[0]}.")
@@ -104,7 +105,9 @@ def _try(
         job = Job(job.gpus and job.gpus // (2 * width) * width, noisy=True)
     try:
         found = predict(
-            machine, Request(case.collective, case.size_bytes, job, seed, seeds=None), progress
+            machine,
+            Request(case.collective, case.size_bytes, job, seed, seeds=None, reach=OVERVIEW),
+            progress,
         )
     except InputError as error:
         return error.problems[0].cause

@@ -9,8 +9,9 @@ from fabricgen.predict.evidence import LARGE_MARGIN, WIDE_MARGIN
 from fabricgen.predict.trial import Trial
 
 RANGES = (
-    f"A range is the spread over seeds, widened by {LARGE_MARGIN:.0%} from 256M up and by "
-    f"{WIDE_MARGIN:.0%} for smaller sizes, permutations, sampled trees and congested spines. "
+    f"A range is the spread over seeds, and that of a run too long to simulate whole. "
+    f"It is widened by {LARGE_MARGIN:.0%} from 256M up and by "
+    f"{WIDE_MARGIN:.0%} for smaller sizes, permutations and congested spines. "
     "Where ranges meet, the result is too close to call. "
     "No measurement covers a failure or a noisy tenant."
 )

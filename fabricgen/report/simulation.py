@@ -1,8 +1,9 @@
 """Predicted collectives, as nccl-tests' table and as JSON."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 
+from fabricgen.phrases import some_of
 from fabricgen.predict.acceptance import Acceptance, Measurement
 from fabricgen.predict.collectives import Prediction
 from fabricgen.predict.evidence import LARGE_BYTES
@@ -25,8 +26,11 @@ def predictions_json(predictions: Sequence[Prediction], notes: Sequence[str]) ->
 
 def result_json(prediction: Prediction) -> dict[str, object]:
     result = asdict(replace(prediction, link_use={}))
-    del result["link_use"], result["line_rate_busbw_gb_s"]
-    return result
+    hidden = [field.name for field in fields(prediction) if not field.repr]
+    return {key: value for key, value in result.items() if key not in hidden} | {
+        "time_range_us": prediction.time_range_us,
+        "busbw_range_gb_s": prediction.busbw_range_gb_s,
+    }
 
 
 def algorithm_label(prediction: Prediction) -> str:
@@ -69,7 +73,7 @@ def prediction_lines(predictions: Sequence[Prediction], notes: Sequence[str]) ->
     ):
         yield "#" + _COLUMNS.format(*heading)[1:].rstrip()
     for each in predictions:
-        figures, ends = (each.time_us, each.algbw_gb_s, each.busbw_gb_s), each.spread
+        figures = (each.time_us, each.algbw_gb_s, each.busbw_gb_s)
         yield _COLUMNS.format(
             each.size_bytes,
             each.size_bytes // 4 // (each.gpus if each.collective in _SPLIT_AMONG_RANKS else 1),
@@ -79,7 +83,7 @@ def prediction_lines(predictions: Sequence[Prediction], notes: Sequence[str]) ->
             f"{each.network.spine_share * 100:.0f}",
             algorithm_label(each),
             each.method,
-            f"{ends.min_busbw_gb_s:.2f} to {ends.max_busbw_gb_s:.2f}" if ends else "",
+            _remarks(each),
         ).rstrip()
     mean = sum(each.busbw_gb_s or 0 for each in predictions) / len(predictions)
     yield f"# Avg bus bandwidth    : {mean:.4f}"
@@ -87,6 +91,17 @@ def prediction_lines(predictions: Sequence[Prediction], notes: Sequence[str]) ->
     said = list(network_lines(largest.network))
     yield from (f"#   {line}" for line in (said if largest.servers > 1 else said[-1:]))
     yield from (f"# Note: {note}" for note in notes)
+
+
+def _remarks(prediction: Prediction) -> str:
+    remarks = []
+    if spread := prediction.spread:
+        remarks.append(f"{spread.min_busbw_gb_s:.2f} to {spread.max_busbw_gb_s:.2f}")
+    if ends := prediction.busbw_range_gb_s:
+        remarks.append(f"range {ends[0]:.2f} to {ends[1]:.2f} GB/s")
+    if prediction.missed_failures:
+        remarks.append(f"over before {some_of(prediction.missed_failures)}")
+    return "; ".join(remarks)
 
 
 def acceptance_json(acceptance: Acceptance, notes: Sequence[str]) -> dict[str, object]:
@@ -138,7 +153,7 @@ def _measurement_line(each: Measurement) -> str:
         *map(_figure, figures),
         "N/A" if each.ratio is None else f"{100 * each.ratio:.0f}",
         algorithm_label(prediction),
-        "SHORT" if each.short else "",
+        f"{'SHORT' if each.short else ''} {_remarks(prediction)}".strip(),
     ).rstrip()
 
 

@@ -28,6 +28,7 @@ def traffic_json(
                 "time_us": time_us,
                 "algbw_gb_s": gb_s,
                 "busbw_gb_s": gb_s,
+                "time_range_us": result.time_range_us,
                 "method": result.method,
                 "network": asdict(result.network),
             }
@@ -67,6 +68,12 @@ def traffic_lines(traffic: Traffic, result: TrafficResult, notes: Sequence[str])
     for name, times in rows:
         cells = "".join(f"{x:12.2f}" for x in asdict(times).values()) if times else "  never"
         yield name.ljust(width) + cells
+    if result.time_range_us:
+        least_us, most_us = result.time_range_us
+        yield (
+            f"The last flow finishes between {least_us:,.2f} and {most_us:,.2f} us: "
+            f"{result.network.caveat}."
+        )
     yield ""
     yield from network_lines(result.network)
     yield from (f"Note: {note}" for note in notes)
@@ -76,8 +83,8 @@ def network_lines(network: NetworkSummary) -> Iterator[str]:
     yield f"Crossed the spines: {network.spine_share:.0%} of the traffic."
     if network.sample_us is not None:
         yield (
-            f"Link use, queues and counts are those of a sample: the first "
-            f"{network.sample_us:,.0f} us, start-up included."
+            f"Queues are those of a sample of {network.sample_us:,.0f} us. "
+            "Link use and counts are scaled to the whole run."
         )
     uses = (("host links", network.host_link_use), ("fabric links", network.fabric_link_use))
     if parts := [f"{name} {use.mean:.0%} (busiest {use.max:.0%})" for name, use in uses if use]:
@@ -90,8 +97,6 @@ def network_lines(network: NetworkSummary) -> Iterator[str]:
         f"trims {network.trims:,}, packets resent {network.resent_packets:,}."
     )
     yield f"{'Stalled' if network.stall else 'Bottleneck'}: {network.bottleneck}."
-    if network.caveat:
-        yield f"Caution: {network.caveat}."
 
 
 def _plot(timeline: Sequence[Sample]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from fabricgen.phrases import some_of
 from fabricgen.predict.sizes import size_label
 from fabricgen.predict.training import Step
 from fabricgen.report.simulation import algorithm_label, result_json
@@ -26,6 +27,12 @@ def step_json(step: Step, notes: Sequence[str] = ()) -> dict[str, object]:
         "tokens_per_s": round(step.tokens / time.total, 3),
         "tokens_per_gpu_s": round(step.tokens_per_gpu_s, 3),
         "mfu_percent": round(100 * step.mfu, 3),
+        "interruption": step.interruption
+        and {
+            "failures": list(step.interruption.failures),
+            "step_before_ms": _ms(step.interruption.before_s),
+            "step_after_ms": _ms(step.interruption.after_s),
+        },
         "collectives": [
             {"purpose": exchange.purpose} | result_json(found)
             for exchange, found in step.collectives
@@ -51,6 +58,12 @@ def step_summary(step: Step) -> Iterator[str]:
         + f" and the pipeline's bubble {time.bubble * 1e3:,.1f}" * bool(time.bubble)
         + "."
     )
+    if step.interruption:
+        yield (
+            f"That is the step with {some_of(step.interruption.failures)} in it. "
+            f"Those before it take {step.interruption.before_s * 1e3:,.1f} ms, and those after it "
+            f"{step.interruption.after_s * 1e3:,.1f} ms, with the collectives below."
+        )
     parts = ", ".join(f"{name} {each * 1e3:,.1f}" for name, each in time.exposed.items() if each)
     exposed_s = sum(time.exposed.values())
     yield (

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from fabricgen.errors import FabricgenError, InputError, Problem
+from fabricgen.errors import InputError, Problem
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.fabric import Fabric, Floats, Ints, Routes
 from fabricgen.sim.fabric_tables import lay_out_fabric, set_link_speeds, set_routes
-from fabricgen.sim.fastforward import FastForward
+from fabricgen.sim.fastforward import USUAL_REACH_PACKETS, FastForward
 from fabricgen.sim.faults import BEFORE_THE_RUN, Fault, FaultPlan
 from fabricgen.sim.kernel.codes import NEVER, NONE
 from fabricgen.sim.kernel.loading import load_kernel
@@ -27,6 +27,8 @@ _SHORTEST_SAMPLE_PS = 2_000_000
 _SAMPLES_PER_ELAPSED = 24  # a sample lasts this part of the time so far
 _MOST_PACKETS = 1 << 27
 _EVENTS_PER_PACKET = 4
+_BYTES_PER_PACKET = 160  # its row, its events and its places in the scheduler
+_LONGEST_RUN_PS = 10 * 86_400 * 10**12  # far from where a sum of picoseconds would overflow
 _FUTILE_RESENDS = 50_000_000  # in a row, with nothing delivered
 
 
@@ -37,10 +39,14 @@ def simulate(
     faults: Sequence[Fault] = (),
     seed: int = 1,
     exact: bool = False,
+    reach_packets: float = USUAL_REACH_PACKETS,
     scheduler: Literal["windows", "heap"] = "windows",
     progress: Progress = no_progress,
 ) -> Result:
     """The same arguments give the same result. Flows that can never finish set `Result.stall`.
+
+    Unless `exact`, steady stretches are fast-forwarded. A run that does not settle is simulated
+    whole if it has at most `reach_packets`, and otherwise sets `Result.is_rough`.
 
     Raises InputError if two endpoints have no path even at the start.
     """
@@ -53,16 +59,32 @@ def simulate(
     discarded_hops = 0
     while True:
         run = _Run(fabric, workload, plan, routes, seed)
-        run.reserve(min(packet_room, _MOST_PACKETS), uses_heap=scheduler == "heap")
+        room = _affordable_room(min(packet_room, _MOST_PACKETS))
+        run.reserve(room, uses_heap=scheduler == "heap")
         try:
-            if run.complete(exact, progress):
+            if run.complete(None if exact else reach_packets, progress):
                 return run.result(time.thread_time() - started, discarded_hops)
             exact = True
         except BufferError:  # the kernel cannot allocate, so the run starts again with more room
             if packet_room >= _MOST_PACKETS:
-                raise FabricgenError("too many packets are queued at once to simulate") from None
+                cause = f"more than {_MOST_PACKETS:,} packets are queued at once"
+                raise InputError(Problem(cause, "use fewer flows, or smaller buffers")) from None
+            if room < packet_room:
+                raise MemoryError from None
             packet_room *= 8
         discarded_hops += run.packet_hops
+        del run  # before the next one takes as much memory again
+
+
+def _affordable_room(packets: int) -> int:
+    """Room that is never used costs only addresses, but `ulimit -v` counts those too."""
+    while True:
+        try:
+            np.empty(2 * packets * _BYTES_PER_PACKET, dtype=np.uint8)
+        except MemoryError:
+            packets //= 2
+        else:
+            return packets
 
 
 def _check_paths(fabric: Fabric, routes: Routes, plan: FaultPlan, workload: Workload) -> None:
@@ -110,10 +132,10 @@ class _Run:
     def packet_hops(self) -> int:
         return int(self._memory.sim["packet_hops"])
 
-    def complete(self, exact: bool, progress: Progress) -> bool:
+    def complete(self, reach_packets: float | None, progress: Progress) -> bool:
         """False if it fast-forwarded where, as it turned out, every packet counts."""
         sim, advance = self._memory.sim, load_kernel()
-        pace = None if exact else FastForward(self._memory)
+        pace = None if reach_packets is None else FastForward(self._memory, reach_packets)
         total_bytes = int(self._memory["flows"]["size"][uses_network(self._workload)].sum())
         done_bytes, next_event_ps = 0, NEVER
         while sim["unfinished"] and not self._is_livelocked:
@@ -139,7 +161,7 @@ class _Run:
             done_bytes += int(sim["delivered_bytes"] * sim["weight"])
             self._sample(until_ps)
             progress(SIMULATING, min(done_bytes, total_bytes), total_bytes)
-        self._is_rough = bool(pace and pace.is_chaotic and self._skipped_ps)
+        self._is_rough = bool(pace and pace.is_rough and self._skipped_ps)
         return True
 
     def _sample_end_ps(self, busy_ps: int, pace: FastForward | None) -> int:
@@ -174,6 +196,9 @@ class _Run:
         sim, length_ps = self._memory.sim, until_ps - self._now_ps
         self._now_ps = until_ps
         self._skipped_ps += length_ps * int(sim["weight"] - 1)
+        if until_ps + self._skipped_ps > _LONGEST_RUN_PS:
+            cause = "the simulated run lasts more than ten days"
+            raise InputError(Problem(cause, "send less, or use faster links"))
         gbps = 8000.0 * sim["delivered_bytes"] / length_ps
         self._samples.append(((until_ps + self._skipped_ps) / 1000, sim["deepest_bytes"], gbps))
         if sim["delivered_bytes"]:

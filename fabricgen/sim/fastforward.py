@@ -4,13 +4,21 @@ Packets go on flowing through the same queues, so flows still share links as the
 that outlast others still speed up. What is stretched is the time that they take to react. So the
 weight is kept low enough for every flow to last many round trips and packets, and it returns to 1
 for whatever happens at a set time: a fault, a start, a timeout or a dependency.
+
+Where congestion control holds flows back, their shares never settle: one mark more or less moves
+their ends by percents. Such a run is simulated packet by packet, if that is within reach.
 """
 
 import numpy as np
 
 from fabricgen.sim.fabric import Floats, Ints
-from fabricgen.sim.kernel.codes import COST_SHIFT, DCQCN, NONE
+from fabricgen.sim.kernel.codes import COST_SHIFT, DCQCN, DELAY, NONE, NSCC
 from fabricgen.sim.memory import Memory
+
+USUAL_REACH_PACKETS = 1 << 28  # a minute or two
+SETTLED_ERROR = 0.03
+ROUGH_ERROR = 0.2
+"""Bounds on the error of the last finish time, as benchmarks/fast_forward.py finds them."""
 
 _REVIEW_RTTS = 4
 _SHORTEST_REVIEW_PS = 20_000_000
@@ -27,17 +35,18 @@ _LEAST_RTTS_CONGESTED = 200
 # A weight above this is used only as far as it takes to get a run down to a quick one.
 _USUAL_WEIGHT = 7
 _QUICK_PACKETS = 2_000_000  # about a second
-_AFFORDABLE_PACKETS = 1 << 24  # about ten
+_ROUGH_REACH = 0.25  # the part of the reach that a run beyond it is brought down to
 
 _SETTLING_RTTS = 800  # congested flows that are shorter than this never leave their transients
 _HELD_BACK = 0.01  # of a NIC's whole time
+_FULL_NIC = 0.9
 
 
 class FastForward:
     """`review` is due at `review_ps`, on the events' own clock."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, reach_packets: float) -> None:
+        self._memory, self._reach_packets = memory, reach_packets
         sim = memory.sim
         self._period_ps = max(_REVIEW_RTTS * int(sim["rtt_ps"]), _SHORTEST_REVIEW_PS)
         self.review_ps = self._period_ps
@@ -45,20 +54,23 @@ class FastForward:
         self._packets = float(self._wire_bytes.sum(dtype=np.float64) / sim["packet_bytes"])
         self._reviewed_ps = self._upset_ps = self._lost = self._signals = 0
         self._received = np.zeros(len(memory["receivers"]), dtype=np.int64)
+        self._busy_ps = np.zeros(len(memory["ports"]), dtype=np.int64)
         self._rate = 0.0
         self._is_restless = False
         self.is_chaotic = False
-        """DCQCN has held flows back, so one mark more or less moves their ends by percents."""
+        """Congestion control has held flows back."""
 
     @property
     def gives_up(self) -> bool:
         """Where chance decides the ends of flows, only the same packets give the same result.
 
-        So all of them are simulated, if that is affordable.
+        So all of them are simulated, if that is within reach.
         """
-        if self.is_chaotic:
-            return self._packets <= _AFFORDABLE_PACKETS
-        return self._is_restless and self._packets <= _QUICK_PACKETS
+        return (self.is_chaotic or self._is_restless) and self._packets <= self._reach_packets
+
+    @property
+    def is_rough(self) -> bool:
+        return self.is_chaotic or self._is_restless
 
     def review(self, now_ps: int, free_ps: int) -> None:
         """Sets the weight until the next review. Nothing is due from outside for `free_ps`."""
@@ -76,9 +88,11 @@ class FastForward:
         self._upset_ps = max(self._upset_ps, int(flows["start_ps"][active].max(initial=0)))
         if self._has_timers_running() or not rate or not len(active):
             self._upset_ps = reported_ps
-        self.is_chaotic = self.is_chaotic or self._dcqcn_holds_back(active, reported_ps)
-        self._is_restless = self._is_restless or self._may_hide_marks()
         is_congested = self._saw_congestion()
+        self.is_chaotic = self.is_chaotic or self._dcqcn_holds_back(active, reported_ps)
+        if self._leaves_a_nic_idle(active, now_ps) and is_congested:
+            self.is_chaotic = True
+        self._is_restless = self._is_restless or self._may_hide_marks()
         weight = min(
             1 + _GROWTH * (reported_ps - self._upset_ps) / period_ps,
             free_ps / period_ps,
@@ -99,7 +113,7 @@ class FastForward:
 
     def _useful_weight(self) -> float:
         if self.is_chaotic:
-            return -(-self._packets // _AFFORDABLE_PACKETS)
+            return -(-self._packets // (_ROUGH_REACH * self._reach_packets))
         return max(_USUAL_WEIGHT, self._packets / _QUICK_PACKETS)
 
     def _has_timers_running(self) -> bool:
@@ -137,6 +151,19 @@ class FastForward:
         own_ps = unsent * byte_ps / np.where(states["cut_ps"], states["rate"], 1.0)
         nic_ps = np.bincount(nic, unsent)[nic] * byte_ps
         return bool((own_ps - nic_ps > _HELD_BACK * (reported_ps + nic_ps)).any())
+
+    def _leaves_a_nic_idle(self, active: Ints, now_ps: int) -> bool:
+        """Whether a window has kept a NIC that had data to send from sending, since last time."""
+        memory, sim = self._memory, self._memory.sim
+        if sim["control"] not in (NSCC, DELAY):
+            return False
+        before_ps, self._busy_ps = self._busy_ps, memory["ports"]["busy_ps"].copy()
+        span_ps = (now_ps - self._reviewed_ps) * int(sim["weight"])
+        flows = memory["flows"][active]
+        began_earlier = flows["start_ps"] <= now_ps + sim["skipped_ps"] - span_ps
+        senders = flows["node"][began_earlier & (flows["furthest"] < flows["size"])]
+        busy_ps = (self._busy_ps - before_ps)[memory["nodes"]["port"][senders]]
+        return bool((busy_ps < _FULL_NIC * span_ps).any())
 
     def _safe_weight(
         self, active: Ints, rates: Floats, period_ps: int, is_steady: bool, is_congested: bool

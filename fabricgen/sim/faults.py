@@ -21,6 +21,7 @@ class Fault:
     ports: tuple[int, ...]
     speed_share: float = 0.0
     at_ns: float | None = None
+    name: str = ""  # for messages
 
 
 def switch_fault(

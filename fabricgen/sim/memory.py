@@ -1,13 +1,31 @@
 """The kernel's state as numpy arrays, seen from Python."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, get_args
 
 import numpy as np
 
+from fabricgen.errors import InputError, Problem
 from fabricgen.sim.kernel.jit import columns, dtype_of
 from fabricgen.sim.kernel.state import Sim
 
 _CACHE_LINE = 64
+
+
+class OutOfMemoryError(InputError):
+    """The run does not fit the memory that this process may use."""
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Raises OutOfMemoryError if the block cannot allocate what it needs."""
+    try:
+        yield
+    except MemoryError:
+        cause = "this simulation needs more memory than the process may use"
+        fix = "use a smaller size, fewer GPUs or fewer flows, or raise the limit"
+        raise OutOfMemoryError(Problem(cause, fix)) from None
 
 
 def _rows(row: type, count: int) -> np.ndarray:

@@ -51,7 +51,7 @@ class Result:
     ports: PortStats
     timeline: Timeline
     method: Literal["packet", "extrapolated"]
-    is_rough: bool  # extrapolated although DCQCN held flows back, which chance decides
+    is_rough: bool  # fast-forwarded although its rates had not settled
     packet_hops: int  # data packets times links crossed, really simulated
     resent_packets: int
     unroutable_packets: int
@@ -66,9 +66,24 @@ class Result:
         return float(np.nanmax(self.finish_ns, initial=0.0))
 
     @property
+    def span_ns(self) -> float:
+        """The length of the run."""
+        if self.stall:
+            return float(self.timeline.time_ns.max(initial=0.0))
+        return self.end_ns + self.idle_ns
+
+    @property
+    def lost_packets(self) -> int:
+        return int(self.ports.drops.sum()) + self.unroutable_packets
+
+    @property
+    def met_congestion(self) -> bool:
+        """Whether any packet was marked, trimmed, lost, or held up by the next hop."""
+        ports = self.ports
+        signs = (ports.marks, ports.trims, ports.pauses, ports.stalled_ns)
+        return self.lost_packets > 0 or any(column.any() for column in signs)
+
+    @property
     def utilization(self) -> Floats:
         """By port, the share of the run for which it was sending."""
-        span_ns = (
-            self.timeline.time_ns.max(initial=0.0) if self.stall else self.end_ns + self.idle_ns
-        )
-        return np.minimum(self.ports.busy_ns / max(span_ns, 1e-3), 1.0)
+        return np.minimum(self.ports.busy_ns / max(self.span_ns, 1e-3), 1.0)

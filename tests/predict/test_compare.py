@@ -8,9 +8,10 @@ from fabricgen.intent.load import parse_intent
 from fabricgen.predict.candidates import fabric_variants
 from fabricgen.predict.comparison import TOO_CLOSE, compare
 from fabricgen.predict.costs import outlay
-from fabricgen.predict.evidence import margin
+from fabricgen.predict.evidence import busbw_ends
+from fabricgen.predict.reach import Work
 from fabricgen.topology.materials import bill_of_materials
-from tests.predict.machines import GIB, INFINIBAND, built, over_spines, predicted
+from tests.predict.machines import GIB, built, over_spines, predicted
 from tests.support import fabricgen
 
 NETWORK_PRICES = "qm9700: 30000, optic: 1000, fibre: 50, copper: 200, active-copper: 400"
@@ -69,11 +70,9 @@ def test_a_verdict_is_given_only_where_ranges_part():
     )
 
 
-def test_a_tree_with_skipped_steps_gets_the_wide_range():
-    tree, ring = (
-        predicted(INFINIBAND, "all_reduce", 16 * GIB, algorithm=name) for name in ("tree", "ring")
-    )
-    assert (margin(tree), margin(ring)) == (0.15, 0.05)
+def test_the_range_of_a_long_run_widens_its_figure():
+    found = predicted("gpus: 64\nfabric: roce\n", "all_reduce", GIB, reach=Work(1e6, 1e6))
+    assert busbw_ends(found) == pytest.approx(found.busbw_range_gb_s)
 
 
 def test_several_intents_are_named_by_their_files_and_stay_text(tmp_path):

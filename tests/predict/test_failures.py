@@ -7,8 +7,10 @@ from fabricgen.errors import InputError
 from fabricgen.intent.workloads import COLLECTIVES
 from fabricgen.predict.evidence import evidence_notes
 from fabricgen.predict.flows import read_flows
+from fabricgen.report.simulation import prediction_lines, result_json
 from fabricgen.report.traffic import network_lines
 from tests.predict.machines import GIB, INFINIBAND, MIB, ROCE, built, machine, predicted
+from tests.support import fabricgen
 
 PLANES = "gpus: 16\nfabric: {type: spectrum-x, planes: 2}\n"
 TWO_LEAVES = "gpus: 32\nwiring: tor\nfabric: {type: roce, leaves: 2, spines: 2}\n"
@@ -21,8 +23,7 @@ def test_a_resend_that_overtakes_older_packets_does_not_stall_its_flow():
     assert found.network.stall is None
 
 
-def test_a_ring_waits_for_the_connections_that_a_failure_hit(monkeypatch):
-    monkeypatch.setattr("fabricgen.predict.execution._CONGESTED_SAMPLE_PACKETS", 0)
+def test_a_ring_waits_for_the_connections_that_a_failure_hit():
     case = (TWO_LEAVES, "all_reduce", 256 * MIB, None, ("spine01@500us",))
     usual, exact = (predicted(*case, algorithm="ring", exact=each) for each in (False, True))
     assert usual.network.drops > 0
@@ -90,3 +91,19 @@ def test_one_switch_has_no_spines_to_collide_on():
 def test_the_api_refuses_a_bad_job_or_seed(bad):
     with pytest.raises(InputError, match=f"{next(iter(bad))} is"):
         api.simulate(built(ROCE), **bad)
+
+
+@pytest.mark.parametrize("traffic", [("--sizes", "1M,64M"), ("--flows", "flows.csv")])
+def test_a_failure_that_never_happened_is_an_error(tmp_path, traffic):
+    (tmp_path / "i.yaml").write_text(TWO_LEAVES)
+    (tmp_path / "flows.csv").write_text("src,dst,bytes\n0,16,1M\n")
+    result = fabricgen("simulate", "i.yaml", *traffic, "--fail", "spine01@1s", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "spine01@1s never happened: the traffic ends after" in result.stderr
+
+
+def test_in_a_sweep_the_sizes_that_end_before_a_failure_say_so():
+    failure = "spine01=50%@200us"
+    found = [predicted(TWO_LEAVES, "all_gather", size, None, (failure,)) for size in (8, 128 * MIB)]
+    assert [result_json(each)["missed_failures"] for each in found] == [(failure,), ()]
+    assert "\n".join(prediction_lines(found, ())).count(f"over before {failure}") == 1

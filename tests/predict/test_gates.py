@@ -7,8 +7,9 @@ import pytest
 
 from fabricgen.errors import InputError
 from fabricgen.intent.load import dump_intent, parse_intent
-from fabricgen.predict.gates import check_gates
-from tests.predict.machines import GIB, ROCE, built, over_spines
+from fabricgen.predict.gates import check_gates, gates_hold
+from fabricgen.predict.jobs import Job
+from tests.predict.machines import GIB, MIB, ROCE, built, over_spines, predicted
 from tests.support import fabricgen
 
 SPINES = over_spines("infiniband", gpus=16)
@@ -28,11 +29,55 @@ RING = "collective: all-gather, size: 1 GB"
         (SPINES, "size: 8, max_time_us: 20", "failed"),
         (SPINES, "size: 8, max_time_us: 50, gpus: 8, down: [leaf02]", "passed passed"),
         (ROCE, "size: 8, max_time_us: 90, spines_down: 1", "passed skipped"),
+        (SPINES, "size: 8, max_time_us: 90, spines_down: 3", "passed skipped"),
+        (SPINES, "size: 8, max_time_us: 90, down: [spine01@1s]", "passed failed"),
     ],
 )
 def test_a_gate_is_held_in_each_state(text, gate, statuses):
     results = check_gates(built(f"{text}gates: [{{{gate}}}]"))
     assert [each.status for each in results] == statuses.split()
+    assert gates_hold(results) == (set(statuses.split()) == {"passed"})
+
+
+def gate_of(text, gate):
+    return check_gates(built(f"{text}gates: [{{{gate}}}]"))[-1]
+
+
+def test_a_gate_sees_throttling_that_builds_up_slowly():
+    result = gate_of(ROCE, "collective: broadcast, size: 4G, min_busbw_gb_s: 372")
+    assert (result.status, result.busbw_gb_s) == ("failed", pytest.approx(365.7, abs=2))
+
+
+@pytest.mark.parametrize(("factor", "status"), [(0.9999, "passed"), (1.0001, "failed")])
+def test_a_close_gate_is_decided_by_an_exact_run(factor, status):
+    exact = predicted(SPINES, "all_gather", 2 * GIB, exact=True)
+    gate = f"collective: all_gather, size: 2G, min_busbw_gb_s: {factor * exact.busbw_gb_s:.4f}"
+    result = gate_of(SPINES, gate)
+    assert (result.status, result.method, result.time_us) == (status, "packet", exact.time_us)
+    assert result.busbw_range_gb_s is None
+
+
+@pytest.mark.parametrize(("factor", "status"), [(0.98, "passed"), (0.998, "failed")])
+def test_without_an_exact_run_a_gate_passes_only_on_its_worse_end(factor, status):
+    limit = factor * predicted(SPINES, "all_gather", 4096 * GIB).busbw_gb_s
+    result = gate_of(SPINES, f"collective: all_gather, size: 4T, min_busbw_gb_s: {limit:.4f}")
+    assert (result.status, result.busbw_gb_s > limit) == (status, True)
+    if status == "failed":
+        least, most = result.busbw_range_gb_s
+        assert least < limit < most
+        assert f"range of {least:.1f} to {most:.1f} GB/s" in result.message
+
+
+def test_a_gate_tries_other_hashes_although_the_first_is_lucky():
+    text = "gpus: 16\nwiring: tor\nfabric: {type: roce, leaves: 2, spines: 2}\n"
+    text += "nccl: {queue_pairs: 1}\n"
+    job = Job(None, 2)
+    times_us = {s: predicted(text, "permutation", 4 * MIB, job, seed=s).time_us for s in range(40)}
+    limit_us = 1.02 * min(times_us.values())
+    lucky = next(s for s in range(39) if times_us[s] < limit_us < times_us[s + 1])
+    gate = f"collective: permutation, size: 4M, gpus_per_server: 2, max_time_us: {limit_us:.3f}"
+    (result,) = check_gates(built(f"{text}gates: [{{{gate}}}]"), seed=lucky)
+    assert result.status == "failed"
 
 
 @pytest.mark.parametrize(

@@ -236,3 +236,9 @@ def test_the_command_exits_by_the_verdict(tmp_path, name, cluster, code):
     document = json.loads(result.stdout)
     assert (result.returncode, document["ok"]) == (code, not code)
     assert document["results"][-1]["short"] == bool(code)
+
+
+@pytest.mark.parametrize(("share", "is_short"), [(0.9005, False), (0.8995, True)])
+def test_a_size_at_the_tolerance_is_held_against_an_exact_run(judge, share, is_short):
+    ((_, large),) = judge(log("all_gather", large=share)).tests
+    assert (large.prediction.method, large.short) == ("packet", is_short)

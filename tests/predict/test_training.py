@@ -8,8 +8,9 @@ from fabricgen.errors import InputError
 from fabricgen.intent.catalogue import built_in, entry
 from fabricgen.intent.workloads import Training
 from fabricgen.predict.jobs import Job, place
+from fabricgen.predict.overlap import step_time
 from fabricgen.predict.parallelism import lay_out
-from fabricgen.predict.training import predict_step, step_time
+from fabricgen.predict.training import predict_step
 from tests.predict.machines import INFINIBAND, machine, over_spines
 from tests.support import fabricgen
 
@@ -126,3 +127,33 @@ def test_options_replace_the_intents_keys(tmp_path):
     refused = fabricgen("training", "i.yaml", "--compute-efficiency", "45", cwd=tmp_path)
     assert refused.returncode == 2
     assert "--compute-efficiency" in refused.stderr
+
+
+SPINES = over_spines("infiniband", gpus=16)
+BOUND_BY_THE_NETWORK = Training(model="8b", sequence=1024, micro_batch=1)
+
+
+def step_s(text, *failures):
+    return predict_step(machine(text, *failures), BOUND_BY_THE_NETWORK, built_in()).time.total
+
+
+def test_a_failures_time_counts_from_the_steps_start():
+    healthy_s, slowed_s = step_s(SPINES), step_s(SPINES, "gpu001=25%")
+    assert slowed_s > 2 * healthy_s
+    found_s = step_s(SPINES, f"gpu001=25%@{750 * healthy_s:.3f}ms")
+    assert found_s == pytest.approx(0.75 * healthy_s + 0.25 * slowed_s, rel=0.001)
+
+
+def test_a_step_waits_for_the_packets_that_a_failure_loses(tmp_path):
+    (tmp_path / "i.yaml").write_text(over_spines("drivenets", gpus=16))
+    result = fabricgen("training", "i.yaml", "--fail", "ncf01@500ms", "--json", cwd=tmp_path)
+    found = json.loads(result.stdout)
+    timeout_ms = 67.1
+    assert found["exposed_by_parallelism_ms"]["failure"] > 0.9 * timeout_ms
+    assert found["step_ms"] > found["interruption"]["step_before_ms"] + 0.9 * timeout_ms
+    assert found["interruption"]["failures"] == ["ncf01@500ms"]
+
+
+def test_a_failure_after_the_step_is_an_error():
+    with pytest.raises(InputError, match="spine01@100s never happened: the step ends after"):
+        step_s(SPINES, "spine01@100s")

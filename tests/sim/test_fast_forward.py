@@ -1,17 +1,14 @@
 """Fast-forwarded runs against the same runs with every packet."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from fabricgen.predict.summary import summarize
 from fabricgen.sim import fastforward
 from fabricgen.sim.engine import simulate
 from fabricgen.sim.workload import WorkloadBuilder
 from tests.sim.fabrics import KINDS, MIB, all_to_all, clos, flows, outcome, shift, wire_ns
 
-SETTLING = ("pfc", "delay", "static", "adaptive", "nscc", "rccc", "voq")
+SETTLING = ("pfc", "static", "adaptive", "rccc", "voq")
 
 
 def both(fabric, workload):
@@ -91,10 +88,14 @@ def test_every_packet_is_simulated_once_dcqcn_holds_flows_back():
     assert fast.packet_hops > exact.packet_hops  # those of the first attempt count too
 
 
-def test_where_that_costs_too_much_the_result_says_that_it_is_rough(monkeypatch):
-    monkeypatch.setattr(fastforward, "_AFFORDABLE_PACKETS", 30_000)
+@pytest.mark.parametrize("kind", ["nscc", "delay"])
+def test_every_packet_is_simulated_once_windows_hold_flows_back(kind):
+    fast, exact = both(clos(kind), flows([4, 8, 12], 0, np.array([320, 384, 448]) * MIB))
+    assert outcome(fast)["finish_ns"] == outcome(exact)["finish_ns"]
+
+
+def test_beyond_its_reach_such_a_run_is_rough():
     fabric, workload = _calm_then_throttled()
-    result = simulate(fabric, workload)
-    assert result.method == "extrapolated"
-    assert "--exact" in summarize(fabric, workload, result).caveat
-    assert summarize(fabric, workload, replace(result, is_rough=False)).caveat is None
+    rough, exact = simulate(fabric, workload, reach_packets=100_000), simulate(fabric, workload)
+    assert (rough.method, rough.is_rough, exact.is_rough) == ("extrapolated", True, False)
+    assert rough.end_ns == pytest.approx(exact.end_ns, rel=fastforward.ROUGH_ERROR)

@@ -6,7 +6,9 @@ from typing import Literal
 
 from fabricgen.predict.nccl.shape import Shape
 
-Pattern = Literal["local", "ring", "chain", "tree", "pat", "next", "exchange", "reduction"]
+Pattern = Literal[
+    "local", "ring", "chain", "tree", "pat", "next", "exchange", "reduction", "permutation"
+]
 """Who sends to whom. In a `local` one nothing leaves the server."""
 
 SLOTS = 8
@@ -62,6 +64,8 @@ def nic_load(shape: Shape, pattern: Pattern, connections: int) -> float:
     """Slices that the busiest NIC sends in a step."""
     if pattern == "local":
         return 0
+    if pattern == "permutation":
+        return shape.per_server / shape.nics
     each = ceil(connections / (1 if pattern == "next" else shape.nics))
     if pattern == "tree":
         # A server sends up one tree and, where it has children, up and down the other.
@@ -76,6 +80,8 @@ def idle_network_ns(shape: Shape, schedule: Schedule) -> float:
     s = schedule
     if s.pattern == "local":
         return s.server_ns
+    if s.pattern == "permutation":
+        return s.slice_bytes / shape.nic_gb_s
     nic_ns = nic_load(shape, s.pattern, s.connections) * s.slice_bytes / shape.nic_gb_s
     if s.pattern in ("exchange", "reduction"):
         return max(nic_ns + shape.wire_ns, s.server_ns)

@@ -1,0 +1,122 @@
+"""Seeded random collectives: a fabric, a job, a size and a failure for each."""
+
+from dataclasses import dataclass, replace
+from random import Random
+
+from fabricgen.errors import InputError
+from fabricgen.intent.load import parse_intent
+from fabricgen.predict.collectives import Request
+from fabricgen.predict.failures import parse_failure
+from fabricgen.predict.jobs import Job, Machine, place, read_machine, spines_of
+from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of
+from fabricgen.predict.sizes import size_label
+from fabricgen.render.source import build_of
+
+_PACKET_BYTES = 4096
+_FABRICS = (
+    "type: roce",
+    "type: roce",
+    "type: roce, os: eos, load_balancing: adaptive",
+    "type: spectrum-x",
+    "type: spectrum-x, planes: 2",
+    "type: infiniband",
+    "type: infiniband, load_balancing: ecmp",
+    "type: infiniband, sharp: true",
+    "type: uec",
+    "type: uec, congestion_control: rccc",
+    "type: drivenets",
+)
+# Each with the algorithm that is forced, and what a server sends, in sizes of the collective.
+_COLLECTIVES = (
+    ("all_reduce", None, 2),
+    ("all_reduce", None, 2),
+    ("all_reduce", "ring", 2),
+    ("all_reduce", "tree", 2),
+    ("all_reduce", "nvls_tree", 2),
+    ("all_gather", None, 1),
+    ("reduce_scatter", None, 1),
+    ("alltoall", None, 8),
+    ("alltoall", None, 8),
+    ("broadcast", None, 1),
+    ("reduce", None, 1),
+    ("sendrecv", None, 1),
+    ("permutation", None, 8),
+)
+_FAILURES = ("", "", "", "old", "old slow", "timed", "timed", "timed slow")
+
+
+@dataclass(frozen=True)
+class Case:
+    intent: str
+    request: Request
+    failures: tuple[str, ...] = ()
+
+    def machine(self) -> Machine:
+        failures = [parse_failure(text, slow="%" in text) for text in self.failures]
+        return read_machine(build_of(parse_intent(self.intent)), failures=failures)
+
+    def __str__(self) -> str:
+        request = self.request
+        words = [request.collective, size_label(request.size_bytes), request.algorithm or ""]
+        words += [request.job.placement, *self.failures, self.intent.replace("\n", "; ")]
+        return " ".join(filter(None, words))
+
+
+def random_case(seed: int, number: int, packets: tuple[float, float]) -> Case:
+    """One whose whole run has a number of packets in that range, evenly on a log scale."""
+    random = Random(f"{seed} {number}")
+    while True:
+        try:
+            return _draw(random, packets)
+        except InputError:  # no such fabric can be built, or NCCL has no such algorithm on it
+            continue
+
+
+def _draw(random: Random, packets: tuple[float, float]) -> Case:
+    collective, algorithm, sizes_sent = random.choice(_COLLECTIVES)
+    # An all-to-all has more than one wave of peers only from 18 servers up.
+    servers = random.choice(
+        (8, 24, 32, 48, 64) if collective == "alltoall" else (2, 4, 6, 8, 16, 32)
+    )
+    intent = _intent(random, servers)
+    least, most = packets
+    count = least * (most / least) ** random.random()
+    size_mib = max(round(count * _PACKET_BYTES / (servers * sizes_sent) / (1 << 20)), 1)
+    job = Job(placement=random.choice(("packed", "packed", "scattered")))
+    request = Request(collective, size_mib << 20, job, algorithm=algorithm)
+    case = Case(intent, request)
+    return replace(case, failures=_failures(random, case))
+
+
+def _intent(random: Random, servers: int) -> str:
+    wiring = random.choice(("rail-optimized", "tor"))
+    per_leaf = random.choice([n for n in (1, 2, 4, 8) if 2 * n <= servers and 8 * n >= servers])
+    if wiring == "tor":
+        per_leaf = min(per_leaf, 4)
+    fabric = f"{random.choice(_FABRICS)}, oversubscription: {random.choice((1, 1, 2, 3, 4))}"
+    if random.random() < 0.7:
+        fabric += f", servers_per_leaf: {per_leaf}, spines: {random.choice((2, 4, 8))}"
+    return f"gpus: {8 * servers}\nwiring: {wiring}\nfabric: {{{fabric}}}\n"
+
+
+def _failures(random: Random, case: Case) -> tuple[str, ...]:
+    """A spine, or its links to one leaf. A timed failure strikes within the healthy run."""
+    build = build_of(parse_intent(case.intent))
+    request = case.request
+    shape = place(read_machine(build), request.job, request.seed).shape
+    idle_ns = request.size_bytes / shape.nic_gb_s
+    if request.collective != "permutation":
+        schedule = schedule_of(shape, request.collective, request.size_bytes, request.algorithm)
+        idle_ns = idle_time_ns(shape, schedule)
+    kind, spines = random.choice(_FAILURES), spines_of(build)
+    if not kind or len(spines) < 2:
+        return ()
+    text = random.choice(spines)
+    if random.random() < 0.5:
+        ports = build.topology.devices[text].ports.values()
+        text += ":" + random.choice(sorted({port.peer.device for port in ports if port.peer}))
+    if "slow" in kind:
+        text += f"={random.choice((10, 25, 50))}%"
+    if "timed" in kind:
+        text += f"@{round(random.uniform(0.02, 0.7) * idle_ns / 1000)}us"
+    return (text,)
