@@ -49,9 +49,7 @@ def kind_of(bottleneck: str) -> str:
 
 
 def exact_run(case: Case, machine: Machine, seed: int, cache: Path | None) -> Exact:
-    request = case.request
-    key = f"{case.intent} {case.failures} {request.collective} {request.size_bytes} "
-    key += f"{request.algorithm} {request.job.placement} {seed}"
+    request, key = case.request, f"{case} {case.request.size_bytes} {seed}"
     path = cache and cache / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
     if path and path.exists():
         return Exact(*json.loads(path.read_text()))

@@ -8,7 +8,8 @@ from fabricgen.intent.load import parse_intent
 from fabricgen.predict.collectives import Request
 from fabricgen.predict.failures import parse_failure
 from fabricgen.predict.jobs import Job, Machine, place, read_machine, spines_of
-from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of
+from fabricgen.predict.nccl.choose import schedule_of
+from fabricgen.predict.nccl.schedule import idle_network_ns
 from fabricgen.predict.sizes import size_label
 from fabricgen.render.source import build_of
 
@@ -17,6 +18,7 @@ _FABRICS = (
     "type: roce",
     "type: roce",
     "type: roce, os: eos, load_balancing: adaptive",
+    "type: roce, congestion_control: none",
     "type: spectrum-x",
     "type: spectrum-x, planes: 2",
     "type: infiniband",
@@ -42,6 +44,13 @@ _COLLECTIVES = (
     ("sendrecv", None, 1),
     ("permutation", None, 8),
 )
+_OTHER_KEYS = (
+    *[""] * 5,
+    "server: mi300x\n",
+    "server: dgx-a100\n",
+    "nccl: {pxn: false}\n",
+    "nccl: {queue_pairs: 1}\n",
+)
 _FAILURES = ("", "", "", "old", "old slow", "timed", "timed", "timed slow")
 
 
@@ -58,6 +67,7 @@ class Case:
     def __str__(self) -> str:
         request = self.request
         words = [request.collective, size_label(request.size_bytes), request.algorithm or ""]
+        words.append(f"{request.job.gpus_per_server or 8} a server")
         words += [request.job.placement, *self.failures, self.intent.replace("\n", "; ")]
         return " ".join(filter(None, words))
 
@@ -74,29 +84,39 @@ def random_case(seed: int, number: int, packets: tuple[float, float]) -> Case:
 
 def _draw(random: Random, packets: tuple[float, float]) -> Case:
     collective, algorithm, sizes_sent = random.choice(_COLLECTIVES)
-    # An all-to-all has more than one wave of peers only from 18 servers up.
-    servers = random.choice(
-        (8, 24, 32, 48, 64) if collective == "alltoall" else (2, 4, 6, 8, 16, 32)
-    )
-    intent = _intent(random, servers)
     least, most = packets
     count = least * (most / least) ** random.random()
+    servers = random.choice((2, 4, 6, 8, 16, 32))
+    if collective == "alltoall":  # which has several waves of peers only on many servers
+        servers = random.choice((8, 24, 32, 48, 64, 96))
+    if random.random() < 0.15:  # A small size on many servers has many steps, bound by latency.
+        servers, count = random.choice((32, 64)), count / 20
     size_mib = max(round(count * _PACKET_BYTES / (servers * sizes_sent) / (1 << 20)), 1)
-    job = Job(placement=random.choice(("packed", "packed", "scattered")))
-    request = Request(collective, size_mib << 20, job, algorithm=algorithm)
-    case = Case(intent, request)
+    job = Job(
+        gpus_per_server=random.choice((None, None, None, None, 4, 1)),
+        placement=random.choice(("packed", "packed", "scattered")),
+    )
+    case = Case(
+        _intent(random, servers), Request(collective, size_mib << 20, job, algorithm=algorithm)
+    )
     return replace(case, failures=_failures(random, case))
 
 
 def _intent(random: Random, servers: int) -> str:
     wiring = random.choice(("rail-optimized", "tor"))
-    per_leaf = random.choice([n for n in (1, 2, 4, 8) if 2 * n <= servers and 8 * n >= servers])
+    per_leaf = random.choice([n for n in (1, 2, 4, 8, 16) if 2 * n <= servers <= 8 * n])
     if wiring == "tor":
         per_leaf = min(per_leaf, 4)
     fabric = f"{random.choice(_FABRICS)}, oversubscription: {random.choice((1, 1, 2, 3, 4))}"
-    if random.random() < 0.7:
+    shape = random.random()
+    if shape < 0.6:
         fabric += f", servers_per_leaf: {per_leaf}, spines: {random.choice((2, 4, 8))}"
-    return f"gpus: {8 * servers}\nwiring: {wiring}\nfabric: {{{fabric}}}\n"
+    elif shape < 0.75:
+        fabric += f", servers_per_leaf: {per_leaf}, tiers: 3, pods: 2"
+        fabric += f", core_oversubscription: {random.choice((1, 2, 4))}"
+    return (
+        f"gpus: {8 * servers}\nwiring: {wiring}\nfabric: {{{fabric}}}\n{random.choice(_OTHER_KEYS)}"
+    )
 
 
 def _failures(random: Random, case: Case) -> tuple[str, ...]:
@@ -104,10 +124,10 @@ def _failures(random: Random, case: Case) -> tuple[str, ...]:
     build = build_of(parse_intent(case.intent))
     request = case.request
     shape = place(read_machine(build), request.job, request.seed).shape
-    idle_ns = request.size_bytes / shape.nic_gb_s
+    before_ns, idle_ns = 0.0, request.size_bytes / shape.nic_gb_s
     if request.collective != "permutation":
         schedule = schedule_of(shape, request.collective, request.size_bytes, request.algorithm)
-        idle_ns = idle_time_ns(shape, schedule)
+        before_ns, idle_ns = schedule.before_ns, idle_network_ns(shape, schedule)
     kind, spines = random.choice(_FAILURES), spines_of(build)
     if not kind or len(spines) < 2:
         return ()
@@ -118,5 +138,5 @@ def _failures(random: Random, case: Case) -> tuple[str, ...]:
     if "slow" in kind:
         text += f"={random.choice((10, 25, 50))}%"
     if "timed" in kind:
-        text += f"@{round(random.uniform(0.02, 0.7) * idle_ns / 1000)}us"
+        text += f"@{round(before_ns + random.uniform(0.02, 0.7) * idle_ns)}ns"
     return (text,)

@@ -145,13 +145,13 @@ def test_a_failures_time_counts_from_the_steps_start():
 
 
 def test_a_step_waits_for_the_packets_that_a_failure_loses(tmp_path):
-    (tmp_path / "i.yaml").write_text(over_spines("drivenets", gpus=16))
-    result = fabricgen("training", "i.yaml", "--fail", "ncf01@500ms", "--json", cwd=tmp_path)
+    (tmp_path / "i.yaml").write_text(over_spines("roce", gpus=16))
+    result = fabricgen("training", "i.yaml", "--fail", "spine01@500ms", "--json", cwd=tmp_path)
     found = json.loads(result.stdout)
     timeout_ms = 67.1
     assert found["exposed_by_parallelism_ms"]["failure"] > 0.9 * timeout_ms
     assert found["step_ms"] > found["interruption"]["step_before_ms"] + 0.9 * timeout_ms
-    assert found["interruption"]["failures"] == ["ncf01@500ms"]
+    assert found["interruption"]["failures"] == ["spine01@500ms"]
 
 
 def test_a_failure_after_the_step_is_an_error():
