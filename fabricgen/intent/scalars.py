@@ -14,13 +14,14 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     StringConstraints,
+    ValidationInfo,
     WithJsonSchema,
     field_validator,
     model_validator,
 )
 
-MAX_NUMBER = 1e20
-"""Above any GUID, and any count of bytes or tokens."""
+MAX_NUMBER = 1e15
+"""Above any count of bytes or tokens. A thousand times as much still fits in 64 bits."""
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,_ '][0-9]{3})+(\.[0-9]+)?")
 _DOTTED_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+")
 _DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]{1,2}")
@@ -65,8 +66,9 @@ class Section(BaseModel):
 
     @field_validator("*")
     @classmethod
-    def _numbers_within_limit(cls, value: Any) -> Any:
-        """No sum or product of a few such numbers overflows a float."""
+    def _numbers_within_limit(cls, value: Any, info: ValidationInfo) -> Any:
+        if info.field_name == "guid":
+            return value
         for number in value.values() if isinstance(value, dict) else (value,):
             if isinstance(number, int | float) and abs(number) > MAX_NUMBER:
                 raise ValueError(f"the number is too large; the limit is {MAX_NUMBER:.0e}")

@@ -18,9 +18,10 @@ from typing import NamedTuple
 HIDDEN = "<hidden>"
 REFERENCE = re.compile(r"\$\{secret:([A-Za-z_][A-Za-z0-9_]*)\}")
 
-# No pattern that is certain of a secret matches a text that has none of these, in lower case.
+# No pattern that is certain of a secret matches a text that has none of these, in lower case and
+# with 0 for each digit.
 _HINTS = (
-    *("pass", " pas ", "secr", " sec ", "2sec", "key", "token", "pw", "psk", "cred", "cak", "ckn"),
+    *("pass", " pas ", "secr", " sec ", "0sec", "key", "token", "pw", "psk", "cred", "cak", "ckn"),
     *(
         "snmp",
         "commun",
@@ -32,8 +33,9 @@ _HINTS = (
         "sink ",
         "encrypt",
     ),
-    *("://", " -u", "--user", "$1$", "$2", "$5$", "$6$", "$y$"),
+    *("://", " -u", "--user", "$0", "$y$"),
 )
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _PLACEHOLDERS = {
     # A YAML or JSON key may end in a quote and a colon.
     " ": r"""["']?:?\s++""",
@@ -149,7 +151,7 @@ _IN_COMMANDS = (
 )
 LONG_WORD = re.compile(r"[A-Za-z0-9]{20}")
 """Any text with a word that looks random has one of these."""
-_DOUBTFUL_HINT = re.compile(rf"=|md5|sha(?![a-z])|{LONG_WORD.pattern}")
+_DOUBTFUL_HINT = re.compile(rf"=|md0|sha(?![a-z])|{LONG_WORD.pattern}")
 _RANDOM_WORD = re.compile(r"(?<![\w+/=-])[\w+/=-]{20,}+")
 _RANDOM_PART = re.compile(
     r"(?<![A-Za-z0-9])(?:(?=[0-9]*+[a-fA-F])[0-9a-fA-F]{32}|AKIA[A-Z0-9]{16}"
@@ -170,7 +172,8 @@ def may_hold_secret(text: str) -> bool:
 
 
 def _distinct_lines(text: str) -> str:
-    """A config repeats most of its lines for each port, so this is far less to search."""
+    """With 0 for each digit. Most lines repeat for each port, so this is far less to search."""
+    text = text.translate(_ZEROS)
     return "\n".join(set(text.split("\n"))) if "\n" in text else text
 
 

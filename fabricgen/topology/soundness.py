@@ -125,8 +125,8 @@ def check_references(topology: Topology) -> None:
         raise UnsoundError("a subnet manager is no device")
     needs_guids = not topology.intent.fabric.is_ethernet
     for cable in topology.cables:
-        if not topology.devices[cable.b.device].is_switch:
-            raise UnsoundError(f"a cable of {cable.a.device} leads to no switch")
+        if cable.a.device == cable.b.device or not topology.devices[cable.b.device].is_switch:
+            raise UnsoundError(f"a cable of {cable.a.device} leads to no other switch")
         if needs_guids and cable.a.guid is None and cable.a.device in hosts:
             raise UnsoundError(f"{cable.a.device} {cable.a.name} has no GUID")
     if not (hosts and any(topology.switches())):
