@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from fabricgen.adopt.site import Notes
 from fabricgen.buildfolder.manifest import MANIFEST
+from fabricgen.buildfolder.paths import Boundary
 from fabricgen.buildfolder.read import MAX_CONFIG_BYTES
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.text import MIB, read_regular_file, too_large
@@ -106,6 +107,8 @@ def read_folder(folder: Path, output: Path, notes: Notes, progress: Progress) ->
         if is_build and _BUILD_PLANS.fullmatch(str(path)):
             notes.unused[str(path)] = "part of a build's plan; only configs and cables are read"
             continue
+        if is_build and location.is_symlink():
+            Boundary(folder).check(str(path))
         try:
             found += _read(path, location, notes)
         except InputError as error:

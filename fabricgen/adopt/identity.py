@@ -43,7 +43,7 @@ def _sonic(files: Mapping[Kind, str]) -> Identity:
     management = next((k for k in tables.get("MGMT_INTERFACE", {}) if re.search(_IP, k)), "")
     far_ports = column("DEVICE_NEIGHBOR", "port")
     neighbors = column("DEVICE_NEIGHBOR", "name").items()
-    keepalive = _first(r"timers (?:bgp )?(\d+) \d+", files.get(Kind.FRR, ""))
+    keepalive = _first(r"timers (?:bgp )?(\d{1,9}) \d+", files.get(Kind.FRR, ""))
     services = {"ntp": "NTP_SERVER", "dns": "DNS_NAMESERVER", "syslog": "SYSLOG_SERVER"}
     return Identity(
         hostname=metadata("hostname"),
@@ -79,7 +79,7 @@ def _eos(files: Mapping[Kind, str]) -> Identity:
         gateway=address and _first(f"{default_route}({_IP})", text),
         management_vrf=vrf is not None,
         watchdog_ms=_number(_first(r"pause watchdog default timeout (\S+)", text), 1000),
-        keepalive_s=_number(_first(r"timers (?:bgp )?(\d+) \d+", text)),
+        keepalive_s=_number(_first(r"timers (?:bgp )?(\d{1,9}) \d+", text)),
         services={
             "ntp": re.findall(r"^ntp server (?:vrf \S+ )?(\S+)", text, re.M),
             "dns": re.findall(r"^ip name-server (?:vrf \S+ )?(\S+)", text, re.M),
@@ -115,15 +115,15 @@ def _cumulus(files: Mapping[Kind, str]) -> Identity:
         lines = list(_nvue_lines(parse_yaml(saved, Kind.NVUE).data))
     text = "\n".join(lines)
     has_old_keys = re.search(r"^interface \S+ ip address |\benable on$", text, re.M)
-    polling_ms = _number(_first(r"pfc-watchdog polling-interval (\d+)", text)) or 100
+    polling_ms = _number(_first(r"pfc-watchdog polling-interval (\d{1,9})", text)) or 100
     return Identity(
         hostname=_first(r"^system hostname (\S+)", text) or "",
         hardware=_first(r"^ +model: *(\S+)", saved) or "",
         release=_first(r"Cumulus Linux (5\.\d+)", saved) or ("5.14" if has_old_keys else ""),
         management=_first(rf"^interface eth0 ip(?:v4)? address ({_IP}/\d+)", text),
         gateway=_first(rf"^interface eth0 ip(?:v4)? gateway ({_IP})", text),
-        watchdog_ms=polling_ms * (_number(_first(r"pfc-watchdog robustness (\d+)", text)) or 3),
-        keepalive_s=_number(_first(r"timers keepalive (\d+)", text)),
+        watchdog_ms=polling_ms * (_number(_first(r"pfc-watchdog robustness (\d{1,9})", text)) or 3),
+        keepalive_s=_number(_first(r"timers keepalive (\d{1,9})", text)),
         descriptions={
             name: description
             for names, description in re.findall(

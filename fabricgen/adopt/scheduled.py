@@ -10,7 +10,7 @@ from fabricgen.intent.yamltext import parse_yaml
 from fabricgen.topology.model import Role
 
 OS = "dnos"
-_PORT = re.compile(r"(?:ge|fab-(ncp|ncf))\d+-(\d+)/\d+/\d+(?:/\d+)?")
+_PORT = re.compile(r"(?:ge|fab-(ncp|ncf))\d+-(\d{1,9})/\d+/\d+(?:/\d+)?")
 
 
 def clusters(site: Site) -> list[str]:

@@ -116,6 +116,10 @@ def _system(switch: Node) -> Facts:
 def _nccl(site: Site) -> Facts:
     files = [host.host.nccl for host in site.hosts() if host.host and host.host.nccl is not None]
     pairs = commonest(file.get("NCCL_IB_QPS_PER_CONNECTION", "1") for file in files) or ""
-    keys: Facts = {"queue_pairs": int(pairs)} if pairs.isdecimal() and 0 < int(pairs) <= 128 else {}
+    keys: Facts = (
+        {"queue_pairs": int(pairs)}
+        if re.fullmatch(r"\d{1,3}", pairs) and 0 < int(pairs) <= 128
+        else {}
+    )
     is_off = commonest(file.get("NCCL_PXN_DISABLE") for file in files) == "1"
     return keys | ({"pxn": False} if is_off else {})

@@ -16,7 +16,7 @@ from fabricgen.topology.guids import described_name
 from fabricgen.topology.model import Role, Tenant
 
 OS = "infiniband"
-SWITCH_PORT = re.compile(r"P?(\d+)", re.I)
+SWITCH_PORT = re.compile(r"P?(\d{1,9})", re.I)
 _FACTORY_DESCRIPTION = re.compile(
     r"Mellanox|NVIDIA Tech|ConnectX|Quantum|^[SH]-[0-9a-f]{16}$", re.I
 )
@@ -88,7 +88,7 @@ def find_switches(site: Site, claims: list[Claim]) -> None:
 def manager_settings(site: Site) -> tuple[Facts, Facts]:
     """The intent's `fabric` and `infiniband` keys that the manager's files decide."""
     options = next((t for p, t in site.files.items() if p.startswith("infiniband/opensm")), None)
-    levels = (re.search(r"NCCL_IB_SL=(\d+)", text) for text in site.files.values())
+    levels = (re.search(r"NCCL_IB_SL=(\d{1,9})", text) for text in site.files.values())
     level = commonest(int(match[1]) for match in levels if match)
     section: Facts = {} if level is None else {"service_level": level}
     if options is None:

@@ -17,8 +17,8 @@ from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import amount, lowest_of
 from fabricgen.topology.model import Role
 
-_EOS_PORT = re.compile(r"Ethernet(\d+)(?:/(\d+))?")
-_SWP_PORT = re.compile(r"swp(\d+)(?:s(\d+))?")
+_EOS_PORT = re.compile(r"Ethernet(\d{1,9})(?:/(\d{1,9}))?")
+_SWP_PORT = re.compile(r"swp(\d{1,9})(?:s(\d{1,9}))?")
 _SPLITS = (1, 2, 4, 8)
 _LANES = 8
 
@@ -122,7 +122,7 @@ def _panel(switch: Node, model: SwitchModel | None) -> Panel:
     cages: dict[int, dict[str, int]] = defaultdict(dict)
     """Each port's first lane, or on Cumulus its number."""
     for name in dict.fromkeys((*switch.port_names(), *interfaces)):
-        if switch.os == "sonic" and (match := re.fullmatch(r"Ethernet(\d+)", name)):
+        if switch.os == "sonic" and (match := re.fullmatch(r"Ethernet(\d{1,9})", name)):
             cages[int(match[1]) // lanes + 1][name] = int(match[1]) % lanes
         elif match := (_EOS_PORT if switch.os == "eos" else _SWP_PORT).fullmatch(name):
             cages[int(match[1])][name] = int(match[2] or 0) - (
@@ -146,7 +146,9 @@ def _panel(switch: Node, model: SwitchModel | None) -> Panel:
 
 
 def _infiniband_panel(switch: Node, model: SwitchModel | None) -> Panel:
-    numbers = {port: int(port[1:]) - 1 for port in switch.port_names() if port[1:].isdecimal()}
+    numbers = {
+        port: int(port[1:]) - 1 for port in switch.port_names() if re.fullmatch(r"P\d{1,9}", port)
+    }
     count = int(switch.identity.hardware.partition(" ")[0] or 0)
     split = 1
     if model:
@@ -205,7 +207,7 @@ def _sonic_panel(switch: Node) -> Panel:
         cages[str(rows[name].get("index", name))].append(name)
     lanes = {name: str(row.get("lanes", "")).count(",") + 1 for name, row in rows.items()}
     whole = max((sum(lanes[name] for name in names) for names in cages.values()), default=1)
-    numbers = {name: int(m[1]) for name in rows if (m := re.fullmatch(r"Ethernet(\d+)", name))}
+    numbers = {name: int(m[1]) for name in rows if (m := re.fullmatch(r"Ethernet(\d{1,9})", name))}
     if whole in _SPLITS and all(
         n % lanes[name] == whole % lanes[name] == 0 for name, n in numbers.items()
     ):

@@ -23,7 +23,7 @@ _LATENCY_NS = 700
 _LENGTHS_M = (5, 40, 300)
 """The rows that SONiC's stock headroom tables have."""
 _LARGEST_FRAME = 9216
-_LOSSLESS_PROFILE = re.compile(r"pg_lossless_(\d+)000_(\d+)m_profile")
+_LOSSLESS_PROFILE = re.compile(r"pg_lossless_(\d{1,9})000_(\d{1,9})m_profile")
 
 
 def made_up_model(

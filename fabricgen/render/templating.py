@@ -11,6 +11,7 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.load import TEMPLATES_FOLDER
 from fabricgen.intent.text import MIB
 from fabricgen.ipv4 import format_ip
+from fabricgen.redact import hide_settings
 from fabricgen.render.confinement import Confinement, Files, OutOfTimeError
 from fabricgen.render.owntemplates import OwnTemplates
 from fabricgen.render.sandbox import Sandbox
@@ -133,4 +134,7 @@ class Templates:
             fix = "a template may only read the values that it is given"
             return Problem(f"the template is refused: {error}"[:_ERROR_CHARACTERS], fix, file, line)
         fix = f"compare it with the shipped template, {data_dir('templates') / template}"
-        return Problem(f"the template fails: {error}"[:_ERROR_CHARACTERS], fix, file, line)
+        # A syntax error speaks of tokens. Any other may repeat a value, such as an extra line.
+        is_syntax = isinstance(error, jinja2.TemplateSyntaxError)
+        reason = str(error) if is_syntax else hide_settings(str(error))
+        return Problem(f"the template fails: {reason}"[:_ERROR_CHARACTERS], fix, file, line)

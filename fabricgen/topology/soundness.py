@@ -142,3 +142,8 @@ def _check_hardware(topology: Topology, device: Device) -> None:
         is_known = not (device.is_host and device.ports) or device.nic in topology.nic_models
     if not is_known:
         raise UnsoundError(f"{device.name} has a model or NIC that is not listed")
+    systems: list[str] = ["linux"] if device.is_host else [topology.intent.fabric.os]
+    if device.is_switch:
+        systems += topology.switch_models[device.model].os
+    if device.os not in systems:
+        raise UnsoundError(f"{device.name} has an OS that it cannot run")

@@ -50,6 +50,11 @@ def test_rack_units(tmp_path, form):
         assert result.topology.devices[name].rack_unit == device.rack_unit
 
 
+def test_a_port_with_thousands_of_digits_is_refused(tmp_path):
+    with pytest.raises(InputError):
+        imported(tmp_path, lambda rows: rows[0].update(b_port="Ethernet" + "9" * 5000))
+
+
 def test_what_is_no_rack_unit_gets_a_warning(tmp_path):
     _, result = imported(tmp_path, lambda rows: rows[0].update(a_unit="9" * 5000))
     assert any("cabling.csv:2: a_unit is no rack unit" in text for text in result.notes.warnings)

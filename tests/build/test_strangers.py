@@ -68,6 +68,12 @@ def test_a_manifest_that_lists_what_lies_beside_the_build(build, name):
     assert_refused(build, "outside the build")
 
 
+def test_import_follows_no_link_out_of_a_build(build):
+    link(build / FRR, build.parent / "outside/frr.conf")
+    run = in_process("import", build, "-o", build.parent / "imported")
+    assert (run.returncode, "leads out of the build" in run.stderr) == (2, True)
+
+
 def test_a_pipe(build):
     (build / FRR).unlink()
     os.mkfifo(build / FRR)
