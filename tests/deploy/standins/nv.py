@@ -54,7 +54,7 @@ def main(command, *arguments):
         write(PENDING, settings)
     elif command == "apply":
         settings = tree(PENDING)
-        for name, interface in settings["interface"].items():
+        for name, interface in settings.get("interface", {}).items():
             interface.setdefault("type", name[:3])
         PENDING.unlink()
         write(APPLIED, settings)
