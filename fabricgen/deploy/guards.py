@@ -1,12 +1,13 @@
 """What stops a push after the devices were read and the waves planned, and before any change.
 
-A new refusal is a function from a `Plan` to its objections, listed in `PUSH_GUARDS`.
+A new refusal is a function from a `Plan` to its objections, listed in `push.GUARDS`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fabricgen.buildfolder.read import Build
+from fabricgen.deploy.bundle import Files
 from fabricgen.deploy.change import Change, Impact
 from fabricgen.deploy.outcome import Options, Step
 from fabricgen.deploy.targets import Target
@@ -25,6 +26,8 @@ class Plan:
     changes: Mapping[str, Change]
     """Of the devices that change, rated as parts of the whole."""
     waves: Sequence[Wave]
+    read_running: Callable[[Sequence[str]], dict[str, Files]]
+    """Reads further devices, and leaves out those that do not answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,3 @@ def outage(plan: Plan) -> Iterator[Objection]:
     if names and not plan.options.allow_outage:
         message = f"This is an outage of {lowest_of(names)}. Pass --allow-outage to accept it."
         yield Objection(message, needs_flag=True)
-
-
-PUSH_GUARDS: tuple[Guard, ...] = (unconfirmed_lines, outage)

@@ -1,6 +1,6 @@
 """What `push` and `rollback` share: read the devices, plan the waves, and carry them out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fabricgen.buildfolder.read import Build
@@ -122,11 +122,27 @@ class Operation:
             build.topology, self.fleet, self.steps, options, outcome
         )
         changes = {name: device.change for name, device in outcome.devices.items() if device.change}
-        plan = Plan(build, options, self.fleet.targets, self.steps, changes, outcome.waves)
+        plan = Plan(
+            build=build,
+            options=options,
+            targets=self.fleet.targets,
+            steps=self.steps,
+            changes=changes,
+            waves=outcome.waves,
+            read_running=self._read_running,
+        )
         for guard in guards:
             for objection in guard(plan):
                 is_note = objection.needs_flag and not outcome.commit
                 (outcome.notes if is_note else outcome.refusals).append(objection.message)
+
+    def _read_running(self, names: Sequence[str]) -> dict[str, Files]:
+        def read(target: Target) -> Files:
+            with self.fleet.session(target) as session:
+                return session.running()
+
+        configs, _ = self.fleet.each("reading tenants", names, read)
+        return configs
 
     def carry_out(self, options: Options) -> None:
         """Back up, then roll out. It does nothing in a dry run, or after a refusal."""

@@ -8,9 +8,10 @@ from fabricgen.deploy.access import login_variables
 from fabricgen.deploy.bundle import Files
 from fabricgen.deploy.dryrun import DryRuns
 from fabricgen.deploy.fleet import Fleet, Session
-from fabricgen.deploy.guards import PUSH_GUARDS
+from fabricgen.deploy.guards import Guard, outage, unconfirmed_lines
 from fabricgen.deploy.identity import check_identity
 from fabricgen.deploy.journal import Journal
+from fabricgen.deploy.midway import states_between_waves
 from fabricgen.deploy.operation import Operation, Request
 from fabricgen.deploy.outcome import Config, Outcome
 from fabricgen.deploy.platforms import PLATFORMS
@@ -22,6 +23,8 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.phrases import lowest_of
 from fabricgen.progress import Progress
 from fabricgen.redact import HIDDEN
+
+GUARDS: tuple[Guard, ...] = (unconfirmed_lines, outage, states_between_waves)
 
 
 def push(request: Request) -> Outcome:
@@ -53,7 +56,7 @@ def push(request: Request) -> Outcome:
         operation = Operation(request, fleet, journal, outcome)
         operation.cancel_own_commits([latest])
         operation.survey(chosen, make_candidate)
-        operation.plan(options, PUSH_GUARDS)
+        operation.plan(options, GUARDS)
         dry_runs = DryRuns(build, targets, options.review)
         if options.commit:
             _commit(operation, dry_runs)
@@ -125,5 +128,11 @@ def _build_refusals(
             f"The config of {lowest_of(masked)} holds {HIDDEN} in place of a secret, as those that "
             "`audit` saves do. Write ${secret:NAME} there."
         )
-    if not verify_build(build, progress=progress).ok:
+    verdict = verify_build(build, progress=progress)
+    if not verdict.ok:
         yield f"The build fails its checks. `fabricgen verify {build.folder}` says why."
+    elif verdict.unverified:
+        yield (
+            f"The build is not verified: {', '.join(check.id for check in verdict.unverified)} "
+            "could not read its configs. Waive each of these checks in the intent to push it."
+        )

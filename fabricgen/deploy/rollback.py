@@ -10,6 +10,7 @@ from fabricgen.deploy.fleet import Fleet, MovedOnError, Session
 from fabricgen.deploy.guards import Objection, Plan, outage
 from fabricgen.deploy.identity import check_identity
 from fabricgen.deploy.journal import Commit, Journal, push_numbers
+from fabricgen.deploy.midway import states_between_waves
 from fabricgen.deploy.operation import Operation, Request
 from fabricgen.deploy.outcome import Outcome
 from fabricgen.deploy.statefolder import locked
@@ -67,7 +68,7 @@ def rollback(request: Request, number: int | None = None) -> Outcome:
         operation.survey(chosen, make_candidate)
         if journal.allowed_outage:
             options = replace(options, allow_outage=True)  # Undoing an outage takes one too.
-        operation.plan(options, [_outage])
+        operation.plan(options, [_outage, states_between_waves])
         operation.carry_out(options)
     return outcome
 

@@ -37,7 +37,7 @@ def check_transition(old: Network, new: Network, waves: Sequence[Sequence[str]])
     Identifiers are compared between the two ends, which covers every order of the devices. Routes
     are computed after each wave that changes any.
     """
-    leaks = list(_handovers(old, new))
+    leaks = list(handovers(old, new))
     changing = {
         name
         for wave in waves
@@ -77,7 +77,8 @@ def gains_identifiers(old: Network, new: Network) -> bool:
     return any(held.keys() - before.get(id, {}).keys() for id, held in _holders(new).items())
 
 
-def _handovers(old: Network, new: Network) -> Iterator[str]:
+def handovers(old: Network, new: Network) -> Iterator[str]:
+    """A sentence for each VNI, VLAN or P_Key that `new` takes from its tenant in `old`."""
     before = _holders(old)
     for identifier, holders in _holders(new).items():
         earlier = before.get(identifier)

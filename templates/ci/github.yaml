@@ -55,11 +55,12 @@ jobs:
           base=$(mktemp -d)
           git archive "$BASE_SHA" | tar -x -C "$base"
           if [ -f "$base/$INTENT" ]; then
-            fabricgen diff "$base/$INTENT" "$INTENT" --format markdown > diff.md
+            fabricgen diff "$base/$INTENT" "$INTENT" --format markdown > diff.md || refused=$?
           else
             echo "This change adds the fabric." > diff.md
           fi
           cat diff.md >> "$GITHUB_STEP_SUMMARY"
+          exit "${refused:-0}"
       - name: Comment on the pull request
         # The token of a fork's pull request cannot write.
         if: >-

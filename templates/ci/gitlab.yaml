@@ -47,7 +47,7 @@ describe:
       base=$(mktemp -d)
       git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C "$base"
       if [ -f "$base/$INTENT" ]; then
-        fabricgen diff "$base/$INTENT" "$INTENT" --format markdown > diff.md
+        fabricgen diff "$base/$INTENT" "$INTENT" --format markdown > diff.md || refused=$?
       else
         echo "This change adds the fabric." > diff.md
       fi
@@ -59,7 +59,9 @@ describe:
           --header "PRIVATE-TOKEN: $GITLAB_TOKEN" --data-urlencode body@diff.md \
           "$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
       fi
+    - exit "${refused:-0}"
   artifacts:
+    when: always
     expose_as: fabric change
     paths: [diff.md]
 
@@ -67,7 +69,8 @@ describe:
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
       when: manual
-      allow_failure: true
+      # A push that fails must not leave the pipeline green.
+      allow_failure: false
   # One lasting shell runner that reaches the management network, and knows the devices' host keys.
   # Its folder holds the dry run, the journal and the backups.
   # Give FABRICGEN_USERNAME and FABRICGEN_PASSWORD as protected variables.
