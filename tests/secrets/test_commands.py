@@ -7,7 +7,6 @@ import stat
 import pytest
 import yaml
 
-from fabricgen.network.parsers import files
 from tests.secrets import places
 from tests.secrets.places import MARKER, marked, nested
 from tests.support import fabricgen, in_process
@@ -76,13 +75,6 @@ def folder(request, tmp_path_factory):
     return folder
 
 
-# TODO: delete this mark once `quoted` calls `redact.hide_settings`.
-quotes_findings = pytest.mark.xfail(
-    hasattr(files, "_SECRET"), reason="network/parsers/files.py still has a list of its own"
-)
-
-
-@quotes_findings
 @pytest.mark.parametrize("form", ["text", "markdown", "json"])
 def test_diff(folder, form):
     for sides in (("old", "new"), ("new", "old")):
@@ -90,7 +82,6 @@ def test_diff(folder, form):
         assert "hidden" in shown("diff", *builds, "--no-simulate", "--format", form)
 
 
-@quotes_findings
 def test_verify(folder):
     reports = ("--junit", folder / "junit.xml", "--sarif", folder / "findings.sarif")
     shown("verify", folder / "new", *reports)

@@ -1,6 +1,5 @@
 """What every parser works with: one device's files, and a way to complain about them."""
 
-import re
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Literal
@@ -9,17 +8,15 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
 from fabricgen.network.model import Box
 from fabricgen.network.place import Complaint, Place
+from fabricgen.redact import hide_settings
 
-_SECRET = re.compile(
-    r"(?i)(passw(?:or)?d|secret|passkey|\bkey(?:-string)?\b|snmp-server community|token).*"
-)
 _QUOTED_CHARACTERS = 120
 NOT_UNDERSTOOD = "is not understood, so its effect cannot be checked"
 
 
 def quoted(statement: str) -> str:
-    """A config statement, fit to show: without whatever follows a word that announces a secret."""
-    shown = _SECRET.sub(r"\1 <hidden>", " ".join(statement.split()))[:_QUOTED_CHARACTERS]
+    """A config statement, fit to show: without its secrets."""
+    shown = " ".join(hide_settings(statement).split())[:_QUOTED_CHARACTERS]
     return "`" + "".join(c if c.isprintable() else "?" for c in shown) + "`"
 
 
