@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from fabricgen.buildfolder.paths import Boundary
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.bundle import MAX_CONFIG_BYTES, Files
 from fabricgen.deploy.dialects.host import SUBNET_MANAGER
@@ -55,6 +56,9 @@ class Target:
 
     def read(self, folder: Path) -> Files:
         """Those of its files that a folder of saved configs holds."""
+        boundary = Boundary(folder)
+        for source in self.sources.values():
+            boundary.check(source)
         paths = {name: folder / source for name, source in self.sources.items()}
         return {name: read_text(p, MAX_CONFIG_BYTES) for name, p in paths.items() if p.is_file()}
 

@@ -6,7 +6,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.deploy.bundle import Files
 from fabricgen.deploy.change import Change, Impact
 from fabricgen.deploy.dialects.base import UnreadableConfigError
 from fabricgen.deploy.targets import Target, find_targets
@@ -72,15 +71,10 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
     )
 
 
-def _files(build: Build, target: Target) -> Files:
-    texts = {name: build.read(path) for name, path in target.sources.items()}
-    return {name: text for name, text in texts.items() if text is not None}
-
-
 def _change(old: Build, was: Target, new: Build, target: Target) -> Change:
     if was.os != target.os:
         return Change(f"- {was.os}\n+ {target.os}").as_outage("needs another network OS")
-    sides, dialect = (_files(old, was), _files(new, target)), target.platform.dialect
+    sides, dialect = (was.built_files(old), target.built_files(new)), target.platform.dialect
     if sides[0] == sides[1]:
         return Change()
     try:
@@ -88,8 +82,9 @@ def _change(old: Build, was: Target, new: Build, target: Target) -> Change:
         shown = dialect.compare(*map(dialect.without_secrets, sides)).diff
     except UnreadableConfigError as error:
         return Change(str(error)).as_outage("cannot be compared")
-    if change and not shown:
-        shown = "a secret changes"
+    if len(shown.splitlines()) < len(change.diff.splitlines()):
+        # Lines that differ only in a secret are equal once it is hidden.
+        shown = f"a secret changes\n{shown}".rstrip()
     return Change(shown, change.impact, change.reasons, change.ports)
 
 

@@ -10,12 +10,15 @@ from fabricgen.topology.facts import Names
 from fabricgen.topology.model import Device, Role, Topology
 
 MANAGERS = 2
+_MOST_PROBLEMS = 20
 
 
 def named(names: Names, key: str, texts: Iterable[str], problems: list[Problem]) -> list[str]:
     """The devices that these names and ranges stand for, built yet or not."""
     found: list[str] = []
     for text in texts:
+        if len(problems) >= _MOST_PROBLEMS:  # Each takes a search for the name that was meant.
+            break
         try:
             for name in expand_names(text):
                 if (known := names.find(name)) is None:

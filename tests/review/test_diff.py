@@ -106,6 +106,16 @@ def test_markdown_shows_no_secret_and_no_markup_of_the_configs():
     assert " <img" not in outside
 
 
+def test_a_changed_secret_is_named_beside_other_changes():
+    old, new = (
+        small({"os": "eos"}, extra_lines=[f"tacacs-server key 0 {key}"], mtu=mtu)
+        for key, mtu in (("Old-key-1", 9000), ("New-key-2", 9100))
+    )
+    text = review_markdown(review(old, new))
+    assert "a secret changes" in text
+    assert "-key-" not in text
+
+
 def test_markdown_fits_a_comment_when_every_device_changes_in_its_own_way():
     clean = built("{gpus: 128, fabric: roce}")
     paths = [path for path in clean.manifest.files if path.endswith("nccl.conf")]
