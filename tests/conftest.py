@@ -13,6 +13,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="write tests/golden/ anew")
+
+
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since tests of BGP and revert timers mostly wait."""
     return min(os.cpu_count() or 1, 7) + 1

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest import mock
 
@@ -54,13 +54,19 @@ needs_root = pytest.mark.skipif(
 )
 
 
-def in_process(*arguments):
+def in_process(*arguments, cwd=".", env=None):
     """Like `fabricgen`, without the second that it takes Python to start."""
     from fabricgen.cli.main import main
 
     out, err, code = io.StringIO(), io.StringIO(), 0
     argv = ["fabricgen", *map(str, arguments)]
-    with mock.patch.object(sys, "argv", argv), redirect_stdout(out), redirect_stderr(err):
+    with (
+        chdir(cwd),
+        mock.patch.dict(os.environ, env or {}),
+        mock.patch.object(sys, "argv", argv),
+        redirect_stdout(out),
+        redirect_stderr(err),
+    ):
         try:
             main()
         except SystemExit as stop:
