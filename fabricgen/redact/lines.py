@@ -12,6 +12,9 @@ _LONGEST_STATEMENT = 2000
 _HEADINGS_KEPT = 6
 _HEADING_CHARACTERS = 200
 _QUOTED = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*)\1[,:]?""")
+# In a device's own diff, the sign stands right before the setting or its indent.
+_INDENT = re.compile(r"(?:[-+](?!-| \S))?\s*")
+_BANNER_START = re.compile(r"banner \w+")
 _PRIVATE_KEY = rules.SHAPES[1]
 
 
@@ -24,13 +27,18 @@ def rewrite_lines(
     """
     lines = _without_private_keys(text, replace, first_line).split("\n")
     headings: list[tuple[int, str]] = []
+    in_banner = False
     for index, line in enumerate(lines):
-        setting = line.strip()
+        indent = len(line) - len(_INDENT.sub("", line, count=1))
+        setting = line[indent:].rstrip()
         if not setting:
             continue
-        indent = len(line) - len(line.lstrip())
         context = ""
-        if not setting.startswith(("!", "#")):
+        if in_banner:
+            context = rules.BANNER
+            in_banner = setting != "EOF"
+        elif not setting.startswith(("!", "#")):
+            in_banner = _BANNER_START.fullmatch(setting) is not None
             while headings and headings[-1][0] >= indent:
                 headings.pop()
             context = "".join(f"{heading} " for _, heading in headings[-_HEADINGS_KEPT:])
@@ -82,9 +90,8 @@ def _search(context: str, setting: str, grammar: Grammar, nested: bool) -> list[
     in_commands, commands = rules.inside_commands(statement)
     spans += in_commands
     understood += commands
-    rest = rules.announced(statement, understood, 0 if nested else start)
-    if rest is not None:
-        spans.append(Span(max(rest, start), len(statement)))
+    for rest in rules.announced(statement, understood, 0 if nested else start):
+        spans.append(rest._replace(start=max(rest.start, start)))
     spans += rules.doubtful_places(statement, grammar, understood)
     own = [Span(s.start - start, s.end - start, s.certain) for s in spans if s.start >= start]
     bare = (_without_quotes(setting, span) for span in _joined(own))

@@ -17,6 +17,8 @@ from typing import NamedTuple
 
 HIDDEN = "<hidden>"
 REFERENCE = re.compile(r"\$\{secret:([A-Za-z_][A-Za-z0-9_]*)\}")
+BANNER = "banner "
+"""The heading of each line of a banner."""
 
 # No pattern that is certain of a secret matches a text that has none of these, in lower case and
 # with 0 for each digit.
@@ -33,7 +35,7 @@ _HINTS = (
         "sink ",
         "encrypt",
     ),
-    *("://", " -u", "--user", "$0", "$y$"),
+    *("://", "scp:", "ftp:", " -u", "--user", "ipmitool", "$0", "$y$"),
 )
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _PLACEHOLDERS = {
@@ -91,8 +93,10 @@ class Span(NamedTuple):
 
 _ALWAYS_PUBLIC = (
     # What follows these is a name that the user chose, as for a tenant called `secret`.
-    r"(?:vrf(?: instance)?|hostname|neighbor|peer[-\s]group|route-map|(?:prefix|access)-list)"
-    r" (?!password\b)\S+",
+    r"(?:vrf(?: instance)?|hostname|neighbor|peer[-\s]group|route-map|(?:prefix|access)-list"
+    r"|access-group) (?!password\b)\S+",
+    # A public key
+    r"(?:ssh-?key (?:secondary )?)?(?:ssh-(?:rsa|dss|ed25519)|ecdsa-sha2-\w+) AAAA\S+",
     # BGP's communities
     r"(?:match|set|send|delete|additive) (?:large-|ext-?)?community(?![\w-])",
     r"(?:send|large|ext|extended|no-export)-community|community-(?:list|advertise)",
@@ -103,17 +107,24 @@ _KEYWORD = (
     r"[\w-]*?(?:pass(?:word|wd|phrase|key|code)|secret|token|credential|community)s?(?:-v6)?"
     r"|(?:[\w-]*?[-_])?(?:pass(?:w|wo|wor)?|pwd?|psk|cak|ckn|keys?|creds)"
     r"|[\w-]*?(?:api|auth|priv|private|access|shared|license|secret)key"
-    r"|[\w-]*?(?:key|secret|password|community|token)[-_]?(?:string|value|text|hash|data|hex)"
+    r"|[\w-]*?(?:(?<!_p)key|secret|password|community|token)[-_]?(?:string|value|text|hash|data|hex)"
     r"|auth-(?:md5|sha\d*)|encrypt-[ad]es\d*"
 )
 _ANNOUNCED = compile_pattern(rf"(?:{_KEYWORD})(?: |[\"']?:(?=[\"'{{\[]))(?:[=:]\s+)?<type>(?=\S)")
 # In a comment or description, `key` and `community` are ordinary words unless a colon follows.
 _FREE_TEXT = re.compile(
-    r"(?<![\w-])(?:description|remark|comment)\b|^[-+]?\s*\{?[!#]", re.IGNORECASE
+    r"(?<![\w-])(?:description|remark|comment|banner|snmp-server (?:location|contact))\b"
+    r"|^[-+]?\s*\{?[!#]",
+    re.IGNORECASE,
 )
+_PASSWORD = r"[\w-]*?(?:password|passwd|passphrase|secret)"
 _ANNOUNCED_IN_FREE_TEXT = compile_pattern(
-    rf"(?:[\w-]*?(?:password|passwd|passphrase|secret) |(?:{_KEYWORD})\s*:\s*)(?=\S)"
+    rf"(?:(?:{_KEYWORD})\s*:\s*|{_PASSWORD} (?:is |was |(?=[0578] |\S+$))"
+    # The compound keyword of a setting that is commented out, as in `! key-string`
+    rf"|(?=\w+[-_]\w)(?:{_KEYWORD}) (?=<type>\S+$))(?=\S)"
 )
+# As in "Share your password with nobody".
+_MENTIONED_IN_FREE_TEXT = compile_pattern(rf"{_PASSWORD} (?=\S)")
 _AUTHENTICATED = compile_pattern(
     r"(?:[\w-]*?[-_])?(?:auth|authentication|md5|sha-?\d*)"
     r"(?: (?:text|simple|clear|plain|string|md5|sha-?\d*))*+ <type><word>"
@@ -139,6 +150,13 @@ _IN_COMMANDS = (
             r"-?\w*auth=key,(\S+)",
             r"""(?:(?<=\s)-u\s?|--user[\s=])["']?[^\s:"']+:([^\s"']+)""",
             r"sshpass\s+-p\s?<word>",
+            r"ipmitool(?: \S+)*? (?-i:-P)\s?<word>",
+            r"snmp(?:bulk)?(?:get|getnext|walk|set|trap|inform)(?: \S+)*? (?-i:-[cAX])\s?<word>"
+            r"(?:(?: \S+)*? (?-i:-[AX])\s?<word>)?",
+            # EOS's own URLs have one slash after the scheme, or none.
+            r"(?:scp|s?ftp):/?[^\s/:@]+:([^\s/]+)@",
+            # Whoever knows the path of a chat's webhook can post there.
+            r"""https://(?:hooks\.slack\.com|\S*?/webhook\w*)/([^\s"']+)""",
             r"""Authorization:\s*(?:\w+\s+)?([^\s"'\\]+)""",
             r"""X-[\w-]*(?:Key|Token):\s*([^\s"'\\]+)""",
             # NAME=value, as in an environment, a query or an option
@@ -198,18 +216,27 @@ def inside_commands(text: str) -> tuple[list[Span], list[Span]]:
     return secrets, [Span(*match.span()) for match in matches]
 
 
-def announced(statement: str, understood: list[Span], start: int = 0) -> int | None:
-    """Where the text begins that follows the first word such as `password` that nothing explains.
+def announced(statement: str, understood: list[Span], start: int = 0) -> list[Span]:
+    """All the text that follows a word such as `password`, where nothing explains that word.
 
     Only words from `start` on count.
     """
-    free_text = _FREE_TEXT.search(statement[start:])
-    prose_from = start + free_text.start() if free_text else len(statement)
-    matches = (
-        *(m for m in _ANNOUNCED.finditer(statement, start) if m.start() < prose_from),
-        *_ANNOUNCED_IN_FREE_TEXT.finditer(statement, prose_from),
-    )
-    return next((m.end() for m in matches if not _is_within(m.start(), understood)), None)
+    prose_from = len(statement)
+    if statement.startswith(BANNER):
+        prose_from = start
+    elif free_text := _FREE_TEXT.search(statement[start:]):
+        prose_from = start + free_text.start()
+    in_settings = [m for m in _ANNOUNCED.finditer(statement, start) if m.start() < prose_from]
+    spans = []
+    for matches, certain in (
+        (in_settings, True),
+        (_ANNOUNCED_IN_FREE_TEXT.finditer(statement, prose_from), True),
+        (_MENTIONED_IN_FREE_TEXT.finditer(statement, prose_from), False),
+    ):
+        first = next((m for m in matches if not _is_within(m.start(), understood)), None)
+        if first:
+            spans.append(Span(first.end(), len(statement), certain))
+    return spans
 
 
 def doubtful_places(statement: str, grammar: Grammar, understood: list[Span]) -> Iterator[Span]:

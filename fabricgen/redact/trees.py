@@ -112,7 +112,7 @@ def _secret_words(path: tuple[str, ...], grammar: Grammar) -> list[tuple[int, bo
     # Under an unknown key the value is hidden, and the keys between are kept.
     last = len(words) - 1
     keys = statement[: starts[last]] + "_"
-    if rules.announced(keys, understood) is not None:
+    if rules.announced(keys, understood):
         found.append((last, True))
     doubtful = rules.doubtful_places(statement, grammar, understood)
     if any(span.start == starts[last] for span in doubtful):

@@ -50,10 +50,22 @@ email
    auth password 7 @
 event-handler BACKUP
    action bash curl -u bob:@ ftp://bob:@@127.0.0.1/x?token=@
+event-handler ALERT
+   action bash snmptrap -v 2c -c @ 127.0.0.1
+   action bash snmpwalk -v 3 -u bob -A @ -x AES -X @ 127.0.0.1
+   action bash ipmitool -U bob -P @ sel
+   action bash curl https://hooks.slack.com/services/T0/B0/@
+schedule backup interval 60 max-log-files 1 command copy running-config scp:bob:@@127.0.0.1/x
+alias backup copy running-config ftp:/bob:@@127.0.0.1/x
+snmp-server user @ readers v2c
+banner motd
+The lab's password is @
+EOF
 daemon Agent
    exec /usr/bin/agent --api-key @
 a-new-feature shared-passphrase @ @
 ! old password: @
+!    key-string 7 @
 """
 FRR = """\
 password @
@@ -79,6 +91,7 @@ system
       access read-only
     !
     user bob auth sha @
+    user eve auth sha @ priv aes @
   !
   aaa-server tacacs server priority 1 address 127.0.0.1 password @
   ntp authentication key-id 1 md5 @

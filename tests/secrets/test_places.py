@@ -31,6 +31,9 @@ def assert_hidden(file, text, flattened):
 def assert_lines_hidden(file, text):
     text = marked(text)
     assert_hidden(file, text, settings(parse_blocks(text)))
+    for sign in "-+":  # As a device writes its own diff
+        diff = redact.hide_settings("".join(f"{sign}{line}\n" for line in text.splitlines()))
+        assert [line for line in diff.splitlines() if MARKER.search(line)] == []
 
 
 def test_the_places_that_pyavd_renders():
@@ -171,7 +174,13 @@ def test_only_the_secret_is_hidden(line):
         "mac security profile P mka key-server priority 16",
         "interface Ethernet1/1 description key uplink to the community cloud",
         "interface Ethernet1/1 ip ospf authentication message-digest",
+        "username bob ssh-key ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoq bob@noc",
+        "snmp-server location Key West, hall 2",
+        "interface Ethernet1/1 ip access-group PASS in",
+        "banner motd Log in with your SSH key only",
         "NCCL_IB_PKEY=0x8101",
+        "NCCL_IB_PKEY_VALUE=0x8101",
+        "NVIDIA_VISIBLE_DEVICES=all",
         "NCCL_IB_HCA==mlx5_0,mlx5_1",
         "secret=0x0101, indx0, ipoib, mtu=5, defmember=full :",
         "sm_key 0x0000000000000001",
@@ -210,6 +219,13 @@ def test_a_plain_build_s_configs_are_not_parsed_for_secrets(system, monkeypatch)
 def test_no_shipped_template_holds_a_secret():
     for path in (ROOT / "templates").rglob("*.j2"):
         assert redact.find_secrets(path.name, path.read_text()) == [], path
+
+
+def test_prose_that_mentions_a_password_is_not_warned_of():
+    banner = "banner login\nShare your password with nobody.\nUse your key to log in.\nEOF\n"
+    assert redact.find_secrets("eos.cfg", f"{banner}! the secret project's link\n") == []
+    (found,) = redact.find_secrets("eos.cfg", f"{banner}new-feature key hunter two\n")
+    assert (found.value, found.line) == ("hunter two", 5)
 
 
 def test_a_reference_is_no_literal():

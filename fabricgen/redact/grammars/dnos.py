@@ -10,6 +10,6 @@ GRAMMAR = Grammar(
     files=r"dnos\.cfg",
     secrets=(
         r"snmp(?: \S+)*? community <word>",
-        r"snmp user(?: \S+)+? (?:md5|sha\S*|aes\S*|des) (?:password )?<word>",
+        r"snmp user(?: \S+)+? (?:md5|sha\S*|aes\S*|des) (?:password )?<rest>$",
     ),
 )

@@ -17,6 +17,8 @@ GRAMMAR = Grammar(
         rf"{_SNMP} ho\w* \S+(?: vrf \S+| informs| traps| version (?:1|2c))*+"
         r" (?!version 3 )<rest>(?: udp-port \d+)?$",
         rf"{_SNMP} us\w*(?: \S+)+? auth \S+ <rest>(?: priv \S+ <rest>)?$",
+        # Before version 3, a user's name is what the manager sends as its community.
+        rf"{_SNMP} us\w* <word>(?: \S+)+? v(?:1|2c)\b",
         rf"ntp authentication-key \d+ {_DIGEST} <type><rest>$",
         rf"message-digest-key \d+ {_DIGEST} <type><rest>$",
         r"ospf authentication-key <type><rest>$",

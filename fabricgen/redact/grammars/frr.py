@@ -25,6 +25,6 @@ GRAMMAR = Grammar(
         r"(?:cryptographic-algorithm|hash-algo) \S+",
         r"authentication mode .*",
         # Its key is the path of a file.
-        r"rpki cache .*",
+        r"rpki cache (?!.*password).*",
     ),
 )

@@ -5,7 +5,7 @@ from fabricgen.redact.rules import Grammar
 # The libraries of a GPU job, whose variables are tuning unless their name says otherwise.
 _TUNING = (
     "NCCL|RCCL|UCX|UCC|FI|OFI|OMPI|PMIX|OMP|CUDA|NVSHMEM|SHARP|HCOLL|HSA|HIP|ROCR|TORCH|GLOO"
-    "|MLX5|IB|IBV|RDMAV|LD"
+    "|MLX5|IB|IBV|RDMAV|LD|NVIDIA|MELLANOX|PYTORCH|NVTE"
 )
 
 GRAMMAR = Grammar(

@@ -25,6 +25,7 @@ VERSION = {
 _BLOCKS = ("interface ", "router bgp ", "qos profile ", "route-map ", "ip prefix-list ", "manage")
 _INNER_BLOCKS = ("uc-tx-queue ", "address-family ")
 _GLOBAL = (
+    "banner",
     "hostname",
     "username",
     "service ro",
@@ -96,6 +97,8 @@ class Switch:
 
     def run(self, command):
         """Raises KeyError for a command that it does not take."""
+        if isinstance(command, dict):  # A banner
+            command = f"{command['cmd']}\n{command['input']}\nEOF"
         if self.timed and time.time() > self.reverts_at:
             self.revert()
         if self.refused.exists() and command == self.refused.read_text():
