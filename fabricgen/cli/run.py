@@ -18,8 +18,6 @@ from fabricgen.cli.verify import (
 from fabricgen.errors import ExitCode
 from fabricgen.verify.batfish.service import DEFAULT_DEADLINE_S, batfish_at
 
-REPORT = "report.html"
-
 
 def run(
     intent: IntentArgument,
@@ -40,7 +38,7 @@ def run(
     from fabricgen.network.parse import read_network
     from fabricgen.predict.gates import check_gates
     from fabricgen.predict.suite import forecast, stated_step
-    from fabricgen.render.build import write_build
+    from fabricgen.render.build import REPORT, write_build
     from fabricgen.render.source import topology_of
     from fabricgen.report.ci_files import CiFiles
     from fabricgen.report.files import write_report

@@ -24,6 +24,9 @@ from fabricgen.topology.model import Device, Topology
 from fabricgen.topology.nodelink import to_json
 from fabricgen.topology.pins import missing_cables_plugged_in
 
+REPORT = "report.html"
+"""What `run` writes beside the build's files."""
+
 Files = Iterator[tuple[str, str]]
 """Each file's path in the build folder, and its text."""
 
@@ -81,7 +84,20 @@ def write_build(
     require_tenant_ids(topology.intent)
     with collector_paused():
         files = render_files(topology, progress)
-        return write_folder(folder, files, _placeholders(topology), force=force)
+        changes = write_folder(folder, files, _placeholders(topology), force=force)
+    if not changes.up_to_date:
+        _remove_report(folder / REPORT)
+    return changes
+
+
+def _remove_report(path: Path) -> None:
+    """It gives the verdict on the build that was here before. Somebody else's file stays."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        is_ours = b" - fabricgen</title>" in file.read(4096)
+    if is_ours:
+        path.unlink()
 
 
 def compare_build(topology: Topology, folder: Path, progress: Progress = no_progress) -> Changes:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from fabricgen.deploy.change import Impact
 from fabricgen.report.markdown import review_markdown
 from fabricgen.review.review import review_change
 from tests.support import fabricgen
@@ -47,6 +48,14 @@ def test_tenants_that_keep_their_ids_may_change_freely(fabric, tenants):
     old = small(fabric, tenants=[tenant("red", 1, 1, 2), tenant("blue", 2, 3)])
     found = review(old, small(fabric, tenants=tenants))
     assert (found.rollout.leaks, found.rollout.pairs_cut.count) == ((), 0)
+    assert max(group.impact for group in found.configs.groups) is Impact.INTERRUPTS
+
+
+@pytest.mark.parametrize("kind", ["roce", "spectrum-x", "uec", "infiniband"])
+def test_one_more_leaf_is_no_outage(kind):
+    fabric = f"{{type: {kind}, servers_per_leaf: 1, spines: 2}}"
+    sides = (f"{{gpus: {gpus}, max_gpus: 32, wiring: tor, fabric: {fabric}}}" for gpus in (16, 24))
+    assert max(group.impact for group in review(*sides).configs.groups) < Impact.OUTAGE
 
 
 def test_a_new_tenant_listed_first_without_ids_makes_diff_refuse(tmp_path):

@@ -5,10 +5,11 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 
 from fabricgen.report.verdict import verdict_lines
 from fabricgen.verify.run import verify_build
-from tests.support import fabricgen
+from tests.support import fabricgen, in_process
 from tests.verify.seeding import built, small
 
 OWN_TEMPLATE = "gpus: 16\nfabric: drivenets\ntemplates: own\n"
@@ -112,3 +113,33 @@ def test_a_box_that_stops_the_whole_cluster_is_a_warning(intent, switch):
     (case,) = (case for case in verdict.failures if case.example == switch)
     assert (case.capacity_percent, case.nics_cut_off) == (0, build.intent.gpus)
     assert not any(re.match("passed +single-failure", line) for line in verdict_lines(verdict))
+
+
+@pytest.mark.parametrize("gpus", [16, 128])
+@pytest.mark.parametrize("kind", ["roce", "infiniband", "drivenets"])
+@pytest.mark.parametrize("leaves", [None, 4])
+def test_the_fix_for_a_lone_switch_ends_the_warning(gpus, kind, leaves):
+    fabric = {"type": kind, "leaves": leaves}
+    intent = {"gpus": gpus, "fabric": fabric}
+    for finding in verify_build(built(yaml.safe_dump(intent))).findings:
+        advice = re.findall(r"`fabric\.(\w+): (\d+)`", finding.fix)
+        fabric |= {key: int(value) for key, value in advice}
+    assert verify_build(built(yaml.safe_dump(intent))).findings == ()
+
+
+def test_a_report_does_not_outlive_its_build(tmp_path):
+    intent, report = tmp_path / "intent.yaml", tmp_path / "b/report.html"
+
+    def build(gpus):
+        intent.write_text(f"gpus: {gpus}\nfabric: infiniband\n")
+        assert in_process("build", intent, "-o", report.parent).returncode == 0
+
+    build(16)
+    assert in_process("run", intent, "-o", report.parent).returncode == 0
+    build(16)
+    assert report.exists()
+    build(24)
+    assert not report.exists()
+    report.write_text("<title>The installer's own report</title>")
+    build(16)
+    assert report.exists()

@@ -35,6 +35,8 @@ _FABRIC = (
 )
 _QOS = r"qos |interface \S+ qos |system forwarding packet-trim "
 _RULES = (
+    # A reload keeps forwarding, so one more port with adaptive routing is no outage.
+    Rule(r". interface \S+ router adaptive-routing ", Impact.INTERRUPTS, "reloads switchd"),
     Rule(r". .*(adaptive-routing|link breakout)", Impact.OUTAGE, "reloads switchd"),
     Rule(r". qos roce ", Impact.OUTAGE, "carves the buffers anew"),
     Rule(r". .*bgp (autonomous-system|router-id) ", Impact.OUTAGE, "resets every BGP session"),

@@ -51,7 +51,8 @@ _ALL_PEERS = "*"
 RULES = (
     Rule(r". frr defaults", Impact.OUTAGE, "restarts BGP"),
     Rule(r". .* description "),
-    Rule(r". router bgp .*(router-id)", Impact.OUTAGE, "resets every BGP session"),
+    # A tenant's VRF has a router id too, which the fabric's sessions do not use.
+    Rule(r". router bgp \S+ (bgp )?router-id ", Impact.OUTAGE, "resets every BGP session"),
     Rule(r"- router bgp .*neighbor ", Impact.INTERRUPTS, "resets or removes BGP sessions"),
     Rule(r". router bgp .*(shutdown$|password)", Impact.INTERRUPTS, "resets BGP sessions"),
     Rule(r". router bgp .* route-map ", Impact.INTERRUPTS, "changes which routes are used"),

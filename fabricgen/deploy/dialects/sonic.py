@@ -66,7 +66,7 @@ _RULES = (
         "new QoS bindings briefly shut",
     ),
     Rule(r". SWITCH_HASH ", Impact.INTERRUPTS, "moves flows to other paths"),
-    Rule(r". \w+_MAP ", Impact.INTERRUPTS, "moves traffic between classes"),
+    Rule(r". (?!VXLAN)\w+_MAP ", Impact.INTERRUPTS, "moves traffic between classes"),
     Rule(
         r". (DEVICE_\w+|WRED_PROFILE|SCHEDULER|PFC_WD|BUFFER_PROFILE|NTP\w*|DNS\w+|SYSLOG\w+"
         r"|SNMP\w*|MGMT_\w+|FLEX_COUNTER_TABLE|FEATURE) |\+ (VRF|VLAN\w*|VXLAN\w+) "

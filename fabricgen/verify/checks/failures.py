@@ -97,11 +97,11 @@ def _stops_everything(evidence: Evidence, switch: Device) -> Fault:
     if any(other.drained and other.role is switch.role for other in evidence.topology.switches()):
         fix = "undrain the other as soon as its work is done"
     elif switch.role in (Role.LEAF, Role.NCP):
-        fix = "spread the servers over two with `fabric.leaves: 2`, or waive this finding"
+        fix = "use `fabric.leaves: 2` and `fabric.spines: 2`, or waive this finding"
     elif switch.role is Role.CORE:
         fix = "add a second with `fabric.cores: 2`, or waive this finding"
     else:
-        fix = "add a second with `fabric.redundancy: n+1`, or waive this finding"
+        fix = "add a second with `fabric.spines: 2`, or waive this finding"
     return Fault(switch.name, Place("intent.yaml"), message, fix, severity="warning")
 
 
