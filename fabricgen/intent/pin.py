@@ -14,6 +14,7 @@ from fabricgen.intent.scalars import key_of
 from fabricgen.intent.schema import Intent
 from fabricgen.intent.tenant_ids import highest_id, missing_ids
 from fabricgen.intent.text import read_text
+from fabricgen.intent.yamltext import Loader
 from fabricgen.phrases import some_of
 
 
@@ -71,7 +72,7 @@ def _ids_to_write(intent: Intent) -> dict[int, int]:
 
 def _tenant_entries(text: str) -> list[yaml.MappingNode]:
     """The entries of `tenants`, each with its place in the text."""
-    documents = yaml.compose_all(text, yaml.BaseLoader)
+    documents = yaml.compose_all(text, Loader)
     root = next(node for node in documents if isinstance(node, yaml.MappingNode))
     tenants = _find(root, "tenants")
     if tenants is None:

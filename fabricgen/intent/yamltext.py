@@ -21,7 +21,7 @@ MAX_DEPTH = 32
 MAX_ALIASED_VALUES = 200_000
 MAX_ALIASED_CHARACTERS = 16 * MIB
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 @dataclass(slots=True)
@@ -61,7 +61,7 @@ def read_yaml(path: Path, max_bytes: int = 4 * MIB) -> Document:
 
 
 def parse_yaml(text: str, file: str) -> Document:
-    composer = _Composer(yaml.parse(text, _Loader), Document(None, file))
+    composer = _Composer(yaml.parse(text, Loader), Document(None, file))
     try:
         composer.read_stream()
     except (yaml.YAMLError, UnicodeEncodeError) as error:

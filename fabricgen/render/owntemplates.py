@@ -56,7 +56,8 @@ class OwnTemplates:
             return Problem(cause, "put the template itself here", file)
         inside = target.relative_to(self._root)
         is_hidden = any(part.startswith(".") for part in inside.parts)
-        is_snippet = self._holds_only_templates and inside.suffix in _SNIPPET_SUFFIXES
+        named_as_snippet = inside.name.startswith("_") or inside.suffix in _SNIPPET_SUFFIXES
+        is_snippet = self._holds_only_templates and named_as_snippet
         if is_hidden or not (inside.suffix == ".j2" or is_snippet):
             return Problem("this is no template", "name a file to include like `_acl.j2`", file)
         return None

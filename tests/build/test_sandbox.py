@@ -153,10 +153,15 @@ def test_a_link_brings_in_no_other_file(site, name):
     assert "leads out of the template folder" in refusal(intent)
 
 
-@pytest.mark.parametrize("name", [".env", ".git/x.conf", "notes.txt", "key.pem"])
+@pytest.mark.parametrize("name", [".env", ".git/x.conf", "notes.txt", "key.pem", "_netrc"])
 def test_a_project_s_own_files_cannot_be_included(site, name):
     files = {FRR: f"{{% include '{name}' %}}", name: CANARY}
     assert "this is no template" in refusal(write(site, files, templates="."))
+
+
+def test_a_file_that_is_named_as_an_include_may_have_any_suffix(site):
+    intent = write(site, {FRR: "{% include '_acl.frr' %}", "_acl.frr": "! ours"})
+    assert build_of(intent).read("configs/leaf01/frr.conf") == "! ours"
 
 
 def test_an_include_cannot_climb_out(site):

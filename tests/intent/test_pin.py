@@ -98,6 +98,15 @@ def test_pin_adds_the_ids_and_nothing_else(intent, before, after, mark, line_end
     assert pin_tenant_ids(intent) == {}
 
 
+def test_pin_takes_json_that_is_indented_with_tabs(intent):
+    stated = {"description": "😀", "gpus": 16, "fabric": "roce"}
+    stated["tenants"] = [{"name": "a", "servers": ["gpu001"]}]
+    intent.write_text(json.dumps(stated, indent="\t", ensure_ascii=False), encoding="utf-8")
+    assert pin_tenant_ids(intent) == {"a": 1}
+    stated["tenants"][0]["id"] = 1
+    assert json.loads(intent.read_bytes()) == stated
+
+
 def test_an_id_that_gives_no_valid_vlan_is_refused(intent):
     intent.write_text(HEAD + "tenants: [{name: a, id: 1095, servers: [gpu001]}]")
     with pytest.raises(InputError, match="VLAN 4095"):

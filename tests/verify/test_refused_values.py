@@ -10,7 +10,7 @@ import yaml
 
 from fabricgen.verify.run import verify_build
 from tests.support import needs_programs
-from tests.verify.seeding import built, small
+from tests.verify.seeding import TENANTS, built, put, replace, small
 
 BAD_NUMBERS = ("0", "-1", "99999999999", "²")
 _NUMBER = re.compile(r"(?<=[ :])\d+(?=$|[ ,}])")
@@ -78,3 +78,26 @@ def test_nvue():
 
     intent = small({"type": "spectrum-x"}, gpus=16)
     assert_refusals_are_found(intent, "configs/leaf02/startup.yaml", is_refused)
+
+
+_TABLES, _NETPLAN = "configs/leaf01/config_db.json", "hosts/gpu001/netplan.yaml"
+_SONIC_EDITS = {
+    "fpm elsewhere": replace("configs/leaf01/frr.conf", "127.0.0.1", "10.0.0.9"),
+    "another vlanid": put(_TABLES, "VLAN", "Vlan3001", "vlanid", "3002"),
+    "autoneg": put(_TABLES, "PORT", "Ethernet0", "autoneg", "true"),
+    "empty pool": put(_TABLES, "BUFFER_POOL", "ingress_lossless_pool", "size", "0"),
+    "egress pool": put(_TABLES, "BUFFER_POOL", "ingress_lossless_pool", "type", "egress"),
+    "rule after the main table": replace(_NETPLAN, "priority: 101", "priority: 40000"),
+    "match of another NIC": replace(_NETPLAN, "^( +)mtu:", r"\1match: {name: eth9}\n\1mtu:"),
+}
+_EDITS = {name: ({}, edit) for name, edit in _SONIC_EDITS.items()} | {
+    "vxlan port": ({"os": "eos"}, replace("configs/leaf01/eos.cfg", "4789", "4790")),
+    "mtu code": ({"type": "infiniband"}, replace("infiniband/partitions.conf", "mtu=5", "mtu=9")),
+}
+
+
+@pytest.mark.parametrize("name", _EDITS)
+def test_an_edit_that_stops_traffic(name):
+    fabric, edit = _EDITS[name]
+    build = built(small(fabric, tenants=TENANTS))
+    assert not verify_build(build.edited(edit(build))).ok

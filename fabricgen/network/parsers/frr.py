@@ -141,7 +141,7 @@ class FrrConfig:
             case ["hostname", hostname]:
                 self._check_hostname(hostname, place)
             case ["fpm", "address", address, *_] if ":" not in address:
-                parse_ip(address)
+                self._check_fpm_address(address, place)
             case ["no", "ip", "forwarding"]:
                 self._router.forwards = False
             case ["ip", "prefix-list", name, *rule]:
@@ -165,6 +165,12 @@ class FrrConfig:
         if hostname.lower() != own and (is_another or not self._files.build.is_imported):
             message = f"the host name is {quoted(hostname)}, so this may be another switch's file"
             self._files.complain("platform", place, message, f"set {own}")
+
+    def _check_fpm_address(self, address: str, place: Place) -> None:
+        """SONiC's fpmsyncd, which takes FRR's routes to the chip, listens on loopback alone."""
+        if parse_ip(address) != parse_ip("127.0.0.1"):
+            message = f"FRR sends its routes to {address}, so none of them reaches the chip"
+            self._files.complain("platform", place, message, "set `fpm address 127.0.0.1`")
 
     def _read_pattern_rule(self, kind: str, name: str, words: list[str]) -> bool:
         sequence, words = split_sequence(words)

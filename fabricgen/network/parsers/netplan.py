@@ -40,7 +40,9 @@ def read_netplan(files: DeviceFiles, document: Document, host: Host) -> None:
     host.interfaces = {interface.name: interface for interface in by_key.values()}
     for key, settings in vlans:
         reader.vlan(key, settings, by_key)
-    host.source_rules = [(prefix, table) for _, prefix, table in sorted(reader.rules)]
+    # The kernel's own rule for the main table comes before any with a later priority.
+    rules = sorted(rule for rule in reader.rules if rule[0] <= _LAST_PRIORITY)
+    host.source_rules = [(prefix, table) for _, prefix, table in rules]
 
 
 class _Reader:
@@ -67,7 +69,7 @@ class _Reader:
         if not isinstance(settings, dict):
             self._files.not_understood(self.place(path), key, key)
             return None
-        interface = Interface(str(settings.get("set-name", key)))
+        interface = Interface(_interface_name(key, settings))
         self._host.places.exact[Topic.PORT, interface.name] = self.place(path)
         self._read_settings(interface, settings, path)
         return interface
@@ -122,6 +124,14 @@ class _Reader:
             case _ if setting not in _HARMLESS and setting != "set-name":
                 raise KeyError(setting)
         return None
+
+
+def _interface_name(key: str, settings: dict[str, Any]) -> str:
+    """Beside `match`, the key is only a label. A pattern is taken to match that label."""
+    match = settings.get("match")
+    matched = match.get("name") if isinstance(match, dict) else None
+    is_one_name = isinstance(matched, str) and not set(matched) & set("*?[")
+    return str(settings.get("set-name", matched if is_one_name else key))
 
 
 def _check_boolean(value: str) -> None:

@@ -45,8 +45,9 @@ _HARMFUL_AMONG_HARMLESS = {
     ),
 }
 _HARMLESS_IN_VXLAN = re.compile(
-    r"(no )?(description|vxlan (udp-port|vlan|flood|virtual-router|learn-restrict|qos))( .*)?"
-    r"|no shutdown"
+    r"(no )?(description|vxlan (vlan|flood|virtual-router|learn-restrict|qos))( .*)?"
+    # With another port, the tunnel works only towards switches that have the same.
+    r"|no shutdown|vxlan udp-port 4789|no vxlan udp-port( .*)?"
 )
 _TUNNEL_QOS = ("vxlan qos dscp propagation encapsulation", "vxlan qos ecn propagation")
 

@@ -9,6 +9,7 @@ from fabricgen.network.subnet import DEFAULT_PKEY, Partition
 _LINE_BYTES = 4094
 _MEMBERSHIPS = ("full", "limited", "both")
 _GROUP_FLAGS = ("mtu", "rate", "sl", "scope", "Q_Key", "TClass", "FlowLabel")
+_MTU_CODES = ("1", "2", "3", "4", "5")
 # The rate codes of the InfiniBand specification.
 _RATE_GBPS = {2: 2.5, 3: 10, 4: 30, 5: 5, 6: 20, 7: 40, 8: 60, 9: 80, 10: 120, 11: 14, 12: 56}
 _RATE_GBPS |= {13: 112, 14: 168, 15: 25, 16: 100, 17: 200, 18: 300, 19: 28, 20: 50, 21: 400}
@@ -134,6 +135,9 @@ class PartitionReader:
                     "hosts cannot join the IPoIB broadcast group"
                 )
                 self._files.complain("platform", place, message, "leave `rate` out")
+        elif flag == "mtu" and value.isdecimal() and value.lstrip("0") not in _MTU_CODES:
+            message = f"mtu={value[:20]} is no MTU code, so hosts cannot join the IPoIB group"
+            self._files.complain("platform", place, message, "use 4 for 2,048 bytes or 5 for 4,096")
         elif flag not in _GROUP_FLAGS or not value:
             written = quoted(f"{flag}={value}" if value else flag)
             message = f"OpenSM ignores {written} without a word, and members default to limited"

@@ -56,6 +56,11 @@ class Buffers:
             )
             for name in db.table("BUFFER_POOL")
         }
+        lossless = self.pools.get(_LOSSLESS_POOL)
+        if lossless and (lossless.size_bytes == 0 or not lossless.ingress):
+            message = f"{_LOSSLESS_POOL} gives no room to arriving packets, so PFC has no buffer"
+            place = db.place("BUFFER_POOL", _LOSSLESS_POOL)
+            db.files.complain("platform", place, message, "restore the SKU's stock pools")
         self.shares = {name: self._share(name) for name in db.table("BUFFER_PROFILE")}
         self.lengths = {
             port: str(length)

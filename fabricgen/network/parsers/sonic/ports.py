@@ -46,7 +46,8 @@ def _vlan(db: ConfigDb, name: str) -> Interface:
         fix = "if it is a tenant's, give that tenant an `id` of at most 1094"
         db.files.complain("syntax", db.place("VLAN", name), message, fix, port=name)
         return Interface(name)
-    return Interface(name, vlan=db.number("VLAN", name, "vlanid", 1, 4094))
+    vlan = int(match[1])
+    return Interface(name, vlan=db.number("VLAN", name, "vlanid", vlan, vlan))
 
 
 def _check_port_references(db: ConfigDb) -> None:
@@ -79,6 +80,7 @@ def _port(db: ConfigDb, name: str) -> Interface:
         if field not in row:
             message = f"a PORT entry has no {field}, so SONiC refuses the whole file"
             db.files.complain("syntax", db.place("PORT", name), message, f"add {field}", port=name)
+    db.choice("PORT", name, "autoneg", ("on", "off"))
     speed_mbps = db.number("PORT", name, "speed", 1000, 1_600_000)
     return Interface(
         name,
