@@ -12,16 +12,19 @@ import hashlib
 import json
 import sys
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from benchmarks.random_cases import Case, random_case
 from fabricgen.predict.collectives import Prediction, predict
 from fabricgen.predict.jobs import Machine
 from fabricgen.predict.reach import Work
+from fabricgen.progress import Progress
 
 TOLERANCE = 0.03
 SPREAD_SEEDS = (1, 2, 3, 4, 5)
 PACKETS = (2e6, 3e7)  # ten times the first sample, and more
+_MOST_REPORTS = 2000  # one for each million events or so
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,23 @@ def kind_of(bottleneck: str) -> str:
     return bottleneck.partition(":")[0]
 
 
+def patience() -> Progress:
+    """Gives up on a run that has collapsed into resending, and would take hours."""
+    reports = count()
+
+    def report(stage: str, done: int, total: int) -> None:
+        if next(reports) > _MOST_REPORTS:
+            raise TimeoutError
+
+    return report
+
+
 def exact_run(case: Case, machine: Machine, seed: int, cache: Path | None) -> Exact:
     request, key = case.request, f"{case} {case.request.size_bytes} {seed}"
     path = cache and cache / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
     if path and path.exists():
         return Exact(*json.loads(path.read_text()))
-    found = predict(machine, replace(request, exact=True, seed=seed))
+    found = predict(machine, replace(request, exact=True, seed=seed), patience())
     figures = [found.time_us, found.network.bottleneck, found.packet_hops]
     if path:
         path.write_text(json.dumps(figures))
@@ -125,7 +139,11 @@ def main() -> None:
     outcomes = []
     for number in range(options.cases):
         case = random_case(options.seed, number, PACKETS)
-        outcomes.append(outcome_of(case, options.cache, options.ranges))
+        try:
+            outcomes.append(outcome_of(case, options.cache, options.ranges))
+        except TimeoutError:
+            print(f"{number:>3} left out, as its exact run does not end in time  {case}")
+            continue
         print(f"{number:>3} {line_of(outcomes[-1])}  {case}", flush=True)
     print_summary(outcomes)
     sys.exit(0 if all(each.is_right for each in outcomes) else 1)

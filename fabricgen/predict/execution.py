@@ -8,7 +8,13 @@ import numpy as np
 from fabricgen.predict.estimates import Estimate, work_shares
 from fabricgen.predict.reach import Work
 from fabricgen.predict.samples import Sample, Sampler
-from fabricgen.predict.settling import Extrapolation, extrapolate, sample_lengths, whole_run
+from fabricgen.predict.settling import (
+    Extrapolation,
+    extrapolate,
+    is_worth_a_trial,
+    sample_lengths,
+    whole_run,
+)
 from fabricgen.predict.summary import (
     NO_TRAFFIC,
     OUT_OF_REACH,
@@ -22,7 +28,6 @@ from fabricgen.sim.memory import OutOfMemoryError
 from fabricgen.sim.result import Result
 
 _HELD_UP = 1.03  # over its time on an idle fabric
-_WORTH_A_TRIAL = 3  # first samples to the whole run
 _TRIAL_SHARE = 0.25  # of a run that is within reach, the longest sample that is tried first
 _SAMPLE_SHARE = 0.5  # of the reach, the longest sample of a run beyond it
 
@@ -58,7 +63,7 @@ def execute(sampler: Sampler, reach: Work | None) -> Execution:
         return _execution(sampler, whole_run(sampler, None))
     work = sampler.work(sampler.rounds)
     if work.fits(reach):
-        if _WORTH_A_TRIAL * sample_lengths(sampler, work)[0] <= sampler.rounds:
+        if is_worth_a_trial(sampler):
             found = _from_samples(sampler, work.times(_TRIAL_SHARE), gives_up_early=True)
             if found and found.estimate.is_settled and not found.network.stall:
                 return found

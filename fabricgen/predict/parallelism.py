@@ -12,6 +12,7 @@ from fabricgen.intent.workloads import Training
 
 _DEFAULT_MODELS = ((8192, "llama-3.1-405b"), (256, "llama-3.1-70b"), (0, "llama-3.1-8b"))
 _MOST_UNSPLIT_PARAMETERS = 20e9
+_LEAST_EFFICIENCY = 0.001
 _ACTIVATION_BYTES = 2
 _GRADIENT_BYTES = 4
 _STATE_BYTES = 16  # a parameter, its gradient and Adam's two moments, all in fp32
@@ -128,6 +129,10 @@ def _problems(layout: Layout, unit: int, available: int) -> Iterator[Problem]:
     elif layout.gpus % unit:
         cause = f"{layout.gpus:,} GPUs do not divide by these degrees of parallelism"
         yield Problem(cause, f"use a multiple of {unit:,}")
+    if job.compute_efficiency < _LEAST_EFFICIENCY:
+        yield Problem(
+            f"the compute efficiency is below {_LEAST_EFFICIENCY:.1%}", "write it like 45%"
+        )
     if model.heads % layout.tensor:
         cause = f"tensor {layout.tensor} does not divide the {model.heads} heads of {model.id}"
         yield Problem(cause, "use a divisor")

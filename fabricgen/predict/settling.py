@@ -19,8 +19,10 @@ from fabricgen.sim.fastforward import ROUGH_ERROR, SETTLED_ERROR
 from fabricgen.sim.settings import CongestionControl
 
 _FIRST_SAMPLE_PACKETS = 200_000
+_LEAST_GAIN = 3
 _AGREEMENT = 0.01  # of the whole time, between the paces that the samples show
 _CALM_ERROR = 0.01
+_WAVE_GROWTH = 1.03
 _QUEUE_GROWTH = 1.05
 _SETTLING_NS = 1e6  # hundreds of round trips, in which windows and credits find their level
 _DCQCN_MEMORIES = 3
@@ -51,15 +53,25 @@ def whole_run(sampler: Sampler, reach_packets: float | None) -> Extrapolation:
 def sample_lengths(sampler: Sampler, budget: Work) -> list[int]:
     """In rounds: the shortest that can show a pace, then doublings up to the budget."""
     each, period = sampler.work(1), sampler.period
-    most = int(min(budget.packets / each.packets, budget.messages / each.messages))
+    most_in_memory = int(budget.messages / each.messages)
+    most = min(int(budget.packets / each.packets), most_in_memory)
     least = 2 * period if sampler.is_pipeline else period
     wanted = max(int(_FIRST_SAMPLE_PACKETS / each.packets), _filling_rounds(sampler))
     first = _aligned(sampler, max(min(wanted, most), least))
+    if not sampler.is_pipeline:  # It needs two samples, and its long flows are fast-forwarded.
+        most = max(most, min(2 * first, most_in_memory))
     longer = []
     while most >= 1.5 * first:
         longer.append(_aligned(sampler, most - period + 1))
         most //= 2
     return sorted({min(rounds, sampler.rounds) for rounds in (first, *longer)})
+
+
+def is_worth_a_trial(sampler: Sampler) -> bool:
+    """Whether the fewest samples that could settle cost much less than the whole run."""
+    first = sample_lengths(sampler, sampler.work(sampler.rounds))[0]
+    needed = first if sampler.is_pipeline else first + 2 * first
+    return _LEAST_GAIN * needed <= sampler.rounds
 
 
 def extrapolate(
@@ -129,7 +141,8 @@ class _Series:
 
     def may_settle(self, longer: list[int]) -> bool:
         """Whether samples of these lengths could still show a settled pace."""
-        if not (self.last.result.met_congestion or self._dcqcn_is_at_work()):
+        may_be_calm = not (self._sampler.is_pipeline and self.last.result.met_congestion)
+        if may_be_calm and not self._dcqcn_is_at_work():
             return True
         longest_ns = self.last.network_ns * longer[-1] / self.last.rounds
         return len(self._times_ns) + len(longer) >= 3 and longest_ns >= self._settling_ns()
@@ -154,7 +167,15 @@ class _Series:
         return Estimate.around(self._extended_ns(pace_ns), _CALM_ERROR)
 
     def _calm_exchange(self) -> Estimate | None:
-        """The servers set the pace, even in a wave whose peers all lie across the spines."""
+        """The servers set the pace, even in a wave whose peers all lie across the spines.
+
+        Only the first wave starts in step, so later ones must show that they are no slower.
+        """
+        if len(self._times_ns) < 2:
+            return None
+        earlier, earlier_ns = list(self._times_ns.items())[-2]
+        if self._paces_ns()[-1] > _WAVE_GROWTH * earlier_ns / earlier:
+            return None
         sample, wiring, workload = self.last, self._fabric.wiring, self.last.workload
         share = sample.rounds / self._sampler.rounds
         servers_ns = self._schedule.server_ns

@@ -77,7 +77,7 @@ def test_the_engine_agrees_with_the_closed_form_on_an_idle_fabric(collective, si
         (INFINIBAND, "reduce", GIB, Job()),
         (ROCE, "sendrecv", GIB, Job()),
         ("gpus: 256\nfabric: uec\n", "all_gather", 32 * MIB, Job()),
-        ("gpus: 512\nfabric: infiniband\n", "alltoall", 8 * MIB, Job()),
+        ("gpus: 1280\nfabric: infiniband\n", "alltoall", 8 * MIB, Job()),
     ],
 )
 def test_skipping_steps_changes_little(text, collective, size, job):

@@ -111,6 +111,7 @@ def test_all_parallelisms_run_together_and_a_layout_that_does_not_fit_is_named()
         ({"tensor": 8, "pipeline": 16}, "needs 128 GPUs"),
         ({"gpus": 24, "pipeline": 5}, "use a multiple of 5"),
         ({"data": "ddp", "shard": 8}, "has no shard"),
+        ({"compute_efficiency": 1e-320}, "is below 0.1%"),
     ],
 )
 def test_an_impossible_layout_is_refused(job, words):
