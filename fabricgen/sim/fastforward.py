@@ -40,6 +40,7 @@ _ROUGH_REACH = 0.25  # the part of the reach that a run beyond it is brought dow
 _SETTLING_RTTS = 800  # congested flows that are shorter than this never leave their transients
 _HELD_BACK = 0.01  # of a NIC's whole time
 _FULL_NIC = 0.9
+_MANY_CONNECTIONS = 16
 
 
 class FastForward:
@@ -92,7 +93,7 @@ class FastForward:
         self.is_chaotic = self.is_chaotic or self._dcqcn_holds_back(active, reported_ps)
         if self._leaves_a_nic_idle(active, now_ps) and is_congested:
             self.is_chaotic = True
-        self._is_restless = self._is_restless or self._may_hide_marks()
+        self._is_restless = self._is_restless or self._may_hide_marks(active)
         weight = min(
             1 + _GROWTH * (reported_ps - self._upset_ps) / period_ps,
             free_ps / period_ps,
@@ -132,10 +133,17 @@ class FastForward:
         )
         return self._signals > before
 
-    def _may_hide_marks(self) -> bool:
-        """A queue creeps up more slowly here, and one mark would have halved a DCQCN rate."""
+    def _may_hide_marks(self, active: Ints) -> bool:
+        """A queue creeps up more slowly here, and one mark would have halved a DCQCN rate.
+
+        That is no loss to a connection which has only a small share of its NIC.
+        """
         memory, queues = self._memory, self._memory["queues"]
         if memory.sim["control"] != DCQCN or memory.sim["weight"] == 1:
+            return False
+        connections = np.unique(memory["flows"]["connection"][active])
+        _, sharing = np.unique(memory["senders"]["src"][connections], return_counts=True)
+        if (sharing >= _MANY_CONNECTIONS).all():
             return False
         depth_bytes = (queues["depth_bytes"] - memory.sim["packet_bytes"]) * memory.sim["weight"]
         return bool((depth_bytes > memory["profiles"]["ecn_min_bytes"][queues["profile"]]).any())
