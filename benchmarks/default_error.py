@@ -16,6 +16,7 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.random_cases import Case, random_case
+from fabricgen.errors import InputError
 from fabricgen.predict.collectives import Prediction, predict
 from fabricgen.predict.jobs import Machine
 from fabricgen.predict.reach import Work
@@ -136,13 +137,18 @@ def main() -> None:
     options = parser.parse_args()
     if options.cache:
         options.cache.mkdir(parents=True, exist_ok=True)
-    outcomes = []
-    for number in range(options.cases):
+    outcomes: list[Outcome] = []
+    for number in count():
+        if len(outcomes) == options.cases:
+            break
         case = random_case(options.seed, number, PACKETS)
         try:
             outcomes.append(outcome_of(case, options.cache, options.ranges))
         except TimeoutError:
             print(f"{number:>3} left out, as its exact run does not end in time  {case}")
+            continue
+        except InputError as error:  # The failure cuts the job in two.
+            print(f"{number:>3} left out, as {error.problems[0].cause}  {case}")
             continue
         print(f"{number:>3} {line_of(outcomes[-1])}  {case}", flush=True)
     print_summary(outcomes)

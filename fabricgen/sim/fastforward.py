@@ -12,7 +12,7 @@ their ends by percents. Such a run is simulated packet by packet, if that is wit
 import numpy as np
 
 from fabricgen.sim.fabric import Floats, Ints
-from fabricgen.sim.kernel.codes import COST_SHIFT, DCQCN, DELAY, NONE, NSCC
+from fabricgen.sim.kernel.codes import COST_SHIFT, DCQCN, DELAY, NONE, NSCC, RCCC
 from fabricgen.sim.memory import Memory
 
 USUAL_REACH_PACKETS = 1 << 28  # a minute or two
@@ -91,7 +91,7 @@ class FastForward:
             self._upset_ps = reported_ps
         is_congested = self._saw_congestion()
         self.is_chaotic = self.is_chaotic or self._dcqcn_holds_back(active, reported_ps)
-        if self._leaves_a_nic_idle(active, now_ps) and is_congested:
+        if self._leaves_a_nic_idle(active, now_ps) and (self._signals or self._lost):
             self.is_chaotic = True
         self._is_restless = self._is_restless or self._may_hide_marks(active)
         weight = min(
@@ -161,9 +161,9 @@ class FastForward:
         return bool((own_ps - nic_ps > _HELD_BACK * (reported_ps + nic_ps)).any())
 
     def _leaves_a_nic_idle(self, active: Ints, now_ps: int) -> bool:
-        """Whether a window has kept a NIC that had data to send from sending, since last time."""
+        """Whether windows or pulls have kept a NIC with data from sending, since last time."""
         memory, sim = self._memory, self._memory.sim
-        if sim["control"] not in (NSCC, DELAY):
+        if sim["control"] not in (NSCC, RCCC, DELAY):
             return False
         before_ps, self._busy_ps = self._busy_ps, memory["ports"]["busy_ps"].copy()
         span_ps = (now_ps - self._reviewed_ps) * int(sim["weight"])

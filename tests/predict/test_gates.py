@@ -72,10 +72,10 @@ def test_a_gate_tries_other_hashes_although_the_first_is_lucky():
     text = "gpus: 16\nwiring: tor\nfabric: {type: roce, leaves: 2, spines: 2}\n"
     text += "nccl: {queue_pairs: 1}\n"
     job = Job(None, 2)
-    times_us = {s: predicted(text, "permutation", 4 * MIB, job, seed=s).time_us for s in range(40)}
+    times_us = {s: predicted(text, "permutation", 16 * MIB, job, seed=s).time_us for s in range(40)}
     limit_us = 1.02 * min(times_us.values())
     lucky = next(s for s in range(39) if times_us[s] < limit_us < times_us[s + 1])
-    gate = f"collective: permutation, size: 4M, gpus_per_server: 2, max_time_us: {limit_us:.3f}"
+    gate = f"collective: permutation, size: 16M, gpus_per_server: 2, max_time_us: {limit_us:.3f}"
     (result,) = check_gates(built(f"{text}gates: [{{{gate}}}]"), seed=lucky)
     assert result.status == "failed"
 

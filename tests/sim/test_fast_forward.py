@@ -5,10 +5,11 @@ import pytest
 
 from fabricgen.sim import fastforward
 from fabricgen.sim.engine import simulate
+from fabricgen.sim.faults import Fault
 from fabricgen.sim.workload import WorkloadBuilder
-from tests.sim.fabrics import KINDS, MIB, all_to_all, clos, flows, outcome, shift, wire_ns
+from tests.sim.fabrics import KINDS, MIB, all_to_all, clos, flows, outcome, port, shift, wire_ns
 
-SETTLING = ("pfc", "static", "adaptive", "rccc", "voq")
+SETTLING = ("pfc", "static", "adaptive", "voq")
 
 
 def both(fabric, workload):
@@ -88,10 +89,19 @@ def test_every_packet_is_simulated_once_dcqcn_holds_flows_back():
     assert fast.packet_hops > exact.packet_hops  # those of the first attempt count too
 
 
-@pytest.mark.parametrize("kind", ["nscc", "delay"])
+@pytest.mark.parametrize("kind", ["nscc", "rccc", "delay"])
 def test_every_packet_is_simulated_once_windows_hold_flows_back(kind):
     fast, exact = both(clos(kind), flows([4, 8, 12], 0, np.array([320, 384, 448]) * MIB))
     assert outcome(fast)["finish_ns"] == outcome(exact)["finish_ns"]
+
+
+def test_a_window_that_reopens_after_a_loss_is_not_stretched():
+    fabric = clos("delay", 3, 4, 4)
+    workload = flows([3, 9], [10, 1], np.array([373, 348]) * MIB)
+    faults = [Fault((port(fabric, "leaf0", "spine0"),), 0.0, 3e6)]
+    fast, exact = (simulate(fabric, workload, faults=faults, exact=e) for e in (False, True))
+    assert exact.lost_packets > 0
+    assert fast.finish_ns == pytest.approx(exact.finish_ns, rel=0.01)
 
 
 def test_beyond_its_reach_such_a_run_is_rough():
