@@ -26,7 +26,10 @@ def weakened_gates(old: Intent, new: Intent) -> Iterator[str]:
 
 def new_waivers(old: tuple[Waiver, ...], new: tuple[Waiver, ...]) -> Iterator[str]:
     """One sentence for each waiver that accepts more than the old ones did."""
+    unchanged = {(known.check, known.device) for known in old}
     for waiver in new:
+        if (waiver.check, waiver.device) in unchanged:
+            continue
         patterns = [known.device for known in old if known.check == waiver.check]
         if not any(_includes(pattern, waiver.device) for pattern in patterns):
             devices = "every device" if waiver.device == "*" else waiver.device
