@@ -1,10 +1,12 @@
 """Independent runs, on all cores or on a dask.distributed cluster, with equal results."""
 
+import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from fabricgen.errors import FabricgenError, InputError, Problem, ServiceError
@@ -67,6 +69,18 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """dask logs a traceback for each connection that breaks, and then raises an error as well."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+@_without_logs()
 def _on_dask(
     function: Callable[..., Any],
     shared: Any,
@@ -100,6 +114,8 @@ def _on_dask(
         except FabricgenError:
             raise
         except (OSError, ImportError, CancelledError, distributed.KilledWorker) as error:
+            if client.status != "running":
+                raise ServiceError(f"the dask scheduler at {address} was lost") from None
             raise ServiceError(f"the dask cluster at {address} failed: {error!r}") from None
 
 

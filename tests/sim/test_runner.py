@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 
@@ -19,6 +20,14 @@ from tests.sim.test_inputs import SCENARIO
 from tests.support import ROOT, fabricgen
 
 SEEDS = list(range(1, 7))
+_SCHEDULER_ALONE = """
+import time, distributed
+cluster = distributed.LocalCluster(
+    n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address="127.0.0.1:0"
+)
+print(cluster.scheduler_address, flush=True)
+time.sleep(300)
+"""
 
 
 def run_seed(shared, seed, progress):
@@ -112,3 +121,30 @@ def test_ctrl_c_ends_a_run_that_would_take_hours(tmp_path):
             process.kill()
     assert (process.returncode, stdout) == (130, "")
     assert "Traceback" not in stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_scheduler_that_is_lost_gives_one_message(tmp_path):
+    pytest.importorskip("distributed")
+    (path := tmp_path / "scenario.json").write_text(json.dumps(SCENARIO))
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            process = subprocess.Popen(
+                [sys.executable, *arguments],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        scheduler = start("-c", _SCHEDULER_ALONE)
+        address = scheduler.stdout.readline().strip()
+        command = start("-m", "fabricgen", "simulate", "--scenario", path, "--cluster", address)
+        assert command.stderr.readline().startswith(SIMULATING)
+        scheduler.kill()
+        _, stderr = command.communicate(timeout=120)
+    assert command.returncode == 3
+    assert stderr == f"error: the dask scheduler at {address} was lost\n"
