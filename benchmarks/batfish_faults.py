@@ -10,7 +10,7 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.network.parse import read_network
 from fabricgen.verify.batfish.service import batfish_at
 from fabricgen.verify.batfish.snapshot import Snapshot
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.run import verify_build
 from tests.verify.seeding import built, corpus
 

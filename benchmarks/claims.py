@@ -6,9 +6,9 @@ Usage: python benchmarks/claims.py
 from functools import cache
 from statistics import mean
 
-from fabricgen.intent.catalogue import built_in
+from fabricgen.intent.catalogue.lookup import built_in
 from fabricgen.intent.load import parse_intent
-from fabricgen.intent.workloads import Training
+from fabricgen.intent.schema.workloads import Training
 from fabricgen.predict.collectives import Prediction, Request, predict
 from fabricgen.predict.jobs import Machine, read_machine
 from fabricgen.predict.runner import run_all

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from nccl_runs import DATA, Run, read_runs
 
-from fabricgen.intent.catalogue import built_in, entry
+from fabricgen.intent.catalogue.lookup import built_in, entry
 from fabricgen.predict.collectives import bus_factor
 from fabricgen.predict.evidence import LARGE_BYTES
 from fabricgen.predict.jobs import place

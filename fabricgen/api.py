@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import FabricgenError, InputError, ServiceError
 from fabricgen.intent.load import load as _load
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 from fabricgen.render.build import write_build
 from fabricgen.render.source import Source, build_of, topology_of
 from fabricgen.topology.model import Topology

@@ -52,7 +52,7 @@ def fabric_verdict(fabric_build: "Build") -> "Verdict":
 def fabric_reaches(fabric_build: "Build") -> Callable[[str, str], bool]:
     """Whether every path from one NIC, such as `gpu001:0`, arrives at another."""
     from fabricgen.network.parse import read_network
-    from fabricgen.verify.evidence import Evidence
+    from fabricgen.verify.context import Evidence
     from fabricgen.verify.trace import find_nic, trace
 
     evidence = Evidence(fabric_build, read_network(fabric_build))

@@ -1,5 +1,5 @@
 """Lets `napalm.get_network_driver("cumulus")` find fabricgen's driver for Cumulus Linux."""
 
-from fabricgen.deploy.drivers.cumulus import CumulusDriver
+from fabricgen.platforms.cumulus.driver import CumulusDriver
 
 __all__ = ["CumulusDriver"]

@@ -1,5 +1,5 @@
 """Lets `napalm.get_network_driver("sonic")` find fabricgen's driver for SONiC."""
 
-from fabricgen.deploy.drivers.sonic import SonicDriver
+from fabricgen.platforms.sonic.driver import SonicDriver
 
 __all__ = ["SonicDriver"]

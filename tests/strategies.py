@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from fabricgen.errors import InputError
 from fabricgen.intent.load import parse_intent
 from fabricgen.topology.expand import expand
-from fabricgen.topology.nearest import design_for
+from fabricgen.topology.sizing.suggestions import design_for
 
 PLATFORMS = (
     ("roce", "sonic", ("sn5600", "7060x6", "z9864f")),

@@ -3,14 +3,14 @@
 from collections import Counter
 
 from fabricgen.adopt import subnet
-from fabricgen.adopt.site import Facts, Node, Site, Wire, shown, tenant
-from fabricgen.ipv4 import Prefix, format_ip
+from fabricgen.adopt.discovery import Facts, Node, Site, Wire, shown, tenant
+from fabricgen.ip import Prefix, format_ip
 from fabricgen.network.model import End
 from fabricgen.network.policy import DEFAULT_VRF, Bgp
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount, lowest_of
+from fabricgen.topology.cabling.pins import far_address
 from fabricgen.topology.model import Role, Tenant
-from fabricgen.topology.pins import far_address
 
 
 def bgp_of(switch: Node) -> Bgp | None:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from fabricgen.adopt import subnet
-from fabricgen.adopt.claims import Claim, Sighting
-from fabricgen.adopt.site import Facts, Node, Site, Wire, name_key, shown
-from fabricgen.deploy.lldp import mac_digits
+from fabricgen.adopt.discovery import Facts, Node, Site, Wire, name_key, shown
+from fabricgen.adopt.reported_links import Claim, Sighting
+from fabricgen.deploy.audit.lldp import mac_digits
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN
 from fabricgen.intent.names import plain_name
 from fabricgen.network.model import End

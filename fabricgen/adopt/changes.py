@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from fabricgen.intent.classes import ClassPlan
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.network.model import Interface, Network, Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.qos import PortQos

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from fabricgen.adopt.discovery import Identity, Site, name_key
 from fabricgen.adopt.folder import Kind, Saved
 from fabricgen.adopt.identity import PLATFORMS
 from fabricgen.adopt.secrets import Scrubber
-from fabricgen.adopt.site import Identity, Site, name_key
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.names import plain_name
 from fabricgen.phrases import amount, lowest_of

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
-from fabricgen.adopt.site import Notes
+from fabricgen.adopt.discovery import Notes
 from fabricgen.buildfolder.manifest import MANIFEST
 from fabricgen.buildfolder.paths import Boundary
 from fabricgen.buildfolder.read import MAX_CONFIG_BYTES
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import MIB, read_regular_file, too_large
+from fabricgen.formats.text import MIB, read_regular_file, too_large
 from fabricgen.ordering import natural_key
 from fabricgen.progress import Progress
 

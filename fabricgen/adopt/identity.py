@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from fabricgen.adopt.discovery import Identity
 from fabricgen.adopt.folder import Kind
-from fabricgen.adopt.site import Identity
-from fabricgen.intent.yamltext import parse_yaml
-from fabricgen.network.parsers.dnos import statements
-from fabricgen.network.parsers.values import swp_names
+from fabricgen.formats.yamltext import parse_yaml
+from fabricgen.network.parsing.values import swp_names
+from fabricgen.platforms.dnos.parser import statements
 
 _IP = r"\d+\.\d+\.\d+\.\d+"
 

@@ -2,11 +2,11 @@
 
 import math
 
-from fabricgen.adopt.site import Site, Wire
+from fabricgen.adopt.discovery import Site, Wire
 from fabricgen.adopt.survey import USUAL_GBPS
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount, lowest_of
-from fabricgen.topology.media import MEDIA
+from fabricgen.topology.physical.media import MEDIA
 
 
 def _configured_gbps(site: Site, wire: Wire) -> list[int]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import yaml
 
 from fabricgen.adopt import scheduled
-from fabricgen.adopt.site import Facts, Node, Site, name_key
-from fabricgen.intent.inventory import DeviceRecord
+from fabricgen.adopt.discovery import Facts, Node, Site, name_key
+from fabricgen.intent.inventory.records import DeviceRecord
 from fabricgen.ordering import natural_key
 from fabricgen.topology.model import Role
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from fabricgen.adopt.site import Facts, Node, Site, commonest_facts
+from fabricgen.adopt.discovery import Facts, Node, Site, commonest_facts
 from fabricgen.intent.classes import ClassPlan, TrafficClass
-from fabricgen.intent.settings import Qos, Uec
+from fabricgen.intent.schema.settings import Qos, Uec
 from fabricgen.network.model import NicSettings
 from fabricgen.network.qos import PortQos
 from fabricgen.ordering import commonest

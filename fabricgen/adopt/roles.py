@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from fabricgen.adopt import scheduled
-from fabricgen.adopt.site import Facts, Node, Site
+from fabricgen.adopt.discovery import Facts, Node, Site
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.equipment import PLANE_COUNTS
 from fabricgen.intent.scalars import format_ratio
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import amount, lowest_of
-from fabricgen.topology.described import components
+from fabricgen.topology.cabling.brownfield import components
 from fabricgen.topology.facts import role_in
 from fabricgen.topology.model import HOST_ROLES, SWITCH_ROLES, Role
 

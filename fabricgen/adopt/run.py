@@ -7,33 +7,33 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fabricgen.adopt import cables, claims, links, roles, scheduled, subnet
+from fabricgen.adopt import cables, links, reported_links, roles, scheduled, subnet
 from fabricgen.adopt.addresses import AddressPins, tenants
 from fabricgen.adopt.changes import Change, would_change
 from fabricgen.adopt.configs import place_configs
+from fabricgen.adopt.discovery import Facts, Notes, Site, name_key, with_ids
 from fabricgen.adopt.folder import Saved, read_folder
 from fabricgen.adopt.plan import INTENT, plan_files
 from fabricgen.adopt.qos import QosSurvey, fabric_type
 from fabricgen.adopt.servers import identify_servers
 from fabricgen.adopt.settings import infer_settings
-from fabricgen.adopt.site import Facts, Notes, Site, name_key, with_ids
 from fabricgen.adopt.survey import survey
 from fabricgen.adopt.switches import identify_switches
 from fabricgen.buildfolder.manifest import IMPORT_RECORD, Manifest
 from fabricgen.buildfolder.read import TOPOLOGY, Build
 from fabricgen.buildfolder.write import write_folder
+from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.text import read_text
 from fabricgen.intent.classes import class_plan
 from fabricgen.intent.load import load
 from fabricgen.intent.names import plain_name
-from fabricgen.intent.text import read_text
 from fabricgen.network.model import End
 from fabricgen.network.parse import read_network
 from fabricgen.ordering import commonest
 from fabricgen.progress import Progress, no_progress
 from fabricgen.render.build import build_in_memory
-from fabricgen.render.cabling import render_cabling
-from fabricgen.topology.collector import collector_paused
+from fabricgen.render.exports.cabling import render_cabling
 from fabricgen.topology.expand import expand
 from fabricgen.topology.model import Topology
 from fabricgen.topology.nodelink import to_json
@@ -102,14 +102,14 @@ def record(imported: Imported) -> Facts:
 
 
 def _read_site(site: Site, found: list[Saved], folder: Path, progress: Progress) -> None:
-    claimed = claims.read_cable_lists(site, found)
+    claimed = reported_links.read_cable_lists(site, found)
     claimed += subnet.read_dumps(site, found)
     reporting = {name_key(switch.name) for switch in site.switches()}
-    reports = claims.read_lldp(found)
+    reports = reported_links.read_lldp(found)
     every_claim = (*claimed, *(claim for own in reports.values() for claim in own))
     cabled = {name_key(end.device) for claim in every_claim for end in (claim.near, claim.far)}
     identities = place_configs(site, found, cabled)
-    seen, reporters = claims.attribute_lldp(site, reports, cabled)
+    seen, reporters = reported_links.attribute_lldp(site, reports, cabled)
     claimed += seen
     if scheduled.clusters(site):
         scheduled.add_boxes(site, claimed, identities)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from fabricgen.adopt.claims import Claim
+from fabricgen.adopt.discovery import Identity, Site
 from fabricgen.adopt.folder import Kind
-from fabricgen.adopt.site import Identity, Site
-from fabricgen.intent.yamltext import parse_yaml
+from fabricgen.adopt.reported_links import Claim
+from fabricgen.formats.yamltext import parse_yaml
 from fabricgen.topology.model import Role
 
 OS = "dnos"

@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 
-from fabricgen.adopt.site import Facts, Node, Site, Wire, name_key
+from fabricgen.adopt.discovery import Facts, Node, Site, Wire, name_key
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.catalogue import Catalogue, find
-from fabricgen.intent.hardware import NicModel, ServerModel
+from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
+from fabricgen.intent.catalogue.lookup import Catalogue, find
+from fabricgen.intent.fabric_types import FALLBACK_NICS
 from fabricgen.intent.links import nic_port_gbps
-from fabricgen.intent.platforms import FALLBACK_NICS
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.network.model import End
 from fabricgen.ordering import commonest, natural_key

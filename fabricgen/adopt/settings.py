@@ -7,10 +7,10 @@ from pydantic import ValidationError
 
 from fabricgen.adopt import scheduled
 from fabricgen.adopt.addresses import bgp_of, link_styles
+from fabricgen.adopt.discovery import Facts, Node, Site, commonest_facts
 from fabricgen.adopt.folder import Kind
 from fabricgen.adopt.qos import QosSurvey
-from fabricgen.adopt.site import Facts, Node, Site, commonest_facts
-from fabricgen.intent.settings import Routing, Settings, System
+from fabricgen.intent.schema.settings import Routing, Settings, System
 from fabricgen.ordering import commonest
 from fabricgen.topology.model import VXLAN_BYTES
 

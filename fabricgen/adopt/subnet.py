@@ -4,15 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from fabricgen.adopt.claims import Claim, Sighting
+from fabricgen.adopt.discovery import Facts, Site, name_key, tenant
 from fabricgen.adopt.folder import Kind, Saved
-from fabricgen.adopt.site import Facts, Site, name_key, tenant
-from fabricgen.intent.ibnetdiscover import IbNode, parse_ibnetdiscover
+from fabricgen.adopt.reported_links import Claim, Sighting
+from fabricgen.formats.ibnetdiscover import IbNode, parse_ibnetdiscover
 from fabricgen.intent.names import plain_name
 from fabricgen.network.subnet import DEFAULT_PKEY
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount
-from fabricgen.topology.guids import described_name
+from fabricgen.topology.cabling.guids import described_name
 from fabricgen.topology.model import Role, Tenant
 
 OS = "infiniband"

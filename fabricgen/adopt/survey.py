@@ -1,15 +1,15 @@
 """Read the configs with the verifier's own parsers, before the plan that they need exists."""
 
 from fabricgen.adopt import scheduled
-from fabricgen.adopt.site import Node, Site
+from fabricgen.adopt.discovery import Node, Site
 from fabricgen.buildfolder.manifest import IMPORT_RECORD, Manifest
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.load import parse_intent
 from fabricgen.network.model import Box, Router
 from fabricgen.network.parse import ROUTER_PARSERS
-from fabricgen.network.parsers.files import DeviceFiles
-from fabricgen.network.parsers.hosts import parse_host
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.platforms.linux.parser.host import parse_host
 from fabricgen.progress import Progress
 from fabricgen.topology.model import Cable, Device, Port, Role, Topology
 

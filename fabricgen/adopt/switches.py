@@ -5,13 +5,13 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fabricgen.adopt import scheduled, subnet
-from fabricgen.adopt.site import Facts, Node, Site
-from fabricgen.adopt.unlisted import made_up_model, with_own_buffers
+from fabricgen.adopt.discovery import Facts, Node, Site
+from fabricgen.adopt.infer_model import made_up_model, with_own_buffers
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.catalogue import Catalogue, entry, find
-from fabricgen.intent.hardware import SwitchModel
+from fabricgen.intent.catalogue.hardware import SwitchModel
+from fabricgen.intent.catalogue.lookup import Catalogue, entry, find
+from fabricgen.intent.fabric_types import FABRIC_KINDS
 from fabricgen.intent.links import has_headroom
-from fabricgen.intent.platforms import FABRIC_KINDS
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import amount, lowest_of

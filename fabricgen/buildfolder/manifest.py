@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fabricgen.buildfolder.paths import Boundary, is_build_path
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import MIB, read_regular_file
+from fabricgen.formats.text import MIB, read_regular_file
 
 MANIFEST = "manifest.json"
 IMPORT_RECORD = "import.json"

@@ -12,8 +12,8 @@ from fabricgen.buildfolder.paths import Boundary
 from fabricgen.buildfolder.privacy import is_config
 from fabricgen.buildfolder.write import finish_interrupted_build
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.schema import Intent
-from fabricgen.intent.text import MIB, read_text, too_large
+from fabricgen.formats.text import MIB, read_text, too_large
+from fabricgen.intent.schema.root import Intent
 from fabricgen.redact import Secret, declare_public, find_secrets
 from fabricgen.topology.model import Topology
 from fabricgen.topology.nodelink import from_json

@@ -14,7 +14,7 @@ from fabricgen.progress import Progress
 
 if TYPE_CHECKING:
     from fabricgen.buildfolder.read import Build
-    from fabricgen.intent.schema import Intent
+    from fabricgen.intent.schema.root import Intent
     from fabricgen.predict.comparison import Comparison
 
 _MOST_SOURCES = 32

@@ -12,7 +12,7 @@ from fabricgen.cli.console import JsonOption, print_json, progress_bars
 from fabricgen.errors import InputError, Problem
 
 if TYPE_CHECKING:
-    from fabricgen.deploy.outcome import Outcome
+    from fabricgen.deploy.rollout.outcome import Outcome
 
 Option = typer.Option
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A build folder.")]
@@ -73,11 +73,11 @@ def push(
     Logins come from FABRICGEN_USERNAME and FABRICGEN_PASSWORD, an SSH agent or a key file.
     """
     from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy import push as pushing
-    from fabricgen.deploy.access import Access
-    from fabricgen.deploy.health import Limits
-    from fabricgen.deploy.operation import Request
-    from fabricgen.deploy.outcome import Options
+    from fabricgen.deploy.connect.access import Access
+    from fabricgen.deploy.rollout import push as pushing
+    from fabricgen.deploy.rollout.health import Limits
+    from fabricgen.deploy.rollout.operation import Request
+    from fabricgen.deploy.rollout.outcome import Options
 
     options = Options(
         commit=commit,
@@ -123,11 +123,11 @@ def rollback(
 ) -> None:
     """Undo a push, and keep what else has changed on the devices since."""
     from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy import rollback as undoing
-    from fabricgen.deploy.access import Access
-    from fabricgen.deploy.health import Limits
-    from fabricgen.deploy.operation import Request
-    from fabricgen.deploy.outcome import Options
+    from fabricgen.deploy.connect.access import Access
+    from fabricgen.deploy.rollout import rollback as undoing
+    from fabricgen.deploy.rollout.health import Limits
+    from fabricgen.deploy.rollout.operation import Request
+    from fabricgen.deploy.rollout.outcome import Options
 
     options = Options(
         commit=not dry_run,
@@ -168,10 +168,10 @@ def audit(
 ) -> None:
     """Report config drift and miscabling, from the devices or from saved files."""
     from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy import audit as auditing
-    from fabricgen.deploy import observations
-    from fabricgen.deploy.access import Access
-    from fabricgen.deploy.targets import build_targets
+    from fabricgen.deploy.audit import observations
+    from fabricgen.deploy.audit import run as auditing
+    from fabricgen.deploy.changes.targets import build_targets
+    from fabricgen.deploy.connect.access import Access
     from fabricgen.report.audit import audit_document, audit_lines
 
     build = open_build(folder)

@@ -22,10 +22,10 @@ def guids(
     force: Annotated[bool, typer.Option("--force", help="Overwrite an existing file.")] = False,
 ) -> None:
     """Match InfiniBand GUIDs to the plan by cabling, and write them as an inventory."""
-    from fabricgen.intent.ibnetdiscover import read_ibnetdiscover
+    from fabricgen.formats.ibnetdiscover import read_ibnetdiscover
     from fabricgen.render.source import topology_of
     from fabricgen.report.guids import discovery_lines, guid_inventory
-    from fabricgen.topology.guids import discover_guids
+    from fabricgen.topology.cabling.guids import discover_guids
 
     topology = topology_of(intent)
     if topology.intent.fabric.is_ethernet:

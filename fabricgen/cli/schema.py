@@ -10,10 +10,10 @@ from fabricgen.errors import InputError, Problem
 
 # Kind of file -> "module:function" that gives its JSON Schema.
 SCHEMAS = {
-    "intent": "fabricgen.intent.reference:intent_schema",
-    "inventory": "fabricgen.intent.reference:inventory_schema",
-    "catalogue": "fabricgen.intent.reference:catalogue_schema",
-    "uec": "fabricgen.network.parsers.uec_schema:uec_schema",
+    "intent": "fabricgen.intent.schema.reference:intent_schema",
+    "inventory": "fabricgen.intent.schema.reference:inventory_schema",
+    "catalogue": "fabricgen.intent.schema.reference:catalogue_schema",
+    "uec": "fabricgen.platforms.linux.parser.uec_schema:uec_schema",
 }
 
 

@@ -53,8 +53,8 @@ def training(
 
     from pydantic import ValidationError
 
-    from fabricgen.intent.settings import overridden
-    from fabricgen.intent.workloads import Training
+    from fabricgen.intent.schema.settings import overridden
+    from fabricgen.intent.schema.workloads import Training
     from fabricgen.predict.assumptions import parse_assumptions
     from fabricgen.predict.evidence import evidence_notes
     from fabricgen.predict.jobs import read_machine

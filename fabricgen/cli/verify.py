@@ -104,7 +104,7 @@ def trace(
     from fabricgen.network.parse import read_network
     from fabricgen.report.trace import trace_json, trace_lines
     from fabricgen.verify import trace as tracing
-    from fabricgen.verify.evidence import Evidence
+    from fabricgen.verify.context import Evidence
 
     if len(names) not in (2, 3):
         raise InputError(Problem("trace takes two NICs", "write `trace build gpu001:0 gpu009:3`"))

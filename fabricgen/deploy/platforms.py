@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from fabricgen.deploy import counters
-from fabricgen.deploy.access import Access
-from fabricgen.deploy.dialects.base import Dialect
-from fabricgen.deploy.drivers.cumulus import CumulusDriver
-from fabricgen.deploy.drivers.dnos import DnosDriver
-from fabricgen.deploy.drivers.eos import CheckedEosDriver
-from fabricgen.deploy.drivers.host import HostDriver
-from fabricgen.deploy.drivers.sonic import SonicDriver
+from fabricgen.deploy.changes.dialect import Dialect
+from fabricgen.deploy.connect.access import Access
+from fabricgen.platforms.cumulus.driver import CumulusDriver
+from fabricgen.platforms.dnos.driver import DnosDriver
+from fabricgen.platforms.eos.driver import CheckedEosDriver
+from fabricgen.platforms.linux.driver import HostDriver
+from fabricgen.platforms.sonic.driver import SonicDriver
 
 
 @dataclass(frozen=True, slots=True)

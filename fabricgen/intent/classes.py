@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fabricgen.intent.schema import Intent
-from fabricgen.intent.settings import Qos
+from fabricgen.intent.schema.root import Intent
+from fabricgen.intent.schema.settings import Qos
 
 # DCQCN's ramp as queueing delay. At 400G it is 150 kB to 1.5 MB, NVIDIA's default for RoCE.
 _ROCE_ECN_RAMP_NS = (3_000, 30_000)

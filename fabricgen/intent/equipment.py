@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fabricgen.errors import InputError
-from fabricgen.intent.catalogue import entry, find
-from fabricgen.intent.hardware import NicModel, SwitchModel
+from fabricgen.intent.catalogue.hardware import NicModel, SwitchModel
+from fabricgen.intent.catalogue.lookup import entry, find
+from fabricgen.intent.fabric_types import ADAPTIVE_SPECTRUM_GBPS, FABRIC_KINDS, FALLBACK_NICS
 from fabricgen.intent.links import PortMode, fastest_host_mode, nic_port_gbps, uplink_mode
-from fabricgen.intent.platforms import ADAPTIVE_SPECTRUM_GBPS, FABRIC_KINDS, FALLBACK_NICS
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 
 PLANE_COUNTS = (1, 2, 4, 8)
 

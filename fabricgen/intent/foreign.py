@@ -11,9 +11,9 @@ from difflib import get_close_matches
 from pydantic import BaseModel
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.scalars import key_of
+from fabricgen.formats.keys import key_of
+from fabricgen.formats.yamltext import Document, parse_yaml
 from fabricgen.intent.validate import section_in
-from fabricgen.intent.yamltext import Document, parse_yaml
 
 # Many programs' files have these, so they show nothing.
 _COMMON_KEYS = frozenset(

@@ -11,7 +11,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from fabricgen.ipv4 import Prefix, format_ip
+from fabricgen.ip import Prefix, format_ip
 
 MAX_ASN = 4_294_967_294
 PORT_NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_./-]{0,47}$"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fabricgen.intent.hardware import NicModel, SwitchModel
+from fabricgen.intent.catalogue.hardware import NicModel, SwitchModel
 
 SPEEDS_GBPS = (1600, 800, 400, 200, 100)
 

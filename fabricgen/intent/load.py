@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 import yaml
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.catalogue import Catalogue, entry
+from fabricgen.formats.keys import key_of
+from fabricgen.formats.text import MIB, read_regular_file, read_text, tidy
+from fabricgen.formats.yamltext import Document
+from fabricgen.intent.catalogue.lookup import Catalogue, entry
 from fabricgen.intent.foreign import parse_own
-from fabricgen.intent.inventory import Inventory, merged
+from fabricgen.intent.inventory.files import MAX_INVENTORY_BYTES, locate_records, read_inventory
+from fabricgen.intent.inventory.records import Inventory, merged
 from fabricgen.intent.origin import Origin
 from fabricgen.intent.resolve import resolve, size_problems, unknown_hardware
-from fabricgen.intent.scalars import key_of
-from fabricgen.intent.schema import Fabric, Intent
-from fabricgen.intent.settings import SectionT, Settings
-from fabricgen.intent.sitefiles import MAX_INVENTORY_BYTES, locate_records, read_inventory
-from fabricgen.intent.text import MIB, read_regular_file, read_text, tidy
+from fabricgen.intent.schema.root import Fabric, Intent
+from fabricgen.intent.schema.settings import SectionT, Settings
 from fabricgen.intent.validate import validate
-from fabricgen.intent.yamltext import Document
 
 PartT = TypeVar("PartT")
 

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import PrivateAttr
 
 from fabricgen.errors import Problem
+from fabricgen.formats.yamltext import Document, KeyPath
 from fabricgen.intent.scalars import Section
-from fabricgen.intent.yamltext import Document, KeyPath
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -8,18 +8,18 @@ from typing import Any
 from netaddr import IPNetwork
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.catalogue import entry, find
+from fabricgen.intent.catalogue.hardware import Entry, NicModel
+from fabricgen.intent.catalogue.lookup import entry, find
 from fabricgen.intent.equipment import (
     PLANE_COUNTS,
     choose_equipment,
     choose_nic,
     choose_uplink_gbps,
 )
-from fabricgen.intent.hardware import Entry, NicModel
+from fabricgen.intent.fabric_types import FABRIC_KINDS, RELEASES, oldest_sonic_release, refusals
 from fabricgen.intent.origin import Origin
-from fabricgen.intent.platforms import FABRIC_KINDS, RELEASES, oldest_sonic_release, refusals
-from fabricgen.intent.schema import MAX_GPUS, Fabric, Intent, Naming
-from fabricgen.intent.settings import SectionT
+from fabricgen.intent.schema.root import MAX_GPUS, Fabric, Intent, Naming
+from fabricgen.intent.schema.settings import SectionT
 from fabricgen.intent.validate import did_you_mean
 
 MAX_NODE_NICS = 1 << 14

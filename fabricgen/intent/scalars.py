@@ -20,6 +20,8 @@ from pydantic import (
     model_validator,
 )
 
+from fabricgen.formats.keys import key_of
+
 MAX_NUMBER = 1e15
 """Above any count of bytes or tokens. A thousand times as much still fits in 64 bits."""
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([,_ '][0-9]{3})+(\.[0-9]+)?")
@@ -27,11 +29,6 @@ _DOTTED_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+")
 _DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]{1,2}")
 _QUANTITY = re.compile(r"([0-9][0-9,_' ]{0,24}(?:\.[0-9]{1,9})?)\s*([a-z/%]*)")
 _RATIO = re.compile(r"([0-9]{1,4}(?:\.[0-9]{1,4})?)(?:\s*(?::|/|to)\s*([0-9]{1,4}))?")
-
-
-def key_of(text: str) -> str:
-    """`Max-GPUs`, `max gpus` and `max_gpus` are one key."""
-    return text.strip().lower().replace("-", "_").replace(" ", "_")
 
 
 class Section(BaseModel):

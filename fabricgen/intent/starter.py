@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.text import read_text
 from fabricgen.intent.load import parse_intent
-from fabricgen.intent.text import read_text
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.resources import data_dir
 

@@ -8,10 +8,11 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.keys import key_of
+from fabricgen.formats.yamltext import Document, KeyPath
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN, TAG_PATTERN
-from fabricgen.intent.scalars import LINE_PATTERN, NAME_PATTERN, key_of
-from fabricgen.intent.settings import DOMAIN_PATTERN, SECRET_PATTERN
-from fabricgen.intent.yamltext import Document, KeyPath
+from fabricgen.intent.scalars import LINE_PATTERN, NAME_PATTERN
+from fabricgen.intent.schema.settings import DOMAIN_PATTERN, SECRET_PATTERN
 from fabricgen.redact import hide_settings
 
 ValueT = TypeVar("ValueT")

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from fabricgen.intent.hardware import NicModel, ServerModel, SwitchModel
-from fabricgen.ipv4 import Prefix
-from fabricgen.network.place import Complaint, Place, Places, Topic
+from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
+from fabricgen.ip import Prefix
+from fabricgen.network.location import Complaint, Place, Places, Topic
 from fabricgen.network.policy import DEFAULT_VRF, Bgp, StaticRoute
 from fabricgen.network.qos import Pool, PortQos, Trimming
 from fabricgen.network.subnet import Subnet

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 
 from fabricgen.buildfolder.read import Build
+from fabricgen.collector import collector_paused
 from fabricgen.network.model import Box, End, Link, Network, NicPort, Router
-from fabricgen.network.parsers.cumulus.switch import parse_cumulus
-from fabricgen.network.parsers.dnos import parse_dnos
-from fabricgen.network.parsers.eos.switch import parse_eos
-from fabricgen.network.parsers.files import DeviceFiles
-from fabricgen.network.parsers.hosts import parse_host
-from fabricgen.network.parsers.infiniband.manager import parse_infiniband
-from fabricgen.network.parsers.sonic.switch import parse_sonic
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.platforms.cumulus.parser.switch import parse_cumulus
+from fabricgen.platforms.dnos.parser import parse_dnos
+from fabricgen.platforms.eos.parser.switch import parse_eos
+from fabricgen.platforms.infiniband.parser.manager import parse_infiniband
+from fabricgen.platforms.linux.parser.host import parse_host
+from fabricgen.platforms.sonic.parser.switch import parse_sonic
 from fabricgen.progress import Progress, no_progress
-from fabricgen.topology.collector import collector_paused
 from fabricgen.topology.model import Device, Topology
 
 # By OS: reads configs/<router>/, which governs one switch or one scheduled cluster.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fabricgen.ipv4 import Prefix
-from fabricgen.network.place import Place
+from fabricgen.ip import Prefix
+from fabricgen.network.location import Place
 
 DEFAULT_VRF = "default"
 Family = Literal["ipv4", "evpn"]

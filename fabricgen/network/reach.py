@@ -13,8 +13,8 @@ from typing import NamedTuple
 from fabricgen.network.model import End, Network
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.network.routing.prefixes import bits
+from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.topology.model import Topology
-from fabricgen.topology.subnets import planned_subnets
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fabricgen.network.place import Place
+from fabricgen.network.location import Place
 
 DEFAULT_PKEY = 0x7FFF
 DEFAULT_PREFIX = 0xFE80 << 48

@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import median
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.intent.schema.workloads import COLLECTIVES
 from fabricgen.intent.validate import MAX_PROBLEMS
-from fabricgen.intent.workloads import COLLECTIVES
 from fabricgen.phrases import some_of
 from fabricgen.predict.collectives import (
     Prediction,

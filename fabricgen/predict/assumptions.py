@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.scalars import Bytes, Count, Index, Number, Section, key_of
+from fabricgen.formats.keys import key_of
+from fabricgen.intent.scalars import Bytes, Count, Index, Number, Section
 from fabricgen.sim.settings import Dcqcn
 
 _Microseconds = Annotated[Number, Field(le=1e8)]

@@ -5,7 +5,7 @@ from functools import partial
 
 from fabricgen.intent.load import with_fabric_type, without
 from fabricgen.intent.resolve import resolve
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 
 _TUNED_QUEUE_PAIRS = 8
 

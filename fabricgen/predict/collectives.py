@@ -8,8 +8,8 @@ from numbers import Integral
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
+from fabricgen.intent.schema.workloads import COLLECTIVES, MAX_MESSAGE_BYTES, collective_named
 from fabricgen.intent.validate import did_you_mean
-from fabricgen.intent.workloads import COLLECTIVES, MAX_MESSAGE_BYTES, collective_named
 from fabricgen.predict.execution import Execution, execute
 from fabricgen.predict.failures import missed_failures, never_happened
 from fabricgen.predict.jobs import Job, Machine, Placed, place, read_machine

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 from fabricgen.phrases import some_of
 from fabricgen.predict.costs import HOURS_PER_YEAR
 from fabricgen.predict.evidence import beyond_the_data, busbw_ends, margin

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fabricgen.topology.materials import Part, bill_of_materials
 from fabricgen.topology.model import Topology
+from fabricgen.topology.physical.bom import Part, bill_of_materials
 
 HOURS_PER_YEAR = 8766
 _NETWORK = ("switch", "optic", "cable")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from fabricgen.intent.platforms import FABRIC_KINDS
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.fabric_types import FABRIC_KINDS
+from fabricgen.intent.schema.root import Intent
 from fabricgen.predict.collectives import Prediction
 from fabricgen.predict.sizes import size_label
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fabricgen.buildfolder.read import Build
+from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.hardware import NicModel, ServerModel
+from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
 from fabricgen.network.model import End, Network
 from fabricgen.network.parse import read_network
 from fabricgen.network.routing.forwarding import compute_forwarding
@@ -20,7 +21,6 @@ from fabricgen.sim.fabric import Fabric, Flags, Ints, Wiring, WiringBuilder
 from fabricgen.sim.faults import BEFORE_THE_RUN, Fault, FaultPlan
 from fabricgen.sim.routing import shortest_routes
 from fabricgen.sim.workload import Workload
-from fabricgen.topology.collector import collector_paused
 
 _NS_PER_METRE = 1 / 0.198  # light in fibre, and near enough a signal in copper
 _MOST_QUEUE_PAIRS = 128

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.csvtext import Row, parse_table
+from fabricgen.formats.csvtext import Row, parse_table
+from fabricgen.formats.text import MIB, read_text
 from fabricgen.intent.scalars import Number
-from fabricgen.intent.text import MIB, read_text
 from fabricgen.intent.validate import MAX_PROBLEMS
 from fabricgen.predict.fabric import Cluster
 from fabricgen.predict.failures import missed_failures, never_happened

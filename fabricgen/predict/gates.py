@@ -7,7 +7,7 @@ from typing import Literal
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
-from fabricgen.intent.workloads import Gate
+from fabricgen.intent.schema.workloads import Gate
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.phrases import amount, some_of

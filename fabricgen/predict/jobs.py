@@ -9,8 +9,8 @@ import numpy as np
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.accelerators import GpuModel
-from fabricgen.intent.catalogue import find
+from fabricgen.intent.catalogue.accelerators import GpuModel
+from fabricgen.intent.catalogue.lookup import find
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.network.model import Network
 from fabricgen.predict.assumptions import Assumptions

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import MIB, read_text
-from fabricgen.intent.workloads import MAX_MESSAGE_BYTES, collective_named
+from fabricgen.formats.text import MIB, read_text
+from fabricgen.intent.schema.workloads import MAX_MESSAGE_BYTES, collective_named
 
 MOST_LOG_BYTES = 256 * MIB
 MOST_LOG_LINES = 2_000_000

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.accelerators import GpuModel
+from fabricgen.intent.catalogue.accelerators import GpuModel
 from fabricgen.predict.parallelism import Layout
 
 _TENSOR_PAIRS = 2  # an all-gather and a reduce-scatter, round attention and round feed-forward

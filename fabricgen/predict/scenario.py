@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.text import MIB, read_text
+from fabricgen.formats.yamltext import Document, parse_yaml
 from fabricgen.intent.scalars import AnyCase, Bytes, Count, Index, Number, Section
-from fabricgen.intent.text import MIB, read_text
 from fabricgen.intent.validate import MAX_PROBLEMS, validate
-from fabricgen.intent.yamltext import Document, parse_yaml
 from fabricgen.predict.failures import Failure, fault_of
 from fabricgen.predict.flows import MOST_FLOWS, Traffic, Transfer, limit_problems, too_many_flows
 from fabricgen.sim.clos import Clos

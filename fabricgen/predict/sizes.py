@@ -1,7 +1,7 @@
 """Message sizes as nccl-tests spells them: `1M` is 2^20 bytes."""
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.workloads import message_bytes
+from fabricgen.intent.schema.workloads import message_bytes
 
 MOST_SIZES = 1000
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fabricgen.errors import FabricgenError, InputError
-from fabricgen.intent.accelerators import GpuModel
-from fabricgen.intent.catalogue import Catalogue
-from fabricgen.intent.workloads import Training
+from fabricgen.intent.catalogue.accelerators import GpuModel
+from fabricgen.intent.catalogue.lookup import Catalogue
+from fabricgen.intent.schema.workloads import Training
 from fabricgen.predict.collectives import Prediction, Request, predict
 from fabricgen.predict.estimates import Estimate
 from fabricgen.predict.evidence import STEP_MARGIN, busbw_ends, margin

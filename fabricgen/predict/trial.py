@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import FabricgenError, InputError
-from fabricgen.intent.catalogue import Catalogue
-from fabricgen.intent.schema import Intent
-from fabricgen.intent.workloads import Training
+from fabricgen.intent.catalogue.lookup import Catalogue
+from fabricgen.intent.schema.root import Intent
+from fabricgen.intent.schema.workloads import Training
 from fabricgen.network.parse import read_network
 from fabricgen.predict.collectives import Prediction, Request, predict
 from fabricgen.predict.costs import Outlay, outlay

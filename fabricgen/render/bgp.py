@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 from fabricgen.topology.model import Device, Port, Role, Tenant, Topology
 
 

@@ -6,23 +6,23 @@ from pathlib import Path
 from fabricgen.buildfolder.manifest import Manifest
 from fabricgen.buildfolder.read import TOPOLOGY, Build
 from fabricgen.buildfolder.write import Changes, compare_folder, write_folder
+from fabricgen.collector import collector_paused
 from fabricgen.intent.load import dump_intent
 from fabricgen.intent.pin import require_tenant_ids
+from fabricgen.platforms.cumulus.renderer import render_cumulus
+from fabricgen.platforms.dnos.renderer import render_dnos
+from fabricgen.platforms.eos.renderer import render_eos
+from fabricgen.platforms.infiniband.renderer import render_infiniband
+from fabricgen.platforms.linux.renderer import render_hosts
+from fabricgen.platforms.sonic.renderer.files import render_sonic
 from fabricgen.progress import Progress, no_progress
-from fabricgen.render.bom import render_bom
-from fabricgen.render.cabling import render_cabling
-from fabricgen.render.cluster import render_cluster
-from fabricgen.render.cumulus import render_cumulus
-from fabricgen.render.dnos import render_dnos
-from fabricgen.render.eos import render_eos
-from fabricgen.render.hosts import render_hosts
-from fabricgen.render.infiniband import render_infiniband
-from fabricgen.render.sonic.files import render_sonic
+from fabricgen.render.exports.bom import render_bom
+from fabricgen.render.exports.cabling import render_cabling
+from fabricgen.render.exports.cluster import render_cluster
 from fabricgen.render.templating import Templates
-from fabricgen.topology.collector import collector_paused
+from fabricgen.topology.cabling.pins import missing_cables_plugged_in
 from fabricgen.topology.model import Device, Topology
 from fabricgen.topology.nodelink import to_json
-from fabricgen.topology.pins import missing_cables_plugged_in
 
 REPORT = "report.html"
 """What `run` writes beside the build's files."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from fabricgen.render.bgp import port_description, port_tenant
+from fabricgen.topology.cabling.portnames import switch_port
 from fabricgen.topology.model import Device, Port, Tenant, Topology
-from fabricgen.topology.portnames import switch_port
 
 
 @dataclass(frozen=True, slots=True)

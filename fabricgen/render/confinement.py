@@ -18,7 +18,7 @@ from time import process_time
 from typing import NoReturn
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import MIB
+from fabricgen.formats.text import MIB
 
 # Each limit is the first figure, plus the second for every port of the fabric.
 FILE_SECONDS = (5.0, 0.0001)

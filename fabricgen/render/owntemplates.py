@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from fabricgen.buildfolder.manifest import MANIFEST
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.text import MIB, read_regular_file
+from fabricgen.formats.text import MIB, read_regular_file
 from fabricgen.resources import data_dir
 
 MAX_TEMPLATE_BYTES = 4 * MIB

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fabricgen.buildfolder.read import Build, open_build
 from fabricgen.intent.load import load
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 from fabricgen.progress import Progress, no_progress
 from fabricgen.render.build import build_in_memory
 from fabricgen.topology.expand import expand

@@ -8,9 +8,9 @@ import jinja2
 
 from fabricgen.buildfolder.read import max_file_bytes
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.text import MIB
 from fabricgen.intent.load import TEMPLATES_FOLDER
-from fabricgen.intent.text import MIB
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.redact import hide_settings
 from fabricgen.render.confinement import Confinement, Files, OutOfTimeError
 from fabricgen.render.owntemplates import OwnTemplates

@@ -10,7 +10,7 @@ from fabricgen.adopt.changes import Change, Group
 from fabricgen.adopt.run import Imported, record
 from fabricgen.buildfolder.manifest import IMPORT_RECORD
 from fabricgen.phrases import amount, some_of
-from fabricgen.topology.census import count_topology
+from fabricgen.topology.sizing.counts import count_topology
 
 _MOST_LINES = 25
 _FILES_FOR_A_REASON = 8

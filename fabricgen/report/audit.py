@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fabricgen.deploy.audit import Audit
+from fabricgen.deploy.audit.run import Audit
 from fabricgen.errors import ExitCode
 from fabricgen.report.push import change_document, diff_blocks
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fabricgen.buildfolder.write import Changes
-from fabricgen.topology.doubts import doubts
 from fabricgen.topology.model import Topology
+from fabricgen.topology.warnings import doubts
 
 _LISTED_FILES = 20
 

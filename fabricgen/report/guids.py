@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fabricgen.phrases import some_of
-from fabricgen.topology.guids import Discovery
+from fabricgen.topology.cabling.guids import Discovery
 
 _SHOWN_CABLES = 20
 

@@ -6,14 +6,14 @@ from decimal import Decimal
 from fractions import Fraction
 from textwrap import fill
 
+from fabricgen.intent.fabric_types import FABRIC_KINDS
 from fabricgen.intent.load import intent_data
 from fabricgen.intent.names import compress_names
-from fabricgen.intent.platforms import FABRIC_KINDS
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 from fabricgen.phrases import amount
 from fabricgen.report.reasons import notes, reasons, switch_counts
-from fabricgen.topology.census import Census
-from fabricgen.topology.plan import Plan
+from fabricgen.topology.sizing.counts import Census
+from fabricgen.topology.sizing.plan import Plan
 
 _WIDTH = 100
 _SHOWN_DEFAULTS = (

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
-from fabricgen.deploy.change import Change, Impact
-from fabricgen.deploy.outcome import Config, Outcome
+from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.rollout.outcome import Config, Outcome
 from fabricgen.phrases import lowest_of
 
 _IMPACT_WORDS = {

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from fabricgen.intent.scalars import format_ratio
-from fabricgen.intent.unused import unused_settings
+from fabricgen.intent.schema.unused import unused_settings
 from fabricgen.phrases import amount
-from fabricgen.topology.design import Design, Fanout, ceil_div
-from fabricgen.topology.doubts import doubts
 from fabricgen.topology.expand import MAX_HOST_LINKS
 from fabricgen.topology.model import Role, Topology
-from fabricgen.topology.plan import QUICK_HOST_LINKS, Plan
-from fabricgen.topology.slots import tier_roles
+from fabricgen.topology.sizing.design import Design, Fanout, ceil_div
+from fabricgen.topology.sizing.plan import QUICK_HOST_LINKS, Plan
+from fabricgen.topology.sizing.slots import tier_roles
+from fabricgen.topology.warnings import doubts
 
 _TIERS = {1: "One tier", 2: "Two tiers", 3: "Three tiers"}
 

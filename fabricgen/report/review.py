@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
-from fabricgen.deploy.change import Impact
+from fabricgen.deploy.changes.change import Impact
 from fabricgen.phrases import amount, some_of
 from fabricgen.predict.sizes import size_label
 from fabricgen.review.configs import ConfigGroup
-from fabricgen.review.plant import Altered, Difference
+from fabricgen.review.hardware import Altered, Difference
 from fabricgen.review.review import Bandwidth, Review
 
 _SHOWN_NAMES = 6

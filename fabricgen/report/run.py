@@ -19,7 +19,7 @@ from fabricgen.report.reasons import switch_counts
 from fabricgen.report.simulation import prediction_lines, predictions_json
 from fabricgen.report.training import step_json, step_lines
 from fabricgen.report.verdict import verdict_json, verdict_lines
-from fabricgen.topology.census import count_topology
+from fabricgen.topology.sizing.counts import count_topology
 from fabricgen.verify.verdict import Verdict
 
 

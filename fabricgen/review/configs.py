@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.deploy.change import Change, Impact
-from fabricgen.deploy.dialects.base import UnreadableConfigError
-from fabricgen.deploy.targets import Target, find_targets
+from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.changes.dialect import UnreadableConfigError
+from fabricgen.deploy.changes.targets import Target, find_targets
 from fabricgen.progress import Progress
 from fabricgen.topology.model import Role, Topology
 

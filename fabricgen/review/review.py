@@ -4,23 +4,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.deploy.change import Change
-from fabricgen.deploy.outcome import Options
-from fabricgen.deploy.targets import find_targets
-from fabricgen.deploy.waves import WavePlanner
+from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.targets import find_targets
+from fabricgen.deploy.changes.waves import WavePlanner
+from fabricgen.deploy.rollout.outcome import Options
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.network.reach import Pairs, lost_and_gained, reach_of
 from fabricgen.predict.suite import forecast
 from fabricgen.progress import Progress, no_progress
 from fabricgen.review.configs import ConfigChanges, config_changes
-from fabricgen.review.plant import Difference, cable_difference, device_difference
+from fabricgen.review.hardware import Difference, cable_difference, device_difference
 from fabricgen.review.safeguards import new_waivers, weakened_gates
-from fabricgen.topology.census import count_topology
+from fabricgen.topology.sizing.counts import count_topology
 from fabricgen.verify.batfish.flows import ReachabilityChange, reachability_changes
 from fabricgen.verify.batfish.service import Service
 from fabricgen.verify.batfish.study import Study
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.run import verify_build, waivers_of
 from fabricgen.verify.transition import Transition, check_transition
 from fabricgen.verify.verdict import Finding, Verdict

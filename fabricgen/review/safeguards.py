@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from math import inf
 
-from fabricgen.intent.schema import Intent
-from fabricgen.intent.settings import Waiver
-from fabricgen.intent.workloads import Gate
+from fabricgen.intent.schema.root import Intent
+from fabricgen.intent.schema.settings import Waiver
+from fabricgen.intent.schema.workloads import Gate
 from fabricgen.phrases import amount, some_of
 from fabricgen.predict.gates import describe
 

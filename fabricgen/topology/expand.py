@@ -3,17 +3,26 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
+from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError
-from fabricgen.intent.catalogue import entry
-from fabricgen.intent.schema import Intent
-from fabricgen.topology import daytwo, physical
-from fabricgen.topology.collector import collector_paused
-from fabricgen.topology.described import (
+from fabricgen.intent.catalogue.lookup import entry
+from fabricgen.intent.schema.root import Intent
+from fabricgen.topology import overrides
+from fabricgen.topology.addressing.numbering import Numbering, cover_host_links, duplicate_addresses
+from fabricgen.topology.cabling.brownfield import (
     described_blocks,
     infer_structure,
     listed_devices,
     rack_item,
 )
+from fabricgen.topology.cabling.growth import Growth
+from fabricgen.topology.cabling.pins import (
+    CablePins,
+    apply_port_facts,
+    rename_interfaces,
+    unplug_missing_cables,
+)
+from fabricgen.topology.cabling.wiring import Wiring
 from fabricgen.topology.facts import (
     Names,
     apply_device_facts,
@@ -22,20 +31,12 @@ from fabricgen.topology.facts import (
     refuse,
     unusable_addresses,
 )
-from fabricgen.topology.growth import Growth
-from fabricgen.topology.hall import Block, Hall, design_blocks
 from fabricgen.topology.model import Device, Role, Topology
-from fabricgen.topology.nearest import design_for
-from fabricgen.topology.numbering import Numbering, cover_host_links, duplicate_addresses
-from fabricgen.topology.pins import (
-    CablePins,
-    apply_port_facts,
-    rename_interfaces,
-    unplug_missing_cables,
-)
-from fabricgen.topology.slots import Slots
+from fabricgen.topology.physical import placement
+from fabricgen.topology.physical.racks import Block, Hall, design_blocks
+from fabricgen.topology.sizing.slots import Slots
+from fabricgen.topology.sizing.suggestions import design_for
 from fabricgen.topology.tenants import assign_tenants
-from fabricgen.topology.wiring import Wiring
 
 MAX_HOST_LINKS = 1 << 19
 """The most that is expanded; `plan` goes further."""
@@ -49,21 +50,21 @@ def expand(intent: Intent) -> Topology:
         raise InputError(intent.problem(cause, "use `plan`, which goes further", "gpus"))
     with collector_paused():
         topology, names = (_described if intent.inventory.complete else _designed)(intent)
-        refuse(islice(physical.overlong_cables(topology), 3))
-        refuse(daytwo.leave_out(topology, names))
+        refuse(islice(placement.overlong_cables(topology), 3))
+        refuse(overrides.leave_out(topology, names))
         refuse(
             [
                 *assign_management(topology, names),
                 *unusable_addresses(topology, names),
-                *daytwo.drain(topology, names),
-                *daytwo.check_overrides(topology, names),
+                *overrides.drain(topology, names),
+                *overrides.check_overrides(topology, names),
                 *assign_tenants(topology, names),
             ]
         )
         refuse(duplicate_addresses(topology))
         if not intent.fabric.is_ethernet:
             assign_placeholder_guids(topology)
-            topology.subnet_managers = daytwo.choose_subnet_managers(topology)
+            topology.subnet_managers = overrides.choose_subnet_managers(topology)
     return topology
 
 
@@ -87,9 +88,9 @@ def _designed(intent: Intent) -> tuple[Topology, Names]:
         _pin(topology, names)
         _number(topology, slots.pools.needs())
         cover_host_links(topology)
-    spots = physical.place_devices(topology, hall)
-    runs_m = physical.planned_runs_m(slots, planned, hall)
-    physical.measure_cables(topology, topology.cables, hall, spots, runs_m)
+    spots = placement.place_devices(topology, hall)
+    runs_m = placement.planned_runs_m(slots, planned, hall)
+    placement.measure_cables(topology, topology.cables, hall, spots, runs_m)
     return topology, names
 
 
@@ -113,9 +114,9 @@ def _described(intent: Intent) -> tuple[Topology, Names]:
     topology.devices = _in_order(topology.devices.values())
     added = Block([rack_item(topology, device) for device in growth.added], own_racks=True)
     hall = Hall(intent, [*blocks, added], per_row)
-    spots = physical.place_devices(topology, hall)
+    spots = placement.place_devices(topology, hall)
     for cables in (topology.cables[:listed_cables], topology.cables[listed_cables:]):
-        physical.measure_cables(topology, cables, hall, spots, {})
+        placement.measure_cables(topology, cables, hall, spots, {})
     unplug_missing_cables(topology)
     return topology, names
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.inventory import DeviceRecord
+from fabricgen.intent.inventory.records import DeviceRecord
 from fabricgen.intent.scalars import NAME_PATTERN
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.validate import did_you_mean
-from fabricgen.ipv4 import Prefix, format_ip
+from fabricgen.ip import Prefix, format_ip
+from fabricgen.topology.addressing.pools import shortage
 from fabricgen.topology.model import Role, Topology
-from fabricgen.topology.pools import shortage
 
 MAX_PROBLEMS = 20
 _AS_TRANS = 23456

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from fabricgen.intent.hardware import NicModel, ServerModel, SwitchModel
-from fabricgen.intent.settings import Settings, overridden
+from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
+from fabricgen.intent.schema.settings import Settings, overridden
 from fabricgen.intent.tenant_ids import PKEY_BASE, VLAN_BASE, VNI_BASE
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 
 if TYPE_CHECKING:
     import networkx
 
-    from fabricgen.intent.schema import Intent
+    from fabricgen.intent.schema.root import Intent
 
 
 class Role(StrEnum):

@@ -7,12 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.hardware import Entry, NicModel, ServerModel, SwitchModel
+from fabricgen.intent.catalogue.hardware import Entry, NicModel, ServerModel, SwitchModel
 from fabricgen.intent.load import intent_data
-from fabricgen.intent.schema import Intent
-from fabricgen.ipv4 import Prefix, format_ip, parse_ip
-from fabricgen.topology.collector import collector_paused
+from fabricgen.intent.schema.root import Intent
+from fabricgen.ip import Prefix, format_ip, parse_ip
+from fabricgen.topology.cabling.wiring import sort_ports
 from fabricgen.topology.model import Cable, Device, Port, Role, Tenant, Topology
 from fabricgen.topology.soundness import (
     UnsoundError,
@@ -21,7 +22,6 @@ from fabricgen.topology.soundness import (
     check_port,
     check_references,
 )
-from fabricgen.topology.wiring import sort_ports
 
 FORMAT = 1
 

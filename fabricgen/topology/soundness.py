@@ -10,8 +10,8 @@ from typing import Any
 
 from fabricgen.intent.identifiers import MAX_ASN, PORT_NAME_PATTERN
 from fabricgen.intent.scalars import NAME_PATTERN
-from fabricgen.topology.media import MEDIA
 from fabricgen.topology.model import Cable, Device, Port, Role, Topology
+from fabricgen.topology.physical.media import MEDIA
 
 _MAX_INDEX = 1 << 22
 _MAX_GBPS = 1 << 16

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from fabricgen.errors import Problem
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.tenant_ids import VLAN_BASE, highest_id
-from fabricgen.topology.daytwo import named
 from fabricgen.topology.facts import Names
 from fabricgen.topology.model import Tenant, Topology
+from fabricgen.topology.overrides import named
 
 _SWITCHES_OWN_VRFS = ("default", "mgmt", "management")
 

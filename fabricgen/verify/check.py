@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from inspect import cleandoc
 from typing import TYPE_CHECKING
 
-from fabricgen.network.place import Place, Topic
+from fabricgen.network.location import Place, Topic
 from fabricgen.verify.verdict import Severity
 
 if TYPE_CHECKING:
-    from fabricgen.verify.evidence import Evidence
+    from fabricgen.verify.context import Evidence
 
 
 @dataclass(frozen=True, slots=True)

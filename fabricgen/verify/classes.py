@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from fabricgen.intent.classes import ClassPlan, TrafficClass, class_plan
-from fabricgen.intent.schema import Intent
+from fabricgen.intent.schema.root import Intent
 from fabricgen.network.model import Network
 
 

@@ -2,8 +2,8 @@
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
-from fabricgen.intent.yamltext import Document, KeyPath, parse_yaml
-from fabricgen.network.place import Place
+from fabricgen.formats.yamltext import Document, KeyPath, parse_yaml
+from fabricgen.network.location import Place
 
 _MAX_FILES = 200
 """Reading a file again takes a tenth of a second; further findings keep only their key."""

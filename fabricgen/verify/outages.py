@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from fabricgen.network.place import Topic
+from fabricgen.network.location import Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.network.routing.prefixes import bits
-from fabricgen.verify.blame import Blame
 from fabricgen.verify.check import Fault
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
+from fabricgen.verify.root_cause import Blame
 from fabricgen.verify.symmetry import Symmetry
 from fabricgen.verify.traffic import Traffic
 from fabricgen.verify.verdict import FailureCase

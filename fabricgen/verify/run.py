@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from fabricgen.buildfolder.manifest import IMPORT_RECORD, digest
 from fabricgen.buildfolder.read import Build
+from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.load import load
-from fabricgen.intent.settings import Waiver
+from fabricgen.intent.schema.settings import Waiver
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.phrases import some_of
 from fabricgen.progress import Progress, no_progress
-from fabricgen.topology.collector import collector_paused
 from fabricgen.verify.batfish import flows as batfish_flows
 from fabricgen.verify.batfish import inputs as batfish_inputs
 from fabricgen.verify.batfish import routes as batfish_routes
@@ -38,8 +38,8 @@ from fabricgen.verify.checks.infiniband.levels import service_levels
 from fabricgen.verify.checks.infiniband.managers import subnet_managers
 from fabricgen.verify.checks.infiniband.partitions import partitions
 from fabricgen.verify.checks.infiniband.routes import credit_loops, root_guids
-from fabricgen.verify.evidence import Evidence
-from fabricgen.verify.ledger import Ledger
+from fabricgen.verify.context import Evidence
+from fabricgen.verify.findings import Ledger
 from fabricgen.verify.locate import Locator
 from fabricgen.verify.verdict import Verdict
 

@@ -8,10 +8,10 @@ from itertools import islice
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.validate import did_you_mean
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.network.model import End, Link, Network
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _MAX_HOPS = 8
 

@@ -6,12 +6,12 @@ import pytest
 import yaml
 
 from fabricgen.adopt.secrets import Scrubber
-from fabricgen.deploy.lldp import Neighbor
-from fabricgen.deploy.observations import Observations, save
-from fabricgen.deploy.targets import build_targets
+from fabricgen.deploy.audit.lldp import Neighbor
+from fabricgen.deploy.audit.observations import Observations, save
+from fabricgen.deploy.changes.targets import build_targets
 from fabricgen.errors import InputError
 from fabricgen.render.build import build_in_memory
-from fabricgen.topology.subnets import port_number
+from fabricgen.topology.cabling.subnets import port_number
 from tests.adopt import generators, handmade
 from tests.adopt.importing import cable_list, edited, findings, imported, shape, write
 from tests.strategies import topology_of

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from fabricgen.buildfolder.read import open_build
-from fabricgen.deploy.dialects.sonic import SonicDialect
 from fabricgen.intent.load import load
+from fabricgen.platforms.sonic.dialect import SonicDialect
 from fabricgen.predict.collectives import predict_sizes
 from fabricgen.render.source import build_of
 from fabricgen.verify.run import verify_build

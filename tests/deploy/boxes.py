@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import yaml
 
 from fabricgen.buildfolder.read import open_build
-from fabricgen.deploy.targets import build_targets
+from fabricgen.deploy.changes.targets import build_targets
 from tests.deploy import devices
 from tests.deploy.fabric import BOX_SECRET, build, management_addresses, site
 from tests.lab.nodes import wait_until
@@ -65,7 +65,7 @@ class Box:
         """A `kill -9` between the commit and its confirmation."""
 
         def push():
-            from fabricgen.deploy.rollout import Rollout
+            from fabricgen.deploy.rollout.runner import Rollout
 
             Rollout._check = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
             self.push(folder)

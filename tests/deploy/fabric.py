@@ -16,7 +16,7 @@ import yaml
 from fabricgen.buildfolder.read import open_build
 from fabricgen.cli.main import main
 from fabricgen.intent.load import parse_intent
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.render.build import write_build
 from fabricgen.topology.expand import expand
 from tests.deploy import devices

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fabricgen.deploy.cabling import check_cabling
-from fabricgen.deploy.lldp import Neighbor, parse_lldp
-from fabricgen.deploy.sightings import End, Sightings, add_lldp
+from fabricgen.deploy.audit.cabling import check_cabling
+from fabricgen.deploy.audit.lldp import Neighbor, parse_lldp
+from fabricgen.deploy.audit.observed_links import End, Sightings, add_lldp
 from fabricgen.errors import InputError
 from tests.deploy import devices
 from tests.deploy.fabric import build, small_topology, sonic_site

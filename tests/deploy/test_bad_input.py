@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fabricgen.deploy.access import Access
-from fabricgen.deploy.audit import audit
-from fabricgen.deploy.drivers.known_hosts import known_keys
-from fabricgen.deploy.observations import Observations, observe_saved, save
-from fabricgen.deploy.operation import Request
-from fabricgen.deploy.outcome import Options
-from fabricgen.deploy.push import push
-from fabricgen.deploy.references import check_references
-from fabricgen.deploy.targets import build_targets
+from fabricgen.deploy.audit.observations import Observations, observe_saved, save
+from fabricgen.deploy.audit.run import audit
+from fabricgen.deploy.changes.references import check_references
+from fabricgen.deploy.changes.targets import build_targets
+from fabricgen.deploy.connect.access import Access
+from fabricgen.deploy.connect.known_hosts import known_keys
+from fabricgen.deploy.rollout.operation import Request
+from fabricgen.deploy.rollout.outcome import Options
+from fabricgen.deploy.rollout.push import push
 from fabricgen.errors import FabricgenError, InputError
 from fabricgen.render.build import build_in_memory
 from tests.deploy.fabric import build, small_topology
@@ -31,7 +31,9 @@ REFERENCE = "${secret:CI_TOKEN}"
 @pytest.fixture(autouse=True)
 def no_logins(monkeypatch):
     """The builds' addresses exist only in the lab."""
-    monkeypatch.setattr("fabricgen.deploy.fleet.Fleet.each", lambda *_: pytest.fail("a login"))
+    monkeypatch.setattr(
+        "fabricgen.deploy.connect.fleet.Fleet.each", lambda *_: pytest.fail("a login")
+    )
 
 
 @pytest.mark.parametrize(

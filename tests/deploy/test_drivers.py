@@ -11,9 +11,9 @@ from napalm.base import NetworkDriver, exceptions, models
 from napalm.base.test.helpers import test_model as fits_model
 
 from fabricgen.deploy import counters
-from fabricgen.deploy.bundle import pack
-from fabricgen.deploy.change import Impact
-from fabricgen.deploy.drivers.host import HostDriver
+from fabricgen.deploy.changes.bundle import pack
+from fabricgen.deploy.changes.change import Impact
+from fabricgen.platforms.linux.driver import HostDriver
 from tests.deploy import devices
 from tests.lab.frr import start_frr
 from tests.lab.nodes import Lab, in_parallel, wait_until

@@ -6,8 +6,8 @@ from functools import cache
 import pytest
 import yaml
 
-from fabricgen.deploy.change import Impact
-from fabricgen.deploy.targets import build_targets
+from fabricgen.deploy.changes.change import Impact
+from fabricgen.deploy.changes.targets import build_targets
 from fabricgen.render.build import build_in_memory
 from fabricgen.review.review import review_change
 from tests.deploy.fabric import small_topology

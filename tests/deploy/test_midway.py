@@ -2,12 +2,12 @@
 
 import pytest
 
-from fabricgen.deploy.change import Change
-from fabricgen.deploy.guards import Plan
-from fabricgen.deploy.midway import states_between_waves
-from fabricgen.deploy.outcome import Options, Step
-from fabricgen.deploy.targets import find_targets
-from fabricgen.deploy.waves import Wave
+from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.targets import find_targets
+from fabricgen.deploy.changes.waves import Wave
+from fabricgen.deploy.rollout.guards import Plan
+from fabricgen.deploy.rollout.midway import states_between_waves
+from fabricgen.deploy.rollout.outcome import Options, Step
 from tests.deploy import boxes, devices
 from tests.support import fabricgen
 from tests.verify.seeding import built, small

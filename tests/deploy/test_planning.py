@@ -5,17 +5,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fabricgen.deploy.access import Access
-from fabricgen.deploy.change import Change, Impact
-from fabricgen.deploy.dialects.eos import EosDialect
-from fabricgen.deploy.fleet import Fleet
-from fabricgen.deploy.lossless import servers_go_first
-from fabricgen.deploy.ordering import plan_rollout
-from fabricgen.deploy.outcome import Config, DeviceOutcome, Options, Outcome, Step
-from fabricgen.deploy.targets import build_targets, find_targets
-from fabricgen.deploy.waves import WavePlanner
+from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.changes.targets import build_targets, find_targets
+from fabricgen.deploy.changes.waves import WavePlanner
+from fabricgen.deploy.connect.access import Access
+from fabricgen.deploy.connect.fleet import Fleet
+from fabricgen.deploy.rollout.lossless import servers_go_first
+from fabricgen.deploy.rollout.ordering import plan_rollout
+from fabricgen.deploy.rollout.outcome import Config, DeviceOutcome, Options, Outcome, Step
 from fabricgen.errors import InputError
 from fabricgen.intent.load import parse_intent
+from fabricgen.platforms.eos.dialect import EosDialect
 from fabricgen.progress import no_progress
 from fabricgen.redact import hide_settings
 from fabricgen.render.build import build_in_memory

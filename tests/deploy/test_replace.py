@@ -5,9 +5,9 @@ import json
 import pytest
 
 from fabricgen.adopt.secrets import Scrubber
-from fabricgen.deploy.dialects.base import UnreadableConfigError
-from fabricgen.deploy.dialects.cumulus import read_tree
-from fabricgen.deploy.dialects.sonic import SonicDialect
+from fabricgen.deploy.changes.dialect import UnreadableConfigError
+from fabricgen.platforms.cumulus.dialect import read_tree
+from fabricgen.platforms.sonic.dialect import SonicDialect
 from fabricgen.redact import hide_settings
 
 

@@ -3,16 +3,16 @@
 import pytest
 
 from fabricgen.buildfolder.read import open_build
-from fabricgen.deploy.access import Access
-from fabricgen.deploy.change import Change
-from fabricgen.deploy.dryrun import DryRuns
-from fabricgen.deploy.events import MAX_JOURNAL_BYTES, Committing, Settled, Started
-from fabricgen.deploy.journal import Journal
-from fabricgen.deploy.operation import Request
-from fabricgen.deploy.outcome import Options, Step
+from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.targets import build_targets
+from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.platforms import PLATFORMS
-from fabricgen.deploy.rollback import rollback
-from fabricgen.deploy.targets import build_targets
+from fabricgen.deploy.rollout.dryrun import DryRuns
+from fabricgen.deploy.rollout.events import MAX_JOURNAL_BYTES, Committing, Settled, Started
+from fabricgen.deploy.rollout.journal import Journal
+from fabricgen.deploy.rollout.operation import Request
+from fabricgen.deploy.rollout.outcome import Options, Step
+from fabricgen.deploy.rollout.rollback import rollback
 from fabricgen.errors import InputError
 from tests.deploy.boxes import unpack_format_1
 from tests.deploy.fabric import build
@@ -24,7 +24,9 @@ STARTED = Started(command="push", allow_outage=True)
 @pytest.fixture(autouse=True)
 def no_logins(monkeypatch):
     """The stored builds' addresses exist only in the lab."""
-    monkeypatch.setattr("fabricgen.deploy.fleet.Fleet.each", lambda *_: pytest.fail("a login"))
+    monkeypatch.setattr(
+        "fabricgen.deploy.connect.fleet.Fleet.each", lambda *_: pytest.fail("a login")
+    )
 
 
 def roll_back(folder):

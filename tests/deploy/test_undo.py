@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fabricgen.deploy.dialects.dnos import CommitMark, mark_lines, read_mark, without_mark
+from fabricgen.deploy.changes.targets import build_targets
+from fabricgen.deploy.changes.undo import undo, undo_from_backup
 from fabricgen.deploy.platforms import PLATFORMS
-from fabricgen.deploy.targets import build_targets
-from fabricgen.deploy.undo import undo, undo_from_backup
+from fabricgen.platforms.dnos.dialect import CommitMark, mark_lines, read_mark, without_mark
 from fabricgen.render.build import build_in_memory
 from tests.deploy.fabric import small_topology
 

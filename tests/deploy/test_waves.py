@@ -1,6 +1,6 @@
-from fabricgen.deploy.change import Change
-from fabricgen.deploy.targets import find_targets
-from fabricgen.deploy.waves import WavePlanner
+from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.targets import find_targets
+from fabricgen.deploy.changes.waves import WavePlanner
 from tests.verify.seeding import built, small
 
 

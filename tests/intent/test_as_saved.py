@@ -3,10 +3,10 @@
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.intent.catalogue import built_in
+from fabricgen.intent.catalogue.lookup import built_in
+from fabricgen.intent.inventory.files import read_inventory
 from fabricgen.intent.load import dump_intent, load, parse_intent
-from fabricgen.intent.reference import reference_page
-from fabricgen.intent.sitefiles import read_inventory
+from fabricgen.intent.schema.reference import reference_page
 from tests.support import ROOT
 
 INTENT = """\
@@ -114,5 +114,5 @@ def test_every_catalogue_entry_has_its_source():
 
 
 def test_the_reference_page_is_up_to_date():
-    fix = "run: python -m fabricgen.intent.reference > docs/intent.md"
+    fix = "run: python -m fabricgen.intent.schema.reference > docs/intent.md"
     assert (ROOT / "docs/intent.md").read_text("utf-8") == reference_page() + "\n", fix

@@ -3,7 +3,7 @@
 import pyavd
 
 from fabricgen.intent.classes import class_plan
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.render.bgp import bgp_plan
 from fabricgen.render.cages import cages_of
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import networkx
 
-from fabricgen.topology.subnets import port_number
+from fabricgen.topology.cabling.subnets import port_number
 from tests.lab.nodes import wait_until
 from tests.support import needs_programs
 

@@ -5,10 +5,10 @@ import random
 import pytest
 import yaml
 
-from fabricgen.intent.ibnetdiscover import parse_ibnetdiscover
+from fabricgen.formats.ibnetdiscover import parse_ibnetdiscover
 from fabricgen.render.source import build_of
-from fabricgen.topology.guids import discover_guids
-from fabricgen.topology.subnets import port_number
+from fabricgen.topology.cabling.guids import discover_guids
+from fabricgen.topology.cabling.subnets import port_number
 from tests.strategies import topology_of
 from tests.support import fabricgen
 

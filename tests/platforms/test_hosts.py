@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from fabricgen.network.parsers.uec_schema import uec_schema
+from fabricgen.platforms.linux.parser.uec_schema import uec_schema
 from tests.support import ROOT, needs_programs
 from tests.verify.seeding import TENANTS, built, small
 

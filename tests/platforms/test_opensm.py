@@ -7,10 +7,10 @@ import pytest
 
 from fabricgen.network.parse import read_network
 from fabricgen.render.source import build_of
-from fabricgen.topology.subnets import planned_subnets
+from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.verify.checks.infiniband.partitions import first_slots
 from fabricgen.verify.checks.infiniband.routes import engine_in_use, routes_of
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.run import verify_build
 from tests.platforms.opensm import managed, needs_opensm
 from tests.strategies import intent_of, topology_of

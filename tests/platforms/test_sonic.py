@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from fabricgen.intent.catalogue import built_in
+from fabricgen.intent.catalogue.lookup import built_in
 from tests.lab.frr import needs_frr, start_frr
 from tests.lab.nodes import Lab
 from tests.platforms.variants import OPTIONS, build_with, one_of_each_role

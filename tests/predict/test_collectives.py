@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.intent.workloads import COLLECTIVES
+from fabricgen.intent.schema.workloads import COLLECTIVES
 from fabricgen.predict.collectives import Request, predict, predict_sizes
 from fabricgen.predict.jobs import Job, place, read_machine
 from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of

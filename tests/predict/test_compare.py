@@ -10,7 +10,7 @@ from fabricgen.predict.comparison import TOO_CLOSE, compare
 from fabricgen.predict.costs import outlay
 from fabricgen.predict.evidence import busbw_ends
 from fabricgen.predict.reach import Work
-from fabricgen.topology.materials import bill_of_materials
+from fabricgen.topology.physical.bom import bill_of_materials
 from tests.predict.machines import GIB, built, over_spines, predicted
 from tests.support import fabricgen
 

@@ -4,7 +4,7 @@ import pytest
 
 from fabricgen import api
 from fabricgen.errors import InputError
-from fabricgen.intent.workloads import COLLECTIVES
+from fabricgen.intent.schema.workloads import COLLECTIVES
 from fabricgen.predict.evidence import evidence_notes
 from fabricgen.predict.flows import read_flows
 from fabricgen.report.simulation import prediction_lines, result_json

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fabricgen.errors import InputError
-from fabricgen.intent.catalogue import built_in, entry
-from fabricgen.intent.workloads import COLLECTIVES
+from fabricgen.intent.catalogue.lookup import built_in, entry
+from fabricgen.intent.schema.workloads import COLLECTIVES
 from fabricgen.predict.collectives import bus_factor
 from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of
 from fabricgen.predict.nccl.connections import connect, tree_parents

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.intent.catalogue import built_in, entry
-from fabricgen.intent.workloads import Training
+from fabricgen.intent.catalogue.lookup import built_in, entry
+from fabricgen.intent.schema.workloads import Training
 from fabricgen.predict.jobs import Job, place
 from fabricgen.predict.overlap import step_time
 from fabricgen.predict.parallelism import lay_out

@@ -3,7 +3,7 @@ from itertools import permutations
 
 import pytest
 
-from fabricgen.deploy.change import Impact
+from fabricgen.deploy.changes.change import Impact
 from fabricgen.network.model import End
 from fabricgen.network.parse import read_network
 from fabricgen.network.routing.forwarding import Forwarding

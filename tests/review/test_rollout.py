@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from fabricgen.deploy.change import Impact
+from fabricgen.deploy.changes.change import Impact
 from fabricgen.report.markdown import review_markdown
 from fabricgen.review.review import review_change
 from tests.support import fabricgen

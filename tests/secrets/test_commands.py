@@ -194,7 +194,7 @@ def test_the_check_gives_the_form_to_use(tmp_path):
     from fabricgen.network.parse import read_network
     from fabricgen.render.source import build_of
     from fabricgen.verify.checks.secrets import literal_secrets
-    from fabricgen.verify.evidence import Evidence
+    from fabricgen.verify.context import Evidence
 
     lines = {
         "leaf01": marked("tacacs-server key @"),

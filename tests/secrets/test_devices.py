@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from fabricgen.deploy.dialects.blocks import parse_blocks
+from fabricgen.formats.blocks import parse_blocks
 from tests.deploy import boxes, devices
 from tests.secrets import places
 from tests.secrets.places import marked, nested

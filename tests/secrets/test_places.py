@@ -9,7 +9,7 @@ import yaml
 
 from fabricgen import redact
 from fabricgen.adopt.secrets import Scrubber
-from fabricgen.deploy.dialects.blocks import parse_blocks, settings
+from fabricgen.formats.blocks import parse_blocks, settings
 from fabricgen.render.build import build_in_memory
 from tests.secrets import places
 from tests.secrets.places import MARKER, marked, nested

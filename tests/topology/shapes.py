@@ -4,7 +4,7 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from fabricgen.errors import InputError
-from fabricgen.topology.nearest import design_for
+from fabricgen.topology.sizing.suggestions import design_for
 from tests.strategies import PLATFORMS, WIRINGS, intent_of
 
 _OPTIONS = {

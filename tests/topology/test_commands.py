@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from fabricgen.intent.load import load, parse_intent
-from fabricgen.intent.reference import intent_schema
+from fabricgen.intent.schema.reference import intent_schema
 from fabricgen.render.build import build_in_memory
 from fabricgen.topology.expand import expand
-from fabricgen.topology.plan import make_plan
+from fabricgen.topology.sizing.plan import make_plan
 from tests.strategies import TYPES
 from tests.support import ROOT, fabricgen
 

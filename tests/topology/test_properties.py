@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fabricgen.errors import InputError
-from fabricgen.topology.census import count_design, count_topology
 from fabricgen.topology.expand import expand
-from fabricgen.topology.media import MEDIA
 from fabricgen.topology.model import Role
-from fabricgen.topology.nearest import design_for
+from fabricgen.topology.physical.media import MEDIA
+from fabricgen.topology.sizing.counts import count_design, count_topology
+from fabricgen.topology.sizing.suggestions import design_for
 from tests.strategies import intent_of, topology_of
 from tests.topology.shapes import assert_only_adds, odd_shapes
 

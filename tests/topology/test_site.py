@@ -8,7 +8,7 @@ from fabricgen.errors import InputError
 from fabricgen.intent.load import load
 from fabricgen.render.build import build_in_memory
 from fabricgen.topology.expand import expand
-from fabricgen.topology.materials import bill_of_materials
+from fabricgen.topology.physical.bom import bill_of_materials
 from tests.strategies import topology_of
 from tests.support import ROOT
 from tests.topology.shapes import assert_only_adds

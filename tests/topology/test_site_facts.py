@@ -3,11 +3,11 @@
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.intent.sitefiles import read_inventory
+from fabricgen.intent.inventory.files import read_inventory
 from fabricgen.render.source import build_of
 from fabricgen.report.plan import plan_lines
-from fabricgen.topology.doubts import doubts
-from fabricgen.topology.plan import make_plan
+from fabricgen.topology.sizing.plan import make_plan
+from fabricgen.topology.warnings import doubts
 from tests.strategies import intent_of, topology_of
 
 

@@ -5,10 +5,10 @@ import re
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.topology.census import count_design
 from fabricgen.topology.model import Role
-from fabricgen.topology.nearest import design_for
-from fabricgen.topology.plan import make_plan
+from fabricgen.topology.sizing.counts import count_design
+from fabricgen.topology.sizing.plan import make_plan
+from fabricgen.topology.sizing.suggestions import design_for
 from tests.strategies import intent_of, topology_of
 from tests.topology.shapes import assert_only_adds
 

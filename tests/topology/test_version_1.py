@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from fabricgen.intent.load import intent_data, parse_intent
-from fabricgen.topology.census import count_topology
 from fabricgen.topology.expand import expand
+from fabricgen.topology.sizing.counts import count_topology
 
 GOLDEN = Path(__file__).with_name("version_1.json")
 CASES = {

@@ -11,7 +11,7 @@ from fabricgen.network.parse import read_network
 from fabricgen.review.review import review_change
 from fabricgen.verify.batfish.service import batfish_at
 from fabricgen.verify.batfish.snapshot import Snapshot
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.run import verify_build
 from tests.support import fabricgen
 from tests.verify.replay import Recorder, Replay

@@ -7,7 +7,7 @@ import pytest
 
 from fabricgen.errors import InputError
 from fabricgen.network.parse import read_network
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.run import CHECKS, verify_build
 from fabricgen.verify.trace import find_nic, trace
 from tests.support import ROOT, fabricgen

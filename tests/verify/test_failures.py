@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from fabricgen.network.parse import read_network
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.render.source import build_of
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.outages import outage_of
 from fabricgen.verify.run import verify_build
 from fabricgen.verify.symmetry import Symmetry

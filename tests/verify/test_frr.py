@@ -2,7 +2,7 @@
 
 import pytest
 
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.network.parse import read_network
 from fabricgen.network.routing.underlay import Underlay
 from tests.lab.frr import needs_frr, start_routers, wait_for_convergence

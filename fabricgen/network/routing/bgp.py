@@ -6,7 +6,7 @@ from copy import copy
 from itertools import groupby
 from typing import NamedTuple
 
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 from fabricgen.network.policy import Bgp, PeerPolicy
 from fabricgen.network.routing.prefixes import PrefixSpace
 from fabricgen.network.routing.routemaps import ORIGIN, Attributes, RouteMapRunner, RouteSet

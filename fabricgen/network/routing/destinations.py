@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 from fabricgen.network.model import End, Network
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.prefixes import PrefixSpace, bits

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 from fabricgen.network.model import Router
 from fabricgen.network.routing.prefixes import PrefixSpace
 from fabricgen.network.routing.routemaps import Attributes, RouteMapRunner

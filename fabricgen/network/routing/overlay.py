@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 from fabricgen.network.model import Network
 from fabricgen.network.policy import DEFAULT_VRF, Bgp
 from fabricgen.network.routing.bgp import BgpState

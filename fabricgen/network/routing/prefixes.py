@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 from fabricgen.network.policy import PrefixList
 
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from fabricgen.network.model import Interface, Network, Router
-from fabricgen.network.parsers.values import HIDDEN_PASSWORD
+from fabricgen.network.parsing.values import HIDDEN_PASSWORD
 from fabricgen.network.policy import DEFAULT_VRF, Family, Neighbor, PeerPolicy
 
 

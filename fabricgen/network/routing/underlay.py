@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from copy import copy
 from typing import NamedTuple
 
-from fabricgen.ipv4 import Prefix
+from fabricgen.ip import Prefix
 from fabricgen.network.model import Network, Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.bgp import BgpState

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import inf
 
-from fabricgen.intent.accelerators import GpuModel
+from fabricgen.intent.catalogue.accelerators import GpuModel
 from fabricgen.predict.nccl.settings import NcclSettings
 from fabricgen.predict.nccl.timing import Timing
 

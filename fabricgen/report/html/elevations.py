@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fabricgen.topology.hall import item
 from fabricgen.topology.model import Device, Topology
+from fabricgen.topology.physical.racks import item
 
 _MOST_LAYOUTS = 12
 

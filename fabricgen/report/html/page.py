@@ -17,8 +17,8 @@ from fabricgen.report.run import Run
 from fabricgen.report.training import step_summary
 from fabricgen.report.verdict import check_label, place_of, unverified_advice, verdict_summary
 from fabricgen.resources import data_dir
-from fabricgen.topology.census import count_topology
-from fabricgen.topology.materials import bill_of_materials
+from fabricgen.topology.physical.bom import bill_of_materials
+from fabricgen.topology.sizing.counts import count_topology
 
 _MOST_FINDINGS = 200
 

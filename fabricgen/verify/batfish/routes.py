@@ -1,6 +1,6 @@
 """Batfish's routing tables, held against the plan and against the built-in computation."""
 
-from fabricgen.ipv4 import Prefix, format_ip
+from fabricgen.ip import Prefix, format_ip
 from fabricgen.network.model import Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.underlay import Underlay
@@ -8,7 +8,7 @@ from fabricgen.phrases import some_of
 from fabricgen.verify.batfish.service import Row
 from fabricgen.verify.batfish.study import Study, batfish_check, loaded
 from fabricgen.verify.check import Note, Observations
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 Table = dict[Prefix, frozenset[str]]
 """Each prefix with the ports that it leaves by; none where it is discarded."""

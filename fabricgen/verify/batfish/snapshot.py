@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.network.model import End
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.verify.batfish.native import Copy, native_files
 from fabricgen.verify.batfish.service import Group, NodePort
 from fabricgen.verify.batfish.standin import standin_files
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _NIC_PORT = "eth0"
 

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from fabricgen.ipv4 import format_ip
+from fabricgen.ip import format_ip
 from fabricgen.network.model import Router
-from fabricgen.network.parsers.policybook import listed_communities, router_regex
+from fabricgen.network.parsing.policy_builder import listed_communities, router_regex
 from fabricgen.network.policy import DEFAULT_VRF, Bgp, Clause, PatternRule, RouteMap
 from fabricgen.verify.batfish.native import Copy
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import cached_property, wraps
 
-from fabricgen.network.place import Place, Topic
+from fabricgen.network.location import Place, Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.verify.batfish.service import Group, Row, Service
 from fabricgen.verify.batfish.snapshot import Snapshot
 from fabricgen.verify.check import Check, Fault, Observations, check, skipped, unread
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.symmetry import Symmetry
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from fabricgen.intent.names import plain_name
-from fabricgen.ipv4 import Prefix, format_ip
+from fabricgen.ip import Prefix, format_ip
+from fabricgen.network.location import Topic
 from fabricgen.network.model import End, Interface, Link, Router
-from fabricgen.network.place import Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.topology.model import Device
 from fabricgen.verify.check import Fault, Observations, check
-from fabricgen.verify.evidence import Evidence, on_ethernet
+from fabricgen.verify.context import Evidence, on_ethernet
 
 _PIN = "or pin the new value in the inventory"
 

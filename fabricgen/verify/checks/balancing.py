@@ -1,8 +1,8 @@
 """Flows spread over the uplinks as the intent says, and the NICs can take the result."""
 
-from fabricgen.network.place import Topic
+from fabricgen.network.location import Topic
 from fabricgen.verify.check import Observations, check
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 
 @check(

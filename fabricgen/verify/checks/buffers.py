@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from fabricgen.intent.classes import ClassPlan
+from fabricgen.network.location import Topic
 from fabricgen.network.model import Router
-from fabricgen.network.place import Topic
 from fabricgen.network.qos import BufferShare, PortQos, PriorityGroup
 from fabricgen.phrases import some_of
 from fabricgen.verify.check import Fault, Note, Observations, check, skipped
 from fabricgen.verify.checks.classes import CLASSIFYING, Flaw, misclassification, port_faults
-from fabricgen.verify.evidence import Evidence, on_ethernet
+from fabricgen.verify.context import Evidence, on_ethernet
 
 FIBRE_NS_PER_M = 5
 # IEEE 802.3 Annex 31B: how long a port may go on sending after a pause, in quanta of 64 bytes.

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fabricgen.network.location import Place, Topic
 from fabricgen.network.model import End, Interface, Link
-from fabricgen.network.place import Place, Topic
 from fabricgen.topology.model import VXLAN_BYTES, Role
 from fabricgen.verify.check import Fault, Observations, check, unread
-from fabricgen.verify.evidence import Evidence, on_ethernet
+from fabricgen.verify.context import Evidence, on_ethernet
 
 _PAM4_GBPS = 200
 """From this speed on, every Ethernet mode has lanes that need Reed-Solomon FEC."""

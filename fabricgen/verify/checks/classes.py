@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fabricgen.intent.classes import ClassPlan, TrafficClass
+from fabricgen.network.location import Place, Topic
 from fabricgen.network.model import Router
-from fabricgen.network.place import Place, Topic
 from fabricgen.network.qos import PortQos
 from fabricgen.verify.check import Fault, Note, Observations, check, skipped
-from fabricgen.verify.evidence import Evidence, on_ethernet
+from fabricgen.verify.context import Evidence, on_ethernet
 from fabricgen.verify.verdict import Severity
 
 CLASSIFYING = (Topic.CLASSIFIER, Topic.QUEUE_MAP)

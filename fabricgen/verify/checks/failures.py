@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fabricgen.network.place import Place, Topic
+from fabricgen.network.location import Place, Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.topology.model import Device, Role, Topology
 from fabricgen.verify.check import Fault, Note, Observations, check, skipped
 from fabricgen.verify.checks.routes import with_consequence
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.outages import single_outages
 from fabricgen.verify.verdict import FailureCase
 

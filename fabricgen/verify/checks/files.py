@@ -2,12 +2,12 @@
 
 from fabricgen.buildfolder.manifest import digest
 from fabricgen.errors import InputError
-from fabricgen.intent.csvtext import parse_table
+from fabricgen.formats.csvtext import parse_table
+from fabricgen.network.location import Complaint, Place
 from fabricgen.network.model import End
-from fabricgen.network.parsers.files import NOT_UNDERSTOOD
-from fabricgen.network.place import Complaint, Place
+from fabricgen.network.parsing.files import NOT_UNDERSTOOD
 from fabricgen.verify.check import Fault, Note, Observations, check, unread
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _CABLE_PLAN = "cabling.csv"
 _HOST_SCRIPTS = "hosts/_common/"

@@ -3,14 +3,14 @@
 from bisect import bisect_left, bisect_right
 from functools import cache
 
-from fabricgen.ipv4 import Prefix, format_ip
+from fabricgen.ip import Prefix, format_ip
+from fabricgen.network.location import Topic
 from fabricgen.network.model import Host, HostRoute
-from fabricgen.network.place import Topic
 from fabricgen.network.routing.destinations import Attachment
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.phrases import some_of
 from fabricgen.verify.check import Observations, check, unread
-from fabricgen.verify.evidence import Evidence, on_ethernet
+from fabricgen.verify.context import Evidence, on_ethernet
 
 
 @check("host-routes", "each NIC routes through its own leaf", applies=on_ethernet)

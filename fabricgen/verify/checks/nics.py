@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from fabricgen.network.location import Topic
 from fabricgen.network.model import Box, NicSettings
-from fabricgen.network.place import Topic
 from fabricgen.phrases import some_of
 from fabricgen.topology.model import Role
 from fabricgen.verify.check import Observations, check, unread
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 from fabricgen.verify.verdict import Severity
 
 Mistake = tuple[str, str, str]

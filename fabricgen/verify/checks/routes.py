@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fabricgen.network.place import Topic
+from fabricgen.network.location import Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.phrases import some_of
-from fabricgen.verify.blame import Blame
 from fabricgen.verify.check import Fault, Note, Observations, check
 from fabricgen.verify.checks.tenants import overlay_gaps
-from fabricgen.verify.evidence import Evidence, on_ethernet
+from fabricgen.verify.context import Evidence, on_ethernet
 from fabricgen.verify.expectation import Expectation
+from fabricgen.verify.root_cause import Blame
 
 _ROUTING = (Topic.BGP, Topic.ADDRESS)
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from fabricgen.network.place import Place, Topic
+from fabricgen.network.location import Place, Topic
 from fabricgen.verify.check import Fault, Note, Observations, check
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 
 @check(

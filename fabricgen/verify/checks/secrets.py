@@ -2,9 +2,9 @@
 
 from fabricgen.buildfolder.privacy import is_config
 from fabricgen.errors import InputError
-from fabricgen.network.place import Place
+from fabricgen.network.location import Place
 from fabricgen.verify.check import Fault, Observations, check, skipped
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _MESSAGE = "a secret is written out here, so whoever can read the build or its source has it"
 _FIX = (

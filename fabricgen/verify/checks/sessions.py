@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fabricgen.ipv4 import format_ip
-from fabricgen.network.place import Topic
+from fabricgen.ip import format_ip
+from fabricgen.network.location import Topic
 from fabricgen.network.policy import DEFAULT_VRF, Neighbor
 from fabricgen.network.routing.sessions import Obstacle, SessionFault, Sessions, Side
 from fabricgen.verify.check import Fault, Note, Observations, check
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _LOST = "so the link carries no traffic"
 _WORDS = {

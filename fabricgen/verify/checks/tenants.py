@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fabricgen.network.location import Topic
 from fabricgen.network.model import Router
-from fabricgen.network.place import Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.destinations import Attachment
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.verify.check import Fault, Observations, check
-from fabricgen.verify.evidence import Evidence, on_ethernet
+from fabricgen.verify.context import Evidence, on_ethernet
 
 Vrf = tuple[str, str]
 """A router, and a VRF in it."""

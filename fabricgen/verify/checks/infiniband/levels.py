@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fabricgen.network.place import Topic
+from fabricgen.network.location import Topic
 from fabricgen.network.subnet import DROP_LANE, Manager
-from fabricgen.topology.subnets import PlannedSubnet
+from fabricgen.topology.cabling.subnets import PlannedSubnet
 from fabricgen.verify.check import Fault, Observations, check, unread
 from fabricgen.verify.checks.infiniband.partitions import first_slots
 from fabricgen.verify.checks.infiniband.subnets import for_each_manager, is_infiniband
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _LEVEL, _ADAPTIVE = "NCCL_IB_SL", "NCCL_IB_ADAPTIVE_ROUTING"
 _LEVELS = [str(level) for level in range(16)]

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fabricgen.network.place import Place
+from fabricgen.network.location import Place
 from fabricgen.network.subnet import Manager, Subnet
-from fabricgen.topology.subnets import PlannedSubnet
+from fabricgen.topology.cabling.subnets import PlannedSubnet
 from fabricgen.verify.check import Fault, Note, Observations, check
 from fabricgen.verify.checks.infiniband.subnets import (
     for_each_manager,
     is_infiniband,
     managed_subnets,
 )
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _NDR_GBPS = 400
 

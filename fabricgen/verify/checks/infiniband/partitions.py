@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from fabricgen.network.subnet import DEFAULT_PKEY, Manager, Partition, Subnet
 from fabricgen.phrases import some_of
+from fabricgen.topology.cabling.subnets import PlannedSubnet
 from fabricgen.topology.model import Port
-from fabricgen.topology.subnets import PlannedSubnet
 from fabricgen.verify.check import Fault, Note, Observations, check, unread
 from fabricgen.verify.checks.infiniband.subnets import (
     for_each_manager,
     is_infiniband,
     managed_subnets,
 )
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 
 def first_slots(settings: Subnet) -> dict[int, Partition]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from fabricgen.network.subnet import Manager, Subnet
 from fabricgen.network.subnet_routes import SubnetRoutes
 from fabricgen.phrases import some_of
-from fabricgen.topology.subnets import PlannedSubnet
+from fabricgen.topology.cabling.subnets import PlannedSubnet
 from fabricgen.verify.check import Fault, Note, Observations, check
 from fabricgen.verify.checks.infiniband.subnets import (
     for_each_manager,
     is_infiniband,
     managed_subnets,
 )
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 _ROOT_FILE, _ENGINE = "root_guid_file", "routing_engine"
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from fabricgen.network.subnet import Manager
-from fabricgen.topology.subnets import PlannedSubnet, planned_subnets
+from fabricgen.topology.cabling.subnets import PlannedSubnet, planned_subnets
 from fabricgen.verify.check import Fault, Observations, unread
-from fabricgen.verify.evidence import Evidence
+from fabricgen.verify.context import Evidence
 
 
 def is_infiniband(evidence: Evidence) -> bool:

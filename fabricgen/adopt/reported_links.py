@@ -1,0 +1,224 @@
+"""What each file says about cables, in its own spelling of devices and ports."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fabricgen.adopt.configs import names_in_path
+from fabricgen.adopt.discovery import Facts, Site, name_key
+from fabricgen.adopt.folder import Kind, Saved
+from fabricgen.deploy.audit.lldp import parse_lldp
+from fabricgen.errors import InputError, Problem
+from fabricgen.formats.csvtext import find_header, parse_table
+from fabricgen.formats.yamltext import Document, parse_yaml
+from fabricgen.intent.catalogue.lookup import Catalogue
+from fabricgen.intent.inventory.files import read_inventory
+from fabricgen.intent.inventory.records import CableRecord, Inventory
+from fabricgen.intent.validate import validate
+from fabricgen.topology.physical.media import MEDIA
+
+_SIDES = {
+    "a": "a side_a local source src from node 1 a_side a_end",
+    "b": "b z side_b remote destination dest dst target to peer neighbor neighbour 2 z_side b_end",
+}
+_PARTS = {
+    "device": "device host hostname switch node system name",
+    "port": "port interface if intf int",
+}
+_HEADINGS = {
+    heading: f"{side}_{part}"
+    for side, side_words in _SIDES.items()
+    for part, part_words in _PARTS.items()
+    for where in side_words.split()
+    for what in part_words.split()
+    for heading in (f"{where}_{what}", f"{what}_{where}", f"{what}{where}", f"{where}{what}")
+}
+_HEADINGS |= dict.fromkeys(("device", "node", "switch", "source", "src", "from"), "a_device")
+_HEADINGS |= dict.fromkeys(("peer", "neighbor", "destination", "dst", "target", "to"), "b_device")
+_HEADINGS |= dict.fromkeys(("port", "interface", "side_a_name", "termination_a"), "a_port")
+_HEADINGS |= dict.fromkeys(("side_b_name", "termination_b"), "b_port")
+_HEADINGS |= {"speed": "speed_gbps", "length": "length_m", "type": "media", "cable_type": "media"}
+_OPTIONAL = ("speed_gbps", "length_m", "media", "label", "missing")
+_HEADINGS |= {
+    key: key for key in (*_OPTIONAL, "length_unit", "a_rack", "a_unit", "b_rack", "b_unit")
+}
+_ENDS = ("a_device", "a_port", "b_device", "b_port")
+_BLANKS = ("-", "n/a", "none", "tbd", "\u2014")
+# A data frame writes 47.0 for 47 in any column that has an empty cell.
+_RACK_UNIT = re.compile(r"(?:R?U ?)?0*([1-9][0-9]?|100)(?:[.,]0+)?(?: ?R?U)?", re.IGNORECASE)
+_MEGABITS = re.compile(r"[1-9][0-9]{4,6}(?:\.0)?")
+"""No link runs at 10,000 Gb/s, so such a figure is in Mb/s, as SONiC writes speeds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    device: str
+    port: str
+    description: str = ""
+    """LLDP's, which holds the interface's name when the port id is a MAC address."""
+    chassis: str = ""
+
+
+@dataclass(slots=True)
+class Claim:
+    near: Sighting
+    far: Sighting
+    source: str
+    observed: bool = False
+    facts: Facts = field(default_factory=dict)
+
+
+def read_cable_lists(site: Site, found: list[Saved]) -> list[Claim]:
+    """Also takes in the folder's own device and port records, and its catalogue entries."""
+    claims: list[Claim] = []
+    problems: list[Problem] = []
+    for saved in found:
+        try:
+            if saved.kind is Kind.TABLE:
+                claims += _from_table(site, saved)
+            elif saved.kind is Kind.INVENTORY:
+                claims += _from_inventory(site, saved, read_inventory(saved.location))
+            elif saved.kind is Kind.CONTAINERLAB:
+                claims += _from_containerlab(saved)
+            elif saved.kind is Kind.CATALOGUE:
+                own = validate(Catalogue, parse_yaml(saved.text, str(saved.location)))
+                site.catalogue = site.catalogue.before(own)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)
+    return claims
+
+
+def _has_columns(saved: Saved, headings: dict[str, str], required: tuple[str, ...]) -> bool:
+    try:
+        find_header(saved.text, "", headings, required)
+    except InputError:
+        return False
+    return True
+
+
+def _from_table(site: Site, saved: Saved) -> Iterator[Claim]:
+    file = str(saved.location)
+    if not _has_columns(saved, _HEADINGS, _ENDS):
+        names = dict.fromkeys(("name", "device", "hostname", "host"), "name")
+        if re.search(r"cabl|wiring|links", saved.path.name, re.I):
+            cause = "no header row names the two devices and the two ports of a cable"
+            raise InputError(saved.problem(cause, f"start with {','.join(_ENDS)}", 1))
+        if _has_columns(saved, names, ("name",)) and saved.path.suffix.lower() == ".csv":
+            yield from _from_inventory(site, saved, read_inventory(saved.location))
+        else:
+            site.notes.unused[str(saved.path)] = "a table of neither cables, devices nor ports"
+        return
+    for row in parse_table(saved.text, file, _HEADINGS, _ENDS).rows:
+        cells = {key: cell for key, cell in row.cells.items() if cell.lower() not in _BLANKS}
+        source = f"{saved.path}:{row.line}"
+        if absent := [key for key in _ENDS if key not in cells]:
+            site.notes.warnings.append(f"{source}: the row has no {absent[0]}, so it is left out.")
+            continue
+        facts = _cable_facts(cells, file, row.line)
+        facts |= {key: cells[key] for key in ("a_rack", "b_rack") if key in cells}
+        for key in ("a_unit", "b_unit"):
+            if key not in cells:
+                continue
+            if match := _RACK_UNIT.fullmatch(cells[key]):
+                facts[key] = int(match[1])
+            else:
+                site.notes.warnings.append(f"{source}: {key} is no rack unit, so it is left out.")
+        a, b = (Sighting(cells[f"{side}_device"], cells[f"{side}_port"]) for side in "ab")
+        yield Claim(a, b, source, facts=facts)
+
+
+def _cable_facts(cells: dict[str, str], file: str, line: int) -> Facts:
+    stated = {key: cells[key] for key in _OPTIONAL if key in cells}
+    if _MEGABITS.fullmatch(stated.get("speed_gbps", "")):
+        stated["speed_gbps"] += " Mbps"
+    if "length_m" in stated and "length_unit" in cells:
+        stated["length_m"] += f" {cells['length_unit']}"
+    ends = dict.fromkeys(_ENDS, "x")
+    if "media" in stated and not _is_valid(ends | {"media": stated["media"]}):
+        del stated["media"]  # A `type` column may hold anything.
+    if "label" in stated and not _is_valid(ends | {"label": stated["label"]}):
+        del stated["label"]
+    document = Document({"cables": [ends | stated]}, file)
+    document.lines = {("cables", 0): line}
+    record = validate(Inventory, document).cables[0]
+    if record.media and record.length_m and record.length_m > MEDIA[record.media].reach_m:
+        reach_m = MEDIA[record.media].reach_m
+        cause = f"the cable is {record.length_m:g} m long, but {record.media} reaches {reach_m:g} m"
+        raise InputError(Problem(cause, "correct its length or its medium", file, line))
+    return {key: getattr(record, key) for key in stated}
+
+
+def _is_valid(fields: dict[str, str]) -> bool:
+    try:
+        CableRecord.model_validate(fields)
+    except ValueError:
+        return False
+    return True
+
+
+def _from_inventory(site: Site, saved: Saved, inventory: Inventory) -> Iterator[Claim]:
+    site.stated_devices |= {name_key(record.name): record for record in inventory.devices}
+    site.stated_ports |= {(name_key(r.device), r.port.lower()): r for r in inventory.ports}
+    for record in inventory.cables:
+        facts = {key: value for key in _OPTIONAL if (value := getattr(record, key))}
+        a, b = Sighting(record.a_device, record.a_port), Sighting(record.b_device, record.b_port)
+        yield Claim(a, b, str(saved.path), facts=facts)
+
+
+def _from_containerlab(saved: Saved) -> Iterator[Claim]:
+    document = parse_yaml(saved.text, str(saved.location))
+    try:
+        for index, link in enumerate(document.data["topology"]["links"]):
+            a, b = (
+                Sighting(*end.split(":", 1))
+                if isinstance(end, str)
+                else Sighting(end["node"], end["interface"])
+                for end in link["endpoints"]
+            )
+            yield Claim(a, b, f"{saved.path}:{document.line_of(('topology', 'links', index))}")
+    except (KeyError, TypeError, ValueError):
+        cause = "a containerlab file needs two `endpoints` in each of `topology.links`"
+        raise InputError(saved.problem(cause, "correct it, or remove it")) from None
+
+
+def read_lldp(found: list[Saved]) -> dict[Saved, list[Claim]]:
+    """Who reported is left open, until the configs have given the devices' names."""
+    reports: dict[Saved, list[Claim]] = {}
+    problems: list[Problem] = []
+    for saved in (saved for saved in found if saved.kind is Kind.LLDP):
+        try:
+            reports[saved] = [
+                Claim(
+                    Sighting("", seen.local_port),
+                    Sighting(seen.name, seen.port, seen.port_description, seen.chassis_id),
+                    str(saved.path),
+                    observed=True,
+                )
+                for seen in parse_lldp(saved.text, str(saved.location))
+            ]
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)
+    return reports
+
+
+def attribute_lldp(
+    site: Site, reports: dict[Saved, list[Claim]], cabled: set[str]
+) -> tuple[list[Claim], set[str]]:
+    """The claims with their reporters, and the keys of those reporters' names."""
+    claims, reporting = [], set()
+    for saved, own in reports.items():
+        prompts = re.findall(r"^(?:\w+@)?([\w.-]+)(?::\S*)?[#$>]", saved.text[:500], re.M)
+        names = (*names_in_path(saved), *prompts)
+        name = next((n for n in names if site.find(n) or name_key(n) in cabled), None)
+        if name is None:
+            site.notes.unused[str(saved.path)] = "LLDP output, but its path names no known device"
+            continue
+        reporting.add(name_key(name))
+        for claim in own:
+            claim.near = Sighting(name, claim.near.port)
+        claims += own
+    return claims, reporting

@@ -1,0 +1,221 @@
+"""Hold the links that were seen against the plan, and say which cable to move where."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fabricgen.deploy.audit.observed_links import End, Sightings
+from fabricgen.ordering import natural_key
+from fabricgen.topology.model import Cable, Port, Role, Topology
+
+Link = tuple[End, End]
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    far_end: End
+    """The end of the cable that stays where it is."""
+    from_port: End
+    to_port: End
+
+
+@dataclass(frozen=True, slots=True)
+class CablingFault:
+    kind: str
+    """swapped, misplaced, wrong-rail, missing, silent, slow or unexpected."""
+    message: str
+    moves: tuple[Move, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CablingReport:
+    faults: list[CablingFault]
+    right: int
+    unchecked: int
+    """Cables with neither end on a device that reported, and those of a cell fabric."""
+
+
+def _end(port: Port) -> End:
+    return End(port.device, port.name)
+
+
+def check_cabling(topology: Topology, seen: Sightings) -> CablingReport:
+    return _Check(topology, seen).report()
+
+
+class _Check:
+    def __init__(self, topology: Topology, seen: Sightings) -> None:
+        self._topology, self._seen = topology, seen
+        self._ports = {_end(port): port for cable in topology.cables for port in (cable.a, cable.b)}
+        self._far = {far: near for near, far in seen.far_ends.items() if far.port} | seen.far_ends
+
+    def _planned(self, end: End) -> End:
+        return _end(self._ports[end].peer)
+
+    def _is_right(self, cable: Cable) -> bool:
+        sights = [(self._far[e], self._planned(e)) for e in _ends(cable) if e in self._far]
+        # One end's full report settles it; a report without a port can only agree on the device.
+        return any(far == planned for far, planned in sights) or (
+            bool(sights) and all(far == (planned.device, "") for far, planned in sights)
+        )
+
+    def report(self) -> CablingReport:
+        cables = self._topology.cables
+        right = [cable for cable in cables if self._is_right(cable)]
+        settled = {end for cable in right for end in _ends(cable)}
+        options = {link: self._options(*link) for link in self._wrong_links(settled)}
+        chosen = self._choose(options)
+        moves = [chosen[link] for link in options if link in chosen]
+        faults = [f for link in options if link not in chosen for f in self._unexpected(*link)]
+        mended = {self._ports[move.far_end].cable for move in moves}
+        unchecked = 0
+        silent = dict.fromkeys(self._silent_hosts(), 0)
+        for cable in cables:
+            a, b = _ends(cable)
+            if a in settled or cable in mended:
+                continue
+            if not {a.device, b.device} & self._seen.reporting or self._carries_cells(cable):
+                unchecked += 1
+            elif a.device in silent:
+                silent[a.device] += 1
+            else:
+                message = f"No link between {self._at(a)} and {self._at(b)}{_label(cable)}."
+                faults.append(CablingFault("missing", f"{message} Check the cable and its optics."))
+        faults += [self._silence(host, links) for host, links in silent.items() if links]
+        faults = [*self._describe(moves), *faults, *self._slow(right)]
+        return CablingReport(faults, len(right), unchecked)
+
+    def _carries_cells(self, cable: Cable) -> bool:
+        """Such a link is not Ethernet, so it has no LLDP."""
+        return self._topology.devices[cable.b.device].role is Role.NCF
+
+    def _silent_hosts(self) -> list[str]:
+        """All of a server's cables are seldom broken at once."""
+        heard = {far.device for far in self._seen.far_ends.values()} | self._seen.reporting
+        hosts = (host for host in self._topology.hosts() if len(host.ports) > 1)
+        return [host.name for host in hosts if host.name not in heard]
+
+    def _silence(self, host: str, links: int) -> CablingFault:
+        advice = (
+            "that it is on" if self._topology.subnet_managers else "that it is on and runs LLDP"
+        )
+        message = f"{self._at(End(host, ''))} is not seen on any of {links} links. Check {advice}."
+        return CablingFault("silent", message)
+
+    def _wrong_links(self, settled: set[End]) -> Iterator[Link]:
+        done = set(settled)
+        wrong = [link for link in self._seen.far_ends.items() if link[0] not in settled]
+        # Devices answer in any order, and the instructions must not depend on it.
+        for near, far in sorted(wrong, key=lambda link: natural_key(str(link[0]))):
+            if near not in done:
+                done |= {near, far} if far.port else {near}
+                yield near, far
+
+    def _choose(self, options: dict[Link, list[Move]]) -> dict[Link, Move]:
+        """One move a link, such that no two of them become the same planned cable."""
+        rivals: dict[Cable, list[Link]] = {}
+        for link, moves in options.items():
+            for move in moves:
+                rivals.setdefault(self._ports[move.far_end].cable, []).append(link)
+        chosen: dict[Link, Move] = {}
+        for first in sorted(options, key=lambda link: len(options[link])):
+            turn = [first]
+            while turn:
+                link = turn.pop()
+                free = [m for m in options[link] if self._ports[m.far_end].cable in rivals]
+                if free and link not in chosen:
+                    chosen[link] = free[0]
+                    # Whoever else wanted that cable has one choice left, and must go next.
+                    turn += rivals.pop(self._ports[free[0].far_end].cable)
+        return chosen
+
+    def _options(self, one: End, other: End) -> list[Move]:
+        """Either end may move. The one that has the shorter way to go comes first."""
+        devices = self._topology.devices
+        if not {one.device, other.device} <= devices.keys():
+            return []
+        options = [
+            Move(stays, moves, self._planned(stays))
+            for stays, moves in ((one, other), (other, one))
+            if stays in self._ports and moves.port
+        ]
+
+        def effort(move: Move) -> tuple[bool, bool, bool, bool]:
+            source, goal = devices[move.from_port.device], devices[move.to_port.device]
+            is_lower_end = self._ports[move.far_end].cable.b is self._ports[move.far_end]
+            return (
+                source is not goal,
+                source.role != goal.role,
+                source.rack != goal.rack,
+                is_lower_end,
+            )
+
+        return sorted(options, key=lambda move: (effort(move), move.from_port))
+
+    def _unexpected(self, near: End, far: End) -> Iterator[CablingFault]:
+        """Links to the outside, such as the management network, matter only on fabric ports."""
+        devices = self._topology.devices
+        between_switches = all(
+            e.device in devices and devices[e.device].is_switch for e in (near, far)
+        )
+        if near in self._ports or far in self._ports or between_switches:
+            message = f"{self._at(near)} is cabled to {self._at(far)}, which is not in the plan."
+            yield CablingFault("unexpected", message)
+
+    def _describe(self, moves: list[Move]) -> Iterator[CablingFault]:
+        by_route = {(move.from_port, move.to_port): move for move in moves}
+        told: set[Move] = set()
+        for move in moves:
+            if move in told:
+                continue
+            partner = by_route.get((move.to_port, move.from_port))
+            group = (move, partner) if partner else (move,)
+            told.update(group)
+            steps = " ".join(self._instruction(member) for member in group)
+            crosses_rails = self._crosses_rails(move)
+            if partner:
+                opening = "Two cables are swapped" + (" between rails" if crosses_rails else "")
+                yield CablingFault("swapped", f"{opening}. {steps}", group)
+            elif crosses_rails:
+                yield CablingFault("wrong-rail", f"A cable is on the wrong rail. {steps}", group)
+            else:
+                yield CablingFault("misplaced", f"A cable is in the wrong port. {steps}", group)
+
+    def _crosses_rails(self, move: Move) -> bool:
+        def rail(end: End) -> int | None:
+            device = self._topology.devices[end.device]
+            return self._ports[end].rail if device.is_host and end in self._ports else device.rail
+
+        rails = {rail(move.from_port), rail(move.to_port)}
+        return len(rails) == 2 and None not in rails
+
+    def _instruction(self, move: Move) -> str:
+        return (
+            f"Move the cable that comes from {self._at(move.far_end)} "
+            f"out of {self._at(move.from_port)} and into {self._at(move.to_port)}."
+        )
+
+    def _slow(self, cables: list[Cable]) -> Iterator[CablingFault]:
+        for cable in cables:
+            a, b = _ends(cable)
+            speed = min(filter(None, map(self._seen.speeds_gbps.get, (a, b))), default=0)
+            if speed and speed < (planned := min(cable.a.speed_gbps, cable.b.speed_gbps)):
+                yield CablingFault(
+                    "slow",
+                    f"The link between {self._at(a)} and {self._at(b)}{_label(cable)} runs at "
+                    f"{speed:g}G, not {planned}G. Reseat or replace the cable.",
+                )
+
+    def _at(self, end: End) -> str:
+        device = self._topology.devices.get(end.device)
+        if device is None or device.rack is None:
+            return str(end)
+        unit = f" U{device.rack_unit}" if device.rack_unit else ""
+        return f"{end} (rack {device.rack}{unit})"
+
+
+def _ends(cable: Cable) -> tuple[End, End]:
+    return _end(cable.a), _end(cable.b)
+
+
+def _label(cable: Cable) -> str:
+    return f", cable {cable.label}" if cable.label else ""

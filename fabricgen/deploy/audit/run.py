@@ -1,0 +1,97 @@
+"""`audit`: hold what the devices run, and how they are cabled, against a build."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fabricgen.buildfolder.read import Build
+from fabricgen.deploy.audit.cabling import CablingReport, check_cabling
+from fabricgen.deploy.audit.lldp import two_files_error
+from fabricgen.deploy.audit.observations import Observations
+from fabricgen.deploy.audit.observed_links import Sightings, add_infiniband, add_lldp
+from fabricgen.deploy.changes.bundle import Files, printable
+from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.dialect import UnreadableConfigError
+from fabricgen.deploy.changes.targets import Target, find_targets
+from fabricgen.deploy.connect.fleet import Failure
+from fabricgen.errors import ExitCode, InputError, Problem
+from fabricgen.formats.ibnetdiscover import parse_ibnetdiscover
+from fabricgen.phrases import lowest_of
+from fabricgen.redact import hide_known
+
+
+@dataclass(slots=True)
+class Audit:
+    drift: dict[str, Change]
+    """For each device that was read, what a push would change."""
+    cabling: CablingReport
+    failures: dict[str, Failure]
+    notes: list[str]
+    pending: list[str]
+    """Devices whose config will revert unless its commit is confirmed."""
+    unsaved: list[str]
+    """Devices that would boot with another config than they run."""
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if any(self.drift.values()) or self.cabling.faults or self.pending or self.unsaved:
+            return ExitCode.FAILED
+        if any(failure.unreachable for failure in self.failures.values()):
+            return ExitCode.UNREACHABLE
+        return ExitCode.FAILED if self.failures else ExitCode.OK
+
+
+def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
+    drift, notes = {}, []
+    failures = dict(seen.failures)
+    for target in targets:
+        if target.name in seen.configs:
+            try:
+                drift[target.name] = _drift(target, seen.configs[target.name], build)
+            except UnreadableConfigError as error:
+                failures[target.name] = Failure(str(error))
+    if unread := [t.name for t in targets if t.name not in drift and t.name not in failures]:
+        notes.append(f"Drift was not checked on {lowest_of(unread)}: no running config was given.")
+    sightings = Sightings()
+    add_lldp(sightings, build.topology, seen.neighbors, _alias_reader(build))
+    if seen.subnet_dump:
+        add_infiniband(sightings, build.topology, parse_ibnetdiscover(*seen.subnet_dump))
+    if sightings.repeated:
+        device, *names = sightings.repeated[0]
+        raise two_files_error(device, *(seen.lldp_files.get(name, Path(name)) for name in names))
+    if sightings.strangers:
+        fix = "name each file after the device that it came from, as in leaf1.txt"
+        cause = f"LLDP was given for {lowest_of(sightings.strangers)}, which the plan does not have"
+        raise InputError(Problem(cause, fix))
+    if seen.subnet_dump and not sightings.reporting & build.topology.devices.keys():
+        cause = "no switch of the dump has a planned name or GUID"
+        raise InputError(Problem(cause, "put the GUIDs in the inventory", seen.subnet_dump[1]))
+    if unknown := [name for name in drift if seen.saved.get(name, True) is None]:
+        notes.append(f"Skipped: the check of the boot config on {lowest_of(unknown)}.")
+    return Audit(
+        drift,
+        check_cabling(build.topology, sightings),
+        failures,
+        notes,
+        pending=[name for name in drift if name in seen.pending],
+        unsaved=[name for name in drift if seen.saved.get(name) is False],
+    )
+
+
+def _drift(target: Target, running: Files, build: Build) -> Change:
+    """Secrets are hidden on both sides, so an audit needs none and cannot see one change."""
+    dialect = target.platform.dialect
+    running = dialect.without_secrets(running)
+    wanted = dialect.complete(running, dialect.without_secrets(target.built_files(build)))
+    change = dialect.compare(running, wanted)
+    return replace(change, diff=printable(hide_known(change.diff)))
+
+
+def _alias_reader(build: Build) -> Callable[[str], dict[str, str]]:
+    switches = find_targets(build.topology, ())
+
+    def aliases(name: str) -> dict[str, str]:
+        switch = switches.get(name)
+        return switch.platform.dialect.aliases(switch.built_files(build)) if switch else {}
+
+    return aliases

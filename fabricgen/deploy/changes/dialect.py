@@ -1,0 +1,84 @@
+"""The questions that a push asks about a platform's config, answered without a device."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from fabricgen.deploy.changes.bundle import Files
+from fabricgen.deploy.changes.change import Change
+from fabricgen.formats.blocks import Tree, UnreadableConfigError
+from fabricgen.redact import REFERENCE, hide_config
+
+__all__ = ["Dialect", "LosslessClasses", "UnreadableConfigError"]
+
+LosslessClasses = frozenset[tuple[int, int]]
+"""Pairs of a DSCP and the PFC priority that protects it."""
+
+
+class Dialect(ABC):
+    main_file = ""
+
+    @abstractmethod
+    def complete(self, running: Files, wanted: Files) -> Files:
+        """`wanted`, plus what the box owns in `running`: users, management access and the like."""
+
+    @abstractmethod
+    def merge(self, running: Files, fragment: Files) -> Files:
+        """`running` with `fragment` laid over it."""
+
+    @abstractmethod
+    def only_qos(self, running: Files, candidate: Files) -> Files:
+        """`running` with the QoS settings of `candidate`."""
+
+    @abstractmethod
+    def compare(self, running: Files, candidate: Files) -> Change:
+        """What going from `running` to `candidate` changes."""
+
+    @abstractmethod
+    def file_as_tree(self, name: str, files: Files) -> Tree:
+        """The settings of one file, for a three-way merge. Empty if there is no such file."""
+
+    @abstractmethod
+    def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        """The inverse of `file_as_tree`. What that leaves out is taken from `running`."""
+
+    def has_values_in_keys(self, name: str) -> bool:
+        """Whether the keys of a file's tree are whole lines, such as `mtu 9000`."""
+        return False
+
+    def unapplied(self, running: Files, candidate: Files) -> Change:
+        """What a device that has committed `candidate` is seen to lack."""
+        return self.compare(running, candidate)
+
+    def is_unmanaged(self, files: Files) -> bool:
+        """Whether the device's network is set up elsewhere than in these files."""
+        return False
+
+    def check_whole(self, files: Files) -> None:
+        """Raise UnreadableConfigError if a config that a device once ran is plainly damaged."""
+        if self.main_file and not files.get(self.main_file, "").strip():
+            raise UnreadableConfigError(f"{self.main_file} is empty")
+        for name, text in files.items():
+            if "\0" in text:
+                raise UnreadableConfigError(f"{name} is not text")
+            self.file_as_tree(name, files)
+
+    def lossless(self, files: Files) -> LosslessClasses | None:
+        """What a switch keeps lossless, or what a server sends as lossless. None if unknown."""
+        return None
+
+    def wrong_hardware(self, running: Files, wanted: Files) -> str | None:
+        """Why `wanted` is not for this box: "" if it is, None if configs name no hardware."""
+        return None
+
+    def aliases(self, files: Files) -> dict[str, str]:
+        """Port names, by the other names under which LLDP announces them."""
+        return {}
+
+    def with_secrets(self, files: Files, secrets: Mapping[str, str]) -> Files:
+        return {
+            name: REFERENCE.sub(lambda match: secrets[match[1]], text)
+            for name, text in files.items()
+        }
+
+    def without_secrets(self, files: Files) -> Files:
+        return {name: hide_config(name, text) for name, text in files.items()}

@@ -1,0 +1,1 @@
+"""Log in to devices, and the base of the napalm drivers."""

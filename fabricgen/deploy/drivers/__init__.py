@@ -1,1 +1,0 @@
-"""napalm drivers for the platforms that napalm lacks, and for servers."""

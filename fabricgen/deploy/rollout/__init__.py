@@ -1,0 +1,1 @@
+"""Push a build in waves, and roll a push back."""

@@ -1,0 +1,106 @@
+"""What a push or rollback is asked to do, and what came of it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from fabricgen.deploy.changes.bundle import Attributes, Files
+from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.waves import Wave
+from fabricgen.deploy.rollout.health import Limits
+from fabricgen.errors import ExitCode
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    commit: bool = False
+    limit: tuple[str, ...] = ()
+    qos_only: bool = False
+    allow_outage: bool = False
+    allow_unconfirmed: bool = False
+    force: bool = False
+    """Roll back even a device that has moved on."""
+    review: str | None = None
+    """The name of the dry run."""
+    drain_hook: str | None = None
+    wave_size: int = 16
+    revert_in_s: int = 900
+    limits: Limits = field(default_factory=Limits)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One device's way from the config that it runs to the one that it should."""
+
+    running: Files
+    candidate: Files
+    change: Change
+    is_new_box: bool = False
+    """It runs its factory config, so it carries no traffic yet."""
+    attributes: Attributes = field(default_factory=dict)
+    saved: bool | None = True
+    """Whether it would boot with the config that it runs. None if it would not say."""
+    startup: Files = field(default_factory=dict)
+    """The config that it would boot with, if that is another."""
+
+    @property
+    def has_work(self) -> bool:
+        """It needs a commit, or at least a save."""
+        return bool(self.change) or self.saved is False
+
+
+class Config(StrEnum):
+    """Which config a device is on. After a rollback, `old` is the backup."""
+
+    OLD = "old"
+    NEW = "new"
+    UNKNOWN = "unknown"
+
+
+@dataclass(slots=True)
+class DeviceOutcome:
+    config: Config
+    change: Change = field(default_factory=Change)
+    """Its diff is free of secrets."""
+    committed: bool = False
+    saved: bool | None = None
+    """Whether it would boot with the config that it runs. None if that is not known."""
+    problem: str = ""
+    skipped_checks: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Outcome:
+    command: Literal["push", "rollback"]
+    commit: bool
+    devices: dict[str, DeviceOutcome] = field(default_factory=dict)
+    waves: list[Wave] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    """Why nothing was started."""
+    failures: list[str] = field(default_factory=list)
+    """What went wrong after the start, apart from the devices' own problems."""
+    notes: list[str] = field(default_factory=list)
+    unreachable: bool = False
+    only_saved: list[str] = field(default_factory=list)
+    """Devices that ran their config already, and that this run has saved."""
+    push_number: int | None = None
+
+    @property
+    def origin(self) -> Config:
+        """The config that the command takes devices from."""
+        return Config.NEW if self.command == "rollback" else Config.OLD
+
+    @property
+    def goal(self) -> Config:
+        """The config that it takes them to."""
+        return Config.OLD if self.command == "rollback" else Config.NEW
+
+    @property
+    def ok(self) -> bool:
+        return not (self.refusals or self.failures or any(d.problem for d in self.devices.values()))
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.ok:
+            return ExitCode.OK
+        return ExitCode.UNREACHABLE if self.unreachable else ExitCode.FAILED

@@ -1,0 +1,88 @@
+"""The hardware catalogue: the entries that ship with fabricgen, and the user's own."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from typing import Self, TypeVar
+
+from pydantic import model_validator
+
+from fabricgen.formats.yamltext import read_yaml
+from fabricgen.intent.catalogue.accelerators import GpuModel, LanguageModel
+from fabricgen.intent.catalogue.hardware import Entry, NicModel, ServerModel, SwitchModel
+from fabricgen.intent.scalars import Section
+from fabricgen.intent.validate import validate
+from fabricgen.resources import data_dir
+
+EntryT = TypeVar("EntryT", bound=Entry)
+
+
+class Catalogue(Section):
+    """Hardware entries. One with the id of a built-in entry replaces it."""
+
+    servers: tuple[ServerModel, ...] = ()
+    """Server models."""
+    nics: tuple[NicModel, ...] = ()
+    """NIC models."""
+    switches: tuple[SwitchModel, ...] = ()
+    """Switch models."""
+    gpus: tuple[GpuModel, ...] = ()
+    """GPUs, for predictions."""
+    models: tuple[LanguageModel, ...] = ()
+    """Language models, for training steps."""
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        for entries in (self.servers, self.nics, self.switches, self.gpus, self.models):
+            counts = Counter(entry.id for entry in entries)
+            if repeated := sorted(id for id, count in counts.items() if count > 1):
+                raise ValueError(f"duplicate id {repeated[0]!r}; give each entry its own")
+        return self
+
+    def before(self, other: "Catalogue") -> "Catalogue":
+        """Both catalogues; where they share an id, this one's entry."""
+        return Catalogue.model_construct(
+            servers=_shadowing(self.servers, other.servers),
+            nics=_shadowing(self.nics, other.nics),
+            switches=_shadowing(self.switches, other.switches),
+            gpus=_shadowing(self.gpus, other.gpus),
+            models=_shadowing(self.models, other.models),
+        )
+
+
+def _shadowing(first: tuple[EntryT, ...], second: tuple[EntryT, ...]) -> tuple[EntryT, ...]:
+    taken = {entry.id for entry in first}
+    return (*first, *(entry for entry in second if entry.id not in taken))
+
+
+@cache
+def built_in() -> Catalogue:
+    catalogue = Catalogue()
+    for path in sorted((data_dir("inventories") / "catalogue").glob("*.yaml")):
+        catalogue = catalogue.before(validate(Catalogue, read_yaml(path)))
+    return catalogue
+
+
+def find(entries: Iterable[EntryT], name: str) -> EntryT | None:
+    """By id, else by alias or title; punctuation and letter case do not matter."""
+    wanted = _letters(name)
+    matches = [
+        entry
+        for entry in entries
+        if entry.id == name or wanted in map(_letters, (entry.id, entry.title, *entry.aliases))
+    ]
+    return min(matches, key=lambda entry: entry.id != name, default=None)
+
+
+def entry(entries: Iterable[EntryT], name: str) -> EntryT:
+    """The entry for a name that loading has already checked."""
+    found = find(entries, name)
+    if found is None:
+        raise KeyError(name)
+    return found
+
+
+@cache
+def _letters(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())

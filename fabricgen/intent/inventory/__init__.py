@@ -1,0 +1,1 @@
+"""Site facts and pins, and the files that hold them."""

@@ -1,0 +1,162 @@
+"""Read an inventory from YAML, or from CSV as spreadsheets and NetBox save it."""
+
+import re
+from contextlib import suppress
+from difflib import get_close_matches
+from pathlib import Path
+
+from fabricgen.errors import InputError, Problem
+from fabricgen.formats.csvtext import Table, find_header, heading_key, parse_table
+from fabricgen.formats.text import MIB, read_regular_file
+from fabricgen.formats.yamltext import Document, KeyPath
+from fabricgen.intent.foreign import parse_own
+from fabricgen.intent.inventory.records import (
+    CableRecord,
+    DeviceRecord,
+    Inventory,
+    PortRecord,
+    RackRecord,
+)
+from fabricgen.intent.origin import Origin
+from fabricgen.intent.validate import validate
+
+MAX_INVENTORY_BYTES = 64 * MIB
+
+_OTHER_HEADINGS = {
+    "devices": {
+        "name": "device hostname host_name host device_name node switch",
+        "management": "mgmt mgmt_ip mgmt_address management_ip management_address ip ip_address "
+        "ipv4_address primary_ip primary_ip4 primary_ipv4",
+        "netmask": "mask subnet_mask mgmt_mask mgmt_netmask prefix_length prefix_len prefix cidr",
+        "oob_ip": "out_of_band_ip",
+        "gateway": "mgmt_gateway management_gateway",
+        "mac": "mac_address mgmt_mac management_mac",
+        "serial": "serial_number serial_no sn s_n",
+        "guid": "node_guid",
+        "rack_unit": "position unit u ru position_u",
+        "role": "device_role",
+        "asn": "as_number bgp_asn",
+        "aggregates": "aggregate",
+    },
+    "ports": {
+        "device": "name hostname host",
+        "port": "interface",
+        "address": "ip ip_address",
+        "guid": "port_guid",
+    },
+    "cables": {
+        "a_device": "side_a_device device_a",
+        "a_port": "side_a_name termination_a port_a a_interface",
+        "b_device": "side_b_device device_b",
+        "b_port": "side_b_name termination_b port_b b_interface",
+        "speed_gbps": "speed",
+        "length_m": "length",
+        "media": "type cable_type",
+        "length_unit": "",
+    },
+    "racks": {},
+}
+# The first kind whose required columns are all in the header is the kind of the file.
+_KINDS = (
+    ("cables", CableRecord, ("a_device", "a_port", "b_device", "b_port")),
+    ("ports", PortRecord, ("device", "port")),
+    ("racks", RackRecord, ("rack", "row", "bay")),
+    ("devices", DeviceRecord, ("name",)),
+)
+_COMMON_COLUMNS = frozenset({"name", "role", "rack_unit", "model", "os"})
+_ROLE = re.compile(
+    r"leaf|spine|switch|(?<![a-z])(core|tor|[cg]pu|server|storage|nc[pfc])(?![a-z])", re.I
+)
+_BLANKS = frozenset({"-", "\u2014", "\u2013", "n/a", "#n/a", "null", "none", "tbd"})
+
+
+def read_inventory(path: Path) -> Inventory:
+    text = read_regular_file(path, MAX_INVENTORY_BYTES)
+    if path.suffix.lower() in (".yaml", ".yml", ".json"):
+        example = "a list of `devices`, `ports`, `cables` or `racks`"
+        document = parse_own(text, str(path), Inventory, "an inventory", example)
+    else:
+        document = _csv_document(text, str(path))
+    # Taken as no pins, a failed export would renumber the fabric.
+    if document.data is None:
+        fix = "export it again, or take it out of the intent's `inventory`"
+        raise InputError(Problem("the inventory has no records", fix, str(path)))
+    inventory = validate(Inventory, document)
+    locate_records(inventory, document, ())
+    return inventory
+
+
+def locate_records(inventory: Inventory, document: Document, path: KeyPath) -> None:
+    for kind, _, _ in _KINDS:
+        for index, record in enumerate(getattr(inventory, kind)):
+            record.locate(Origin(document, (*path, kind, index)))
+
+
+def _csv_document(text: str, file: str) -> Document:
+    kind, table = _recognize(text, file)
+    records = [_record(row.cells) for row in table.rows]
+    document = Document({kind: records} if records else None, file)
+    if kind == "devices" and not _lists_network_devices(table):
+        # A row whose role is unknown is passed over, yet it would be copied into the build.
+        if any("role" in record for record in records):
+            cause = "this does not look like an inventory: no row has the role of a fabric's device"
+            raise InputError(Problem(cause, "check the path", file, table.header_line))
+        document.is_doubted = True
+    document.lines = {(kind, index): row.line for index, row in enumerate(table.rows)}
+    return document
+
+
+def _lists_network_devices(table: Table) -> bool:
+    """A list of people or of logins has a `name` too, and maybe a `role` or a `position`."""
+    columns = set(table.columns)
+    if columns - _COMMON_COLUMNS or columns >= {"role", "model"}:
+        return True
+    return any(_ROLE.search(row.cells.get("role", "")) for row in table.rows)
+
+
+def _recognize(text: str, file: str) -> tuple[str, Table]:
+    for kind, record, required in _KINDS:
+        headings = {column: column for column in record.model_fields}
+        for column, others in _OTHER_HEADINGS[kind].items():
+            headings |= dict.fromkeys([column, *others.split()], column)
+        if kind == "devices" or _has_header(text, file, headings, required):
+            table = parse_table(text, file, headings, required)
+            _refuse_misspelt_headings(table, headings, file)
+            return kind, table
+    raise AssertionError("the last kind takes every file")
+
+
+def _has_header(text: str, file: str, headings: dict[str, str], required: tuple[str, ...]) -> bool:
+    with suppress(InputError):
+        find_header(text, file, headings, required)
+        return True
+    return False
+
+
+def _refuse_misspelt_headings(table: Table, headings: dict[str, str], file: str) -> None:
+    """Exports hold many columns that we ignore, but a typo must not lose a wanted one."""
+    unused = [heading for heading, column in headings.items() if column not in table.columns]
+    problems = [
+        Problem(
+            f"unknown column {heading[:60]!r}",
+            f"did you mean {close[0]!r}?",
+            file,
+            table.header_line,
+        )
+        for heading in table.unknown_headings
+        if "6" not in heading  # NetBox has an IPv6 twin of each address column.
+        and (close := get_close_matches(heading_key(heading), unused, n=1, cutoff=0.85))
+    ]
+    if problems:
+        raise InputError(problems)
+
+
+def _record(cells: dict[str, str]) -> dict[str, str]:
+    record = {column: cell for column, cell in cells.items() if cell.lower() not in _BLANKS}
+    if address := record.pop("oob_ip", None):
+        record.setdefault("management", address)
+    if (mask := record.pop("netmask", None)) and "/" not in record.get("management", "/"):
+        record["management"] += f"/{mask.rpartition('/')[2]}"
+    if (unit := record.pop("length_unit", None)) and "length_m" in record:
+        record["length_m"] += f" {unit}"
+    return record

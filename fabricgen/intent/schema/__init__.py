@@ -1,0 +1,1 @@
+"""The keys of an intent, with their types, defaults and meaning."""

@@ -1,0 +1,340 @@
+"""The intent: what a user asks for.
+
+An empty or zero default stands for one that depends on other keys; loading resolves it.
+"""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+
+from fabricgen.intent.catalogue.hardware import FabricType, Os
+from fabricgen.intent.catalogue.lookup import Catalogue, built_in, entry
+from fabricgen.intent.identifiers import AsnRange, Network, Tag
+from fabricgen.intent.inventory.records import Inventory
+from fabricgen.intent.names import MAX_LISTED_NAMES, NamePattern, count_names
+from fabricgen.intent.origin import Located
+from fabricgen.intent.scalars import (
+    AnyCase,
+    Count,
+    Gbps,
+    Id,
+    Kilowatts,
+    Line,
+    Metres,
+    Name,
+    Number,
+    OneOrMany,
+    Price,
+    Ratio,
+    Section,
+    Whole,
+    also_spelled,
+)
+from fabricgen.intent.schema.settings import (
+    InfiniBand,
+    ScheduledFabric,
+    Settings,
+    TenantIntent,
+    Uec,
+    Waiver,
+)
+from fabricgen.intent.schema.workloads import Costs, Gate, Training
+from fabricgen.ip import Prefix
+
+VERSION = 1
+MAX_GPUS = 1 << 21
+
+Wiring = Annotated[
+    Literal["rail-optimized", "tor", "rail-only"],
+    also_spelled(
+        {
+            **dict.fromkeys(("rail-optimised", "rail", "rails", "railoptimized"), "rail-optimized"),
+            "top-of-rack": "tor",
+        }
+    ),
+]
+LoadBalancing = Annotated[
+    Literal["ecmp", "adaptive", "spray", "flowlet"],
+    also_spelled({"adaptive-routing": "adaptive", "spraying": "spray", "dlb": "flowlet"}),
+]
+SwitchCount = Annotated[Count, Field(le=1 << 17)]
+Names = Annotated[tuple[Line, ...], OneOrMany]
+
+
+class Fabric(Section):
+    """The switches and how they are wired. `fabric: roce` is short for `fabric: {type: roce}`."""
+
+    type: FabricType
+    """The kind of fabric."""
+    switch: Id = ""
+    """Catalogue id of the switch. Default: one that fits the type, the os and the NIC."""
+    os: Os = "sonic"
+    """Network OS. Default: the first that the type and the switch allow."""
+    release: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9.]{0,16}$")] = ""
+    """Release of that OS. Default: 202505 for SONiC (later if the switch needs it), 5.15 for
+    Cumulus, 4.34 for EOS, 25.2 for DNOS."""
+    oversubscription: Ratio = Fraction(1)
+    """Host to uplink bandwidth of a leaf, at most; down:up. A plain 3 means 3:1."""
+    core_oversubscription: Ratio = Fraction(1)
+    """The same for a spine, when there are three tiers."""
+    planes: Annotated[Count, Field(le=8)] = 1
+    """Separate fabrics that each NIC is split across: 1, 2, 4 or 8. Default: the fewest that use
+    the whole NIC and hold the cluster."""
+    link_speed: Gbps = 0
+    """Speed of a host link. Default: the NIC's, divided by the planes."""
+    uplink_speed: Gbps = 0
+    """Speed of a link between switches. Default: that of a port split like the host ports."""
+    tiers: Annotated[Count, Field(le=3)] | None = None
+    """Default: the fewest that hold `max_gpus`."""
+    leaves: SwitchCount | None = None
+    """Leaves of a plane; NCPs on DriveNets. Default: the fewest."""
+    spines: Annotated[Whole, Field(ge=0, le=1 << 17)] | None = None
+    """Spines of a plane at `max_gpus`; NCFs on DriveNets. Default: the fewest that give each leaf
+    the same number of links to each."""
+    cores: SwitchCount | None = None
+    """Third-tier switches of a plane. Default: the fewest."""
+    pods: SwitchCount | None = None
+    """Pods of a three-tier fabric at `max_gpus`. Default: the fewest."""
+    servers_per_leaf: Annotated[Count, Field(le=4096)] | None = None
+    """Servers that share a leaf. Default: as many as the oversubscription allows."""
+    rails_per_leaf: Annotated[Count, Field(le=64)] | None = None
+    """Rails that share a leaf when the wiring is rail-optimized. Default: 1."""
+    service_leaves: SwitchCount | None = None
+    """Leaves kept for `nodes`, counted in `leaves`. Default: none while ports are free."""
+    redundancy: Annotated[Literal["none", "n+1"], AnyCase] = "none"
+    """`n+1` keeps the stated oversubscription with any one spine or NCF down."""
+    load_balancing: LoadBalancing = "ecmp"
+    """Default: `adaptive` on Spectrum-X and InfiniBand, `spray` on UEC and DriveNets, else `ecmp`.
+    On EOS, `adaptive` means `flowlet`."""
+    congestion_control: Annotated[Literal["dcqcn", "none", "nscc", "rccc"], AnyCase] = "dcqcn"
+    """Default: `nscc` on UEC, `none` on InfiniBand, else `dcqcn`."""
+    sharp: bool = False
+    """Reduce inside InfiniBand switches."""
+
+    @property
+    def is_ethernet(self) -> bool:
+        """Otherwise a subnet manager runs the switches, which have neither configs nor IP."""
+        return self.transport != "infiniband"
+
+    @property
+    def is_scheduled(self) -> bool:
+        """Its boxes exchange cells, and together make one router."""
+        return self.type == "drivenets"
+
+    @property
+    def transport(self) -> str:
+        """What the NICs speak."""
+        return self.type if self.type in ("infiniband", "uec") else "roce"
+
+
+class ServerGroup(Section):
+    """GPU servers of one model."""
+
+    model: Id
+    """Catalogue id of the server."""
+    count: Count
+    """Servers, not GPUs."""
+    nic: Id = ""
+    """Catalogue id of their NICs. Default: the intent's `nic`, or one that fits."""
+
+
+class NodeGroup(Section):
+    """Hosts without GPUs."""
+
+    role: Annotated[Literal["cpu", "storage", "manager"], AnyCase]
+    """A `manager` runs an InfiniBand subnet manager; on other fabrics it is left out."""
+    count: Annotated[Count, Field(le=16_384)]
+    """Hosts of this kind."""
+    nics: Annotated[Count, Field(le=8)] = 2
+    """NICs of each. They go to different leaves where they can."""
+    model: Id = "generic-2u"
+    """Catalogue id of the server."""
+
+
+class Addressing(Section):
+    """The pools. Each device's share follows from its position, so growth moves nothing."""
+
+    hosts: Network = Prefix.parse("100.64.0.0/10")
+    """Host links: one aligned block a leaf, one /31 a link."""
+    links: Network = Prefix.parse("10.128.0.0/9")
+    """Links between switches, one /31 each."""
+    loopbacks: Network = Prefix.parse("10.126.0.0/15")
+    """Router ids."""
+    management: Network | None = None
+    """Management addresses that the inventory does not give. Its first address is the gateway."""
+    asns: AsnRange = range(4_200_000_000, 4_294_967_295)
+    """A range, or its first ASN. Cores share one, a pod's spines share one, a leaf has its own."""
+
+
+class Naming(Section):
+    """Patterns with `{n}`, `{plane}`, `{pod}`, `{group}` (all from 1), `{rail}` and `{cluster}`."""
+
+    server: NamePattern = "gpu{n:03}"
+    """GPU servers."""
+    leaf: NamePattern = ""
+    """Default: `leaf{n:02}`, or `ncp{n:02}`; with several planes, `p{plane}-` comes first."""
+    spine: NamePattern = ""
+    """Default: `spine{n:02}`, or `ncf{n:02}`; likewise."""
+    core: NamePattern = ""
+    """Default: `core{n:02}`, or `ncf-top{n:02}`; likewise."""
+    cpu: NamePattern = "cpu{n:02}"
+    """CPU nodes."""
+    storage: NamePattern = "storage{n:02}"
+    """Storage nodes."""
+    manager: NamePattern = "sm{n:02}"
+    """Subnet manager nodes."""
+    ncc: NamePattern = ""
+    """DriveNets controllers. Default: `ncc{n:02}`; likewise."""
+
+
+class Racks(Section):
+    """The hall, from which cable lengths follow."""
+
+    power_kw: Kilowatts = 45.0
+    """Power limit of a rack."""
+    units: Annotated[Count, Field(le=100)] = 48
+    """Height of a rack."""
+    per_row: Annotated[Count, Field(le=10_000)] | None = None
+    """Racks in a row. Default: as many as make the hall square, and at least 16."""
+    width_m: Metres = 0.6
+    """Width of a rack."""
+    row_pitch_m: Metres = 3.0
+    """From one row to the next, aisle included."""
+
+
+class Materials(Section):
+    """The bill of materials."""
+
+    spares_percent: Annotated[Number, Field(le=100)] = 2.0
+    """Spare optics and cables, rounded up."""
+    currency: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$")] = "USD"
+    """Currency of the prices."""
+    prices: dict[Id, Price] = Field(default={})
+    """Unit price by part, as bom.csv names it, or by the start of that name, such as
+    `fibre-multimode`. No price is built in."""
+
+
+# DHCP's option 67 holds 255 bytes, and the file's own path follows.
+_ZTP_URL_PATTERN = r"^(https?|tftp|ftp)://[A-Za-z0-9][A-Za-z0-9.:/_~%-]{0,149}$"
+
+
+class Exports(Section):
+    """Names in the files under cluster/."""
+
+    kubernetes_label: Annotated[
+        str,
+        StringConstraints(pattern=r"^([a-z0-9][a-z0-9.-]{0,200}/)?[A-Za-z][A-Za-z0-9_.-]{0,60}$"),
+    ] = "fabric.topograph.run/tier-"
+    """Key of the node labels. The tier's number follows it, with 0 nearest the node."""
+    netbox_site: Tag | None = None
+    """The site in the NetBox files. Default: the cluster's name."""
+    ztp_url: Annotated[str, StringConstraints(pattern=_ZTP_URL_PATTERN)] | None = None
+    """Where switches find the build folder at first boot, such as `http://192.0.2.1/pod1`."""
+
+
+class Intent(Settings, Located):
+    """A GPU cluster's back-end fabric."""
+
+    version: Count = VERSION
+    """Version of this format. It freezes defaults, sizing, names, addresses and ASNs."""
+    name: Name = "fabric"
+    """Name of the cluster."""
+    description: Line = ""
+    """Free text."""
+    gpus: Count = 0
+    """GPUs now, in whole servers. Required, unless `servers` gives them."""
+    max_gpus: Count = 0
+    """Fixes tiers and spines; up to here, growth only adds. Default: `gpus`."""
+    server: Id = "dgx-h200"
+    """Catalogue id of the GPU server."""
+    nic: Id = ""
+    """Catalogue id of the NIC. Default: one that fits the server and the fabric."""
+    servers: tuple[ServerGroup, ...] = ()
+    """Groups of different servers, in the order in which they were installed."""
+    nodes: tuple[NodeGroup, ...] = ()
+    """CPU, storage and subnet manager nodes."""
+    wiring: Wiring = "rail-optimized"
+    """A leaf for each rail; all of a server's NICs on one leaf; or rails with nothing between."""
+    fabric: Annotated[
+        Fabric, BeforeValidator(lambda value: {"type": value} if isinstance(value, str) else value)
+    ]
+    addressing: Addressing = Addressing()
+    naming: Naming = Naming()
+    racks: Racks = Racks()
+    materials: Materials = Materials()
+    exports: Exports = Exports()
+    infiniband: InfiniBand = InfiniBand()
+    uec: Uec = Uec()
+    scheduled_fabric: ScheduledFabric = ScheduledFabric()
+    tenants: tuple[TenantIntent, ...] = ()
+    """Sets of servers that are isolated from each other."""
+    drained: Names = ()
+    """Devices taken out of service but still cabled: names, or ranges such as `spine[01-02]`."""
+    left_out: Names = ()
+    """Hosts that are absent. Their ports and addresses stay reserved."""
+    overrides: dict[Name, Settings] = Field(default={})
+    """`mtu`, `qos`, `routing`, `system`, `nccl` or `extra_lines`, by role or device name."""
+    waivers: tuple[Waiver, ...] = ()
+    """Findings of `verify` that are accepted."""
+    gates: tuple[Gate, ...] = ()
+    """Predicted figures that `run` must reach."""
+    training: Training = Training()
+    costs: Costs = Costs()
+    templates: Path | None = None
+    """A folder whose templates replace the built-in ones of the same name."""
+    catalogue: Catalogue = Catalogue()
+    """Your own hardware entries: a file, a list of files, or the entries themselves."""
+    inventory: Inventory = Inventory()
+    """Site facts and pins: a YAML or CSV file, a list of files, or the records themselves."""
+
+    @field_validator("version")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        if version > VERSION:
+            raise ValueError(f"this fabricgen reads version {VERSION}; upgrade fabricgen")
+        return version
+
+    @field_validator("gpus", "max_gpus")
+    @classmethod
+    def _within_limit(cls, gpus: int) -> int:
+        if gpus > MAX_GPUS:
+            raise ValueError(f"the limit is {MAX_GPUS:,} GPUs; split the cluster into several")
+        return gpus
+
+    @field_validator("drained", "left_out", "tenants")
+    @classmethod
+    def _names_within_limit(cls, listed: tuple[Any, ...]) -> tuple[Any, ...]:
+        count = 0
+        for item in listed:
+            texts = item.servers if isinstance(item, TenantIntent) else (item,)
+            count += sum(map(count_names, texts))
+        if count > MAX_LISTED_NAMES:
+            raise ValueError(f"the limit is {MAX_LISTED_NAMES:,} names; list each device once")
+        return listed
+
+    @property
+    def hardware(self) -> Catalogue:
+        """The user's entries and the built-in ones."""
+        return self.catalogue.before(built_in())
+
+    @property
+    def server_groups(self) -> tuple[ServerGroup, ...]:
+        if self.servers:
+            return self.servers
+        count = self.gpus // entry(self.hardware.servers, self.server).gpus
+        return (ServerGroup.model_construct(model=self.server, count=count, nic=self.nic),)
+
+    @property
+    def attached_nodes(self) -> tuple[NodeGroup, ...]:
+        managed = not self.fabric.is_ethernet
+        return tuple(group for group in self.nodes if managed or group.role != "manager")
+
+    def stated(self, key: str) -> bool:
+        """Whether the user wrote this dotted key."""
+        section: Any = self.origin.stated or self
+        *parents, last = key.split(".")
+        for parent in parents:
+            section = getattr(section, parent)
+        return last in section.model_fields_set

@@ -1,0 +1,82 @@
+"""Settings that have no effect on the chosen fabric.
+
+They are named, not refused, so that changing `fabric.type` alone still gives a build.
+"""
+
+from collections.abc import Iterator
+
+from fabricgen.intent.scalars import Section
+from fabricgen.intent.schema.root import Intent
+from fabricgen.intent.schema.settings import Settings
+
+IPOIB_MTU = 4092
+_ECN = ("qos.ecn_min_bytes", "qos.ecn_max_bytes", "qos.ecn_probability_percent")
+_ROCE_CLASSES = ("qos.roce_dscp", "qos.roce_priority", "qos.cnp_dscp", "qos.cnp_priority")
+_OWN_SECTIONS = {"infiniband": "infiniband", "uec": "uec", "drivenets": "scheduled_fabric"}
+_HOST_ROLES = ("server", "cpu", "storage", "manager")
+_SWITCH_ROLES = ("leaf", "spine", "core", "ncp", "ncf")
+# Resolving an intent fills these in, so a value there need not be the user's.
+_RESOLVED = ("qos.pfc", "nccl.queue_pairs", "uec.trimming")
+
+
+def unused_settings(intent: Intent) -> list[str]:
+    """One sentence for each reason, naming the keys that differ from their defaults."""
+    changed = [key for key in _changed(intent, Intent) if key not in _RESOLVED]
+    reasons = list(_reasons(intent))
+    unused: dict[str, list[str]] = {}
+    for key in changed:
+        if reason := _reason_for(key, reasons):
+            unused.setdefault(reason, []).append(key)
+    for name, override in intent.overrides.items():
+        for key in _changed(override, Settings):
+            if reason := _reason_for(key, [*reasons, *_role_reasons(intent, name)]):
+                unused.setdefault(reason, []).append(f"overrides.{name}.{key}")
+    return [f"Without effect: {', '.join(keys)}: {reason}." for reason, keys in unused.items()]
+
+
+def _reason_for(key: str, reasons: list[tuple[tuple[str, ...], str]]) -> str | None:
+    return next((why for keys, why in reasons if {key, key.partition(".")[0]} & {*keys}), None)
+
+
+def _changed(section: Section, kind: type[Section]) -> Iterator[str]:
+    for name, field in kind.model_fields.items():
+        value = getattr(section, name)
+        if isinstance(field.default, Section):
+            yield from (f"{name}.{key}" for key in _changed(value, type(field.default)))
+        elif value != field.default:
+            yield name
+
+
+def _reasons(intent: Intent) -> Iterator[tuple[tuple[str, ...], str]]:
+    fabric = intent.fabric
+    for kind, section in _OWN_SECTIONS.items():
+        if fabric.type != kind:
+            yield (section,), f"only `type: {kind}` uses this"
+    if fabric.type == "infiniband":
+        yield ("qos", "routing"), "InfiniBand has neither DSCPs nor BGP"
+        yield ("system",), "InfiniBand switches take no config from fabricgen"
+        if intent.mtu > IPOIB_MTU:
+            yield ("mtu",), f"IPoIB carries {IPOIB_MTU} bytes at most"
+        if intent.switch_lines(intent):
+            yield ("extra_lines",), "only NAME=value lines, for nccl.conf, have a file to go to"
+    if fabric.type == "drivenets":
+        yield ("routing",), "a DriveNets cluster is one router, with no BGP between its boxes"
+    if fabric.type == "uec":
+        yield _ROCE_CLASSES, "UEC takes its classes from the `uec` section"
+        if not intent.uec.trimming:
+            yield ("uec.trim_bytes", "uec.trimmed_dscp", "uec.trimmed_priority"), "trimming is off"
+    if not intent.qos.pfc:
+        yield ("qos.watchdog_ms",), "PFC is off"
+    if fabric.congestion_control == "none":
+        yield _ECN, "congestion control is off, so nothing marks ECN"
+
+
+def _role_reasons(intent: Intent, name: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    if name in _HOST_ROLES:
+        yield ("routing", "system", "qos.watchdog_ms", *_ECN), "this is a switch's setting"
+    elif name in _SWITCH_ROLES:
+        yield ("nccl",), "this is a server's setting"
+        if intent.fabric.type == "infiniband":
+            yield ("mtu", "extra_lines"), "InfiniBand switches take no config from fabricgen"
+    if intent.fabric.type == "drivenets" and name != "ncp":
+        yield ("system",), "a DriveNets cluster has one set of services"

@@ -1,0 +1,75 @@
+"""What every parser works with: one device's files, and a way to complain about them."""
+
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Literal
+
+from fabricgen.buildfolder.read import Build
+from fabricgen.errors import InputError
+from fabricgen.network.location import Complaint, Place
+from fabricgen.network.model import Box
+from fabricgen.redact import hide_settings
+
+_QUOTED_CHARACTERS = 120
+NOT_UNDERSTOOD = "is not understood, so its effect cannot be checked"
+
+
+def quoted(statement: str) -> str:
+    """A config statement, fit to show: without its secrets."""
+    shown = " ".join(hide_settings(statement).split())[:_QUOTED_CHARACTERS]
+    return "`" + "".join(c if c.isprintable() else "?" for c in shown) + "`"
+
+
+def password_digest(password: str) -> str:
+    return sha256(password.encode()).hexdigest()
+
+
+@dataclass(slots=True)
+class DeviceFiles:
+    name: str
+    folder: str
+    build: Build
+    boxes: list[Box]
+    """The hardware that the files govern."""
+    complaints: list[Complaint] = field(default_factory=list)
+
+    def path(self, file: str) -> str:
+        return f"{self.folder}/{file}"
+
+    def optional_text(self, file: str) -> str | None:
+        try:
+            return self.build.read(self.path(file))
+        except InputError as error:
+            cause = error.problems[0].cause
+            self.complain("syntax", Place(self.path(file)), cause, "restore or rebuild the file")
+            return None
+
+    def text(self, file: str) -> str | None:
+        """None, with a complaint, when the file is missing or unreadable."""
+        known = len(self.complaints)
+        text = self.optional_text(file)
+        if text is None and len(self.complaints) == known:
+            message = f"{file} is missing, so the device has no config to check or push"
+            self.complain("syntax", Place(self.path(file)), message, "restore or rebuild the file")
+        return text
+
+    def complain(
+        self,
+        kind: Literal["syntax", "reference", "platform"],
+        place: Place,
+        message: str,
+        fix: str,
+        *,
+        severity: Literal["error", "warning"] = "error",
+        port: str | None = None,
+    ) -> None:
+        self.complaints.append(Complaint(kind, self.name, place, message, fix, severity, port))
+
+    def not_understood(self, place: Place, statement: str, port: str | None = None) -> None:
+        message = f"{quoted(statement)} {NOT_UNDERSTOOD}"
+        fix = "correct it; if the device does accept it, waive this finding with a reason"
+        self.complain("syntax", place, message, fix, port=port)
+
+    def undefined(self, place: Place, what: str, consequence: str, port: str | None = None) -> None:
+        message = f"{what} is not defined, so {consequence}"
+        self.complain("reference", place, message, "define it, or correct the name", port=port)

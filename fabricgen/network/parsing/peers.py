@@ -1,0 +1,126 @@
+"""BGP neighbours and peer groups as a config states them, flattened into Neighbors."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fabricgen.ip import parse_ip
+from fabricgen.network.location import Place
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.policy_builder import PolicyBook
+from fabricgen.network.policy import Family, Neighbor, PeerPolicy, RouteMap
+
+FilterKey = tuple[Family, str, str]
+"""Family, `in` or `out`, and `route-map`, `prefix-list` or `filter-list`."""
+
+
+@dataclass(slots=True)
+class PeerDraft:
+    """A neighbour or a peer group. What a neighbour leaves unset comes from its group."""
+
+    place: Place
+    address: int | None = None
+    interface: str | None = None
+    group: "PeerDraft | None" = None
+    remote_as: int | Literal["external", "internal"] | None = None
+    shutdown: bool = False
+    passive: bool = False
+    password_digest: str | None = None
+    sends_communities: bool | None = None
+    activated: dict[Family, bool] = field(default_factory=dict)
+    allow_own_as: dict[Family, int] = field(default_factory=dict)
+    filters: dict[FilterKey, tuple[str, Place]] = field(default_factory=dict)
+
+
+class PeerDrafts:
+    def __init__(
+        self,
+        files: DeviceFiles,
+        book: PolicyBook,
+        *,
+        sends_communities: bool = True,
+        undefined_map_permits: bool = False,
+    ) -> None:
+        self._files, self._book = files, book
+        self._sends_communities = sends_communities
+        self._undefined_map_permits = undefined_map_permits
+        self._groups: dict[str, PeerDraft] = {}
+        self._peers: dict[str, PeerDraft] = {}
+
+    def get(self, name: str) -> PeerDraft | None:
+        return self._groups.get(name) or self._peers.get(name)
+
+    def declare_group(self, name: str, place: Place) -> PeerDraft:
+        return self._groups.setdefault(name, PeerDraft(place))
+
+    def declare(self, name: str, place: Place, *, interface: bool = False) -> PeerDraft:
+        """Raises ValueError for a name that is no group, no interface and no address."""
+        peer = self.get(name)
+        if peer is None:
+            address = None if interface or ":" in name else parse_ip(name)
+            peer = self._peers[name] = PeerDraft(place, address, name if interface else None)
+        return peer
+
+    def join_group(self, name: str, group: str, place: Place) -> None:
+        self.declare(name, place).group = self._groups.get(group)
+        if group not in self._groups:
+            self._files.undefined(place, f"peer-group {group}", "its members lack its settings")
+
+    def neighbors(self, activates_ipv4: bool, unfiltered: RouteMap | None = None) -> list[Neighbor]:
+        """`unfiltered` is what applies in a direction that has no filter."""
+        shared: dict[int, dict[Family, PeerPolicy]] = {}
+        neighbors = []
+        for peer in self._peers.values():
+            if peer.address is None and peer.interface is None:  # IPv6 carries no fabric routes.
+                continue
+            group = peer.group or peer
+            has_own_policy = peer.activated or peer.filters or peer.allow_own_as
+            key = id(peer if has_own_policy or peer.sends_communities is not None else group)
+            if key not in shared:
+                shared[key] = self._families(peer, group, activates_ipv4, unfiltered)
+            neighbors.append(
+                Neighbor(
+                    group.place if group.shutdown else peer.place,
+                    peer.address,
+                    peer.interface,
+                    peer.remote_as or group.remote_as,
+                    peer.shutdown or group.shutdown,
+                    peer.passive or group.passive,
+                    peer.password_digest or group.password_digest,
+                    shared[key],
+                )
+            )
+        return neighbors
+
+    def _families(
+        self, peer: PeerDraft, group: PeerDraft, activates_ipv4: bool, unfiltered: RouteMap | None
+    ) -> dict[Family, PeerPolicy]:
+        activated: dict[Family, bool] = {
+            "ipv4": activates_ipv4,
+            **group.activated,
+            **peer.activated,
+        }
+        filters = group.filters | peer.filters
+        fallback = (unfiltered,) if unfiltered else ()
+        stated = (peer.sends_communities, group.sends_communities, self._sends_communities)
+        return {
+            family: PeerPolicy(
+                self._route_maps(filters, family, "in") or fallback,
+                self._route_maps(filters, family, "out") or fallback,
+                (group.allow_own_as | peer.allow_own_as).get(family, 0),
+                next(sends for sends in stated if sends is not None),
+            )
+            for family, active in activated.items()
+            if active
+        }
+
+    def _route_maps(
+        self, filters: dict[FilterKey, tuple[str, Place]], family: Family, way: str
+    ) -> tuple[RouteMap, ...]:
+        maps = []
+        if bound := filters.get((family, way, "prefix-list")):
+            maps.append(self._book.list_filter("prefix-list", *bound))
+        if bound := filters.get((family, way, "filter-list")):
+            maps.append(self._book.list_filter("as-path list", *bound))
+        if bound := filters.get((family, way, "route-map")):
+            maps.append(self._book.route_map(*bound, undefined_permits=self._undefined_map_permits))
+        return tuple(maps)

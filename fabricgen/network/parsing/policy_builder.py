@@ -1,0 +1,126 @@
+"""Collects a config's named lists and route-maps, then resolves the names into policies."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from fabricgen.ip import Prefix
+from fabricgen.network.location import Place
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.values import bounded
+from fabricgen.network.policy import Clause, PatternRule, PrefixRule, RouteMap
+
+ListKind = Literal["prefix-list", "as-path list", "community list"]
+_WORD_EDGE = r"(?:^|$|[ ,{}()])"
+_MAX_ASN = 2**32 - 1
+
+
+def parse_asn(text: str) -> int:
+    """Plain or dotted."""
+    high, dot, low = text.partition(".")
+    asn = bounded(high) << 16 | bounded(low, 0, 0xFFFF) if dot else bounded(high)
+    if not 1 <= asn <= _MAX_ASN:
+        raise ValueError(f"{text} is not an AS number")
+    return asn
+
+
+def prefix_rule(permit: bool, prefix: Prefix, ge: int | None, le: int | None) -> PrefixRule:
+    shortest = prefix.length if ge is None else ge
+    longest = (prefix.length if ge is None else 32) if le is None else le
+    if not prefix.length <= shortest <= longest <= 32:
+        raise ValueError("the lengths must satisfy length <= ge <= le <= 32")
+    return PrefixRule(permit, prefix.network, shortest, longest)
+
+
+def regex_rule(permit: bool, pattern: str) -> PatternRule:
+    """Routers write `_` for the edge of a number."""
+    translated = pattern.replace("_", _WORD_EDGE)
+    try:
+        re.compile(translated)
+    except re.error as error:
+        raise ValueError(str(error)) from error
+    return PatternRule(permit, translated)
+
+
+def community_rule(permit: bool, communities: list[str]) -> PatternRule:
+    """Matches a route that carries all the communities."""
+    each = (rf"(?=(.* )?{re.escape(community)}( |$))" for community in communities)
+    return PatternRule(permit, "^" + "".join(each))
+
+
+def router_regex(rule: PatternRule) -> str:
+    """Undoes `regex_rule`."""
+    return rule.pattern.replace(_WORD_EDGE, "_")
+
+
+def listed_communities(rule: PatternRule) -> list[str]:
+    """Undoes `community_rule`; empty for any other rule."""
+    escaped = re.findall(r"\(\?=\(\.\* \)\?(.+?)\( \|\$\)\)", rule.pattern)
+    return [community.replace("\\", "") for community in escaped]
+
+
+@dataclass(slots=True)
+class ClauseDraft:
+    clause: Clause
+    place: Place
+    matches: dict[ListKind, tuple[str, Place]] = field(default_factory=dict)
+
+
+class PolicyBook:
+    def __init__(self, files: DeviceFiles) -> None:
+        self._files = files
+        self._prefix_rules: dict[str, dict[int, PrefixRule]] = {}
+        self._pattern_rules: dict[tuple[ListKind, str], dict[int, PatternRule]] = {}
+        self._drafts: dict[str, dict[int, ClauseDraft]] = {}
+        self._resolved: dict[str, RouteMap] = {}
+
+    def add_prefix_rule(self, name: str, sequence: int | None, rule: PrefixRule) -> None:
+        rules = self._prefix_rules.setdefault(name, {})
+        rules[sequence or max(rules, default=0) + 5] = rule
+
+    def add_pattern_rule(
+        self, kind: ListKind, name: str, sequence: int | None, rule: PatternRule
+    ) -> None:
+        rules = self._pattern_rules.setdefault((kind, name), {})
+        rules[sequence or max(rules, default=0) + 5] = rule
+
+    def draft(self, name: str, sequence: int, permit: bool, place: Place) -> ClauseDraft:
+        """Naming a clause again reopens it, unless its action changes."""
+        drafts = self._drafts.setdefault(name, {})
+        if sequence not in drafts or drafts[sequence].clause.permit != permit:
+            drafts[sequence] = ClauseDraft(Clause(permit), place)
+        return drafts[sequence]
+
+    def route_map(self, name: str, used_at: Place, *, undefined_permits: bool = False) -> RouteMap:
+        if name not in self._resolved:
+            drafts = [draft for _, draft in sorted(self._drafts.get(name, {}).items())]
+            clauses = tuple(self._clause(draft) for draft in drafts)
+            if not drafts:
+                effect = "every route passes" if undefined_permits else "every route is denied"
+                self._files.undefined(used_at, f"route-map {name}", effect)
+                clauses = (Clause(True),) if undefined_permits else ()
+            place = drafts[0].place if drafts else used_at
+            self._resolved[name] = RouteMap(clauses, f"route-map {name}", place)
+        return self._resolved[name]
+
+    def list_filter(self, kind: ListKind, name: str, used_at: Place) -> RouteMap:
+        """A list that is bound straight to a neighbour, as a route-map."""
+        draft = ClauseDraft(Clause(True), used_at, {kind: (name, used_at)})
+        return RouteMap((self._clause(draft),), f"{kind} {name}", used_at)
+
+    def _clause(self, draft: ClauseDraft) -> Clause:
+        clause = draft.clause
+        for kind, (name, place) in draft.matches.items():
+            prefix_rules = self._prefix_rules.get(name, {}) if kind == "prefix-list" else {}
+            pattern_rules = self._pattern_rules.get((kind, name), {})
+            if not prefix_rules and not pattern_rules:
+                self._files.undefined(place, f"{kind} {name}", "it matches no route")
+            patterns = tuple(rule for _, rule in sorted(pattern_rules.items()))
+            if kind == "prefix-list":
+                prefixes = tuple(rule for _, rule in sorted(prefix_rules.items()))
+                clause = replace(clause, prefixes=prefixes)
+            elif kind == "as-path list":
+                clause = replace(clause, as_paths=patterns)
+            else:
+                clause = replace(clause, communities=patterns)
+        return clause

@@ -1,0 +1,190 @@
+"""The BGP instance of one VRF in NVUE, whose settings may come in any order."""
+
+import re
+from typing import Literal
+
+from fabricgen.ip import Prefix, parse_ip
+from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.parsing.files import DeviceFiles, password_digest
+from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
+from fabricgen.network.parsing.policy_builder import PolicyBook, parse_asn
+from fabricgen.network.parsing.ranges import Ranges
+from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded, swp_names
+from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
+from fabricgen.platforms.cumulus.parser.settings import Setting, Words
+
+_DEFAULT_PATHS = 64
+_FAMILIES: dict[str, Family] = {"ipv4-unicast": "ipv4", "l2vpn-evpn": "evpn"}
+_FILTERS = {"route-map": "route-map", "prefix-list": "prefix-list", "aspath-list": "filter-list"}
+_HARMLESS = re.compile(
+    r"(timers|graceful-restart|convergence-wait|queue-limit|policy-update-timer|wait-for-install|rd"
+    r"|address-family ipv6-unicast|address-family ipv4-unicast multipaths ibgp"
+    r"|path-selection (routerid-compare|med compare-deterministic"
+    r"|multipath (compare-cluster-length|generate-asset disabled)))( .*)?"
+    r"|address-family (ipv4-unicast|l2vpn-evpn)( state enabled)?|graceful-shutdown disabled"
+    r"|router-id (auto|none)|autonomous-system auto|"
+)
+_HARMLESS_ON_PEER = re.compile(
+    r"(description|timers|bfd|capabilities|update-source|multihop-ttl|graceful-restart"
+    r"|enforce-first-as|address-family ipv6-unicast"
+    r"|address-family \S+ (soft-reconfiguration|nexthop-setting"
+    r"|community-advertise (extended enabled|large)))"
+    r"( .*)?|type (un)?numbered|(remote-as auto)?"
+)
+_TIMERS = (
+    "timers keepalive (1-65535|none|auto)",
+    "timers hold (3-65535|none|auto)",
+    "timers connection-retry (1-65535|auto)",
+    "timers route-advertisement (1-600|none|auto)",
+)
+_RANGES = Ranges(
+    *_TIMERS,
+    *(f"{peer} * {timer}" for peer in ("neighbor", "peer-group") for timer in _TIMERS),
+    "neighbor * multihop-ttl (1-255|auto)",
+    "peer-group * multihop-ttl (1-255|auto)",
+)
+
+
+class NvueBgp:
+    def __init__(self, files: DeviceFiles, places: Places, book: PolicyBook, vrf: str) -> None:
+        self._files, self._places, self._book, self._vrf = files, places, book, vrf
+        self._bgp = Bgp(0, maximum_paths=_DEFAULT_PATHS)
+        self._peers = PeerDrafts(files, book)
+        self._is_on = True
+        self._sources: dict[Literal["connected", "static"], bool] = {}
+        self._source_maps: dict[str, tuple[str, Place]] = {}
+        self._aggregates: dict[Prefix, Aggregate] = {}
+
+    def read(self, settings: list[Setting], vni: int | None) -> Bgp | None:
+        """The settings of `router bgp`, then those of the VRF, without those words."""
+        for words, place in settings:
+            if words[:1] == ("peer-group",) and words[1:]:
+                self._peers.declare_group(words[1], place)
+        for words, place in settings:
+            try:
+                understood = self._read(words, place) or bool(_HARMLESS.fullmatch(" ".join(words)))
+            except ValueError:
+                understood = False
+            if not understood:
+                self._files.not_understood(place, " ".join(("router bgp", *words)))
+        bgp = self._bgp
+        if not bgp.asn or not self._is_on:
+            return None
+        bgp.neighbors = self._peers.neighbors(activates_ipv4=True)
+        bgp.aggregates = list(self._aggregates.values())
+        for source in (source for source, is_on in self._sources.items() if is_on):
+            bound = self._source_maps.get(source)
+            bgp.redistribute[source] = (self._book.route_map(*bound),) if bound else ()
+        if vni is not None:
+            bgp.export_targets = bgp.export_targets or frozenset({f"{bgp.asn & 0xFFFF}:{vni}"})
+            bgp.import_targets = bgp.import_targets or frozenset({f"*:{vni}"})
+        return bgp
+
+    def _read(self, words: Words, place: Place) -> bool:
+        if words:
+            _RANGES.check(words)
+        match words:
+            case ["neighbor" | "peer-group", names, *setting]:
+                is_group = words[0] == "peer-group"
+                return all(
+                    self._read_peer(name, setting, place)
+                    for name in ([names] if is_group else swp_names(names))
+                )
+            case ["state", "enabled" | "disabled" as state]:
+                self._is_on &= state == "enabled"
+            case ["autonomous-system", asn] if asn != "auto":
+                self._bgp.asn = parse_asn(asn)
+                self._places.exact[Topic.BGP, self._vrf] = place
+            case ["router-id", address] if address not in ("auto", "none"):
+                self._bgp.router_id = parse_ip(address)
+                self._note(Topic.ROUTER_ID, place)
+            case ["path-selection", "multipath", "aspath-ignore", "enabled" | "disabled" as state]:
+                self._bgp.multipath_relax = state == "enabled"
+            case ["address-family", "ipv4-unicast", *setting]:
+                return self._read_ipv4(setting, place)
+            case ["route-import", "from-evpn", "route-target", target]:
+                self._bgp.import_targets |= {target.replace("ANY:", "*:")} - {"auto"}
+            case ["route-export", "to-evpn", "route-target", target]:
+                self._bgp.export_targets |= {target} - {"auto"}
+            case _:
+                return False
+        return True
+
+    def _note(self, topic: Topic, place: Place) -> None:
+        if self._vrf == DEFAULT_VRF:
+            self._places.patterns[topic] = place
+
+    def _read_ipv4(self, words: list[str], place: Place) -> bool:
+        match words:
+            case ["multipaths", "ebgp", count]:
+                self._bgp.maximum_paths = bounded(count, 1, 1024)
+                self._note(Topic.MULTIPATH, place)
+            case ["network", prefix]:
+                self._bgp.networks.append(Prefix.parse(prefix).network)
+            case ["redistribute", "connected" | "static" as source, "route-map", name]:
+                self._sources.setdefault(source, True)
+                if name != "none":
+                    self._source_maps[source] = name, place
+            case ["redistribute", "connected" | "static" as source, *state] if _is_state(state):
+                self._sources[source] = state[1:] != ["disabled"]
+            case ["aggregate-route", text, *rest] if _is_state(rest, "summary-only"):
+                summary = Prefix.parse(text).network
+                self._aggregates[summary] = Aggregate(summary, rest[1:] == ["enabled"], place)
+            case ["route-export", "to-evpn", *state] if _is_state(state):
+                self._bgp.advertises_evpn = state[1:] != ["disabled"]
+            case _:
+                return False
+        return True
+
+    def _read_peer(self, name: str, words: list[str], place: Place) -> bool:
+        peer = self._peers.declare(name, place, interface=name[0].isalpha() and ":" not in name)
+        match words:
+            case ["peer-group", group]:
+                if group != "none":
+                    self._peers.join_group(name, group, place)
+            case ["remote-as", "external" | "internal" as kind]:
+                peer.remote_as = kind
+            case ["remote-as", asn] if asn != "auto":
+                peer.remote_as = parse_asn(asn)
+            case ["shutdown" | "state" as key, "enabled" | "disabled" as state]:
+                if (key == "shutdown") == (state == "enabled"):
+                    peer.shutdown, peer.place = True, place
+            case ["passive-mode", "enabled" | "disabled" as state]:
+                peer.passive = state == "enabled"
+            case ["password", password]:
+                if password != "none":
+                    hidden = password == "*" or password.startswith("$nvsec$")
+                    peer.password_digest = HIDDEN_PASSWORD if hidden else password_digest(password)
+            case ["address-family", family, *setting] if family in _FAMILIES and _read_family(
+                peer, _FAMILIES[family], setting, place
+            ):
+                pass
+            case _:
+                return bool(_HARMLESS_ON_PEER.fullmatch(" ".join(words)))
+        return True
+
+
+def _is_state(words: list[str], key: str = "state") -> bool:
+    """Naming a feature without a state turns it on."""
+    return words in ([], [key, "enabled"], [key, "disabled"])
+
+
+def _read_family(peer: PeerDraft, family: Family, words: list[str], place: Place) -> bool:
+    match words:
+        case _ if _is_state(words):
+            peer.activated[family] = words[1:] != ["disabled"]
+        case ["policy", "inbound" | "outbound" as way, kind, name] if kind in _FILTERS:
+            if name != "none":
+                peer.filters[family, way.removesuffix("bound"), _FILTERS[kind]] = name, place
+        case ["aspath", "allow-my-asn", "occurrences", count]:
+            peer.allow_own_as[family] = bounded(count, 1, 10)
+        case ["aspath", "allow-my-asn", "state" | "origin" as key, "enabled" | "disabled" as state]:
+            if state == "enabled":
+                peer.allow_own_as.setdefault(family, 3 if key == "state" else 1)
+        case ["community-advertise", "extended", "disabled"] if family == "ipv4":
+            pass
+        case ["community-advertise", "regular", "enabled" | "disabled" as state]:
+            peer.sends_communities = state == "enabled"
+        case _:
+            return False
+    return True

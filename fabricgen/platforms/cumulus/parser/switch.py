@@ -1,0 +1,154 @@
+"""A Cumulus switch."""
+
+import re
+
+from fabricgen.ip import Prefix, parse_ip
+from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.model import Interface, Router
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.values import bounded
+from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
+from fabricgen.platforms.cumulus.parser.bgp import NvueBgp
+from fabricgen.platforms.cumulus.parser.policy import read_policy
+from fabricgen.platforms.cumulus.parser.ports import NvuePorts
+from fabricgen.platforms.cumulus.parser.qos import NvueQos
+from fabricgen.platforms.cumulus.parser.settings import FILE, Setting, Words, read_settings
+
+_HARMLESS = re.compile(
+    r"(service|platform|acl|vrf mgmt|router (bfd|nexthop|graceful-restart)|bridge domain"
+    r"|system (?!forwarding|config snippet)\S+|system forwarding (lag-hash|hash-seed|ecmp-hash)"
+    r"|router adaptive-routing (profile|link-utilization-threshold)|evpn (route-advertise|dad)"
+    r"|nve vxlan (arp-nd-suppress|mac-learning|flooding|port|mtu|ageing|decapsulation)"
+    r"|vrf \S+ (table|evpn (vlan|prefix-routes-only)))( .*)?"
+    r"|vrf \S+|vrf \S+ router static (\S+ address-family \S+|\S*:.*)"
+)
+_PORT_POLICIES = "/etc/network/ifupdown2/policy.d/"
+_MTU_POLICY = re.compile(r'\{"address":\{"defaults":\{"mtu":"(\d+)"\}\}\}')
+_FEATURES = (("evpn",), ("nve", "vxlan"), ("router", "adaptive-routing"))
+
+
+def parse_cumulus(files: DeviceFiles) -> Router | None:
+    settings = read_settings(files)
+    return None if settings is None else _Switch(files).read(settings)
+
+
+class _Switch:
+    def __init__(self, files: DeviceFiles) -> None:
+        self._files = files
+        self._router = Router(files.name, "cumulus", Places(Place(files.path(FILE))))
+        self._ports = NvuePorts(files, self._router)
+        self._qos = NvueQos(files, self._router.places)
+        self._policy: list[Setting] = []
+        self._common_bgp: list[Setting] = []
+        self._bgp: dict[str, list[Setting]] = {}
+        self._enabled: dict[Words, bool] = {}
+        self._vnis: dict[str, int] = {}
+        self._routes: dict[tuple[str, Prefix, int | None], Place] = {}
+
+    def read(self, settings: list[Setting]) -> Router:
+        files, router = self._files, self._router
+        for words, place in settings:
+            try:
+                understood = self._read(words, place) or bool(_HARMLESS.fullmatch(" ".join(words)))
+            except ValueError:
+                understood = False
+            if not understood:
+                port = words[1] if words[0] == "interface" and words[1:] else None
+                files.not_understood(place, " ".join(words), port)
+        self._ports.finish(self._qos, self._enabled.get(("router", "adaptive-routing"), False))
+        book = read_policy(files, self._policy)
+        for vrf, own in self._bgp.items():
+            reader = NvueBgp(files, router.places, book, vrf)
+            common, self._common_bgp = self._common_bgp, _identity_only(self._common_bgp)
+            if bgp := reader.read([*common, *own], self._vnis.get(vrf)):
+                router.bgp[vrf] = bgp
+        router.static_routes = [
+            StaticRoute(prefix, place, via, vrf)
+            for (vrf, prefix, via), place in self._routes.items()
+        ]
+        self._bind_vnis()
+        return router
+
+    def _read(self, words: Words, place: Place) -> bool:
+        router = self._router
+        match words:
+            case ["interface", names, *_]:
+                return self._ports.read(names, words[2:], place)
+            case ["vrf", vrf, *_] if vrf != "mgmt":
+                return self._read_vrf(vrf, words[2:], place)
+            case ["qos", *_]:
+                return self._qos.read(words[1:], place)
+            case ["router", "policy", *_]:
+                self._policy.append(Setting(words[2:], place))
+            case ["router", "bgp", *_]:
+                self._common_bgp.append(Setting(words[2:], place))
+            case [*feature, "state", "enabled" | "disabled" as state] if (*feature,) in _FEATURES:
+                self._enabled[(*feature,)] = state == "enabled"
+            case ["system", "config", "snippet", _, "file", path] if _PORT_POLICIES in path:
+                pass
+            case ["system", "config", "snippet", _, "content", text] if (
+                mtu := _MTU_POLICY.fullmatch("".join(text.split()))
+            ):
+                self._ports.default_mtu = int(mtu[1])
+            case ["system", "hostname", hostname]:
+                router.hostname = hostname
+                router.places.patterns[Topic.DEVICE] = place
+            case ["system", "forwarding", "ecmp-hash", "source-port", "disabled"]:
+                router.hashes_source_port = False
+                router.places.patterns[Topic.LOAD_BALANCING] = place
+            case ["nve", "vxlan", "source", "address", address]:
+                router.vtep = parse_ip(address)
+            case ["nve", "vxlan", "encapsulation", "dscp", "action", "set"]:
+                message = (
+                    "every tunnelled packet gets one DSCP, so RoCE and CNPs lose their classes"
+                )
+                self._files.complain("platform", place, message, "use `action: copy`")
+            case ["nve", "vxlan", "encapsulation", "dscp", "action", "copy" | "derive"]:
+                pass
+            case _:
+                return words[:5] == ("nve", "vxlan", "encapsulation", "dscp", "value")
+        return True
+
+    def _read_vrf(self, vrf: str, words: Words, place: Place) -> bool:
+        match words:
+            case ["router", "bgp", *_]:
+                self._bgp.setdefault(vrf, []).append(Setting(words[2:], place))
+            case ["evpn", "state", "enabled" | "disabled" as state]:
+                self._enabled["vrf", vrf] = state == "enabled"
+            case ["evpn", "vni", vni]:
+                self._vnis[vrf] = bounded(vni, 1, 2**24 - 1)
+                self._router.places.exact[Topic.VNI, vrf] = place
+            case ["loopback", "ip", "address", address]:
+                loopback = self._router.loopbacks.setdefault(vrf, Interface(vrf, vrf=vrf))
+                loopback.addresses += () if ":" in address else (Prefix.parse(address),)
+            case ["router", "static", prefix, "via", via, *rest] if ":" not in prefix:
+                gateway = None if via in ("blackhole", "reject") else parse_ip(via)
+                self._routes.setdefault((vrf, Prefix.parse(prefix).network, gateway), place)
+                return rest[:1] in ([], ["type"])
+            case _:
+                return False
+        return True
+
+    def _bind_vnis(self) -> None:
+        router = self._router
+        if not self._enabled.get(("nve", "vxlan"), True):
+            router.vtep = None
+        for vrf, vni in self._vnis.items():
+            needs = {
+                "`evpn` enabled": self._enabled.get(("evpn",), False),
+                "`nve vxlan` enabled, with a source address": router.vtep is not None,
+                "its own `evpn` enabled": self._enabled.get(("vrf", vrf), True),
+            }
+            if missing := [piece for piece, present in needs.items() if not present]:
+                message = f"{vrf} has VNI {vni} but lacks {missing[0]}, so its servers are cut off"
+                place = router.places.of(Topic.VNI, vrf)
+                self._files.complain("platform", place, message, "restore it")
+            elif vrf != DEFAULT_VRF:
+                router.vnis[vrf] = vni
+
+
+def _identity_only(settings: list[Setting]) -> list[Setting]:
+    """What every VRF inherits. The rest of `router bgp` is read, and complained of, once."""
+    return [
+        s for s in settings if s.words[:1] in (("state",), ("autonomous-system",), ("router-id",))
+    ]

@@ -1,0 +1,44 @@
+"""Cumulus Linux: NVUE's startup.yaml, in the keys of the intent's release."""
+
+from collections.abc import Iterator
+from math import ceil
+
+from fabricgen.intent.classes import class_plan
+from fabricgen.intent.fabric_types import has_nvue_state_keys
+from fabricgen.render.bgp import bgp_plan
+from fabricgen.render.cages import cages_of
+from fabricgen.render.templating import Templates
+from fabricgen.topology.model import Device, Topology
+
+_DEFAULT_CABLE_M = 100
+_POLL_MS = 100
+_STOCK_ECN = (150_000, 1_500_000, 100)
+"""What the RoCE mode marks by itself, so that no profile is needed."""
+
+
+def render_cumulus(
+    topology: Topology, switches: list[Device], templates: Templates
+) -> Iterator[tuple[str, str]]:
+    intent = topology.intent
+    for switch in switches:
+        settings = topology.settings(switch)
+        longest_m = ceil(max((port.cable.length_m for port in switch.ports.values()), default=0))
+        watchdog_ms = settings.qos.watchdog_ms
+        poll_ms = watchdog_ms if watchdog_ms % _POLL_MS else _POLL_MS
+        classes = class_plan(intent, settings.qos)
+        speeds = sorted({port.speed_gbps for port in switch.ports.values()})
+        marks_as_stock = classes.marks and all(classes.ecn(gbps) == _STOCK_ECN for gbps in speeds)
+        config = templates.render(
+            "cumulus/startup.yaml.j2",
+            device=switch,
+            intent=intent,
+            settings=settings,
+            modern=has_nvue_state_keys(intent.fabric.release),
+            classes=classes,
+            cages=cages_of(topology, switch),
+            speeds=[] if marks_as_stock else speeds,
+            cable_m=longest_m if longest_m > _DEFAULT_CABLE_M else None,
+            watchdog={"poll_ms": poll_ms, "polls": watchdog_ms // poll_ms},
+            bgp=bgp_plan(topology, switch),
+        )
+        yield f"configs/{switch.name}/startup.yaml", config

@@ -1,0 +1,317 @@
+"""A DriveNets cluster: dnos.cfg, of which only the interface basics have public syntax."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from fabricgen.errors import InputError
+from fabricgen.formats.yamltext import parse_yaml
+from fabricgen.ip import Prefix, parse_ip
+from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.model import Interface, Router
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.policy_builder import parse_asn
+from fabricgen.network.parsing.values import bounded
+from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp
+from fabricgen.network.qos import Ecn, PortQos, Queue
+
+FILE = "dnos.cfg"
+_SETTINGS_FILE = "cluster.yaml"
+_OWN_TEMPLATE = "templates/dnos/unconfirmed.j2"
+_QOS_TOPICS = (Topic.CLASSIFIER, Topic.QUEUE_MAP, Topic.GROUP_MAP, Topic.ECN, Topic.SCHEDULER)
+GUESSED_TOPICS = frozenset(
+    {*_QOS_TOPICS, Topic.PFC, Topic.WATCHDOG, Topic.HEADROOM, Topic.BREAKOUT, Topic.FEC}
+    | {Topic.VRF, Topic.BGP, Topic.ROUTER_ID}
+)
+_WORD = re.compile(r'"[^"]*"|\S+')
+_PORT = re.compile(r"(?:ge|fab-nc[pf])(\d+)-(\d+)/\d+/\d+(?:/\d+)?(\.\d+)?|lo\d+")
+_HARMLESS = re.compile(
+    r"interfaces (mgmt|ctrl|console|ipmi)\S*( .*)?|interfaces \S+ (description|ipv6-\S+) .*"
+    r"|system (?!nc[pf] )\S+( .*)?|system nc[pf] \d+ (description|model|serial-number) .*"
+    r"|protocols lldp( .*)?|protocols bgp \S+ address-family ipv4-unicast"
+)
+
+
+def statements(path: str, text: str) -> Iterator[tuple[list[str], Place, bool]]:
+    """Each line with the words of the blocks around it, and whether it opens a block itself."""
+    lines = [
+        (number, len(line) - len(line.lstrip()), _WORD.findall(line))
+        for number, line in enumerate(text.expandtabs().split("\n"), 1)
+        if line.strip()[:1] not in ("", "#", "!")
+    ]
+    around: list[tuple[int, list[str]]] = [(-1, [])]
+    for index, (number, indent, words) in enumerate(lines):
+        while around[-1][0] >= indent:
+            around.pop()
+        around.append((indent, around[-1][1] + words))
+        opens = index + 1 < len(lines) and lines[index + 1][1] > indent
+        yield around[-1][1], Place(path, number), opens
+
+
+@dataclass(slots=True)
+class _Rule:
+    class_map: tuple[str, Place] | None = None
+    index: int = 0
+    queue: Queue = field(default_factory=Queue)
+
+
+@dataclass(slots=True)
+class _PortDraft:
+    policy: tuple[str, Place] | None = None
+    paused: frozenset[int] = frozenset()
+    watched: bool = False
+
+
+def parse_dnos(files: DeviceFiles) -> Router | None:
+    text = files.text(FILE)
+    return None if text is None else _Cluster(files).read(text)
+
+
+class _Cluster:
+    def __init__(self, files: DeviceFiles) -> None:
+        self._files = files
+        places = Places(Place(files.path(FILE)))
+        self._router = Router(files.name, "dnos", places, scheduled=True)
+        self._own_template = _OWN_TEMPLATE in files.build.manifest.files
+        self._interfaces: dict[str, Interface] = {}
+        self._drafts: dict[str, _PortDraft] = {}
+        self._class_maps: dict[str, list[int]] = {}
+        self._policies: dict[str, dict[str, _Rule]] = {}
+        self._vrfs: list[tuple[str, str, Place]] = []
+        self._enabled: dict[tuple[str, str], tuple[bool, Place]] = {}
+        switches = [box.switch for box in files.boxes if box.switch and box.switch.fabric_cages]
+        self._lanes_per_cage = switches[0].lanes_per_cage if switches else 8
+
+    def read(self, text: str) -> Router:
+        for words, place, opens in statements(self._files.path(FILE), text):
+            try:
+                understood = self._read_public(words, place) or (
+                    self._own_template or opens or self._read_guessed(words, place)
+                )
+            except ValueError:
+                understood = False
+            if not understood and not _HARMLESS.fullmatch(" ".join(words)):
+                port = words[1] if words[0] == "interfaces" and words[1:] else None
+                self._files.not_understood(place, " ".join(words), port)
+        if self._own_template:
+            self._router.unreadable = GUESSED_TOPICS
+            self._assume_plain_settings()
+        else:
+            self._router.unconfirmed = GUESSED_TOPICS
+            self._stop_disabled_boxes()
+        self._bind_vrfs()
+        self._bind_policies()
+        self._fold_interfaces()
+        return self._router
+
+    def _interface(self, name: str, place: Place) -> Interface:
+        if name not in self._interfaces:
+            match = _PORT.fullmatch(name)
+            assert match is not None
+            speed_gbps = int(match[1]) if match[1] else None
+            self._interfaces[name] = Interface(name, up=False, speed_gbps=speed_gbps)
+            self._router.places.exact[Topic.PORT, name] = place
+        return self._interfaces[name]
+
+    def _note(self, name: str, place: Place, *topics: Topic) -> None:
+        for topic in topics:
+            self._router.places.exact[topic, name.partition(".")[0]] = place
+
+    def _read_public(self, words: list[str], place: Place) -> bool:
+        if words[:2] == ["system", "name"] and len(words) == 3:
+            self._router.hostname = words[2].strip('"')
+            self._router.places.patterns[Topic.DEVICE] = place
+            return True
+        if words[0] != "interfaces" or not words[1:] or not _PORT.fullmatch(words[1]):
+            return words in (["interfaces"], ["system"])
+        port = self._interface(words[1], place)
+        match words[2:]:
+            case []:
+                return True
+            case ["admin-state", "enabled" | "disabled" as state]:
+                port.up, topic = state == "enabled", Topic.ADMIN_STATE
+            case ["mtu", mtu]:
+                port.mtu, topic = bounded(mtu, 68, 65535), Topic.MTU
+            case ["ipv4-address", address]:
+                port.addresses, topic = (Prefix.parse(address),), Topic.ADDRESS
+            case ["vlan-id", vlan] if "." in port.name:
+                port.vlan, topic = bounded(vlan, 1, 4094), Topic.ADDRESS
+            case ["admin-state" | "mtu" | "ipv4-address" | "vlan-id", *_]:
+                raise ValueError("a known keyword with a wrong value")
+            case _:
+                return False
+        self._note(port.name, place, topic)
+        return True
+
+    def _read_guessed(self, words: list[str], place: Place) -> bool:
+        match words:
+            case ["interfaces", name, *setting] if name in self._interfaces:
+                return self._read_port_setting(self._interfaces[name], setting, place)
+            case ["system", "ncp" | "ncf" as role, number, "admin-state", "enabled" | "disabled"]:
+                self._enabled[role, number] = words[-1] == "enabled", place
+            case ["qos", "traffic-class-map", name, "dscp", *dscps] if dscps:
+                listed = ",".join(dscps).split(",")
+                self._class_maps[name] = [bounded(dscp, 0, 63) for dscp in listed if dscp]
+            case ["qos", "policy", name, "rule", number, *setting]:
+                rule = self._policies.setdefault(name, {}).setdefault(number, _Rule())
+                return _read_rule(rule, setting, place)
+            case ["network-services", "vrf", "instance", vrf, "interface", name]:
+                self._vrfs.append((name, vrf, place))
+            case ["protocols", "bgp", asn, *setting]:
+                return self._read_bgp(parse_asn(asn), setting, place)
+            case _:
+                return words in (["qos"], ["protocols"], ["network-services"])
+        return True
+
+    def _read_port_setting(self, port: Interface, words: list[str], place: Place) -> bool:
+        draft = self._drafts.setdefault(port.name, _PortDraft())
+        match words:
+            case ["breakout", mode] if match := re.fullmatch(r"([1248])x(\d+)g", mode):
+                port.lanes, port.speed_gbps = self._lanes_per_cage // int(match[1]), int(match[2])
+                self._note(port.name, place, Topic.BREAKOUT, Topic.SPEED)
+            case ["fec", "rs" | "fc" | "none" as fec]:
+                port.fec = fec
+                self._note(port.name, place, Topic.FEC)
+            case ["qos", "policy", name]:
+                draft.policy = name, place
+                self._note(port.name, place, *_QOS_TOPICS)
+            case ["priority-flow-control", "traffic-class", priority]:
+                draft.paused |= {bounded(priority, 0, 7)}
+                self._note(port.name, place, Topic.PFC)
+            case ["priority-flow-control", "watchdog", detection_ms]:
+                draft.watched = bounded(detection_ms, 0, 60_000) > 0
+                self._note(port.name, place, Topic.WATCHDOG)
+            case _:
+                return False
+        return True
+
+    def _read_bgp(self, asn: int, words: list[str], place: Place) -> bool:
+        bgp = self._router.bgp.setdefault(DEFAULT_VRF, Bgp(asn))
+        self._router.places.exact.setdefault((Topic.BGP, DEFAULT_VRF), place)
+        match words:
+            case ["router-id", address]:
+                bgp.router_id = parse_ip(address)
+                self._router.places.patterns[Topic.ROUTER_ID] = place
+            case ["address-family", "ipv4-unicast", "redistribute", "connected"]:
+                bgp.redistribute["connected"] = ()
+            case ["address-family", "ipv4-unicast", "aggregate-address", prefix, "summary-only"]:
+                bgp.aggregates.append(Aggregate(Prefix.parse(prefix).network, True, place))
+            case _:
+                return not words
+        return True
+
+    def _stop_disabled_boxes(self) -> None:
+        """A box that is not an enabled member takes all its ports down."""
+        for name, port in self._interfaces.items():
+            match = _PORT.fullmatch(name)
+            if match and match[2]:
+                role = "ncf" if name.startswith("fab-ncf") else "ncp"
+                enabled, place = self._enabled.get((role, match[2]), (False, None))
+                port.up &= enabled
+                if not enabled:
+                    self._note(name, place or self._router.places.fallback, Topic.ADMIN_STATE)
+
+    def _assume_plain_settings(self) -> None:
+        """A site's own syntax cannot be read. Predictions take it to do what cluster.yaml says."""
+        text = self._files.text(_SETTINGS_FILE)
+        place = Place(self._files.path(_SETTINGS_FILE))
+        try:
+            data = parse_yaml(text, _SETTINGS_FILE).data if text else None
+            if data is None:
+                return
+            for port in data["fabric_ports"]:
+                if port["name"] not in self._interfaces:
+                    self._interface(port["name"], place).up = True
+            for name, profile in data["qos_profiles"].items():
+                ecn = Ecn(*map(int, profile["ecn"].values())) if profile["ecn"] else None
+                queues = {"data": Queue(weight=90, ecn=ecn), "control": Queue(strict=True)}
+                self._policies[name] = {"default": _Rule(queue=Queue(weight=10))}
+                for kind, queue in queues.items():
+                    self._class_maps[name + kind] = [bounded(profile[kind]["dscp"], 0, 63)]
+                    index = bounded(profile[kind]["priority"], 0, 7)
+                    self._policies[name][kind] = _Rule((name + kind, place), index, queue)
+            for port in data["host_ports"]:
+                profile = data["qos_profiles"][port["qos_profile"]]
+                paused = frozenset([int(profile["data"]["priority"])] * (profile["pfc"] == "true"))
+                self._drafts[port["name"]] = _PortDraft((port["qos_profile"], place), paused, True)
+                if port["vrf"]:
+                    self._vrfs.append((f"{port['name']}.{port['vlan']}", port["vrf"], place))
+        except (InputError, KeyError, TypeError, ValueError, AttributeError, AssertionError):
+            message = f"{_SETTINGS_FILE} is damaged, so nothing tells what the site's template does"
+            self._files.complain("syntax", place, message, "restore or rebuild the file")
+
+    def _bind_vrfs(self) -> None:
+        for name, vrf, place in self._vrfs:
+            if name in self._interfaces:
+                self._interfaces[name].vrf = vrf
+                self._note(name, place, Topic.VRF)
+            else:
+                self._files.undefined(place, f"interface {name}", f"VRF {vrf} lacks it", name)
+
+    def _bind_policies(self) -> None:
+        policies = {name: self._policy(rules) for name, rules in self._policies.items()}
+        shared: dict[tuple[str, frozenset[int], bool], PortQos] = {}
+        for name, draft in self._drafts.items():
+            policy, place = draft.policy or ("", None)
+            if place and policy not in policies:
+                self._files.undefined(place, f"qos policy {policy}", "the commit fails", name)
+            key = (policy, draft.paused, draft.watched)
+            if key not in shared:
+                shared[key] = replace(
+                    policies.get(policy, PortQos()),
+                    pfc_priorities=draft.paused,
+                    watchdog_priorities=draft.paused if draft.watched else frozenset(),
+                )
+            if name in self._interfaces:
+                self._interfaces[name].qos = shared[key]
+
+    def _policy(self, rules: dict[str, _Rule]) -> PortQos:
+        classes, queues = [0] * 64, [Queue()] * 8
+        for rule in reversed(rules.values()):
+            queues[rule.index] = rule.queue
+            name, place = rule.class_map or ("", None)
+            if place and name not in self._class_maps:
+                self._files.undefined(place, f"traffic-class-map {name}", "the commit fails")
+            for dscp in self._class_maps.get(name, ()):
+                classes[dscp] = rule.index
+        return PortQos(tuple(classes), queues=tuple(queues))
+
+    def _fold_interfaces(self) -> None:
+        """A port with one routed sub-interface counts as a port in that VLAN."""
+        router = self._router
+        for name, interface in self._interfaces.items():
+            if name.startswith("lo"):
+                router.loopbacks[name] = interface
+            elif "." not in name:
+                interface.load_balancing = "spray" if name.startswith("fab-") else "ecmp"
+                router.interfaces[name] = interface
+        for name, child in self._interfaces.items():
+            parent_name, dot, _ = name.partition(".")
+            place, parent = router.places.of(Topic.PORT, name), router.interfaces.get(parent_name)
+            if not dot:
+                continue
+            if parent is None or parent.addresses or child.vlan is None:
+                message = f"{name} needs a vlan-id, and a port that has no other address"
+                fix = "keep one tagged sub-interface on the port"
+                self._files.complain("syntax", place, message, fix, port=parent_name)
+                continue
+            parent.addresses, parent.vlan, parent.vrf = child.addresses, child.vlan, child.vrf
+            parent.up, parent.tagged = parent.up and child.up, True
+
+
+def _read_rule(rule: _Rule, words: list[str], place: Place) -> bool:
+    match words:
+        case ["match", "traffic-class", name]:
+            rule.class_map = name, place
+        case ["queue", index]:
+            rule.index = bounded(index, 0, 7)
+        case ["weight", weight]:
+            rule.queue = replace(rule.queue, weight=bounded(weight, 1, 1000))
+        case ["strict-priority"]:
+            rule.queue = replace(rule.queue, strict=True)
+        case ["ecn", "min-threshold", low, "max-threshold", high, "probability", percent]:
+            ecn = Ecn(bounded(low), bounded(high), bounded(percent, 0, 100))
+            rule.queue = replace(rule.queue, ecn=ecn)
+        case _:
+            return not words
+    return True

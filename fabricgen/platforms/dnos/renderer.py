@@ -1,0 +1,138 @@
+"""DriveNets: one dnos.cfg a cluster, the same settings as plain YAML, and each box's port map."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from fabricgen.intent.classes import class_plan
+from fabricgen.intent.schema.settings import Settings
+from fabricgen.ip import Prefix, format_ip
+from fabricgen.render.bgp import port_description, port_tenant
+from fabricgen.render.templating import Templates
+from fabricgen.topology.model import Device, Port, Role, Topology
+
+UNCONFIRMED_TEMPLATE = "dnos/unconfirmed.j2"
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+Data = dict[str, Any]
+
+
+def render_dnos(
+    topology: Topology, boxes: list[Device], templates: Templates
+) -> Iterator[tuple[str, str]]:
+    clusters: dict[str, list[Device]] = {}
+    for box in boxes:
+        clusters.setdefault(box.cluster or box.name, []).append(box)
+    for name, members in clusters.items():
+        cluster = _cluster(topology, name, members)
+        extra_lines = dict.fromkeys(
+            topology.settings(box).switch_lines(topology.intent) for box in members
+        )
+        config = templates.render(
+            "dnos/dnos.cfg.j2",
+            cluster=cluster,
+            own_template=templates.is_replaced(UNCONFIRMED_TEMPLATE),
+            extra_lines=[line for lines in extra_lines for line in lines],
+        )
+        yield f"configs/{name}/dnos.cfg", config
+        heading = f"# {name}: every setting of the cluster, in no vendor's syntax.\n"
+        plain = yaml.dump(
+            cluster, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=200
+        )
+        yield f"configs/{name}/cluster.yaml", heading + plain
+        for box in members:
+            if box.is_switch:
+                yield f"configs/{name}/ports/{box.name}.csv", _port_map(topology, box)
+
+
+def _cluster(topology: Topology, name: str, members: list[Device]) -> Data:
+    """Templates get this and nothing else, so cluster.yaml shows all that they can use."""
+    ncps = [box for box in members if box.role is Role.NCP]
+    first = ncps[0] if ncps else members[0]
+    system = topology.settings(first).system
+    profiles: dict[str, Data] = {}
+    host_ports, fabric_ports = [], []
+    for box in members:
+        settings = topology.settings(box)
+        profile_names: dict[int, str] = {}
+        for port in box.ports.values():
+            if not topology.peer_device(port).is_host:
+                fabric_ports.append({"name": port.name, "description": port_description(port)})
+                continue
+            if port.speed_gbps not in profile_names:
+                profile_names[port.speed_gbps] = _profile(topology, settings, port, profiles)
+            host_ports.append(_host_port(topology, port, settings, profile_names[port.speed_gbps]))
+    return {
+        "version": 1,
+        "name": name,
+        "boxes": [_box(box) for box in members],
+        "system": system.model_dump(mode="json"),
+        "loopback": str(Prefix(first.loopback, 32)) if first.loopback else None,
+        "bgp": {
+            "asn": first.asn,
+            "router_id": format_ip(first.loopback) if first.loopback else None,
+            "aggregates": [str(prefix) for box in ncps for prefix in box.aggregates],
+        },
+        "qos_profiles": profiles,
+        "vrfs": sorted({port["vrf"] for port in host_ports if port["vrf"]}),
+        "host_ports": host_ports,
+        "fabric_ports": fabric_ports,
+    }
+
+
+def _box(box: Device) -> Data:
+    return {
+        "name": box.name,
+        "role": box.role.value,
+        "id": box.index,
+        "model": box.model,
+        "enabled": not box.drained,
+        "serial": box.serial,
+        "management": str(box.management_interface) if box.management_interface else None,
+    }
+
+
+def _profile(topology: Topology, settings: Settings, port: Port, profiles: dict[str, Data]) -> str:
+    """The name of the port's QoS profile, which is added if it is new."""
+    plan = class_plan(topology.intent, settings.qos)
+    profile = {
+        "data": plan.data._asdict(),
+        "control": plan.control._asdict(),
+        "pfc": plan.lossless,
+        "watchdog_ms": settings.qos.watchdog_ms if plan.lossless else None,
+        "ecn": plan.ecn(port.speed_gbps)._asdict() if plan.marks else None,
+    }
+    name = f"ROCE-{port.speed_gbps}G"
+    if settings.qos != topology.intent.qos:
+        name += f"-{port.device}"
+    profiles[name] = profile
+    return name
+
+
+def _host_port(topology: Topology, port: Port, settings: Settings, profile: str) -> Data:
+    tenant = port_tenant(topology, port)
+    return {
+        "name": port.name,
+        "description": port_description(port),
+        "speed_gbps": port.speed_gbps,
+        "split": port.split,
+        "mtu": settings.mtu,
+        "address": str(port.address) if port.address else None,
+        "vlan": tenant.vlan if tenant else None,
+        "vrf": tenant.name if tenant else None,
+        "qos_profile": profile,
+    }
+
+
+def _port_map(topology: Topology, box: Device) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(("port", "cage", "kind", "speed_gbps", "peer_device", "peer_port"))
+    for port in box.ports.values():
+        kind = "host" if topology.peer_device(port).is_host else "fabric"
+        writer.writerow(
+            (port.name, port.cage, kind, port.speed_gbps, port.peer.device, port.peer.name)
+        )
+    return text.getvalue()

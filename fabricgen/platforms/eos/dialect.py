@@ -1,0 +1,150 @@
+"""Arista EOS: eos.cfg."""
+
+import re
+
+from fabricgen.deploy.changes.bundle import Files
+from fabricgen.deploy.changes.change import Change, Impact, Rule, diff_lines, rate
+from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
+from fabricgen.deploy.changes.losses import InService
+from fabricgen.formats.blocks import (
+    Tree,
+    graft,
+    overlay,
+    parse_blocks,
+    settings,
+    write_blocks,
+)
+from fabricgen.platforms.frr import dialect as frr
+
+EOS_CFG = "eos.cfg"
+
+_BANNER = re.compile(r"^banner \w+\n.*?^EOF$", re.MULTILINE | re.DOTALL)
+# A replace drops these unless the build has them. The rest belongs to the box.
+_FABRIC = re.compile(
+    r"interface (?!Management)|router bgp |qos |priority-flow-control |route-map |vlan \d"
+    r"|ip(v6)? (prefix-list|as-path|community-list|hardware fib) |load-balance |platform trident "
+    r"|vrf instance |(no )?ip routing|ipv6 unicast-routing|ip route .* Null0"
+)
+_REPLACED_IF_GIVEN = (
+    "hostname",
+    "ntp server",
+    "ip name-server",
+    "logging host",
+    "spanning-tree mode",
+    "service routing protocols model",
+)
+_QOS = r"qos |priority-flow-control |platform trident mmu |interface \S+ service-profile "
+_NOT_SHOWN = re.compile(r"interface \S+( no shutdown)?$")
+_RULES = (
+    Rule(r". service routing protocols model", Impact.OUTAGE, "takes effect only after a reboot"),
+    Rule(r". platform trident ", Impact.OUTAGE, "carves the buffers anew"),
+    Rule(r"- router bgp \S+ router-id ", Impact.OUTAGE, "resets every BGP session"),
+    Rule(r". .*(description|random-detect|pause watchdog|bandwidth percent)\b"),
+    Rule(r". interface (?P<port>Ethernet\S+)", Impact.INTERRUPTS, "flaps"),
+    Rule(r". qos ", Impact.INTERRUPTS, "moves traffic between classes"),
+    Rule(r". (hostname|ntp|ip name-server|logging|dns|management|interface Management)"),
+    Rule(r"\+ router bgp (?!.* (shutdown$|password |route-map ))"),
+    Rule(r". (router bgp|route-map|ip prefix-list) ", Impact.INTERRUPTS, "changes routing"),
+)
+
+
+def _parse(files: Files) -> Tree:
+    text = files.get(EOS_CFG, "")
+    banners: Tree = {banner: {} for banner in _BANNER.findall(text)}
+    return banners | parse_blocks(_BANNER.sub("", text), skip=r"!(?!!)|end$|exit$")
+
+
+def _files(tree: Tree) -> Files:
+    return {EOS_CFG: write_blocks(tree, "   ") + "end\n"}
+
+
+def _management_vrfs(tree: Tree) -> set[str]:
+    found = (re.fullmatch(r"interface Management\S+ vrf (\S+)", line) for line in settings(tree))
+    return {match[1] for match in found if match}
+
+
+def _in_service(tree: Tree) -> InService:
+    service = InService()
+    for heading, block in tree.items():
+        if match := re.fullmatch(r"interface (?!Management)(\S+)", heading):
+            _add_interface(service, match[1], block, default_vlan_routed="interface Vlan1" in tree)
+    # The default route and the routes of the management VRF lead to the box itself.
+    own_routes = ("ip route 0.0.0.0/0 ", *(f"ip route vrf {v} " for v in _management_vrfs(tree)))
+    frr.add_routing(service, [line for line in settings(tree) if not line.startswith(own_routes)])
+    service.peers = {re.sub(r"^Et(?=\d)", "Ethernet", peer) for peer in service.peers}
+    return service
+
+
+def _add_interface(service: InService, name: str, block: Tree, default_vlan_routed: bool) -> None:
+    if "shutdown" in block:
+        service.disabled.add(name)
+    for line in block:
+        if match := re.match(r"ip(?:v6)? address (?:virtual )?(\S+/\d+)", line):
+            service.add_address(name, match[1])
+        elif re.match(r"ipv6 enable|ip address unnumbered|switchport|channel-group ", line):
+            service.attached.add(name)
+    if not re.fullmatch(r"Ethernet[\d/]+", name):
+        return
+    # A port without settings is in VLAN 1, as every unused port is.
+    if default_vlan_routed and "no switchport" not in block:
+        service.attached.add(name)
+    if "no switchport" in block or name in service.attached:
+        service.ports.add(name)
+
+
+class EosDialect(Dialect):
+    main_file = EOS_CFG
+
+    def complete(self, running: Files, wanted: Files) -> Files:
+        old, new = _parse(running), _parse(wanted)
+        given = tuple(s for s in _REPLACED_IF_GIVEN if any(line.startswith(s) for line in new))
+        vrfs = _management_vrfs(old)
+        kept = {
+            line: block
+            for line, block in old.items()
+            if not line.startswith(given) and (not _FABRIC.match(line) or line.split()[-1] in vrfs)
+        }
+        tree = overlay(kept, new)
+        for line, block in tree.items():
+            if line.startswith("interface Management"):
+                # To enter a VRF wipes the address, so the address must follow it.
+                tree[line] = dict(sorted(block.items(), key=lambda item: item[0][:4] != "vrf "))
+        return _files(tree)
+
+    def merge(self, running: Files, fragment: Files) -> Files:
+        return _files(overlay(_parse(running), _parse(fragment)))
+
+    def only_qos(self, running: Files, candidate: Files) -> Files:
+        return _files(graft(_parse(running), _parse(candidate), _QOS))
+
+    def compare(self, running: Files, candidate: Files) -> Change:
+        trees = _parse(running), _parse(candidate)
+        old, new = ([s for s in settings(tree) if not _NOT_SHOWN.match(s)] for tree in trees)
+        return rate(diff_lines(old, new), _RULES, *map(_in_service, trees))
+
+    def file_as_tree(self, name: str, files: Files) -> Tree:
+        return _parse(files)
+
+    def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        return _files(tree)[EOS_CFG]
+
+    def has_values_in_keys(self, name: str) -> bool:
+        return True
+
+    def check_whole(self, files: Files) -> None:
+        super().check_whole(files)
+        text = files[EOS_CFG]
+        # EOS heads its output with the command, and closes it with `end`.
+        is_closed = text.split()[-1] == "end"
+        if not is_closed and (text.startswith("! Command:") or not text.endswith("\n")):
+            raise UnreadableConfigError(f"{EOS_CFG} is cut short")
+
+    def lossless(self, files: Files) -> LosslessClasses:
+        text = files.get(EOS_CFG, "")
+        no_drop = {int(p) for p in re.findall(r"priority-flow-control priority (\d) no-drop", text)}
+        classes = {dscp: dscp // 8 for dscp in range(64)}
+        for dscps, traffic_class in re.findall(
+            r"qos map dscp ((?:\d\d? )+)to traffic-class (\d)", text
+        ):
+            classes |= dict.fromkeys(map(int, dscps.split()), int(traffic_class))
+        return frozenset(pair for pair in classes.items() if pair[1] in no_drop)

@@ -1,0 +1,151 @@
+"""napalm's own EOS driver, with a read-back, a rated diff, and commits that can be told apart."""
+
+import http.client
+import logging
+import uuid
+from dataclasses import replace
+from typing import Any
+
+from napalm.base.exceptions import (
+    CommandErrorException,
+    CommitError,
+    ConnectAuthError,
+    ConnectionException,
+    SessionLockedException,
+)
+from napalm.eos.eos import EOSDriver
+from pyeapi import eapilib
+
+from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, Files
+from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.connect.driver import (
+    CHANGED_MEANWHILE,
+    PENDING,
+    Controls,
+    NothingCommittedError,
+    PendingCommitError,
+)
+from fabricgen.deploy.connect.ssh import TIMEOUT_ADVICE, AnswerTooLongError, last_lines
+from fabricgen.platforms.eos.dialect import EOS_CFG, EosDialect
+
+# Without a handler, Python prints the traceback of every dropped connection.
+logging.getLogger("pyeapi").addHandler(logging.NullHandler())
+
+
+class RefusedCommandError(eapilib.CommandError, CommandErrorException):  # type: ignore[misc]
+    """napalm's driver catches pyeapi's error, but lets it escape from the getters."""
+
+
+class _LimitedResponse(http.client.HTTPResponse):
+    """pyeapi reads an answer of any length."""
+
+    def read(self, amt: int | None = None) -> bytes:
+        content = super().read(MAX_CONFIG_BYTES + 1 if amt is None else amt)
+        if len(content) > MAX_CONFIG_BYTES:
+            raise AnswerTooLongError
+        return content
+
+
+def _session_prefix(commit_id: str) -> str:
+    return f"fabricgen_{commit_id[:12]}_"
+
+
+class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
+    """The option `commit_id` goes into the name of each config session."""
+
+    dialect = EosDialect()
+    change = Change()
+    config_session: str | None
+
+    def __init__(
+        self, hostname: str, username: str, password: str, timeout: int, options: dict[str, Any]
+    ) -> None:
+        self._commit_id = options.get("commit_id") or uuid.uuid4().hex
+        super().__init__(hostname, username, password, timeout, options)
+
+    @property
+    def controls(self) -> Controls:
+        return Controls(
+            running=lambda: self._config("running"),
+            startup=lambda: self._config("startup"),
+            is_saved=self._is_saved,
+            save=self._save,
+            stage=self._stage,
+            pending=lambda: PENDING if self.has_pending_commit() else "",
+            cancel=self._cancel,
+        )
+
+    def _run_commands(self, commands: list[str], **options: object) -> Any:
+        self.device.connection.transport.response_class = _LimitedResponse
+        try:
+            return super()._run_commands(commands, **options)
+        except eapilib.CommandError as error:
+            raise RefusedCommandError(
+                error.error_code, error.error_text, command_error=error.command_error
+            ) from None
+        except eapilib.ConnectionError as error:
+            if "Unauthorized" in str(error):
+                raise ConnectAuthError(f"login refused for {self.username}") from None
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise ConnectAuthError(
+                    f"the certificate of {self.hostname} is not trusted; give its CA with --ca-file"
+                ) from None
+            if "timed out" in str(error):
+                waited = f"{self.hostname} gave no answer in {self.timeout} s"
+                raise ConnectionException(f"{waited}; {TIMEOUT_ADVICE}") from None
+            raise ConnectionException(f"cannot reach {self.hostname}: {error}") from None
+        except http.client.HTTPException:
+            raise ConnectionException(f"lost the connection to {self.hostname}") from None
+
+    def _open_sessions(self) -> list[str]:
+        sessions = self._run_commands(["show configuration sessions"])[0]["sessions"]
+        return [name for name, session in sessions.items() if session["state"] == "pending"]
+
+    def _config(self, kind: str) -> Files:
+        return {EOS_CFG: self.get_config(retrieve=kind)[kind]}
+
+    def _is_saved(self, running: Files) -> bool | None:
+        try:
+            return not self.dialect.compare(self._config("startup"), running)
+        except RefusedCommandError:
+            return None
+
+    def _save(self) -> None:
+        if self.has_pending_commit():
+            raise PendingCommitError
+        self._run_commands(["write memory"], encoding="text")
+
+    def _cancel(self, commit_id: str) -> None:
+        """A push that was killed between loading and committing leaves its session open, too."""
+        self.config_session = None
+        for name in (*self._get_pending_commits(), *self._open_sessions()):
+            if name.startswith(_session_prefix(commit_id)):
+                self._run_commands([f"configure session {name} abort"], encoding="text")
+
+    def _stage(self, running: Files, candidate: Files) -> None:
+        if open_sessions := [n for n in self._open_sessions() if n != self.config_session]:
+            raise SessionLockedException(
+                f"the config session {open_sessions[0]} is open; if nobody uses it, "
+                f"end it with `configure session {open_sessions[0]} abort`"
+            )
+        if self.config_session is None:
+            self.config_session = _session_prefix(self._commit_id) + uuid.uuid4().hex[:4]
+        self.load_replace_candidate(config=candidate[EOS_CFG])
+        diff = self.compare_config()
+        rated = self.dialect.compare(running, self._config("candidate"))
+        self._base = running
+        self.change = (
+            replace(rated or Change(impact=Impact.INTERRUPTS), diff=diff) if diff else Change()
+        )
+
+    def commit_config(self, message: str = "", revert_in: int | None = None) -> None:
+        if self.has_pending_commit():
+            self.discard_config()
+            raise PendingCommitError
+        if self.dialect.compare(self._base, self._config("running")):
+            raise NothingCommittedError(CHANGED_MEANWHILE)
+        candidate = self._config("candidate")
+        super().commit_config(revert_in=revert_in)
+        if missed := self.dialect.compare(self._config("running"), candidate):
+            self._cancel(self._commit_id)
+            raise CommitError(f"read back, the config differs: {last_lines(missed.diff)}")

@@ -1,0 +1,297 @@
+"""An EOS switch: the top level of its config."""
+
+import re
+
+from fabricgen.ip import Prefix, parse_ip
+from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.model import Router
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.policy_builder import (
+    PolicyBook,
+    community_rule,
+    parse_asn,
+    regex_rule,
+)
+from fabricgen.network.parsing.policy_lines import read_clause_line, read_prefix_rule
+from fabricgen.network.parsing.values import bounded, numbers
+from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
+from fabricgen.platforms.eos.parser.bgp import EosBgp
+from fabricgen.platforms.eos.parser.modes import Mode, interface_names, read_modes
+from fabricgen.platforms.eos.parser.ports import EosPorts
+from fabricgen.platforms.eos.parser.qos import EosQos
+
+FILE = "eos.cfg"
+# Lines, and blocks, that change neither the fabric's routes nor its classes.
+_HARMLESS = re.compile(
+    r"(no |default )?(aaa|username|enable|role|ntp|clock|logging|snmp-server|sflow|lldp|dns|alias"
+    r"|tacacs-server|radius-server|spanning-tree|transceiver|terminal|prompt|boot|errdisable|ptp"
+    r"|event-(handler|monitor)|daemon|management|monitor|queue-monitor|schedule|load-interval|vlan"
+    r"|environment|system (l1|control-plane)|hardware (counter|speed-group)|router bfd|agent|arp"
+    r"|mac address-table|service (unsupported-transceiver|interface inactive|configuration)|dhcp"
+    r"|ip (name-server|domain\S*|host|http|ssh|tacacs|radius|icmp|igmp|virtual-router|dhcp)"
+    r"|ipv6 (route|prefix-list|access-list|host|unicast-routing vrf)|(ip|mac) access-list"
+    r"|qos (rewrite|random-detect ecn allow)|ip as-path regex-mode|ip extcommunity-list|configure"
+    r"|ip hardware fib load-balance distribution dynamic flow-set-size|write|Building"
+    r"|peer-filter|platform \S+ mmu|port-channel load-balance|redundancy|maintenance|cvx|email"
+    r"|dot1x|power|poe|system profile|switchport default phone|hardware (tcam|port-group)|sflow"
+    r"|router (multicast|pim|igmp)|ip (radius|ftp|tftp|telnet|security)|service (routing conf\S+"
+    r"|password-encryption|sequence-numbers)|flow tracking|match-list|l1"
+    r"|ip hardware fib (ecmp resilience|optimize))( .*)?"
+    r"|no ip routing vrf \S+|\S+[#>] ?sh\S* run.*"
+)
+_IN_HARMLESS_BLOCK = re.compile(
+    r"(no )?(shutdown|protocol|description|name|exec|idle-timeout|transport|rd|match as-range"
+    r"|permit|deny|remark|\d+|multihop|interval|trunk group|state)( .*)?|vrf (?!instance)\S+"
+)
+_HARMFUL_AMONG_HARMLESS = {
+    "quiesce": "maintenance mode is on, so traffic is steered away from the switch or its ports",
+    r"platform \S+ mmu headroom-pool limit .*": (
+        "PFC headroom is capped by hand, so nothing shows that it covers the cables"
+    ),
+}
+_HARMLESS_IN_VXLAN = re.compile(
+    r"(no )?(description|vxlan (vlan|flood|virtual-router|learn-restrict|qos))( .*)?"
+    # With another port, the tunnel works only towards switches that have the same.
+    r"|no shutdown|vxlan udp-port 4789|no vxlan udp-port( .*)?"
+)
+_TUNNEL_QOS = ("vxlan qos dscp propagation encapsulation", "vxlan qos ecn propagation")
+
+
+def parse_eos(files: DeviceFiles) -> Router | None:
+    text = files.text(FILE)
+    if text is None:
+        return None
+    for number, line in enumerate(text.split("\n"), 1):
+        for pattern, message in _HARMFUL_AMONG_HARMLESS.items():
+            if re.fullmatch(pattern, " ".join(line.split())):
+                fix = "remove it, or waive this finding"
+                files.complain("platform", Place(files.path(FILE), number), message, fix)
+    return _Switch(files).read(text)
+
+
+def _harmless_block() -> Mode:
+    return Mode(lambda words, _: bool(_IN_HARMLESS_BLOCK.fullmatch(" ".join(words))), opaque=True)
+
+
+class _Switch:
+    def __init__(self, files: DeviceFiles) -> None:
+        self._files = files
+        self._router = Router(files.name, "eos", Places(Place(files.path(FILE))))
+        self._ports = EosPorts(files, self._router)
+        self._qos = EosQos(files, self._router.places)
+        self._book = PolicyBook(files)
+        self._bgp: dict[str, EosBgp] = {}
+        self._vrfs = {DEFAULT_VRF}
+        self._features: set[str] = set()
+        """Lines that switch something on, and have no value."""
+        self._router_id: int | None = None
+        self._vtep_interface = ""
+        self._vnis: dict[str, int] = {}
+
+    def read(self, text: str) -> Router:
+        router = self._router
+        read_modes(self._files, self._files.path(FILE), text, Mode(self._read))
+        self._ports.finish(self._qos, self._vrfs)
+        router.forwards = not self._features.isdisjoint(
+            {"ip routing", "ip routing ipv6 interfaces"}
+        )
+        router.bgp = {vrf: reader.finish() for vrf, reader in self._bgp.items()}
+        for bgp in router.bgp.values():
+            bgp.router_id = bgp.router_id or self._router_id
+        router.static_routes = [r for r in router.static_routes if not self._is_management(r)]
+        if "dynamic load balancing" in self._features:
+            for port in router.interfaces.values():
+                port.load_balancing = "flowlet"
+        self._check_unnumbered()
+        self._bind_vnis()
+        return router
+
+    def _read(self, words: list[str], place: Place) -> bool | Mode:
+        match words:
+            case ["interface", "defaults"]:
+                return self._ports.enter_defaults()
+            case ["interface", *name] if name:
+                return self._enter_interface("".join(name), place)
+            case ["router", "bgp", asn]:
+                return self._enter_bgp(parse_asn(asn), place)
+            case ["router", "general"]:
+                return Mode(self._read_general)
+            case ["vrf", "instance" | "definition", vrf]:
+                self._vrfs.add(vrf)
+                return _harmless_block()
+            case ["vlan", vlans] if vlans[0].isdigit():
+                if 0 in numbers(vlans, 4094):
+                    raise ValueError("there is no VLAN 0")
+                return _harmless_block()
+            case ["hostname", hostname]:
+                self._router.hostname = hostname
+                self._router.places.patterns[Topic.DEVICE] = place
+                return True
+            case ["switchport", "default", "mode", "routed" | "access" as mode]:
+                self._ports.route_by_default(mode == "routed")
+                return True
+            case ["ip", "route", *route]:
+                return self._read_static_route(route, place)
+        return (
+            self._read_feature(words, place)
+            or self._read_policy(words, place)
+            or self._qos.read(words, place)
+            or (_harmless_block() if _HARMLESS.fullmatch(" ".join(words)) else False)
+        )
+
+    def _read_general(self, words: list[str], place: Place) -> bool:
+        if words[:2] == ["router-id", "ipv4"] and len(words) == 3:
+            self._router_id = parse_ip(words[2])
+        return words[0] == "router-id"
+
+    def _read_feature(self, words: list[str], place: Place) -> bool:
+        on = words[0] != "no"
+        line = " ".join(words if on else words[1:])
+        if line == "ip hardware fib load-balance distribution dynamic":
+            line = "dynamic load balancing"
+            self._router.places.patterns[Topic.LOAD_BALANCING] = place
+        elif not re.fullmatch(
+            r"ip routing( ipv6 interfaces)?( vrf \S+)?|ipv6 unicast-routing"
+            r"|service routing protocols model (multi-agent|ribd)",
+            line,
+        ):
+            return False
+        (self._features.add if on else self._features.discard)(line)
+        if line == "ip routing" and not on:
+            self._features.discard("ip routing ipv6 interfaces")
+        return True
+
+    def _read_policy(self, words: list[str], place: Place) -> bool | Mode:
+        book = self._book
+        match words:
+            case ["ip", "prefix-list", name]:
+                return Mode(lambda words, _: _read_listed_prefix(book, name, words))
+            case ["ip", "prefix-list", name, *rule]:
+                return read_prefix_rule(book, name, rule)
+            case ["route-map", name, *rest] if rest[:1] in ([], ["permit"], ["deny"]):
+                (sequence,) = rest[1:] or ["10"]
+                draft = book.draft(name, bounded(sequence), rest[:1] != ["deny"], place)
+                return Mode(lambda words, place: read_clause_line(draft, words, place))
+            case ["ip", "as-path", "access-list", name, "permit" | "deny" as action, *pattern]:
+                pattern = pattern[:-1] if pattern[-1:] == ["any"] else pattern
+                path_rule = regex_rule(action == "permit", " ".join(pattern))
+                book.add_pattern_rule("as-path list", name, None, path_rule)
+            case ["ip", "community-list", "regexp", name, "permit" | "deny" as action, *pattern]:
+                matcher = regex_rule(action == "permit", " ".join(pattern))
+                book.add_pattern_rule("community list", name, None, matcher)
+            case ["ip", "community-list", name, "permit" | "deny" as action, *communities]:
+                matcher = community_rule(action == "permit", communities)
+                book.add_pattern_rule("community list", name, None, matcher)
+            case _:
+                return False
+        return True
+
+    def _enter_interface(self, text: str, place: Place) -> Mode:
+        names = interface_names(text, self._ports.cabled)
+        if names == ["Vxlan1"]:
+            self._router.places.patterns[Topic.VNI] = place
+            return Mode(self._read_vxlan)
+        if names and names[0].startswith("Port-Channel"):
+            # Its members' `channel-group` lines are what is reported.
+            return _harmless_block()
+        return self._ports.enter(names, place)
+
+    def _read_vxlan(self, words: list[str], place: Place) -> bool:
+        match words:
+            case ["vxlan", "source-interface", *name]:
+                (self._vtep_interface,) = interface_names("".join(name), ())
+            case ["vxlan", "vrf", vrf, "vni", vni]:
+                self._vnis[vrf] = bounded(vni, 1, 2**24 - 1)
+                self._router.places.exact[Topic.VNI, vrf] = place
+            case _ if " ".join(words) in _TUNNEL_QOS:
+                self._features.add(" ".join(words))
+            case _:
+                return bool(_HARMLESS_IN_VXLAN.fullmatch(" ".join(words)))
+        return True
+
+    def _enter_bgp(self, asn: int, place: Place) -> Mode:
+        default = self._bgp_of(DEFAULT_VRF, asn, place)
+        if default.bgp.asn != asn:
+            message = f"a second `router bgp` names AS {asn}, not {default.bgp.asn}; EOS refuses it"
+            self._files.complain("platform", place, message, "use one AS number")
+
+        def read(words: list[str], place: Place) -> bool | Mode:
+            if len(words) == 2 and words[0] == "vrf":
+                return Mode(self._bgp_of(words[1], asn, place).read)
+            return default.read(words, place)
+
+        return Mode(read)
+
+    def _bgp_of(self, vrf: str, asn: int, place: Place) -> EosBgp:
+        if vrf not in self._bgp:
+            self._bgp[vrf] = EosBgp(self._files, self._router, self._book, asn, vrf)
+            self._router.places.exact[Topic.BGP, vrf] = place
+        return self._bgp[vrf]
+
+    def _read_static_route(self, words: list[str], place: Place) -> bool:
+        vrf, words = (
+            (words[1], words[2:]) if words[2:] and words[0] == "vrf" else (DEFAULT_VRF, words)
+        )
+        while len(words) > 3 and words[-2] in ("name", "tag"):
+            words = words[:-2]
+        match words:
+            case [_, interface, *_] if interface.startswith("Ma"):
+                return True
+            case [prefix, null] if null.lower() == "null0":
+                via = None
+            case [prefix, gateway] | [prefix, _, gateway] if "." in gateway:
+                via = parse_ip(gateway)
+            case _:
+                return False
+        self._router.static_routes.append(
+            StaticRoute(Prefix.parse(prefix).network, place, via, vrf)
+        )
+        return True
+
+    def _is_management(self, route: StaticRoute) -> bool:
+        return any(
+            port.vrf == route.vrf != DEFAULT_VRF
+            or any(route.via and a.network.covers(Prefix(route.via, 32)) for a in port.addresses)
+            for port in self._ports.management
+        )
+
+    def _check_unnumbered(self) -> None:
+        bgp = self._router.bgp.get(DEFAULT_VRF)
+        unnumbered = next((n for n in (bgp.neighbors if bgp else ()) if n.interface), None)
+        for line in ("ip routing ipv6 interfaces", "ipv6 unicast-routing"):
+            if unnumbered and line not in self._features:
+                message = f"without `{line}`, unnumbered links carry no IPv4 traffic"
+                self._files.complain("platform", unnumbered.place, message, "add it")
+
+    def _bind_vnis(self) -> None:
+        router, features = self._router, self._features
+        source = router.loopbacks.get(self._vtep_interface)
+        router.vtep = source.addresses[0].address if source and source.addresses else None
+        for vrf, vni in self._vnis.items():
+            needs = {
+                "a `vxlan source-interface` with an address": router.vtep is not None,
+                f"`ip routing vrf {vrf}`": not features.isdisjoint(
+                    {f"ip routing vrf {vrf}", f"ip routing ipv6 interfaces vrf {vrf}"}
+                ),
+                "an `rd` under `router bgp`": vrf in self._bgp and self._bgp[vrf].has_rd,
+                "the multi-agent model": "service routing protocols model ribd" not in features,
+            }
+            if missing := [piece for piece, present in needs.items() if not present]:
+                message = f"{vrf} has VNI {vni} but lacks {missing[0]}, so its servers are cut off"
+                self._files.complain(
+                    "platform", router.places.of(Topic.VNI, vrf), message, "add it"
+                )
+            else:
+                router.vnis[vrf] = vni
+        if router.vnis and (absent := [line for line in _TUNNEL_QOS if line not in features]):
+            message = (
+                f"without `{absent[0]}`, the chip decides if RoCE keeps its marks in the tunnel"
+            )
+            place = router.places.of(Topic.VNI)
+            self._files.complain("platform", place, message, "add it", severity="warning")
+
+
+def _read_listed_prefix(book: PolicyBook, name: str, words: list[str]) -> bool:
+    return words[0] == "remark" or (
+        words[0] != "description" and read_prefix_rule(book, name, words)
+    )

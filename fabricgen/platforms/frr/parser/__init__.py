@@ -1,0 +1,1 @@
+"""frr.conf, read into a Router."""

@@ -1,0 +1,171 @@
+"""partitions.conf, read as OpenSM reads it: after one error, every port reaches every other."""
+
+from dataclasses import dataclass, field
+
+from fabricgen.network.location import Place
+from fabricgen.network.parsing.files import DeviceFiles, quoted
+from fabricgen.network.subnet import DEFAULT_PKEY, Partition
+
+_LINE_BYTES = 4094
+_MEMBERSHIPS = ("full", "limited", "both")
+_GROUP_FLAGS = ("mtu", "rate", "sl", "scope", "Q_Key", "TClass", "FlowLabel")
+_MTU_CODES = ("1", "2", "3", "4", "5")
+# The rate codes of the InfiniBand specification.
+_RATE_GBPS = {2: 2.5, 3: 10, 4: 30, 5: 5, 6: 20, 7: 40, 8: 60, 9: 80, 10: 120, 11: 14, 12: 56}
+_RATE_GBPS |= {13: 112, 14: 168, 15: 25, 16: 100, 17: 200, 18: 300, 19: 28, 20: 50, 21: 400}
+_RATE_GBPS |= {22: 600, 23: 800, 24: 1200}
+
+
+class _RejectedError(Exception):
+    """OpenSM gives up on the whole file."""
+
+
+@dataclass(slots=True)
+class _Draft:
+    name: str
+    place: Place
+    index0: bool = False
+    has_ipoib: bool = False
+    manager_is_full: bool = False
+    is_full: dict[int, bool] = field(default_factory=dict)
+
+
+def open_subnet(ports: frozenset[int], place: Place) -> list[Partition]:
+    """What OpenSM falls back to."""
+    return [Partition("Default", DEFAULT_PKEY, ports, frozenset(), False, place, True, True)]
+
+
+class PartitionReader:
+    def __init__(self, files: DeviceFiles, ports: frozenset[int], slowest_gbps: int) -> None:
+        self._files, self._ports, self._slowest_gbps = files, ports, slowest_gbps
+        self._drafts: dict[int, _Draft] = {}
+        self._open: _Draft | None = None
+        self._default_is_full = False
+        self.places: dict[str | int, Place] = {}
+
+    def read(self, file: str, text: str) -> list[Partition]:
+        start = Place(self._files.path(file))
+        # OpenSM starts every port as a limited member of the default partition.
+        limited = dict.fromkeys(self._ports, False)
+        self._drafts[DEFAULT_PKEY] = _Draft("Default", start, False, False, True, limited)
+        for number, line in enumerate(text.split("\n"), 1):
+            place = Place(start.file, number)
+            try:
+                self._read_line(line, place)
+            except _RejectedError as error:
+                message = (
+                    f"{error.args[0]}, so OpenSM drops every partition and lets all ports reach "
+                    "each other, yet reports the subnet as up"
+                )
+                self._files.complain("platform", place, message, error.args[1])
+                return open_subnet(self._ports, place)
+        return [
+            Partition(
+                draft.name,
+                pkey,
+                frozenset(guid for guid, full in draft.is_full.items() if full),
+                frozenset(guid for guid, full in draft.is_full.items() if not full),
+                draft.index0,
+                draft.place,
+                draft.has_ipoib,
+                draft.manager_is_full,
+            )
+            for pkey, draft in self._drafts.items()
+        ]
+
+    def _read_line(self, line: str, place: Place) -> None:
+        if len(line.encode()) > _LINE_BYTES:
+            raise _RejectedError("the line is longer than OpenSM reads", "put one GUID on a line")
+        *ended, rest = line.partition("#")[0].split(";")
+        for part in ended:
+            if not part.strip():
+                raise _RejectedError("a `;` stands alone", "put it after the last member")
+            self._read_part(part, place)
+            self._open = None
+        if rest.strip():
+            self._read_part(rest, place)
+
+    def _read_part(self, text: str, place: Place) -> None:
+        if self._open is None:
+            header, colon, text = text.partition(":")
+            if not colon:
+                cause = f"{quoted(header)} stands outside any partition"
+                raise _RejectedError(
+                    cause, "end a header with `:`, and only the last member with `;`"
+                )
+            self._open = self._read_header(header, place)
+        for item in text.split(","):
+            name, _, membership = (word.strip() for word in item.partition("="))
+            if name == "mgid":
+                return
+            if name:
+                self._add_member(self._open, name, membership, place)
+
+    def _read_header(self, header: str, place: Place) -> _Draft:
+        (name, _, key), *flags = (
+            [word.strip() for word in item.partition("=")] for item in header.split(",")
+        )
+        try:
+            pkey = int(key or name, 0) & DEFAULT_PKEY
+        except ValueError:
+            if key:
+                raise _RejectedError(f"{quoted(key)} is no P_Key", "write it like 0x0101") from None
+            pkey = 0
+        if not pkey:
+            taken = next((k for k, draft in self._drafts.items() if draft.name == name), None)
+            pkey = taken or next(k for k in range(1, DEFAULT_PKEY) if k not in self._drafts)
+        draft = self._drafts.setdefault(pkey, _Draft(name, place))
+        draft.place = draft.place if draft.place.line else place
+        self._default_is_full = False
+        for flag, _, value in flags:
+            self._read_flag(draft, flag, value, place)
+        return draft
+
+    def _read_flag(self, draft: _Draft, flag: str, value: str, place: Place) -> None:
+        if flag == "indx0":
+            draft.index0 = True
+        elif flag == "ipoib":
+            draft.has_ipoib = True
+        elif flag == "defmember" and (membership := _membership(value)):
+            self._default_is_full = membership != "limited"
+        elif flag == "rate" and value.isdecimal():
+            if _RATE_GBPS.get(int(value), 0) > self._slowest_gbps:
+                message = (
+                    f"rate={value} is above the {self._slowest_gbps}G of the slowest link, so "
+                    "hosts cannot join the IPoIB broadcast group"
+                )
+                self._files.complain("platform", place, message, "leave `rate` out")
+        elif flag == "mtu" and value.isdecimal() and value.lstrip("0") not in _MTU_CODES:
+            message = f"mtu={value[:20]} is no MTU code, so hosts cannot join the IPoIB group"
+            self._files.complain("platform", place, message, "use 4 for 2,048 bytes or 5 for 4,096")
+        elif flag not in _GROUP_FLAGS or not value:
+            written = quoted(f"{flag}={value}" if value else flag)
+            message = f"OpenSM ignores {written} without a word, and members default to limited"
+            fix = "use indx0, ipoib, mtu=N or defmember=full"
+            self._files.complain("syntax", place, message, fix)
+
+    def _add_member(self, draft: _Draft, name: str, written: str, place: Place) -> None:
+        full = _membership(written) in ("full", "both") if written else self._default_is_full
+        if name in ("ALL", "ALL_CAS"):
+            draft.is_full |= dict.fromkeys(self._ports, full)
+            draft.manager_is_full = full
+        elif name == "SELF":
+            draft.manager_is_full = full
+        elif name not in ("ALL_SWITCHES", "ALL_ROUTERS", "NONE"):
+            try:
+                guid = int(name, 0)
+            except ValueError:
+                guid = 0
+            if guid <= 0 or "_" in name:
+                fix = "write each GUID with 0x, and end each partition with `;`"
+                raise _RejectedError(f"{quoted(name)} is no port GUID", fix)
+            draft.is_full[guid] = full
+            self.places[guid] = place
+        if written and not _membership(written):
+            message = f"OpenSM takes the membership {quoted(written)} for limited, without a word"
+            self._files.complain("syntax", place, message, "use full, limited or both")
+
+
+def _membership(written: str) -> str | None:
+    """OpenSM takes any abbreviation."""
+    return next((word for word in _MEMBERSHIPS if written and word.startswith(written)), None)

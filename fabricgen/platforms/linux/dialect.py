@@ -1,0 +1,140 @@
+"""Servers: plain files, each with its place on the server."""
+
+import difflib
+import re
+
+from fabricgen.deploy.changes.bundle import Files
+from fabricgen.deploy.changes.change import Change, Impact, diff_lines
+from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
+from fabricgen.deploy.changes.losses import InService, find_losses
+from fabricgen.formats.blocks import Tree, branch, parse_yaml
+
+SUBNET_MANAGER = "opensm/"
+"""Starts the names of the subnet manager's files."""
+OWN_FILES = ("netplan.yaml", "nic.conf", "uec.yaml")
+"""Files that only fabricgen writes, so one that the build no longer has is removed."""
+
+_PLACES = {
+    "netplan.yaml": ("/etc/netplan/60-fabricgen.yaml", "600"),
+    "nccl.conf": ("/etc/nccl.conf", "644"),
+    "fabricgen-nic": ("/usr/local/sbin/fabricgen-nic", "755"),
+    "fabricgen-nic.service": ("/etc/systemd/system/fabricgen-nic.service", "644"),
+}
+_QOS_FILES = (
+    "nic.conf",
+    "uec.yaml",
+    "nccl.conf",
+    "fabricgen-nic",
+    "fabricgen-nic.service",
+    "opensm/qos-policy.conf",
+)
+# difflib takes quadratic time, so longer files are compared as sets of lines.
+_LONGEST_ALIGNED = 5000
+_INTERRUPTIONS = {
+    "netplan.yaml": "`netplan apply` resets the NICs' addresses and routes",
+    "nic.conf": "new NIC settings disturb open RDMA connections",
+    "fabricgen-nic": "new NIC settings disturb open RDMA connections",
+    SUBNET_MANAGER: "restarts the subnet manager, which may reroute the fabric",
+}
+
+
+def place(name: str) -> tuple[str, str]:
+    """The file's path and mode."""
+    if name.startswith(SUBNET_MANAGER):
+        return f"/etc/{name}", "644"
+    return _PLACES.get(name, (f"/etc/fabricgen/{name}", "644"))
+
+
+def changed_files(running: Files, candidate: Files) -> list[str]:
+    return sorted(n for n in running | candidate if running.get(n) != candidate.get(n))
+
+
+def _changed_lines(old: list[str], new: list[str]) -> list[str]:
+    if max(len(old), len(new)) > _LONGEST_ALIGNED:
+        return diff_lines(old, new)
+    hunks = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
+    return [f"{line[0]} {line[1:]}" for line in hunks if not line.startswith("@@")]
+
+
+def _netplan(files: Files) -> Tree:
+    document = parse_yaml(files.get("netplan.yaml", ""), "netplan.yaml")
+    return branch(document, "network") if isinstance(document, dict) else {}
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
+
+
+def _in_service(files: Files) -> InService:
+    """A VLAN's addresses count as those of the NIC under it."""
+    try:
+        network = _netplan(files)
+    except UnreadableConfigError:
+        return InService()  # netplan refuses such a file too.
+    service = InService(ports=set(branch(network, "ethernets")))
+    for kind in ("ethernets", "vlans"):
+        for name in branch(network, kind):
+            interface = branch(network, kind, name)
+            nic = str(interface.get("link", name))
+            for address in _listed(interface.get("addresses")):
+                service.add_address(nic, str(address))
+            for route in _listed(interface.get("routes")):
+                if isinstance(route, dict) and "to" in route:
+                    service.routes.add(str(route["to"]))
+            if interface.get("activation-mode") == "off":
+                service.disabled.add(nic)
+    return service
+
+
+class HostDialect(Dialect):
+    def complete(self, running: Files, wanted: Files) -> Files:
+        return {name: text for name, text in running.items() if name not in OWN_FILES} | wanted
+
+    def merge(self, running: Files, fragment: Files) -> Files:
+        return running | fragment
+
+    def only_qos(self, running: Files, candidate: Files) -> Files:
+        others = {name: text for name, text in running.items() if name not in _QOS_FILES}
+        return others | {name: text for name, text in candidate.items() if name in _QOS_FILES}
+
+    def compare(self, running: Files, candidate: Files) -> Change:
+        lines, reasons = [], []
+        for name in changed_files(running, candidate):
+            old, new = (files.get(name, "").splitlines() for files in (running, candidate))
+            verb = "new" if name not in running else "changed" if name in candidate else "removed"
+            lines.append(f"{place(name)[0]} ({verb})")
+            lines += _changed_lines(old, new)
+            reasons.append(_INTERRUPTIONS.get(re.sub("/.*", "/", name), ""))
+        found = tuple(dict.fromkeys(filter(None, reasons)))
+        change = Change("\n".join(lines), Impact.INTERRUPTS if found else Impact.HITLESS, found)
+        if running.get("netplan.yaml") != candidate.get("netplan.yaml"):
+            for loss in reversed(list(find_losses(_in_service(running), _in_service(candidate)))):
+                change = change.as_outage(loss.reason)
+        return change
+
+    def file_as_tree(self, name: str, files: Files) -> Tree:
+        """A server's file is one setting: it is restored whole, or not at all."""
+        return {place(name)[0]: files[name]} if name in files else {}
+
+    def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        return str(tree[place(name)[0]])
+
+    def is_unmanaged(self, files: Files) -> bool:
+        return "netplan.yaml" not in files
+
+    def check_whole(self, files: Files) -> None:
+        super().check_whole(files)
+        if empty := [name for name, text in files.items() if not text.strip()]:
+            raise UnreadableConfigError(f"{empty[0]} is empty")
+        _netplan(files)
+
+    def lossless(self, files: Files) -> LosslessClasses | None:
+        if "nic.conf" not in files:
+            return None
+        nic = dict(re.findall(r"^(\w+) +(\S+)", files["nic.conf"], re.MULTILINE))
+        if nic.get("data_priority", "-") not in nic.get("pfc_priorities", "").split(","):
+            return frozenset()
+        try:
+            return frozenset({(int(nic["data_dscp"]), int(nic["data_priority"]))})
+        except (KeyError, ValueError):
+            return None

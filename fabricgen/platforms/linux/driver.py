@@ -1,0 +1,94 @@
+"""A server's files and a subnet manager's, behind napalm's interface."""
+
+import shlex
+
+from fabricgen.deploy.changes.bundle import Attributes, FileAttributes, Files
+from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.connect.driver import Controls
+from fabricgen.deploy.connect.linux import LinuxDriver
+from fabricgen.platforms.linux.dialect import (
+    OWN_FILES,
+    SUBNET_MANAGER,
+    HostDialect,
+    changed_files,
+    place,
+)
+from fabricgen.redact import find_secrets
+
+_DMI_FIELDS = {"vendor": "sys_vendor", "model": "product_name", "serial_number": "product_serial"}
+_ROOT = "0:0"
+
+
+class HostDriver(LinuxDriver):
+    """The option `files` names the files that make up the server's config.
+
+    In a rollback, the option `attributes` has the modes, owners and links that they once had.
+    """
+
+    platform = "linux"
+    dialect = HostDialect()
+    _steps_script = "host.sh"
+
+    @property
+    def controls(self) -> Controls:
+        return super().controls._replace(attributes=self._attributes)
+
+    @property
+    def _paths(self) -> dict[str, str]:
+        names = sorted({*OWN_FILES, *self._options.get("files", ())})
+        return {name: place(name)[0] for name in names}
+
+    def _running(self) -> Files:
+        return self._read_files(self._paths)
+
+    def _attributes(self) -> Attributes:
+        """Of the files that exist, and of links that lead nowhere."""
+        reads = (
+            f'echo "$(stat -c "%a %u:%g" {path} 2>/dev/null) $(readlink {path})"'
+            for path in map(shlex.quote, self._paths.values())
+        )
+        lines = self._ssh.run("\n".join(reads)).splitlines()[-len(self._paths) :]
+        found = zip(self._paths, lines, strict=True)
+        return {name: FileAttributes(*line.split(" ", 2)) for name, line in found if line.strip()}
+
+    def _is_saved(self, running: Files) -> bool:
+        return True  # The files are all that there is.
+
+    def _step_files(self, running: Files, candidate: Files) -> Files:
+        files, present = {"files": ""}, self._attributes()
+        for number, name in enumerate(changed_files(running, candidate)):
+            mode, owner, link = self._wanted_attributes(name, candidate.get(name, ""), present)
+            files["files"] += f"{number} {mode} {owner} {place(name)[0]}\n"
+            if link:
+                files[f"link.{number}"] = link
+            elif name in candidate:
+                files[f"new.{number}"] = candidate[name]
+        return files
+
+    def _wanted_attributes(self, name: str, text: str, present: Attributes) -> FileAttributes:
+        restored: Attributes | None = self._options.get("attributes")
+        if restored and name in restored:
+            return restored[name]
+        # Jobs must be able to read the nccl.conf that a push brings. The subnet manager's files
+        # are root's alone, and a backup that kept no modes may be of a private file.
+        may_be_private = name.startswith(SUBNET_MANAGER) or restored is not None
+        if may_be_private and find_secrets(name, text):
+            return FileAttributes("600", _ROOT)
+        if name.startswith(SUBNET_MANAGER) and name in present and not present[name].link:
+            return present[name]
+        return FileAttributes(place(name)[1], _ROOT)
+
+    def _unapplied(self, candidate: Files) -> Change:
+        """What a restored link leads to is not ours, and may have changed since the backup."""
+        restored: Attributes = self._options.get("attributes") or {}
+        links = {name for name, attributes in restored.items() if attributes.link}
+        sides = (
+            {n: t for n, t in f.items() if n not in links} for f in (self._running(), candidate)
+        )
+        return self.dialect.compare(*sides)
+
+    def _hardware(self) -> dict[str, str]:
+        paths = {fact: f"/sys/class/dmi/id/{file}" for fact, file in _DMI_FIELDS.items()}
+        paths["os_version"] = "/proc/sys/kernel/osrelease"
+        found = self._read_files(paths)
+        return {fact: found.get(fact, "").strip() for fact in paths}

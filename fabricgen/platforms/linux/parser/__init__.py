@@ -1,0 +1,1 @@
+"""A server's files, read into a Host."""

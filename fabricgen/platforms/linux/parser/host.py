@@ -1,0 +1,64 @@
+"""A host's files. One that the build never had, as after an import, leaves its part unknown."""
+
+import re
+
+from fabricgen.errors import InputError
+from fabricgen.formats.yamltext import Document, parse_yaml
+from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.model import Host
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.platforms.linux.parser import netplan, nic
+
+_NCCL_FILE = "nccl.conf"
+_VARIABLE = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)")
+
+
+def parse_host(files: DeviceFiles) -> Host:
+    host = Host(files.name, Places(Place(files.path(netplan.FILE))))
+    if document := _document(files, netplan.FILE):
+        netplan.read_netplan(files, document, host)
+    if (text := _text(files, nic.FILE)) is not None:
+        written = nic.read_nic_conf(files, text, host)
+        if host.nic and host.nic.transport == "uec":
+            if uec := _document(files, nic.UEC_FILE):
+                nic.read_uec(files, uec, written, host)
+            else:
+                host.nic = None
+    if (text := _text(files, _NCCL_FILE)) is not None:
+        _read_nccl_conf(files, text, host)
+    return host
+
+
+def _text(files: DeviceFiles, file: str) -> str | None:
+    expected = files.path(file) in files.build.manifest.files
+    return files.text(file) if expected else files.optional_text(file)
+
+
+def _document(files: DeviceFiles, file: str) -> Document | None:
+    text = _text(files, file)
+    try:
+        return None if text is None else parse_yaml(text, file)
+    except InputError as error:
+        problem = error.problems[0]
+        place = Place(files.path(file), problem.line)
+        files.complain("syntax", place, f"{problem.cause}, so it cannot be applied", problem.fix)
+        return None
+
+
+def _read_nccl_conf(files: DeviceFiles, text: str, host: Host) -> None:
+    """NCCL splits a line at its first `=`, trims nothing, and keeps the first of two values."""
+    path = files.path(_NCCL_FILE)
+    host.nccl = {}
+    host.places.patterns[Topic.NCCL] = Place(path)
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := _VARIABLE.fullmatch(line):
+            if host.nccl.setdefault(match[1], match[2].strip()) != match[2].strip():
+                message = f"{match[1]} is set twice, and NCCL keeps the first value"
+                files.complain(
+                    "platform", Place(path, number), message, "remove one", severity="warning"
+                )
+            host.places.exact.setdefault((Topic.NCCL, match[1]), Place(path, number))
+        elif line.strip() and not line.lstrip().startswith("#"):
+            message = "NCCL reads only lines of the form NAME=value, so this one has no effect"
+            fix = "remove `export`, and the spaces before the name and around `=`"
+            files.complain("syntax", Place(path, number), message, fix)

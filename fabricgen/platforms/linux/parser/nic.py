@@ -1,0 +1,134 @@
+"""nic.conf, which the fixed host script applies, and uec.yaml beside it."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from fabricgen.formats.yamltext import Document
+from fabricgen.network.location import Place, Topic
+from fabricgen.network.model import Host, NicSettings
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.platforms.linux.parser.uec_schema import CHOICES, CLASSES
+from fabricgen.topology.model import Role
+
+FILE = "nic.conf"
+UEC_FILE = "uec.yaml"
+_DSCP, _PRIORITY = r"[0-9]|[1-5][0-9]|6[0-3]", r"[0-7]"
+_VALUES = {
+    key: re.compile(pattern)
+    for key, pattern in {
+        "version": "1",
+        "transport": "roce|uec|infiniband",
+        "tool": "mlnx|nicctl|bnxt|dcb",
+        "gpudirect": "nvidia|amd",
+        "trust": "dscp|pcp",
+        **{f"{name}_dscp": _DSCP for name in ("data", "control", "trimmed")},
+        **{f"{name}_priority": _PRIORITY for name in ("data", "control", "trimmed")},
+        "pfc_priorities": "none|[0-7](,[0-7])*",
+        "congestion_control": "none|dcqcn|delay",
+        "adaptive_routing": "on|off",
+        "vlan": "[1-9][0-9]{0,3}",
+    }.items()
+}
+_FIELD_OF_KEY = {"trust": "trusts_dscp", "adaptive_routing": "accepts_reordering"}
+_ETHERNET_KEYS = ("trust", "data_dscp", "data_priority", "control_dscp", "control_priority")
+_UEC_CHOICES = {
+    key: [str(value).lower() for value in values] for key, (_, values) in CHOICES.items()
+}
+
+
+def read_nic_conf(files: DeviceFiles, text: str, host: Host) -> dict[str, str]:
+    """Returns the settings as written, for uec.yaml to be held against."""
+    values: dict[str, Any] = {}
+    ports = []
+    path, known = files.path(FILE), len(files.complaints)
+    host.places.patterns[Topic.NIC_SETTING] = Place(path)
+    for number, line in enumerate(text.split("\n"), 1):
+        match line.split():
+            case [first, *_] if first.startswith("#"):
+                pass
+            case ["port", interface, *device] if len(device) <= 1:
+                ports.append((interface, device[0] if device else "-"))
+            case [key, value] if key in _VALUES and _VALUES[key].fullmatch(value):
+                values[key] = value
+                field = _FIELD_OF_KEY.get(key, key)
+                host.places.exact[Topic.NIC_SETTING, field] = Place(path, number)
+            case [_, *_]:
+                files.not_understood(Place(path, number), line)
+    needed = ["version", "transport", "tool"]
+    needed += _ETHERNET_KEYS if values.get("transport") != "infiniband" else ()
+    if len(files.complaints) > known:
+        return values
+    if missing := [key for key in needed if key not in values]:
+        message = f"{FILE} lacks `{missing[0]}`, so fabricgen-nic stops and sets nothing"
+        files.complain("syntax", Place(path), message, "restore or rebuild the file")
+        return values
+    _check_hardware(files, values, host)
+    paused = values.get("pfc_priorities", "none")
+    host.nic = NicSettings(
+        transport=values["transport"],
+        trusts_dscp=values.get("trust") != "pcp",
+        data_dscp=int(values.get("data_dscp", 0)),
+        data_priority=int(values.get("data_priority", 0)),
+        control_dscp=int(values.get("control_dscp", 0)),
+        control_priority=int(values.get("control_priority", 0)),
+        trimmed_dscp=int(values["trimmed_dscp"]) if "trimmed_dscp" in values else None,
+        pfc_priorities=frozenset(() if paused == "none" else map(int, paused.split(","))),
+        congestion_control=values.get("congestion_control", "none"),
+        accepts_reordering=values.get("adaptive_routing") == "on",
+        rdma_devices=tuple(ports),
+    )
+    return values
+
+
+def _check_hardware(files: DeviceFiles, values: dict[str, str], host: Host) -> None:
+    box = files.boxes[0]
+    if box.nic and values["tool"] != box.nic.qos_tool and not files.build.is_imported:
+        message = f"these commands are not those of a {box.nic.id}, so its settings are not applied"
+        place = host.places.of(Topic.NIC_SETTING, "tool")
+        files.complain("platform", place, message, f"set `tool {box.nic.qos_tool}`")
+    if box.role is Role.SERVER and "gpudirect" not in values:
+        message = "nothing loads or checks GPUDirect RDMA, so traffic may pass through host memory"
+        fix = "add `gpudirect nvidia` or `gpudirect amd`"
+        files.complain("platform", Place(files.path(FILE)), message, fix, severity="warning")
+
+
+def read_uec(files: DeviceFiles, document: Document, nic_conf: dict[str, str], host: Host) -> None:
+    assert host.nic is not None
+    data = document.data if isinstance(document.data, dict) else {}
+    known = len(files.complaints)
+
+    def place(*path: str) -> Place:
+        return Place(files.path(UEC_FILE), document.line_of(path))
+
+    for key in sorted((data.keys() | _UEC_CHOICES.keys()) - {"classes"}):
+        if data.get(key) not in _UEC_CHOICES.get(key, ()):
+            files.not_understood(place(key), f"{key}: {data.get(key) or ''}")
+    classes = data.get("classes") if isinstance(data.get("classes"), dict) else {}
+    for name in sorted((classes or {}).keys() - CLASSES.keys()):
+        files.not_understood(place("classes", name), f"classes: {name}")
+    for name in CLASSES:
+        wanted = {
+            k: nic_conf[f"{name}_{k}"] for k in ("dscp", "priority") if f"{name}_{k}" in nic_conf
+        }
+        if (classes or {}).get(name, {}) != wanted:
+            message = (
+                f"the {name} class differs between {UEC_FILE} and {FILE}, so the transport marks "
+                "packets that the NIC then queues in another class"
+            )
+            files.complain("platform", place("classes", name), message, "make the two agree")
+    if len(files.complaints) > known:
+        host.nic = None
+        return
+    host.nic = replace(
+        host.nic,
+        congestion_control=data["congestion_control"],
+        sprays=data["spraying"] == "true",
+        accepts_reordering=data["delivery"] == "rud",
+    )
+    for field, key in (
+        ("sprays", "spraying"),
+        ("accepts_reordering", "delivery"),
+        ("congestion_control", "congestion_control"),
+    ):
+        host.places.exact[Topic.NIC_SETTING, field] = place(key)

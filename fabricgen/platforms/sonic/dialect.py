@@ -1,0 +1,255 @@
+"""SONiC: config_db.json and frr.conf."""
+
+import json
+import re
+
+from fabricgen.deploy.changes.bundle import Files
+from fabricgen.deploy.changes.change import Change, Impact, Rule, diff_lines, rate
+from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
+from fabricgen.deploy.changes.losses import InService
+from fabricgen.formats.blocks import (
+    Tree,
+    branch,
+    overlay,
+    parse_blocks,
+    settings,
+    write_blocks,
+)
+from fabricgen.ip import Prefix, parse_ip
+from fabricgen.platforms.frr import dialect as frr
+
+CONFIG_DB = "config_db.json"
+FRR_CONF = "frr.conf"
+
+_QOS_TABLES = frozenset(
+    """BUFFER_PG BUFFER_POOL BUFFER_PORT_EGRESS_PROFILE_LIST BUFFER_PORT_INGRESS_PROFILE_LIST
+    BUFFER_PROFILE BUFFER_QUEUE CABLE_LENGTH DEFAULT_LOSSLESS_BUFFER_PARAMETER DSCP_TO_TC_MAP
+    LOSSLESS_TRAFFIC_PATTERN MAP_PFC_PRIORITY_TO_QUEUE PFC_PRIORITY_TO_PRIORITY_GROUP_MAP PFC_WD
+    PORT_QOS_MAP QUEUE SCHEDULER SWITCH_TRIMMING TC_TO_DSCP_MAP TC_TO_PRIORITY_GROUP_MAP
+    TC_TO_QUEUE_MAP WRED_PROFILE""".split()  # noqa: SIM905
+)
+# A replace empties these unless the build fills them. Every other table belongs to the box.
+_FABRIC_TABLES = _QOS_TABLES | frozenset(
+    """BGP_NEIGHBOR DEVICE_NEIGHBOR DEVICE_NEIGHBOR_METADATA INTERFACE LOOPBACK_INTERFACE
+    PORTCHANNEL PORTCHANNEL_INTERFACE PORTCHANNEL_MEMBER SWITCH_HASH VLAN VLAN_INTERFACE
+    VLAN_MEMBER VRF VXLAN_EVPN_NVO VXLAN_TUNNEL VXLAN_TUNNEL_MAP
+    BGP_AGGREGATE_ADDRESS BGP_GLOBALS BGP_GLOBALS_AF BGP_GLOBALS_AF_AGGREGATE_ADDR
+    BGP_GLOBALS_AF_NETWORK BGP_NEIGHBOR_AF BGP_PEER_GROUP BGP_PEER_GROUP_AF
+    ROUTE_REDISTRIBUTE""".split()  # noqa: SIM905
+)
+_REPLACED_IF_GIVEN = frozenset({"PORT", "NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_SERVER"})
+_ADDRESS_TABLES = (
+    "INTERFACE",
+    "LOOPBACK_INTERFACE",
+    "PORTCHANNEL_INTERFACE",
+    "VLAN_INTERFACE",
+    "VLAN_SUB_INTERFACE",
+)
+
+RELOAD = "needs `config reload`, which restarts every service"
+_RESTART = "restarts BGP"
+_PORT = r"(?P<port>Ethernet\d+)\b"
+_RULES = (
+    # What `config replace` refuses, or takes without any effect until services restart.
+    Rule(r". BUFFER_POOL |- PFC_WD GLOBAL$", Impact.OUTAGE, RELOAD),
+    Rule(
+        r". DEVICE_METADATA localhost (hwsku|type|buffer_model|docker_routing_config_mode"
+        r"|frr_mgmt_framework_config|synchronous_mode) ",
+        Impact.OUTAGE,
+        RELOAD,
+    ),
+    Rule(r". PORT \S+ (description|alias) "),
+    Rule(rf". (PORT|INTERFACE|CABLE_LENGTH \S+) {_PORT}", Impact.INTERRUPTS, "flaps"),
+    Rule(
+        rf". (BUFFER_PG|BUFFER_QUEUE|BUFFER_PORT_\w+|PORT_QOS_MAP|QUEUE) {_PORT}",
+        Impact.INTERRUPTS,
+        "new QoS bindings briefly shut",
+    ),
+    Rule(r". SWITCH_HASH ", Impact.INTERRUPTS, "moves flows to other paths"),
+    Rule(r". (?!VXLAN)\w+_MAP ", Impact.INTERRUPTS, "moves traffic between classes"),
+    Rule(
+        r". (DEVICE_\w+|WRED_PROFILE|SCHEDULER|PFC_WD|BUFFER_PROFILE|NTP\w*|DNS\w+|SYSLOG\w+"
+        r"|SNMP\w*|MGMT_\w+|FLEX_COUNTER_TABLE|FEATURE) |\+ (VRF|VLAN\w*|VXLAN\w+) "
+    ),
+    *frr.RULES,
+)
+
+
+def read_tables(files: Files) -> Tree:
+    try:
+        tables = json.loads(files.get(CONFIG_DB, "{}"))
+    except (ValueError, RecursionError) as error:
+        line = f" (line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
+        raise UnreadableConfigError(f"{CONFIG_DB} is not JSON{line}") from None
+    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+        raise UnreadableConfigError(f"{CONFIG_DB} is not a map of tables")
+    for name, table in tables.items():
+        if not all(map(_is_row, table.values())):
+            raise UnreadableConfigError(f"{CONFIG_DB} has a malformed row in {name[:40]}")
+    return tables
+
+
+def _is_row(row: object) -> bool:
+    if not isinstance(row, dict):
+        return False
+    for value in row.values():
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, dict | list) for item in items):
+            return False
+    return True
+
+
+def _in_service(tables: Tree, frr_settings: list[str]) -> InService:
+    service = InService(ports=set(branch(tables, "PORT")))
+    for table in ("PORT", "PORTCHANNEL", "VLAN_SUB_INTERFACE"):
+        # A port is down unless it is stated to be up. The others are up by default.
+        default = "down" if table == "PORT" else "up"
+        for name, row in branch(tables, table).items():
+            if row.get("admin_status", default) != "up":
+                service.disabled.add(name)
+    for table in _ADDRESS_TABLES:
+        for key, row in branch(tables, table).items():
+            name, _, address = key.partition("|")
+            if address:
+                service.add_address(name, address)
+            elif row.get("ipv6_use_link_local_only") == "enable":
+                service.attached.add(name)
+    for table in ("VLAN_MEMBER", "PORTCHANNEL_MEMBER"):
+        service.attached.update(key.partition("|")[2] for key in branch(tables, table))
+    for key, route in branch(tables, "STATIC_ROUTE").items():
+        if route.get("blackhole") != "true":
+            service.routes.add(key.rpartition("|")[2])
+    frr.add_routing(service, frr_settings)
+    for key, peer in branch(tables, "BGP_NEIGHBOR").items():
+        if peer.get("admin_status") not in ("down", "false"):
+            service.peers.add(key.rpartition("|")[2])
+    return service
+
+
+def _files(tables: Tree, frr_conf: str) -> Files:
+    # SONiC refuses a config that holds an empty table.
+    filled = {name: table for name, table in tables.items() if table}
+    return {CONFIG_DB: json.dumps(filled, indent=2, sort_keys=True) + "\n", FRR_CONF: frr_conf}
+
+
+def metadata(tables: Tree) -> dict[str, str]:
+    return dict(tables.get("DEVICE_METADATA", {}).get("localhost", {}))
+
+
+def _switch_written_profiles(old: Tree, new: Tree) -> Tree:
+    """buffermgrd writes a pg_lossless profile of its own for each speed and cable length."""
+    if "ingress_lossless_pool" not in new.get("BUFFER_POOL", {}):
+        return {}
+    if old.get("BUFFER_POOL") != new["BUFFER_POOL"]:
+        return {}
+    profiles = old.get("BUFFER_PROFILE", {})
+    return {name: fields for name, fields in profiles.items() if name.startswith("pg_lossless_")}
+
+
+def _management_routes(tables: Tree) -> Tree:
+    """The box keeps the static routes that may lead to it. Any other steers GPU traffic."""
+    addresses = (key.partition("|")[2] for key in tables.get("MGMT_INTERFACE", {}))
+    ipv4_addresses = [address for address in addresses if re.fullmatch(r"[\d.]+/\d+", address)]
+
+    def is_management(key: str, route: Tree) -> bool:
+        gateways = re.findall(r"\d+(?:\.\d+){3}", str(route.get("nexthop")))
+        on_link = any(subnet.holds(parse_ip(gateway)) for gateway in gateways for subnet in subnets)
+        is_default = key.endswith("/0") and route.get("blackhole") != "true"
+        return (
+            on_link or is_default or key.startswith("mgmt|") or "eth0" in str(route.get("ifname"))
+        )
+
+    try:
+        subnets = [Prefix.parse(address) for address in ipv4_addresses]
+        return {k: r for k, r in tables.get("STATIC_ROUTE", {}).items() if is_management(k, r)}
+    except ValueError:
+        cause = f"{CONFIG_DB} has a malformed management address or static route"
+        raise UnreadableConfigError(cause) from None
+
+
+class SonicDialect(Dialect):
+    main_file = CONFIG_DB
+
+    def complete(self, running: Files, wanted: Files) -> Files:
+        old, new = read_tables(running), read_tables(wanted if CONFIG_DB in wanted else running)
+        dropped = _FABRIC_TABLES | (_REPLACED_IF_GIVEN & new.keys())
+        tables = overlay({name: old[name] for name in old if name not in dropped}, new)
+        if mac := metadata(old).get("mac"):
+            tables = overlay(tables, {"DEVICE_METADATA": {"localhost": {"mac": mac}}})
+        profiles = _switch_written_profiles(old, new) | tables.get("BUFFER_PROFILE", {})
+        tables["BUFFER_PROFILE"] = profiles
+        tables["STATIC_ROUTE"] = _management_routes(old) | new.get("STATIC_ROUTE", {})
+        return _files(tables, wanted.get(FRR_CONF, running.get(FRR_CONF, "")))
+
+    def merge(self, running: Files, fragment: Files) -> Files:
+        frr_conf = running.get(FRR_CONF, "")
+        if FRR_CONF in fragment:
+            trees = (
+                parse_blocks(text, r"[!#]|exit|end$") for text in (frr_conf, fragment[FRR_CONF])
+            )
+            frr_conf = write_blocks(overlay(*trees), " ", closer="exit")
+        return _files(overlay(read_tables(running), read_tables(fragment)), frr_conf)
+
+    def only_qos(self, running: Files, candidate: Files) -> Files:
+        old, new = read_tables(running), read_tables(candidate)
+        qos = {name: new.get(name, {}) for name in _QOS_TABLES}
+        return _files(old | qos, running.get(FRR_CONF, ""))
+
+    def compare(self, running: Files, candidate: Files) -> Change:
+        old, new = read_tables(running), read_tables(candidate)
+        old_frr, new_frr = (frr.parse(files.get(FRR_CONF, "")) for files in (running, candidate))
+        lines = diff_lines(settings(old), settings(new))
+        old_routing, new_routing = list(settings(old_frr)), list(settings(new_frr))
+        lines += diff_lines(old_routing, new_routing)
+        change = rate(lines, _RULES, _in_service(old, old_routing), _in_service(new, new_routing))
+        if frr.needs_restart(old_frr, new_frr) and {RELOAD, _RESTART}.isdisjoint(change.reasons):
+            return change.as_outage(_RESTART)
+        return change
+
+    def file_as_tree(self, name: str, files: Files) -> Tree:
+        return read_tables(files) if name == CONFIG_DB else frr.parse(files.get(name, ""))
+
+    def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        if name == CONFIG_DB:
+            return _files(tree, "")[CONFIG_DB]
+        return frr.write(tree, running.get(name, ""))
+
+    def has_values_in_keys(self, name: str) -> bool:
+        return name == FRR_CONF
+
+    def check_whole(self, files: Files) -> None:
+        super().check_whole(files)
+        device = metadata(read_tables(files))
+        if not device:
+            raise UnreadableConfigError(f"{CONFIG_DB} has no DEVICE_METADATA")
+        # In these modes the file is all the routing that the switch has.
+        mode, frr_conf = str(device.get("docker_routing_config_mode")), files.get(FRR_CONF, "")
+        if mode.startswith("split") and not frr_conf.strip():
+            raise UnreadableConfigError(f"{FRR_CONF} is empty")
+
+    def lossless(self, files: Files) -> LosslessClasses | None:
+        tables = read_tables(files)
+        maps = tables.get("DSCP_TO_TC_MAP", {})
+        try:
+            return frozenset(
+                (int(dscp), int(traffic_class))
+                for port in tables.get("PORT_QOS_MAP", {}).values()
+                for dscp, traffic_class in branch(maps, str(port.get("dscp_to_tc_map"))).items()
+                if traffic_class in str(port.get("pfc_enable")).split(",")
+            )
+        except ValueError:
+            return None
+
+    def wrong_hardware(self, running: Files, wanted: Files) -> str:
+        found, planned = metadata(read_tables(running)), metadata(read_tables(wanted))
+        for field in ("platform", "hwsku"):
+            if field in planned and found.get(field) != planned[field]:
+                return f"its {field} is {found.get(field)}, but the plan has {planned[field]}"
+        return ""
+
+    def aliases(self, files: Files) -> dict[str, str]:
+        ports = read_tables(files).get("PORT", {})
+        return {str(fields["alias"]): port for port, fields in ports.items() if "alias" in fields}
+
+    def without_secrets(self, files: Files) -> Files:
+        return super().without_secrets(_files(read_tables(files), files.get(FRR_CONF, "")))

@@ -1,0 +1,175 @@
+"""config_db.json as tables of text, with typed access that complains instead of raising."""
+
+import json
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from fabricgen.network.location import Place
+from fabricgen.network.parsing.files import DeviceFiles, quoted
+
+FILE = "config_db.json"
+Row = dict[str, Any]
+_COLOURED = " ".join(
+    f"wred_{c}_enable {c}_min_threshold {c}_max_threshold {c}_drop_probability"
+    for c in ("green", "yellow", "red")
+)
+# The fields of the tables that decide forwarding and losslessness. Other tables pass unread.
+_FIELDS = {
+    table: frozenset(fields.split())
+    for table, fields in {
+        "PORT": "alias index lanes speed subport fec mtu admin_status description autoneg role "
+        "tpid adv_speeds adv_interface_types interface_type link_training pfc_asym mode "
+        "dom_polling dhcp_rate_limit tx_power laser_freq mux_cable macsec asic_port_name "
+        "fast_linkup",
+        "INTERFACE": "vrf_name ipv6_use_link_local_only scope family mac_addr NULL loopback_action",
+        "PORT_QOS_MAP": "dscp_to_tc_map tc_to_queue_map tc_to_pg_map pfc_to_queue_map pfc_enable "
+        "pfcwd_sw_enable pfc_to_pg_map dot1p_to_tc_map scheduler tc_to_dscp_map",
+        "QUEUE": "scheduler wred_profile",
+        "SCHEDULER": "type weight meter_type cir pir cbs pbs priority",
+        "WRED_PROFILE": f"ecn {_COLOURED}",
+        "BUFFER_POOL": "type mode size xoff percentage",
+        "BUFFER_PROFILE": "pool size dynamic_th static_th xon xoff xon_offset headroom_type "
+        "packet_discard_action",
+        "BUFFER_PG": "profile",
+        "BUFFER_QUEUE": "profile",
+        "PFC_WD": "action detection_time restoration_time POLL_INTERVAL pfc_stat_history",
+        "SWITCH_HASH": "ecmp_hash lag_hash ecmp_hash_algorithm lag_hash_algorithm",
+        "SWITCH_TRIMMING": "size dscp_value tc_value queue_index",
+    }.items()
+}
+_OLD_REFERENCE = re.compile(r"^\[[A-Z_]+\|(.+)\]$")
+_LISTS = {"ecmp_hash", "lag_hash", "adv_speeds", "adv_interface_types"}
+
+
+class ConfigDb:
+    def __init__(self, files: DeviceFiles, tables: dict[str, dict[str, Row]]) -> None:
+        self.files = files
+        self._tables = tables
+
+    def table(self, name: str) -> dict[str, Row]:
+        return self._tables.get(name, {})
+
+    def row(self, table: str, key: str) -> Row:
+        return self.table(table).get(key, {})
+
+    def place(self, *key: str) -> Place:
+        return Place(self.files.path(FILE), key=key)
+
+    def number(
+        self, table: str, key: str, field: str, lowest: int = 0, highest: int = 2**63
+    ) -> int | None:
+        """None when the field is absent or, after a complaint, unusable."""
+        text = self.row(table, key).get(field)
+        if text is None:
+            return None
+        try:
+            if re.fullmatch(r"-?[0-9]+", str(text)) and lowest <= int(text) <= highest:
+                return int(text)
+        except (ValueError, TypeError):
+            pass
+        self.bad_value(table, key, field)
+        return None
+
+    def choice(self, table: str, key: str, field: str, allowed: tuple[str, ...]) -> str | None:
+        text: str | None = self.row(table, key).get(field)
+        if text is None or text in allowed:
+            return text
+        self.bad_value(table, key, field)
+        return None
+
+    def bad_value(self, table: str, key: str, field: str) -> None:
+        value = quoted(str(self.row(table, key).get(field)))
+        message = f"{table} {key} has {field} {value}, which SONiC refuses"
+        place, port = self.place(table, key, field), key.partition("|")[0]
+        self.files.complain("syntax", place, message, "correct the value", port=port)
+
+    def follow(self, table: str, key: str, field: str, target: str) -> str | None:
+        """The name in a field that refers to a row of `target`, if that row exists."""
+        name = self.row(table, key).get(field)
+        if name is None or name == "NULL":
+            return None
+        if isinstance(name, str) and name in self.table(target):
+            return name
+        what = f"{target} entry {quoted(str(name))}"
+        consequence = f"SONiC cannot apply the {table} entries that name it"
+        self.files.undefined(
+            self.place(table, key, field), what, consequence, key.partition("|")[0]
+        )
+        return None
+
+
+def read_config_db(files: DeviceFiles) -> ConfigDb | None:
+    text = files.text(FILE)
+    if text is None:
+        return None
+    repeated: list[str] = []
+
+    def note_repeats(pairs: list[tuple[str, Any]]) -> Row:
+        row = dict(pairs)
+        if len(row) < len(pairs):
+            keys = [key for key, _ in pairs]
+            repeated.extend(key for key in row if keys.count(key) > 1)
+        return row
+
+    try:
+        document = json.loads(text, object_pairs_hook=note_repeats)
+        if not isinstance(document, dict):
+            raise ValueError("the top level must be an object of tables")
+    except (ValueError, RecursionError) as error:
+        place = Place(files.path(FILE), getattr(error, "lineno", None))
+        message = f"not valid JSON ({getattr(error, 'msg', error)}), so the switch cannot load it"
+        files.complain("syntax", place, message, "correct the JSON")
+        return None
+    db = ConfigDb(files, dict(_well_formed_tables(files, document)))
+    if document.get("PORT") != {} and "PORT" in document and not db.table("PORT"):
+        return None  # Without its ports, every other table would draw complaints too.
+    for key in repeated:
+        message = f"the key {quoted(key)} stands twice in one object, and only the last counts"
+        files.complain("syntax", db.place(key), message, "merge or remove one")
+    for table, fields in _FIELDS.items():
+        _check_fields(db, table, fields)
+    return db
+
+
+def _well_formed_tables(files: DeviceFiles, document: Row) -> Iterator[tuple[str, dict[str, Row]]]:
+    for name, table in document.items():
+        place = Place(files.path(FILE), key=(name,))
+        if not isinstance(table, dict) or not all(type(row) is dict for row in table.values()):
+            message = f"table {quoted(name)} is not an object of objects, so SONiC refuses it"
+            files.complain("syntax", place, message, "give each entry an object of fields")
+            continue
+        if name not in _FIELDS and not document.keys() >= _FIELDS.keys():
+            for meant in get_close_matches(name.upper(), _FIELDS.keys() - document.keys(), 1, 0.9):
+                message = f"SONiC has no table {quoted(name)}, so its settings never apply"
+                files.complain("syntax", place, message, f"did you mean {meant}?")
+        yield name, _in_current_form(name, table) if files.build.is_imported else table
+
+
+def _in_current_form(name: str, table: dict[str, Row]) -> dict[str, Row]:
+    """Older releases key one row by several ports, and write references as `[TABLE|name]`."""
+    if name not in _FIELDS:
+        return table
+    rows: dict[str, Row] = {}
+    for key, row in table.items():
+        ports, bar, rest = key.partition("|")
+        plain = {f: _OLD_REFERENCE.sub(r"\1", v) if type(v) is str else v for f, v in row.items()}
+        rows |= {port + bar + rest: plain for port in ports.split(",")}
+    return rows
+
+
+def _check_fields(db: ConfigDb, table: str, fields: frozenset[str]) -> None:
+    for key, row in db.table(table).items():
+        for field, value in list(row.items()):
+            if field in fields and (
+                type(value) is str or (field in _LISTS and type(value) is list)
+            ):
+                continue
+            place, port = db.place(table, key, field), key.partition("|")[0]
+            if field in fields:
+                message = f"{table} {field} is not a JSON string; such a file can load halfway"
+                db.files.complain("syntax", place, message, "put the value in quotes", port=port)
+                row[field] = str(value)
+            else:
+                db.files.not_understood(place, f"{table} {field}", port)

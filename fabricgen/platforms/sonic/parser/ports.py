@@ -1,0 +1,149 @@
+"""SONiC's ports, their addresses and their VRFs."""
+
+import re
+
+from fabricgen.intent.catalogue.hardware import SonicSku
+from fabricgen.ip import Prefix
+from fabricgen.network.model import Interface
+from fabricgen.network.parsing.files import quoted
+from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.platforms.sonic.parser.configdb import ConfigDb
+
+_DEFAULT_MTU = 9100
+_PORT_NAME = re.compile(r"Ethernet([0-9]{1,5})")
+_KEYED_BY_PORT = (
+    "BREAKOUT_CFG",
+    "BUFFER_PORT_EGRESS_PROFILE_LIST",
+    "BUFFER_PORT_INGRESS_PROFILE_LIST",
+    "PFC_WD",
+    "PORT_QOS_MAP",
+)
+_NOT_PORTS = ("GLOBAL", "global", "CPU")
+_LONGEST_INTERFACE_NAME = 15
+"""Linux's limit, since every port is a network device."""
+
+
+def read_ports(db: ConfigDb, sku: SonicSku | None, lanes_per_cage: int) -> dict[str, Interface]:
+    ports = {name: _port(db, name) for name in db.table("PORT")}
+    _check_lanes(db, ports, sku, lanes_per_cage)
+    _read_addresses(db, "INTERFACE", ports)
+    vlans = {name: _vlan(db, name) for name in db.table("VLAN")}
+    _read_addresses(db, "VLAN_INTERFACE", vlans)
+    for key in db.table("VLAN_MEMBER"):
+        vlan, _, member = key.partition("|")
+        if vlan in vlans and member in ports:
+            port = ports[member]
+            port.addresses, port.vrf = vlans[vlan].addresses, vlans[vlan].vrf
+            port.vlan = vlans[vlan].vlan
+    _check_port_references(db)
+    return ports
+
+
+def _vlan(db: ConfigDb, name: str) -> Interface:
+    match = re.fullmatch(r"Vlan([1-9][0-9]{0,3})", name)
+    if match is None or int(match[1]) > 4094:
+        message = "a VLAN's name is not one of Vlan1 to Vlan4094, so SONiC refuses the file"
+        fix = "if it is a tenant's, give that tenant an `id` of at most 1094"
+        db.files.complain("syntax", db.place("VLAN", name), message, fix, port=name)
+        return Interface(name)
+    vlan = int(match[1])
+    return Interface(name, vlan=db.number("VLAN", name, "vlanid", vlan, vlan))
+
+
+def _check_port_references(db: ConfigDb) -> None:
+    """These tables are read port by port, so an entry for a missing port would pass unseen."""
+    ports = db.table("PORT")
+    references = [(table, key, (key,)) for table in _KEYED_BY_PORT for key in db.table(table)] + [
+        ("CABLE_LENGTH", port, (key, port))
+        for key, row in db.table("CABLE_LENGTH").items()
+        for port in row
+    ]
+    for table, port, key in references:
+        if port not in ports and port not in _NOT_PORTS and not port.startswith("PortChannel"):
+            place = db.place(table, *key)
+            db.files.undefined(place, f"port {quoted(port)}", f"SONiC refuses {table}", port)
+
+
+def read_loopbacks(db: ConfigDb) -> dict[str, Interface]:
+    names = (key.partition("|")[0] for key in db.table("LOOPBACK_INTERFACE"))
+    loopbacks = {name: Interface(name) for name in names}
+    _read_addresses(db, "LOOPBACK_INTERFACE", loopbacks)
+    return loopbacks
+
+
+def _port(db: ConfigDb, name: str) -> Interface:
+    row = db.row("PORT", name)
+    if len(name) > _LONGEST_INTERFACE_NAME:
+        message = "a port's name is longer than Linux allows, so the port is never created"
+        db.files.complain("syntax", db.place("PORT", name), message, "correct the name")
+    for field in ("speed", "lanes"):
+        if field not in row:
+            message = f"a PORT entry has no {field}, so SONiC refuses the whole file"
+            db.files.complain("syntax", db.place("PORT", name), message, f"add {field}", port=name)
+    db.choice("PORT", name, "autoneg", ("on", "off"))
+    speed_mbps = db.number("PORT", name, "speed", 1000, 1_600_000)
+    return Interface(
+        name,
+        up=db.choice("PORT", name, "admin_status", ("up", "down")) == "up",
+        speed_gbps=speed_mbps // 1000 if speed_mbps else None,
+        lanes=row["lanes"].count(",") + 1 if "lanes" in row else None,
+        fec=db.choice("PORT", name, "fec", ("rs", "fc", "none", "auto")),
+        mtu=db.number("PORT", name, "mtu", 68, 9216) or _DEFAULT_MTU,
+    )
+
+
+def _check_lanes(
+    db: ConfigDb, ports: dict[str, Interface], sku: SonicSku | None, lanes_per_cage: int
+) -> None:
+    owners: dict[str, str] = {}
+    for name in ports:
+        if "lanes" not in (row := db.row("PORT", name)):
+            continue
+        lanes = row["lanes"].replace(" ", "").split(",")
+        first = _first_lane(name, sku, lanes_per_cage)
+        if first is not None and lanes != [str(first + lane) for lane in range(len(lanes))]:
+            assert sku is not None
+            message = f"{name} is wired to the lanes from {first} on {sku.hwsku}, not those listed"
+        elif first is None and (shared := next((n for n in lanes if n in owners), None)):
+            message = f"{name} shares lane {shared} with {owners[shared]}"
+        elif lanes[0] in owners:
+            name = owners[lanes[0]]
+            message = f"{name} takes the lanes of the next port too"
+        else:
+            owners |= dict.fromkeys(lanes, name)
+            continue
+        place = db.place("PORT", name, "lanes")
+        fix = "take the lanes from the SKU's port_config.ini"
+        db.files.complain("platform", place, f"{message}, so it cannot come up", fix, port=name)
+
+
+def _first_lane(name: str, sku: SonicSku | None, lanes_per_cage: int) -> int | None:
+    number = _PORT_NAME.fullmatch(name)
+    if sku is None or number is None:
+        return None
+    cage, offset = divmod(int(number[1]), lanes_per_cage)
+    return sku.first_lanes[cage] + offset if cage < len(sku.first_lanes) else None
+
+
+def _read_addresses(db: ConfigDb, table: str, interfaces: dict[str, Interface]) -> None:
+    rows = db.table(table)
+    for key, row in rows.items():
+        name, _, address = key.partition("|")
+        interface = interfaces.get(name)
+        if interface is None:
+            db.files.undefined(db.place(table, key), f"port {name}", "its address is lost", name)
+        elif not address:
+            interface.vrf = row.get("vrf_name") or DEFAULT_VRF
+            interface.link_local = row.get("ipv6_use_link_local_only") == "enable"
+            if interface.vrf != DEFAULT_VRF:
+                db.follow(table, key, "vrf_name", "VRF")
+        elif name not in rows:
+            message = f"{table} has an address for {name} but no bare key, so it is never applied"
+            db.files.complain(
+                "platform", db.place(table, key), message, f'add "{name}": {{}}', port=name
+            )
+        elif ":" not in address:
+            try:
+                interface.addresses += (Prefix.parse(address),)
+            except ValueError:
+                db.files.not_understood(db.place(table, key), key, name)

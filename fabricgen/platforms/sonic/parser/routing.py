@@ -1,0 +1,216 @@
+"""BGP that is kept in config_db.json, as the FRR lines that SONiC's daemons make of it."""
+
+from collections.abc import Iterator, Mapping
+
+from fabricgen.network.location import Place
+from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.platforms.sonic.parser.configdb import ConfigDb, Row
+
+Lines = Iterator[tuple[str, Place]]
+_STOCK_MAXIMUM_PATHS = 514
+"""bgpcfgd's, from the image's constants.yml."""
+_FAMILIES = {"ipv4_unicast": "ipv4 unicast", "l2vpn_evpn": "l2vpn evpn"}
+# Each field's line. `{}` takes its value; a line without one is a switch, set by "true".
+_PROCESS = {
+    "router_id": "bgp router-id {}",
+    "load_balance_mp_relax": "bgp bestpath as-path multipath-relax",
+    "default_ipv4_unicast": "bgp default ipv4-unicast",
+    "network_import_check": "bgp network import-check",
+    "ebgp_requires_policy": "bgp ebgp-requires-policy",
+}
+_FAMILY = {"max_ebgp_paths": "maximum-paths {}", "advertise-all-vni": "advertise-all-vni"}
+_PEER = {
+    "peer_group_name": "peer-group {}",
+    "asn": "remote-as {}",
+    "peer_type": "remote-as {}",
+    "auth_password": "password {}",
+    "passive_mode": "passive",
+}
+_PEER_FAMILY = {
+    "route_map_in": "route-map {} in",
+    "route_map_out": "route-map {} out",
+    "prefix_list_in": "prefix-list {} in",
+    "prefix_list_out": "prefix-list {} out",
+    "filter_list_in": "filter-list {} in",
+    "filter_list_out": "filter-list {} out",
+    "allow_as_in": "allowas-in",
+    "allow_as_count": "allowas-in {}",
+}
+_CLAUSE = {
+    "match_prefix_set": "match ip address prefix-list {}",
+    "match_as_path": "match as-path {}",
+    "match_community": "match community {}",
+    "set_local_pref": "set local-preference {}",
+    "set_med": "set metric {}",
+    "set_metric": "set metric {}",
+    "set_asn_list": "set as-path prepend {}",
+    "set_community_inline": "set community {}",
+}
+# Fields that change routes in ways which are not modelled. The rest are timers and the like.
+_NOT_MODELLED = frozenset(
+    """local_asn send_default_route as_override weight remove_private_as_enabled unsuppress_map_name
+    unchanged_as_path import_vrf route_download_filter default_shutdown graceful_shutdown confed_id
+    ignore_as_path_length policy as_set match_interface match_protocol match_next_hop_set match_tag
+    match_src_vrf match_neighbor match_med match_origin match_local_pref match_ext_community
+    call_route_map set_origin set_next_hop set_asn set_community_ref""".split()  # noqa: SIM905
+)
+
+
+def holds_bgp(db: ConfigDb) -> bool:
+    return bool(db.table("BGP_NEIGHBOR"))
+
+
+def routing_lines(db: ConfigDb) -> Lines:
+    uses_frrcfgd = db.row("DEVICE_METADATA", "localhost").get("frr_mgmt_framework_config") == "true"
+    if uses_frrcfgd:
+        yield from _policy(db)
+        for vrf in db.table("BGP_GLOBALS"):
+            yield from _instance(db, vrf)
+    elif db.table("BGP_GLOBALS"):
+        message = "only frrcfgd reads BGP_GLOBALS, and it is not switched on, so BGP stays unset"
+        fix = 'set frr_mgmt_framework_config to "true" in DEVICE_METADATA'
+        db.files.complain("platform", db.place("BGP_GLOBALS"), message, fix)
+    else:
+        yield from _stock_template(db)
+
+
+def _stock_template(db: ConfigDb) -> Lines:
+    """bgpcfgd announces Loopback0, the VLANs' subnets and static routes, but no routed port."""
+    metadata = db.row("DEVICE_METADATA", "localhost")
+    if "bgp_asn" not in metadata:
+        return
+    place = db.place("DEVICE_METADATA", "localhost", "bgp_asn")
+    yield f"router bgp {metadata['bgp_asn']}", place
+    yield "no bgp ebgp-requires-policy", place
+    yield "bgp bestpath as-path multipath-relax", place
+    yield f"maximum-paths {_STOCK_MAXIMUM_PATHS}", place
+    router_id = metadata.get("bgp_router_id")
+    for table in ("LOOPBACK_INTERFACE", "VLAN_INTERFACE"):
+        for key in db.table(table):
+            name, _, prefix = key.partition("|")
+            if "." in prefix and name.startswith(("Loopback0", "Vlan")):
+                yield f"network {prefix}", db.place(table, key)
+                router_id = router_id or (name == "Loopback0" and prefix.partition("/")[0])
+    if router_id:
+        yield f"bgp router-id {router_id}", db.place("LOOPBACK_INTERFACE")
+    if any(row.get("advertise") != "false" for row in db.table("STATIC_ROUTE").values()):
+        yield "redistribute static", db.place("STATIC_ROUTE")
+    for prefix, row in db.table("BGP_AGGREGATE_ADDRESS").items():
+        if "." in prefix:
+            only = " summary-only" * (row.get("summary-only") == "true")
+            yield f"aggregate-address {prefix}{only}", db.place("BGP_AGGREGATE_ADDRESS", prefix)
+    for key, row in db.table("BGP_NEIGHBOR").items():
+        peer, place = key.rpartition("|")[2], db.place("BGP_NEIGHBOR", key)
+        yield f"neighbor {peer} remote-as {row.get('asn')}", place
+        if metadata.get("type") == "ToRRouter":
+            yield f"neighbor {peer} allowas-in 1", place
+        if row.get("admin_status") == "down":
+            yield f"neighbor {peer} shutdown", place
+
+
+def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Row, Place]]:
+    for key, row in db.table(table).items():
+        first, *rest = key.split("|")
+        if first == vrf and rest:
+            yield rest, row, db.place(table, key)
+
+
+def _spelled(
+    db: ConfigDb, row: Row, lines: Mapping[str, str], place: Place, start: str = ""
+) -> Lines:
+    for field in sorted(row.keys() & _NOT_MODELLED):
+        if row[field] != "false":
+            db.files.not_understood(db.place(*place.key, field), f"{place.key[0]} {field}")
+    for field, line in lines.items():
+        if (value := row.get(field)) is None:
+            continue
+        text = (
+            " ".join(map(str, value)) if isinstance(value, list) else str(value).replace(",", " ")
+        )
+        if "{}" in line or value == "true":
+            yield start + line.format(text), db.place(*place.key, field)
+        elif lines is _PROCESS:
+            yield f"no {line}", db.place(*place.key, field)
+
+
+def _instance(db: ConfigDb, vrf: str) -> Lines:
+    row, place = dict(db.row("BGP_GLOBALS", vrf)), db.place("BGP_GLOBALS", vrf)
+    in_vrf = "" if vrf == DEFAULT_VRF else f" vrf {vrf}"
+    yield f"router bgp {row.pop('local_asn', None)}{in_vrf}", place
+    yield "no bgp ebgp-requires-policy", place
+    yield "no bgp default ipv4-unicast", place
+    yield from _spelled(db, row, _PROCESS, place)
+    for table in ("BGP_PEER_GROUP", "BGP_NEIGHBOR"):
+        for (name, *_), row, place in _rows(db, table, vrf):
+            if table == "BGP_PEER_GROUP":
+                yield f"neighbor {name} peer-group", place
+            elif name[:1].isalpha() and ":" not in name:
+                yield f"neighbor {name} interface", place
+            yield from _spelled(db, row, _PEER, place, f"neighbor {name} ")
+            if row.get("admin_status") in ("down", "false"):
+                yield f"neighbor {name} shutdown", place
+    for key, family in _FAMILIES.items():
+        yield f"address-family {family}", db.place("BGP_GLOBALS", vrf)
+        yield from _family(db, vrf, key)
+        yield "exit-address-family", db.place("BGP_GLOBALS", vrf)
+
+
+def _family(db: ConfigDb, vrf: str, family: str) -> Lines:
+    for key, row, place in _rows(db, "BGP_GLOBALS_AF", vrf):
+        yield from _spelled(db, row, _FAMILY, place) if key == [family] else ()
+    for table, word in (("NETWORK", "network"), ("AGGREGATE_ADDR", "aggregate-address")):
+        for key, row, place in _rows(db, f"BGP_GLOBALS_AF_{table}", vrf):
+            if key[0] == family:
+                yield from _spelled(db, row, {}, place)
+                yield (
+                    f"{word} {key[-1]}{' summary-only' * (row.get('summary_only') == 'true')}",
+                    place,
+                )
+    for key, row, place in _rows(db, "ROUTE_REDISTRIBUTE", vrf):
+        if f"{key[-1]}_unicast" == family:
+            line = f"redistribute {key[0]}"
+            filtered = list(_spelled(db, row, {"route_map": " route-map {}"}, place, line))
+            yield from filtered or [(line, place)]
+    for table in ("BGP_PEER_GROUP_AF", "BGP_NEIGHBOR_AF"):
+        for key, row, place in _rows(db, table, vrf):
+            if key[-1] == family:
+                if (status := row.get("admin_status")) is not None:
+                    yield (
+                        f"{'' if status in ('up', 'true') else 'no '}neighbor {key[0]} activate",
+                        place,
+                    )
+                yield from _spelled(db, row, _PEER_FAMILY, place, f"neighbor {key[0]} ")
+
+
+def _policy(db: ConfigDb) -> Lines:
+    for key, row in db.table("PREFIX").items():
+        parts, place = key.split("|"), db.place("PREFIX", key)
+        if len(parts) < 3:
+            db.files.not_understood(place, f"PREFIX {key}")
+        elif ":" not in parts[-2]:
+            shortest, _, longest = parts[-1].partition("..")
+            lengths = f" ge {shortest} le {longest}" if longest else ""
+            sequence = f" seq {parts[1]}" if len(parts) == 4 else ""
+            rule = f"{row.get('action', 'permit')} {parts[-2]}{lengths}"
+            yield f"ip prefix-list {parts[0]}{sequence} {rule}", place
+    for table, kind in (
+        ("AS_PATH_SET", "as-path access-list"),
+        ("COMMUNITY_SET", "community-list"),
+    ):
+        for name, row in db.table(table).items():
+            style = f" {str(row.get('set_type', 'standard')).lower()}" * (table == "COMMUNITY_SET")
+            members = row.get("as_path_set_member") or row.get("community_member") or []
+            members = members if isinstance(members, list) else str(members).split(",")
+            if str(row.get("match_action")).upper() == "ALL":
+                members = [" ".join(map(str, members))]
+            for member in members:
+                line = f"bgp {kind}{style} {name} {row.get('action', 'permit')} {member}"
+                yield line, db.place(table, name)
+    for key, row in db.table("ROUTE_MAP").items():
+        name, _, sequence = key.partition("|")
+        place = db.place("ROUTE_MAP", key)
+        yield (
+            f"route-map {name} {str(row.get('route_operation', 'permit')).lower()} {sequence}",
+            place,
+        )
+        yield from _spelled(db, row, _CLAUSE, place)

@@ -1,0 +1,188 @@
+"""A SONiC switch: config_db.json for ports and QoS, frr.conf for routing."""
+
+from fabricgen.intent.catalogue.hardware import SonicSku, SwitchModel
+from fabricgen.ip import Prefix, parse_ip
+from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.model import Router
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
+from fabricgen.platforms.frr.parser.config import FrrConfig
+from fabricgen.platforms.sonic.parser.buffers import Buffers
+from fabricgen.platforms.sonic.parser.configdb import ConfigDb, read_config_db
+from fabricgen.platforms.sonic.parser.ports import read_loopbacks, read_ports
+from fabricgen.platforms.sonic.parser.qos import QosReader, read_trimming
+from fabricgen.platforms.sonic.parser.routing import holds_bgp, routing_lines
+
+_KEYS = {
+    Topic.DEVICE: "DEVICE_METADATA localhost",
+    Topic.PORT: "PORT {}",
+    Topic.ADMIN_STATE: "PORT {} admin_status",
+    Topic.SPEED: "PORT {} speed",
+    Topic.BREAKOUT: "PORT {} lanes",
+    Topic.FEC: "PORT {} fec",
+    Topic.MTU: "PORT {} mtu",
+    Topic.ADDRESS: "INTERFACE {}",
+    Topic.LOOPBACK: "LOOPBACK_INTERFACE",
+    Topic.CABLE_LENGTH: "CABLE_LENGTH AZURE {}",
+    Topic.VRF: "INTERFACE {} vrf_name",
+    Topic.CLASSIFIER: "PORT_QOS_MAP {} dscp_to_tc_map",
+    Topic.QUEUE_MAP: "PORT_QOS_MAP {} tc_to_queue_map",
+    Topic.GROUP_MAP: "PORT_QOS_MAP {} tc_to_pg_map",
+    Topic.PFC: "PORT_QOS_MAP {} pfc_enable",
+    Topic.HEADROOM: "BUFFER_PG {}|{index}",
+    Topic.QUEUE_BUFFER: "BUFFER_QUEUE {}|{index}",
+    Topic.ECN: "QUEUE {}|{index}",
+    Topic.SCHEDULER: "QUEUE {}|{index}",
+    Topic.WATCHDOG: "PFC_WD {}",
+    Topic.POOLS: "BUFFER_POOL",
+    Topic.LOAD_BALANCING: "SWITCH_HASH GLOBAL",
+    Topic.TRIMMING: "SWITCH_TRIMMING GLOBAL",
+}
+_MODE_FIELD = "docker_routing_config_mode"
+_NOT_MODELLED = ("PORTCHANNEL_MEMBER", "VLAN_SUB_INTERFACE", "PBH_RULE", "FG_NHG_PREFIX")
+
+
+def parse_sonic(files: DeviceFiles) -> Router | None:
+    db = read_config_db(files)
+    in_tables = db is not None and _bgp_is_in_tables(db)
+    frr_text = "" if in_tables else files.text("frr.conf")
+    if db is None or frr_text is None:
+        return None
+    model = files.boxes[0].switch
+    assert model is not None
+    sku = _sku(db, model)
+    places = Places(db.place(), {topic: db.place(*key.split()) for topic, key in _KEYS.items()})
+    for topic in (Topic.BGP, Topic.ROUTER_ID, Topic.MULTIPATH, Topic.VNI):
+        places.patterns[topic] = (
+            db.place("BGP_NEIGHBOR") if in_tables else Place(files.path("frr.conf"))
+        )
+    buffers = Buffers(db, sku)
+    hashed = db.row("SWITCH_HASH", "GLOBAL").get("ecmp_hash")
+    router = Router(
+        files.name,
+        "sonic",
+        places,
+        hostname=db.row("DEVICE_METADATA", "localhost").get("hostname"),
+        interfaces=read_ports(db, None if "cages" in model.assumed else sku, model.lanes_per_cage),
+        loopbacks=read_loopbacks(db),
+        static_routes=_static_routes(db),
+        pools=tuple(buffers.pools.values()),
+        hashes_source_port=hashed is None or "L4_SRC_PORT" in hashed,
+        trimming=read_trimming(db),
+    )
+    qos = QosReader(db, buffers)
+    for port in router.interfaces.values():
+        if port.up:
+            port.qos = qos.port_qos(port)
+    frr = FrrConfig(files, router)
+    if in_tables:
+        frr.read_lines(routing_lines(db))
+    else:
+        frr.read(frr_text)
+        _check_routing_mode(db)
+    _check_services(db)
+    _refuse_what_is_not_modelled(db)
+    _read_vxlan(db, frr, router)
+    return router
+
+
+def _sku(db: ConfigDb, model: SwitchModel) -> SonicSku | None:
+    metadata = db.row("DEVICE_METADATA", "localhost")
+    sku = next((sku for sku in model.sonic if sku.hwsku == metadata.get("hwsku")), None)
+    if sku is None or metadata.get("platform", sku.platform) != sku.platform:
+        message = f"hwsku and platform are not those of the planned {model.id}, so ports may differ"
+        known = ", ".join(sku.hwsku for sku in model.sonic)
+        fix = f"use one of {known}, or add the SKU to your catalogue"
+        db.files.complain(
+            "platform", db.place("DEVICE_METADATA", "localhost", "hwsku"), message, fix
+        )
+    return sku
+
+
+def _bgp_is_in_tables(db: ConfigDb) -> bool:
+    """Outside the split modes, SONiC writes FRR's config itself at every start."""
+    files, mode = db.files, str(db.row("DEVICE_METADATA", "localhost").get(_MODE_FIELD))
+    has_file = files.path("frr.conf") in files.build.manifest.files
+    if files.build.is_imported and not has_file:
+        return files.optional_text("frr.conf") is None
+    return holds_bgp(db) and not mode.startswith("split")
+
+
+def _check_routing_mode(db: ConfigDb) -> None:
+    field = _MODE_FIELD
+    # In `split`, the daemons keep a file each, which `show running-config` prints as one.
+    kept = ("split-unified", "split") if db.files.build.is_imported else ("split-unified",)
+    if db.row("DEVICE_METADATA", "localhost").get(field) not in kept:
+        message = "in this routing mode SONiC deletes or overwrites frr.conf when BGP starts"
+        place = db.place("DEVICE_METADATA", "localhost", field)
+        db.files.complain("platform", place, message, f'set {field} to "split-unified"')
+
+
+def _check_services(db: ConfigDb) -> None:
+    for service in ("bgp", "swss", "syncd"):
+        if "disabled" in str(db.row("FEATURE", service).get("state")):
+            message = f"the {service} service is disabled, so the switch routes nothing"
+            db.files.complain(
+                "platform", db.place("FEATURE", service, "state"), message, "enable it"
+            )
+
+
+def _refuse_what_is_not_modelled(db: ConfigDb) -> None:
+    for table in _NOT_MODELLED:
+        if db.table(table):
+            db.files.not_understood(db.place(table), table)
+    for key, rule in db.table("ACL_RULE").items():
+        acl = db.row("ACL_TABLE", key.partition("|")[0])
+        drops = str(rule.get("PACKET_ACTION")).upper() == "DROP"
+        if drops and str(acl.get("type")).upper() != "CTRLPLANE" and acl.get("ports"):
+            message = f"ACL rule {key} drops packets on data ports, and ACLs are not modelled"
+            fix = "make sure that it spares GPU traffic and BGP, then waive this finding"
+            db.files.complain("syntax", db.place("ACL_RULE", key), message, fix)
+
+
+def _static_routes(db: ConfigDb) -> list[StaticRoute]:
+    routes = []
+    for key, row in db.table("STATIC_ROUTE").items():
+        vrf, _, prefix = key.rpartition("|")
+        place = db.place("STATIC_ROUTE", key)
+        if ":" in prefix:
+            continue
+        try:
+            discards = "true" in str(row.get("blackhole"))
+            gateways = [None] if discards else [*map(parse_ip, str(row.get("nexthop")).split(","))]
+            network = Prefix.parse(prefix).network
+            routes += [StaticRoute(network, place, via, vrf or DEFAULT_VRF) for via in gateways]
+        except ValueError:
+            db.files.not_understood(place, f"STATIC_ROUTE {key}")
+    return routes
+
+
+def _read_vxlan(db: ConfigDb, frr: FrrConfig, router: Router) -> None:
+    """A VRF reaches the overlay only when both files agree on every piece of its VNI."""
+    for name in db.table("VXLAN_EVPN_NVO"):
+        if tunnel := db.follow("VXLAN_EVPN_NVO", name, "source_vtep", "VXLAN_TUNNEL"):
+            try:
+                router.vtep = parse_ip(str(db.row("VXLAN_TUNNEL", tunnel).get("src_ip")))
+            except ValueError:
+                db.bad_value("VXLAN_TUNNEL", tunnel, "src_ip")
+    carriers = {
+        (db.row("VLAN_INTERFACE", vlan).get("vrf_name"), db.number("VXLAN_TUNNEL_MAP", key, "vni"))
+        for key in db.table("VXLAN_TUNNEL_MAP")
+        if (vlan := db.follow("VXLAN_TUNNEL_MAP", key, "vlan", "VLAN"))
+    }
+    default = frr.bgp_blocks.get(DEFAULT_VRF)
+    for vrf in db.table("VRF"):
+        vni = db.number("VRF", vrf, "vni", 0, 2**24 - 1)
+        if not vni:
+            continue
+        needs = {
+            "a VXLAN_EVPN_NVO entry": router.vtep is not None,
+            "a VXLAN_TUNNEL_MAP entry for a VLAN interface in it": (vrf, vni) in carriers,
+            f"`vni {vni}` in frr.conf": frr.vnis.get(vrf) == vni,
+            "`advertise-all-vni` in frr.conf": bool(default and default.advertises_all_vnis),
+        }
+        if missing := [piece for piece, present in needs.items() if not present]:
+            message = f"{vrf} has VNI {vni} but lacks {missing[0]}, so its servers are cut off"
+            db.files.complain("platform", db.place("VRF", vrf), message, f"add {missing[0]}")
+        else:
+            router.vnis[vrf] = vni

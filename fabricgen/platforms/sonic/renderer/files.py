@@ -1,0 +1,137 @@
+"""The two files of each SONiC switch."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from fabricgen.intent.catalogue.hardware import SonicSku, Table
+from fabricgen.intent.schema.settings import Settings
+from fabricgen.ip import format_ip
+from fabricgen.platforms.sonic.renderer.ports import port_tables, resplit_is_unconfirmed, sku_of
+from fabricgen.platforms.sonic.renderer.qos import qos_tables
+from fabricgen.render.bgp import bgp_plan, local_tenants, port_tenant
+from fabricgen.render.templating import Templates
+from fabricgen.topology.model import Device, Role, Tenant, Topology
+
+_HASH_FIELDS = ["SRC_IP", "DST_IP", "IP_PROTOCOL", "L4_SRC_PORT", "L4_DST_PORT", "IN_PORT"]
+_TUNNEL = "vtep"
+
+
+def vrf_name(tenant: Tenant) -> str:
+    return f"Vrf{tenant.name}"
+
+
+def render_sonic(
+    topology: Topology, switches: list[Device], templates: Templates
+) -> Iterator[tuple[str, str]]:
+    for switch in switches:
+        settings = topology.settings(switch)
+        sku = sku_of(topology, switch)
+        config_db = _config_db(topology, switch, sku, settings)
+        yield f"configs/{switch.name}/config_db.json", _dump(config_db)
+        frr_conf = templates.render(
+            "frr/frr.conf.j2",
+            device=switch,
+            intent=topology.intent,
+            settings=settings,
+            bgp=bgp_plan(topology, switch),
+            vrf_name=vrf_name,
+            unconfirmed_resplit=sku.hwsku if resplit_is_unconfirmed(switch, sku) else None,
+        )
+        yield f"configs/{switch.name}/frr.conf", frr_conf
+
+
+def _config_db(
+    topology: Topology, switch: Device, sku: SonicSku, settings: Settings
+) -> dict[str, Table]:
+    return {
+        "DEVICE_METADATA": {"localhost": _metadata(switch, sku)},
+        **_system_tables(switch, settings),
+        **port_tables(topology, switch, sku, settings.mtu),
+        **_interface_tables(topology, switch),
+        **_tenant_tables(topology, switch),
+        **qos_tables(topology, switch, sku, settings),
+    }
+
+
+def _dump(tables: dict[str, Table]) -> str:
+    """One entry a line, which keeps diffs short. SONiC refuses an empty table."""
+    hash_table: Mapping[str, object] = {"GLOBAL": {"ecmp_hash": _HASH_FIELDS}}
+    # One call a table is three times as fast as one an entry. Entries are flat and JSON escapes
+    # control characters, so a NUL after a brace can only be the separator between two entries.
+    encode = json.JSONEncoder(separators=(",\0", ": "), check_circular=False).encode
+    blocks = []
+    for name, table in {**tables, "SWITCH_HASH": hash_table}.items():
+        if table:
+            rows = encode(table)[1:-1].replace("},\0", "},\n    ").replace("\0", " ")
+            blocks.append(f'  "{name}": {{\n    {rows}\n  }}')
+    return "{\n" + ",\n".join(blocks) + "\n}\n"
+
+
+def _metadata(switch: Device, sku: SonicSku) -> dict[str, str]:
+    metadata = {
+        "hostname": switch.name,
+        "hwsku": sku.hwsku,
+        "platform": sku.platform,
+        "type": "BackEndToRRouter" if switch.role is Role.LEAF else "BackEndLeafRouter",
+        "bgp_asn": str(switch.asn),
+        "buffer_model": "traditional",
+        "docker_routing_config_mode": "split-unified",
+        "default_pfcwd_status": "enable",
+        "synchronous_mode": "enable",
+    }
+    return metadata | ({"mac": switch.mac} if switch.mac else {})
+
+
+def _system_tables(switch: Device, settings: Settings) -> dict[str, Table]:
+    system = settings.system
+    in_vrf = {"vrf": "mgmt"} if system.management_vrf else {}
+    tables: dict[str, Table] = {
+        "NTP_SERVER": {server: {} for server in system.ntp},
+        "DNS_NAMESERVER": {str(server): {} for server in system.dns},
+        "SYSLOG_SERVER": {str(server): in_vrf for server in system.syslog},
+    }
+    if system.management_vrf:
+        tables["MGMT_VRF_CONFIG"] = {"vrf_global": {"mgmtVrfEnabled": "true"}}
+        tables["NTP"] = {"global": in_vrf} if system.ntp else {}
+    if switch.management_interface:
+        gateway = switch.management_gateway
+        tables["MGMT_PORT"] = {"eth0": {"alias": "eth0", "admin_status": "up"}}
+        tables["MGMT_INTERFACE"] = {
+            f"eth0|{switch.management_interface}": {}
+            if gateway is None
+            else {"gwaddr": format_ip(gateway)}
+        }
+    return tables
+
+
+def _interface_tables(topology: Topology, switch: Device) -> dict[str, Table]:
+    assert switch.loopback is not None
+    interfaces: Table = {}
+    for port in switch.ports.values():
+        tenant = port_tenant(topology, port)
+        interfaces[port.name] = {"vrf_name": vrf_name(tenant)} if tenant else {}
+        if port.address:
+            interfaces[f"{port.name}|{port.address}"] = {}
+        else:
+            interfaces[port.name]["ipv6_use_link_local_only"] = "enable"
+    loopback = f"Loopback0|{format_ip(switch.loopback)}/32"
+    return {"LOOPBACK_INTERFACE": {"Loopback0": {}, loopback: {}}, "INTERFACE": interfaces}
+
+
+def _tenant_tables(topology: Topology, switch: Device) -> dict[str, Table]:
+    """One layer-3 VNI a tenant; SONiC reaches it through a VLAN that has no ports."""
+    tenants = local_tenants(topology, switch)
+    if not tenants:
+        return {}
+    assert switch.loopback is not None
+    return {
+        "VRF": {vrf_name(t): {"vni": str(t.vni)} for t in tenants},
+        "VLAN": {f"Vlan{t.vlan}": {"vlanid": str(t.vlan)} for t in tenants},
+        "VLAN_INTERFACE": {f"Vlan{t.vlan}": {"vrf_name": vrf_name(t)} for t in tenants},
+        "VXLAN_TUNNEL": {_TUNNEL: {"src_ip": format_ip(switch.loopback)}},
+        "VXLAN_EVPN_NVO": {"nvo": {"source_vtep": _TUNNEL}},
+        "VXLAN_TUNNEL_MAP": {
+            f"{_TUNNEL}|map_{t.vni}_Vlan{t.vlan}": {"vlan": f"Vlan{t.vlan}", "vni": str(t.vni)}
+            for t in tenants
+        },
+    }

@@ -1,0 +1,1 @@
+"""The files of a build that no device takes: for installers, buyers and other tools."""

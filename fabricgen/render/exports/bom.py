@@ -1,0 +1,21 @@
+"""bom.csv. Its price columns appear only when the intent gives prices."""
+
+from collections.abc import Iterator
+
+from fabricgen.formats.csvcells import csv_text
+from fabricgen.topology.model import Topology
+from fabricgen.topology.physical.bom import bill_of_materials
+
+
+def render_bom(topology: Topology) -> Iterator[tuple[str, str]]:
+    materials = topology.intent.materials
+    header = "part,category,description,quantity,spares,unit_power_w,power_w"
+    rows = []
+    for part in bill_of_materials(topology):
+        row: list[object] = [part.id, part.category, part.description, part.quantity, part.spares]
+        row += [part.unit_power_w, part.power_w]
+        if materials.prices:
+            priced = (f"{part.unit_price:.2f}", f"{part.cost:.2f}") if part.cost is not None else ()
+            row += [*priced, materials.currency.upper()] if priced else ["", "", ""]
+        rows.append(row)
+    yield "bom.csv", csv_text(header + ",unit_price,cost,currency" * bool(materials.prices), rows)

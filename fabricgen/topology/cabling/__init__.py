@@ -1,0 +1,1 @@
+"""Which port is cabled to which."""

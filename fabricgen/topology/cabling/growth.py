@@ -1,0 +1,157 @@
+"""Add servers to a described fabric: on free leaf ports, then on copies of its last leaves."""
+
+from collections import Counter
+from itertools import count
+
+from fabricgen.errors import InputError
+from fabricgen.intent.catalogue.lookup import entry
+from fabricgen.intent.equipment import host_mode
+from fabricgen.topology.cabling.portnames import nic_names, switch_port
+from fabricgen.topology.cabling.wiring import connect, sort_ports
+from fabricgen.topology.model import Device, Port, Role, Topology
+from fabricgen.topology.sizing.slots import planned_name
+
+_Pattern = dict[tuple[int, int], Device]
+"""The leaf of each rail and plane, for the servers of one group."""
+
+
+class Growth:
+    def __init__(self, topology: Topology) -> None:
+        self._topology, self._intent = topology, topology.intent
+        self.added: list[Device] = []
+        """In the order of their adding, which further growth only extends."""
+        self._counts = Counter(device.role for device in topology.devices.values())
+        self._taken = {name.lower() for name in topology.devices}
+        self._servers = [host for host in topology.hosts() if host.role is Role.SERVER]
+        self._gpus = sum(topology.server_models[server.model].gpus for server in self._servers)
+
+    def grow(self) -> None:
+        topology, intent = self._topology, self._intent
+        model = entry(intent.hardware.servers, intent.server)
+        wanted, odd = divmod(intent.gpus - self._gpus, model.gpus)
+        if wanted < 0 or odd:
+            cause = f"gpus is {intent.gpus:,}, but the inventory lists servers with {self._gpus:,}"
+            fix = f"use {self._gpus}, or more in whole servers; list absent ones under `left_out`"
+            raise InputError(intent.problem(cause, fix, "gpus"))
+        if not wanted:
+            return
+        topology.server_models[model.id] = model
+        topology.nic_models[intent.nic] = entry(intent.hardware.nics, intent.nic)
+        patterns = self._patterns(model.gpus * intent.fabric.planes)
+        position = 0
+        while self._gpus < intent.gpus:
+            if position == len(patterns):
+                patterns.append(self._copy_of(patterns[-1]))
+                if not self._has_room(patterns[-1]):
+                    raise self._full("a copy of its last leaves could not hold a server")
+            if self._has_room(patterns[position]):
+                self._add_server(patterns[position])
+                self._gpus += model.gpus
+            else:
+                position += 1
+
+    def _patterns(self, links: int) -> list[_Pattern]:
+        votes: dict[int, dict[tuple[int, int], Counter[str]]] = {}
+        for server in self._servers:
+            for port in server.ports.values():
+                nics = votes.setdefault(server.group, {})
+                nics.setdefault((port.rail or 0, port.plane), Counter())[port.peer.device] += 1
+        devices = self._topology.devices
+        patterns = [
+            {nic: devices[leaves.most_common(1)[0][0]] for nic, leaves in sorted(nics.items())}
+            for _, nics in sorted(votes.items())
+            if len(nics) == links
+        ]
+        if not patterns:
+            raise self._full("no group of servers shows where every NIC of a new one would go")
+        return patterns
+
+    def _host_mode(self, leaf: Device) -> tuple[int, int]:
+        intent, topology = self._intent, self._topology
+        model, nic = topology.switch_models[leaf.model], topology.nic_models[intent.nic]
+        if (mode := host_mode(intent, model, leaf.os, intent.fabric.planes, nic)) is None:
+            raise self._full(f"the NIC {nic.id} does not fit {leaf.name}")
+        return mode
+
+    def _has_room(self, pattern: _Pattern) -> bool:
+        for leaf, links in Counter(pattern.values()).items():
+            gbps, split = self._host_mode(leaf)
+            ports = leaf.ports.values()
+            up_gbps = sum(port.speed_gbps for port in ports if port.cable.a is port)
+            down_gbps = sum(port.speed_gbps for port in ports) - up_gbps + links * gbps
+            blocked = up_gbps and down_gbps > up_gbps * self._intent.fabric.oversubscription
+            if blocked or len(self._free_positions(leaf, split)) < links:
+                return False
+        return True
+
+    def _free_positions(self, switch: Device, split: int) -> list[int]:
+        ports = switch.ports.values()
+        other_splits = {port.cage - 1 for port in ports if port.split != split}
+        used = {(port.cage - 1) * split + port.subport for port in ports if port.split == split}
+        places = range(self._topology.switch_models[switch.model].cages * split)
+        return [
+            place for place in places if place not in used and place // split not in other_splits
+        ]
+
+    def _free_port(self, switch: Device, gbps: int, split: int) -> Port:
+        model = self._topology.switch_models[switch.model]
+        for position in self._free_positions(switch, split):
+            if (port := switch_port(switch, model, position, split, gbps)).name not in switch.ports:
+                return port
+        raise self._full(f"{switch.name} has no free port")
+
+    def _add(self, device: Device, key: str) -> Device:
+        device.index = self._counts[device.role]
+        self._counts[device.role] += 1
+        for number in count(device.index + 1):
+            previous, device.name = device.name, planned_name(self._intent, key, number, device)
+            if device.name.lower() not in self._taken:
+                break
+            if device.name == previous:
+                cause = f"duplicate name {device.name!r}: another device has it"
+                raise InputError(self._intent.problem(cause, "put {n} in the pattern", "naming"))
+        self._taken.add(device.name.lower())
+        self._topology.devices[device.name] = device
+        self.added.append(device)
+        return device
+
+    def _add_server(self, pattern: _Pattern) -> None:
+        intent, topology, first = self._intent, self._topology, next(iter(pattern.values()))
+        server = Device("", Role.SERVER, intent.server, "linux", 0, nic=intent.nic)
+        server.group, server.pod = first.group, first.pod
+        self._add(server, "server")
+        model, nic = topology.server_models[intent.server], topology.nic_models[intent.nic]
+        planes, infiniband = intent.fabric.planes, not intent.fabric.is_ethernet
+        for (rail, plane), leaf in pattern.items():
+            gbps, split = self._host_mode(leaf)
+            name, rdma = nic_names(model, nic, rail, plane, planes, infiniband)
+            port = Port(server.name, name, gbps, rail + 1, planes, plane, None, rail, plane, rdma)
+            topology.cables.append(connect(server, port, leaf, self._free_port(leaf, gbps, split)))
+            sort_ports(leaf)
+
+    def _copy_of(self, pattern: _Pattern) -> _Pattern:
+        topology, copies = self._topology, {}
+        group = 1 + max(device.group for device in topology.devices.values())
+        for leaf in dict.fromkeys(pattern.values()):
+            uplinks = [port for port in leaf.ports.values() if port.cable.a is port]
+            if not uplinks:
+                raise self._full(f"{leaf.name} is full, and there are no spines for more leaves")
+            copy = Device("", leaf.role, leaf.model, leaf.os, 0, split=leaf.split, plane=leaf.plane)
+            copy.pod, copy.group, copy.rail, copy.cluster = leaf.pod, group, leaf.rail, leaf.cluster
+            copies[leaf] = self._add(copy, "leaf")
+            model = topology.switch_models[leaf.model]
+            for old in uplinks:
+                upper, position = (
+                    topology.peer_device(old),
+                    (old.cage - 1) * old.split + old.subport,
+                )
+                a = switch_port(copy, model, position, old.split, old.speed_gbps)
+                b = self._free_port(upper, old.speed_gbps, old.peer.split)
+                topology.cables.append(connect(copy, a, upper, b))
+                sort_ports(upper)
+        return {nic: copies[leaf] for nic, leaf in pattern.items()}
+
+    def _full(self, reason: str) -> InputError:
+        cause = f"this fabric cannot grow past {self._gpus:,} GPUs: {reason}"
+        fix = f"use `gpus: {self._gpus}`, allow more oversubscription, or list new switches"
+        return InputError(self._intent.problem(cause, fix, "gpus"))

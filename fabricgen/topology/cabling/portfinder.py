@@ -1,0 +1,157 @@
+"""From a port's name in the inventory to its place on the box."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fabricgen.errors import InputError, Problem
+from fabricgen.intent.inventory.records import CableRecord, PortRecord
+from fabricgen.intent.links import port_mode
+from fabricgen.intent.validate import did_you_mean
+from fabricgen.ordering import natural_key
+from fabricgen.topology.cabling.portnames import nic_names, switch_port
+from fabricgen.topology.model import Device, Port, Role, Topology
+
+_SPLITS = (1, 2, 4, 8)
+_NUMBERED_NIC = re.compile(r"(?:rail|nic)([0-9]{1,2})(?:p[0-9])?")
+_WHOLE_CAGE = re.compile(r"ethernet[0-9]+")
+"""EOS may leave the lane off a cage that is not split."""
+
+
+class PortFinder:
+    def __init__(self, topology: Topology) -> None:
+        self._topology = topology
+        ports = topology.intent.inventory.ports
+        self._records = {(record.device.lower(), record.port.lower()): record for record in ports}
+        self._positions: dict[tuple[object, ...], dict[str, int]] = {}
+        self._cables: dict[Port, CableRecord] = {}
+
+    def _record(self, device: Device, name: str) -> PortRecord | None:
+        return self._records.get((device.name.lower(), name.lower()))
+
+    def is_declared(self, host: Device, name: str) -> bool:
+        """Whether an interface that the design lacks is meant, and not a typo."""
+        record = self._record(host, name)
+        return self._topology.intent.inventory.complete or bool(record and record.rail is not None)
+
+    def port(
+        self,
+        cable: CableRecord,
+        device: Device,
+        name: str,
+        gbps: int,
+        far: Device,
+        old: Port | None,
+    ) -> Port:
+        """A new, uncabled port. It takes over from `old`, the planned one of that name."""
+        if old:
+            port = Port(device.name, old.name, gbps, old.cage, old.split, old.subport, old.address)
+            port.rail, port.plane, port.rdma_device = old.rail, old.plane, old.rdma_device
+        elif device.is_host:
+            port = Port(device.name, name, gbps, cage=0, plane=far.plane)
+        else:
+            port = self._switch_port(cable, device, name, gbps, far)
+        self._cables[port] = cable
+        if device.is_switch:
+            most = self._topology.switch_models[device.model].cage_gbps // port.split
+        else:
+            most = self._topology.nic_models[device.nic or ""].speed_gbps
+        if gbps > most:
+            cause = f"{device.name} {port.name} runs at up to {most}G, not {gbps}G"
+            raise InputError(cable.problem(cause, "correct the speed, the port or the hardware"))
+        return port
+
+    def _switch_port(
+        self, cable: CableRecord, switch: Device, name: str, gbps: int, far: Device
+    ) -> Port:
+        model, record = self._topology.switch_models[switch.model], self._record(switch, name)
+        lane_gbps = self._topology.nic_models[far.nic].lane_gbps if far.nic else model.lane_gbps
+        mode = port_mode(model, switch.os, gbps, lane_gbps)
+        usual = (record and record.split) or (mode.split if mode else 1)
+        if record and record.cage:
+            if record.cage > model.cages + model.fabric_cages or (record.subport or 0) >= usual:
+                cause = f"{model.id} has no port {record.subport or 0} in cage {record.cage}"
+                raise InputError(record.problem(cause, "correct `cage`, `subport` or `split`"))
+            return Port(switch.name, name, gbps, record.cage, usual, record.subport or 0)
+        whole = _WHOLE_CAGE.fullmatch(name.lower())
+        if whole and (port := self._named(switch, f"{name}/1", gbps, 1)):
+            port.name = name.capitalize()
+            return port
+        for split in [usual] if record and record.split else [usual, *_SPLITS]:
+            if port := self._named(switch, name, gbps, split):
+                return port
+        fix = did_you_mean(name, self._names(switch, gbps, usual))
+        cause = f"{switch.name} ({model.id}, {switch.os}) has no port {name!r}"
+        raise InputError(cable.problem(cause, f"{fix} Or give the port's `cage` under `ports`"))
+
+    def _named(self, switch: Device, name: str, gbps: int, split: int) -> Port | None:
+        key = (switch.os, switch.model, split, gbps, switch.cluster and switch.name)
+        if key not in self._positions:
+            names = self._names(switch, gbps, split)
+            self._positions[key] = {known.lower(): place for place, known in enumerate(names)}
+        position = self._positions[key].get(name.lower())
+        model = self._topology.switch_models[switch.model]
+        return None if position is None else switch_port(switch, model, position, split, gbps)
+
+    def _names(self, switch: Device, gbps: int, split: int) -> list[str]:
+        model = self._topology.switch_models[switch.model]
+        count = model.cages * split + model.fabric_cages * (split == 1)
+        places = range(0 if model.lanes_per_cage % split else count)
+        return [switch_port(switch, model, place, split, gbps).name for place in places]
+
+    def settle_cages(self, device: Device) -> Iterator[Problem]:
+        """Once all of a device's cables are known: the ports of a cage must agree on its split."""
+        if device.is_host:
+            yield from self._number_nics(device)
+            return
+        cages = defaultdict(list)
+        for port in device.ports.values():
+            cages[port.cage].append(port)
+        for cage, ports in cages.items():
+            split = max(port.split for port in ports)
+            for port in ports:
+                if port.split < split and (
+                    finer := self._named(device, port.name, port.speed_gbps, split)
+                ):
+                    port.split, port.subport = split, finer.subport
+            most = self._topology.switch_models[device.model].cage_gbps // split
+            fits = all(port.split == split and port.speed_gbps <= most for port in ports)
+            if not fits or len({port.subport for port in ports}) < len(ports):
+                listed = " and ".join(f"{port.name} at {port.speed_gbps}G" for port in ports)
+                record = next(self._cables[port] for port in ports if port in self._cables)
+                cause = f"cage {cage} of {device.name} cannot hold {listed}"
+                yield record.problem(cause, "correct a port or a speed")
+
+    def _number_nics(self, host: Device) -> Iterator[Problem]:
+        """A NIC's place is stated, or follows from its name, or else from the order of names."""
+        topology, planes = self._topology, self._topology.intent.fabric.planes
+        server, nic = topology.server_models[host.model], topology.nic_models[host.nic or ""]
+        new = sorted(
+            (p for p in host.ports.values() if not p.cage), key=lambda p: natural_key(p.name)
+        )
+        known = {
+            name: position
+            for position, port in enumerate(server.ports)
+            for name in (port.interface, port.infiniband_interface, port.rdma_device)
+        }
+        for port in new:
+            record, numbered = self._record(host, port.name), _NUMBERED_NIC.fullmatch(port.name)
+            position = int(numbered[1]) if numbered else known.get(port.name, -1)
+            port.cage = 1 + (record.rail if record and record.rail is not None else position)
+        for port in new:
+            siblings = [p for p in host.ports.values() if p is not port and p.plane == port.plane]
+            taken = {sibling.cage for sibling in siblings}
+            port.cage = port.cage or min(set(range(1, len(taken) + 2)) - taken)
+            if host.role is Role.SERVER and port.cage > server.gpus:
+                cause = f"{host.name} has {server.gpus} GPUs, so none is left for {port.name}"
+                yield self._cables[port].problem(cause, "give its `rail`, or leave its cable out")
+                return
+            port.rail = port.cage - 1 if host.role is Role.SERVER else None
+            port.split, port.subport = planes, port.plane
+            model = server if host.role is Role.SERVER else server.model_copy(update={"ports": ()})
+            port.rdma_device = nic_names(model, nic, port.cage - 1, port.plane, planes, False)[1]
+        for cage in {port.cage for port in new}:
+            shared = [port for port in host.ports.values() if port.cage == cage]
+            if len({port.subport for port in shared}) < len(shared):
+                for subport, port in enumerate(shared):
+                    port.split, port.subport = len(shared), subport

@@ -1,0 +1,109 @@
+"""What the intent says about single devices: left out, drained or overridden."""
+
+from collections.abc import Iterable, Iterator
+
+from fabricgen.errors import Problem
+from fabricgen.intent.names import expand_names
+from fabricgen.intent.schema.settings import Qos
+from fabricgen.phrases import some_of
+from fabricgen.topology.facts import Names
+from fabricgen.topology.model import Device, Role, Topology
+
+MANAGERS = 2
+_MOST_PROBLEMS = 20
+
+
+def named(names: Names, key: str, texts: Iterable[str], problems: list[Problem]) -> list[str]:
+    """The devices that these names and ranges stand for, built yet or not."""
+    found: list[str] = []
+    for text in texts:
+        if len(problems) >= _MOST_PROBLEMS:  # Each takes a search for the name that was meant.
+            break
+        try:
+            for name in expand_names(text):
+                if (known := names.find(name)) is None:
+                    cause = f"{key.partition('.')[0]}: the design has no device {name!r}"
+                    problems.append(names.intent.problem(cause, names.fix(name), key))
+                    break
+                found.append(known)
+        except ValueError as error:
+            problems.append(names.intent.problem(str(error), "write it like gpu[001-016]", key))
+    return found
+
+
+def leave_out(topology: Topology, names: Names) -> Iterator[Problem]:
+    intent, problems = topology.intent, list[Problem]()
+    absent = set(named(names, "left_out", intent.left_out, problems)) & set(topology.devices)
+    yield from problems
+    for name in sorted(absent):
+        if not topology.devices[name].is_host:
+            yield intent.problem(
+                f"{name} is not a host", "list switches under `drained`", "left_out"
+            )
+            return
+        for port in topology.devices.pop(name).ports.values():
+            del topology.peer_device(port).ports[port.peer.name]
+    if absent:
+        topology.cables = [cable for cable in topology.cables if cable.a.device not in absent]
+        if not any(host.role is Role.SERVER for host in topology.hosts()):
+            yield intent.problem("every GPU server is left out", "keep at least one", "left_out")
+
+
+def drain(topology: Topology, names: Names) -> Iterator[Problem]:
+    intent, problems = topology.intent, list[Problem]()
+    drained = set(named(names, "drained", intent.drained, problems)) & set(topology.devices)
+    yield from problems
+    for name in drained:
+        topology.devices[name].drained = True
+    if drained and (cut_off := _cut_off(topology)):
+        fix = "drain fewer switches at a time, or drain those hosts too"
+        yield intent.problem(f"draining would cut off NICs of {some_of(cut_off)}", fix, "drained")
+
+
+def _cut_off(topology: Topology) -> list[str]:
+    """Hosts in service that draining would leave without one of their rails."""
+    import networkx
+
+    whole: networkx.Graph[str] = networkx.Graph()
+    whole.add_nodes_from(switch.name for switch in topology.switches())
+    whole.add_edges_from({(c.a.device, c.b.device) for c in topology.cables if c.a.device in whole})
+    left = whole.subgraph(name for name in whole if not topology.devices[name].drained)
+    hosts = [host for host in topology.hosts() if not host.drained]
+    leaves = {port.peer.device for host in hosts for port in host.ports.values()}
+    joined: set[str] = set()
+    for fabric in networkx.connected_components(whole):
+        parts = sorted(map(sorted, networkx.connected_components(left.subgraph(fabric))))
+        joined.update(max(parts, key=lambda part: len(leaves.intersection(part)), default=[]))
+
+    def is_cut_off(host: Device) -> bool:
+        ports = host.ports.values()
+        return {p.rail for p in ports} != {p.rail for p in ports if p.peer.device in joined}
+
+    return [host.name for host in hosts if is_cut_off(host)]
+
+
+def check_overrides(topology: Topology, names: Names) -> Iterator[Problem]:
+    intent = topology.intent
+    for key in intent.overrides:
+        place = f"overrides.{key}"
+        if key not in set(Role) and names.find(key) != key:
+            cause = f"overrides: {key!r} is neither a role nor a device"
+            role = key.lower().removesuffix("s").replace("leave", "leaf")
+            fix = f"did you mean {role!r}?" if role in set(Role) else names.fix(key)
+            yield intent.problem(cause, fix, place)
+        affected = (d for d in topology.devices.values() if key in (d.name, d.role.value))
+        if device := next(affected, None):
+            try:
+                Qos.model_validate(topology.settings(device).qos.model_dump())
+            except ValueError:
+                cause = f"with this override, the QoS values of {device.name} contradict each other"
+                yield intent.problem(cause, "give each class its own DSCP and priority", place)
+
+
+def choose_subnet_managers(topology: Topology) -> tuple[str, ...]:
+    """Manager nodes if there are any; else the first GPU servers, those of no tenant first."""
+    hosts = [host for host in topology.hosts() if host.ports]
+    managers = [host for host in hosts if host.role is Role.MANAGER]
+    servers = (host for host in hosts if host.role is Role.SERVER)
+    chosen = managers or sorted(servers, key=lambda host: host.tenant is not None)
+    return tuple(host.name for host in chosen[:MANAGERS])

@@ -1,0 +1,1 @@
+"""Racks, cable lengths and the bill of materials."""

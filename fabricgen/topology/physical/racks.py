@@ -1,0 +1,169 @@
+"""Pack devices into racks under the power limit, and stand the racks in rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import ceil, sqrt
+from typing import NamedTuple
+
+from fabricgen.errors import InputError, Problem
+from fabricgen.intent.catalogue.hardware import ServerModel, SwitchModel
+from fabricgen.intent.catalogue.lookup import entry
+from fabricgen.intent.schema.root import Intent
+from fabricgen.topology.model import SWITCH_ROLES, Role
+from fabricgen.topology.physical.media import CAGE_ALLOWANCE_W
+from fabricgen.topology.sizing.design import ceil_div
+from fabricgen.topology.sizing.slots import Slots
+
+RACK_UNIT_M = 0.04445
+SLACK_M = 0.75
+"""From the port to the side of the rack and back, at both ends together."""
+TRAY_HEIGHT_M = 0.5
+"""From the top of a rack to the tray."""
+_SHORTEST_ROW = 16
+_SWITCHES_AMONG_SERVERS = 2
+"""A group with more leaves than this gets a network rack of its own."""
+
+Key = tuple[Role, int]
+"""A device's role and index."""
+
+
+class Item(NamedTuple):
+    key: Key
+    units: int
+    power_w: int
+
+
+class Spot(NamedTuple):
+    row: int
+    bay: int
+    unit: int
+
+    @property
+    def rack(self) -> str:
+        return f"R{self.row:02}-{self.bay:02}"
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Devices that stand together."""
+
+    items: Sequence[Item]
+    own_racks: bool = False
+
+
+def item(role: Role, index: int, model: ServerModel | SwitchModel) -> Item:
+    cages = model.cages + model.fabric_cages if isinstance(model, SwitchModel) else 0
+    return Item((role, index), model.rack_units, model.power_w + cages * CAGE_ALLOWANCE_W)
+
+
+def group_blocks(hosts: Sequence[Item], leaves: Sequence[Item]) -> list[Block]:
+    """The leaves stand in the middle of their hosts, which halves the longest cable."""
+    half = ceil_div(len(hosts), 2)
+    own_racks = len(leaves) > _SWITCHES_AMONG_SERVERS
+    return [Block(hosts[:half]), Block(leaves, own_racks), Block(hosts[half:])]
+
+
+def around(middle: Sequence[Item], parts: Sequence[list[Block]]) -> list[Block]:
+    half = ceil_div(len(parts), 2)
+    before, after = (
+        [block for part in side for block in part] for side in (parts[:half], parts[half:])
+    )
+    return [*before, Block(middle, own_racks=True), *after]
+
+
+def design_blocks(slots: Slots) -> list[Block]:
+    """Every slot at `max_gpus`: spines in the middle of their pod, cores in that of the hall."""
+    design, layer, hardware = slots.design, slots.design.layer, slots.intent.hardware
+
+    def switches(tier: int, first: int, count: int) -> list[Item]:
+        model = design.radix.leaf if tier == 1 else design.radix.upper
+        places = product(range(design.planes), range(first, first + count), range(design.islands))
+        role = slots.roles[tier - 1]
+        return [item(role, slots.switch_index(tier, p, i, slot), model) for p, slot, i in places]
+
+    kinds = slots.intent.server_groups
+    models = [m for g in kinds for m in [entry(hardware.servers, g.model)] * g.count]
+    models += models[-1:] * (design.max_servers - len(models))
+    servers = [item(Role.SERVER, index, model) for index, model in enumerate(models)]
+    pods: list[list[list[Block]]] = [[] for _ in range(design.pods)]
+    for group, first in enumerate(range(0, layer.gpu_leaves, layer.leaves_per_group)):
+        hosts = servers[group * layer.servers_per_leaf : (group + 1) * layer.servers_per_leaf]
+        leaves = switches(1, first, layer.leaves_per_group)
+        pods[first // design.leaves_per_pod].append(group_blocks(hosts, leaves))
+    each = design.spines.switches
+    blocks = [around(switches(2, pod * each, each), groups) for pod, groups in enumerate(pods)]
+    others = [*(node for node, _ in slots.nodes()), *slots.controllers()]
+    by_id = {name: entry(hardware.servers, name) for name in {other.model for other in others}}
+    services = [item(other.role, other.index, by_id[other.model]) for other in others]
+    return [
+        *around(switches(3, 0, design.core_slots), blocks),
+        *group_blocks(services, switches(1, layer.gpu_leaves, layer.service_leaves)),
+    ]
+
+
+class Hall:
+    """Where every device stands."""
+
+    def __init__(self, intent: Intent, blocks: Iterable[Block], per_row: int = 0) -> None:
+        self.racks = intent.racks
+        placed = list(_pack(intent, blocks))
+        square = sqrt((placed[-1][1] + 1) * self.racks.row_pitch_m / self.racks.width_m)
+        self.per_row = per_row = per_row or self.racks.per_row or max(_SHORTEST_ROW, ceil(square))
+        self.spots: dict[Key, Spot] = {}
+        for key, rack, unit in placed:
+            row, bay = divmod(rack, per_row)
+            # Rows run back and forth, so that racks that follow each other are neighbours.
+            self.spots[key] = Spot(row + 1, per_row - bay if row % 2 else bay + 1, unit)
+
+    def run_m(self, a: Spot, b: Spot) -> float:
+        """Inside a rack, straight; between racks, up to the tray, along the rows and across."""
+        racks = self.racks
+        if a.row == b.row and a.bay == b.bay:
+            return abs(a.unit - b.unit) * RACK_UNIT_M + SLACK_M
+        climb_m = max(0, 2 * racks.units - a.unit - b.unit) * RACK_UNIT_M + 2 * TRAY_HEIGHT_M
+        tray_m = abs(a.bay - b.bay) * racks.width_m + abs(a.row - b.row) * racks.row_pitch_m
+        return climb_m + tray_m + SLACK_M
+
+    def longest_run_m(self, lowers: Iterable[Key], uppers: Iterable[Key]) -> float:
+        pairs = product(self._extremes(lowers), self._extremes(uppers))
+        return max((self.run_m(a, b) for a, b in pairs), default=0.0)
+
+    def _extremes(self, keys: Iterable[Key]) -> list[Spot]:
+        """The lowest device of each rack, which has the longest way to go."""
+        lowest = {
+            spot[:2]: spot for spot in sorted((self.spots[key] for key in keys), reverse=True)
+        }
+        return list(lowest.values())
+
+
+def _pack(intent: Intent, blocks: Iterable[Block]) -> Iterator[tuple[Key, int, int]]:
+    """Each item's rack and lowest unit. Servers fill a rack from below, switches from above."""
+    height, limit_w = intent.racks.units, intent.racks.power_kw * 1000
+    rack, bottom, top, power_w, closed = -1, 0, 0, 0, True
+    for block in blocks:
+        if not block.items:
+            continue
+        closed = closed or block.own_racks
+        for key, units, draw_w in block.items:
+            if closed or bottom + units > top or power_w + draw_w > limit_w:
+                if units > height or draw_w > limit_w:
+                    raise InputError(_too_large(intent, key, units, draw_w))
+                rack, bottom, top, power_w, closed = rack + 1, 0, height, 0, False
+            power_w += draw_w
+            if key[0] in SWITCH_ROLES:
+                top -= units
+                yield key, rack, top + 1
+            else:
+                yield key, rack, bottom + 1
+                bottom += units
+        closed = block.own_racks
+
+
+def _too_large(intent: Intent, key: Key, units: int, draw_w: int) -> Problem:
+    racks = intent.racks
+    cause = (
+        f"one {key[0].value} takes {units} units and {draw_w / 1000:g} kW, but a rack has "
+        f"{racks.units} units and {racks.power_kw:g} kW"
+    )
+    return intent.problem(cause, "raise racks.power_kw or racks.units", "racks")

@@ -1,0 +1,1 @@
+"""How many switches and links an intent needs."""

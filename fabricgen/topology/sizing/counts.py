@@ -1,0 +1,126 @@
+"""What a fabric has, counted from its design without wiring it, or from its topology."""
+
+from collections import Counter
+from dataclasses import dataclass
+from fractions import Fraction
+
+from fabricgen.topology.model import Role, Topology
+from fabricgen.topology.sizing.design import Design
+from fabricgen.topology.sizing.slots import CONTROLLERS_PER_CLUSTER, tier_roles
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    gpus: int
+    servers: int
+    tiers: int
+    switches: dict[str, int]
+    """By role, over all planes."""
+    controllers: int
+    host_links: int
+    fabric_links: int
+    unused_ports: dict[str, int]
+    leaf_ratio: Fraction
+    """Host to uplink bandwidth of the fullest leaf; 0 without uplinks."""
+    spine_ratio: Fraction
+    """The same for a spine."""
+
+
+def _by_role(scheduled: bool) -> Counter[str]:
+    roles = (Role.NCP, Role.NCF) if scheduled else (Role.LEAF, Role.SPINE, Role.CORE)
+    return Counter({role.value: 0 for role in roles})
+
+
+def count_design(design: Design) -> Census:
+    radix, layer, fabrics = design.radix, design.layer, design.fabrics
+    built = (len(design.built_leaves), len(design.built_spines), design.core_slots)
+    leaves, spines, cores = (count * fabrics for count in built)
+    host_links = (design.servers * design.rails + len(layer.node_ports)) * design.planes
+    leaf_links, spine_links = leaves * design.spines.uplinks, spines * design.cores.uplinks
+    if radix.scheduled:
+        leaf_room = radix.leaf_ports + radix.leaf.fabric_cages - design.spines.uplinks
+    elif radix.host.split == radix.uplink.split:
+        leaf_room = radix.leaf_ports - design.spines.uplinks
+    else:
+        cages, odd = divmod(-design.spines.uplinks, radix.uplink.split)
+        leaf_room = (radix.leaf.cages + cages) * radix.host.split + odd
+    free = (
+        leaves * leaf_room - host_links,
+        spines * radix.upper_ports - leaf_links - spine_links,
+        cores * radix.upper_ports - spine_links,
+    )
+    switches, unused = _by_role(radix.scheduled), _by_role(radix.scheduled)
+    for role, count, ports in zip(tier_roles(design), (leaves, spines, cores), free, strict=True):
+        switches[role.value] += count
+        unused[role.value] += ports
+    pod_leaves = Counter(leaf // design.leaves_per_pod for leaf in design.built_leaves)
+    clustered = radix.scheduled and design.tiers > 1
+    return Census(
+        design.servers * design.rails,
+        design.servers,
+        design.tiers,
+        dict(switches),
+        fabrics * CONTROLLERS_PER_CLUSTER * clustered,
+        host_links,
+        leaf_links + spine_links,
+        dict(unused),
+        _ratio(
+            _fullest_leaf(design) * radix.host.speed_gbps,
+            design.spines.uplinks * radix.uplink.speed_gbps,
+        ),
+        _ratio(design.spines.ports_taken(max(pod_leaves.values())), design.cores.uplinks)
+        if design.tiers == 3
+        else Fraction(0),
+    )
+
+
+def _fullest_leaf(design: Design) -> int:
+    """Its host links today. The nodes' NICs are dealt to the islands in turn."""
+    layer = design.layer
+
+    def gpu_links(leaf: int) -> int:
+        after = design.servers - leaf // layer.leaves_per_group * layer.servers_per_leaf
+        servers = max(0, min(layer.servers_per_leaf, after)) if leaf < layer.gpu_leaves else 0
+        return servers * layer.rails_per_leaf
+
+    nodes = Counter(
+        (leaf, link % design.islands) for link, (leaf, _) in enumerate(layer.node_ports)
+    )
+    return max([gpu_links(0), *(gpu_links(leaf) + links for (leaf, _), links in nodes.items())])
+
+
+def _ratio(down: int, up: int) -> Fraction:
+    return Fraction(down, up) if up else Fraction(0)
+
+
+def count_topology(topology: Topology) -> Census:
+    scheduled = topology.intent.fabric.is_scheduled
+    switches, unused = _by_role(scheduled), _by_role(scheduled)
+    ratios = {True: Fraction(0), False: Fraction(0)}
+    tiers = 1
+    for switch in topology.switches():
+        model, ports = topology.switch_models[switch.model], switch.ports.values()
+        splits = {port.cage: port.split for port in ports}
+        capacity = sum(splits.get(cage, switch.split) for cage in range(1, model.cages + 1))
+        switches[switch.role.value] += 1
+        unused[switch.role.value] += capacity + model.fabric_cages - len(ports)
+        up_gbps = sum(port.speed_gbps for port in ports if port.cable.a is port)
+        down_gbps = sum(port.speed_gbps for port in ports) - up_gbps
+        is_leaf = switch.role in (Role.LEAF, Role.NCP)
+        ratios[is_leaf] = max(ratios[is_leaf], _ratio(down_gbps, up_gbps))
+        if up_gbps:
+            tiers = max(tiers, 2 if is_leaf else 3)
+    servers = [host for host in topology.hosts() if host.role is Role.SERVER]
+    host_links = sum(len(host.ports) for host in topology.hosts())
+    return Census(
+        sum(topology.server_models[server.model].gpus for server in servers),
+        len(servers),
+        tiers,
+        dict(switches),
+        sum(device.role is Role.NCC for device in topology.devices.values()),
+        host_links,
+        len(topology.cables) - host_links,
+        dict(unused),
+        ratios[True],
+        ratios[False],
+    )

@@ -1,0 +1,105 @@
+"""The design of an intent, what it leaves unused, and what else would work."""
+
+from dataclasses import dataclass, replace
+
+from fabricgen.intent.schema.root import MAX_GPUS, Intent
+from fabricgen.topology.addressing.pools import Pools
+from fabricgen.topology.expand import MAX_HOST_LINKS, expand
+from fabricgen.topology.facts import refuse
+from fabricgen.topology.model import Topology
+from fabricgen.topology.physical.bom import Part, bill_of_materials
+from fabricgen.topology.sizing.counts import Census, count_design, count_topology
+from fabricgen.topology.sizing.design import Design
+from fabricgen.topology.sizing.suggestions import design_for, most_gpus, variant
+
+QUICK_HOST_LINKS = 1 << 15
+"""Up to here at `max_gpus`, a plan also wires and racks the fabric."""
+_SIZE_KEYS = ("leaves", "spines", "cores", "pods", "tiers")
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    change: str
+    """What to write in the intent."""
+    census: Census
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    intent: Intent
+    census: Census
+    design: Design | None = None
+    """None when the inventory describes the whole fabric."""
+    topology: Topology | None = None
+    """None when the fabric is too large to wire quickly."""
+    parts: tuple[Part, ...] = ()
+    at_max_gpus: Census | None = None
+    tier_limit_gpus: int | None = None
+    """The most GPUs that so many tiers of this switch hold."""
+    shared_rails: Alternative | None = None
+    short_pools: tuple[str, ...] = ()
+    """Why default pools would not do for a build."""
+    gpus_a_tier_lower: int | None = None
+    """When the nodes alone bring on the last tier: the most GPUs that do without it."""
+
+
+def make_plan(intent: Intent) -> Plan:
+    topology = expand(intent) if _worth_expanding(intent) else None
+    parts = tuple(bill_of_materials(topology)) if topology else ()
+    if topology and intent.inventory.complete:
+        return Plan(intent, count_topology(topology), None, topology, parts)
+    design = design_for(intent)
+    shortages = dict(Pools(intent, design).shortages())
+    refuse(problem for key, problem in shortages.items() if intent.stated(f"addressing.{key}"))
+    return Plan(
+        intent,
+        count_topology(topology) if topology else count_design(design),
+        design,
+        topology,
+        parts,
+        _count_full(design),
+        _tier_limit(intent, design),
+        _shared_rails(intent, design),
+        tuple(f"{problem.cause}; {problem.fix}" for problem in shortages.values()),
+        _gpus_a_tier_lower(intent, design),
+    )
+
+
+def _worth_expanding(intent: Intent) -> bool:
+    """An intent that names devices or prices is checked and counted in full, at any size."""
+    inventory, planes = intent.inventory, intent.fabric.planes
+    detailed = (
+        *(inventory.devices, inventory.ports, inventory.cables, intent.materials.prices),
+        *(intent.drained, intent.left_out, intent.tenants, intent.overrides),
+    )
+    if inventory.complete or intent.max_gpus * planes <= QUICK_HOST_LINKS:
+        return True
+    return any(detailed) and intent.gpus * planes <= MAX_HOST_LINKS
+
+
+def _count_full(design: Design) -> Census:
+    return count_design(replace(design, servers=design.max_servers))
+
+
+def _tier_limit(intent: Intent, design: Design) -> int | None:
+    limit = most_gpus(intent, MAX_GPUS + design.rails, design.tiers, _SIZE_KEYS)
+    return max(limit, intent.max_gpus) if limit < MAX_GPUS else None
+
+
+def _gpus_a_tier_lower(intent: Intent, design: Design) -> int | None:
+    bare = variant(intent, nodes=()) if intent.attached_nodes else None
+    if bare is None or bare.tiers >= design.tiers:
+        return None
+    return most_gpus(intent, intent.max_gpus, bare.tiers) or None
+
+
+def _shared_rails(intent: Intent, design: Design) -> Alternative | None:
+    """The least sharing that saves the most switches."""
+    if intent.wiring != "rail-optimized" or design.tiers == 1 or intent.fabric.leaves:
+        return None
+    fewest, best = design.switch_slots, None
+    for rails in range(design.layer.rails_per_leaf + 1, design.rails + 1):
+        other = variant(intent, "servers_per_leaf", rails_per_leaf=rails)
+        if other and other.switch_slots < fewest:
+            fewest, best = other.switch_slots, (rails, other)
+    return Alternative(f"rails_per_leaf: {best[0]}", _count_full(best[1])) if best else None

@@ -1,0 +1,117 @@
+"""Put spines, and cores if they are needed, on top of a layer of leaves."""
+
+from dataclasses import replace
+
+from fabricgen.intent.scalars import format_ratio
+from fabricgen.intent.schema.root import Fabric
+from fabricgen.topology.sizing.design import Design, Fanout, ceil_div
+
+
+class UnfitError(Exception):
+    """No design meets the intent. `key` is the key of `fabric` that is most to blame."""
+
+    def __init__(self, cause: str, key: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.key = key
+
+
+def add_upper_tiers(fabric: Fabric, frame: Design) -> Design:
+    leaves, ports = frame.layer.leaves, frame.radix.upper_ports
+    three_asked = fabric.tiers == 3 or fabric.cores or (fabric.pods or 1) > 1
+    if fabric.tiers == 2 and three_asked:
+        raise UnfitError("two tiers have no pods or cores", "tiers")
+    if three_asked or (leaves > ports and fabric.tiers is None):
+        return _three_tiers(fabric, frame)
+    if leaves > ports:
+        raise UnfitError(f"two tiers hold {ports} leaves, but {leaves:,} are needed", "tiers")
+    stated = _share(fabric.spines, frame.islands, "spines", "rails")
+    return replace(
+        frame, leaves_per_pod=leaves, spines=_spines(fabric, frame, leaves, ports, stated)
+    )
+
+
+def _three_tiers(fabric: Fabric, frame: Design) -> Design:
+    layer, ports, ratio = frame.layer, frame.radix.upper_ports, fabric.core_oversubscription
+    down_ports = ports * ratio.numerator // (ratio.numerator + ratio.denominator)
+    groups = ceil_div(layer.leaves, layer.leaves_per_group)
+    most_groups = down_ports // layer.leaves_per_group
+    groups_per_pod = min(most_groups, ceil_div(groups, 2))
+    if fabric.pods:
+        groups_per_pod = ceil_div(groups, fabric.pods)
+    elif layer.leaves > ports:
+        groups_per_pod = most_groups
+    if not 0 < groups_per_pod <= most_groups:
+        wanted = max(groups_per_pod, 1) * layer.leaves_per_group
+        raise UnfitError(f"a pod holds {down_ports} leaves, but {wanted:,} are needed", "pods")
+    leaves_per_pod = groups_per_pod * layer.leaves_per_group
+    pods = ceil_div(layer.leaves, leaves_per_pod)
+    if fabric.pods not in (None, pods):
+        raise UnfitError(f"{groups} groups of leaves do not fill {fabric.pods} pods", "pods")
+    if pods > ports:
+        most = ports * groups_per_pod * layer.servers_per_leaf * frame.rails
+        raise UnfitError(f"three tiers of {fabric.switch} hold at most {most:,} GPUs", "")
+
+    stated = _share(fabric.spines, pods * frame.islands, "spines", "pods")
+    spines = _spines(fabric, frame, leaves_per_pod, down_ports, stated)
+    taken = spines.ports_taken(leaves_per_pod)
+    needed = ceil_div(taken * ratio.denominator, ratio.numerator)
+    stated = _share(fabric.cores, spines.switches * frame.islands, "cores", "spines of a pod")
+    cores = spread(needed, ports - taken, pods, ports, stated)
+    if cores is None:
+        cause = f"{fabric.cores} cores cannot take {needed} uplinks from each spine of {pods} pods"
+        raise UnfitError(cause, "cores")
+    return replace(frame, leaves_per_pod=leaves_per_pod, spines=spines, cores=cores)
+
+
+def _share(stated: int | None, parts: int, key: str, among: str) -> int | None:
+    if stated and stated % parts:
+        raise UnfitError(f"{stated} {key} cannot be shared evenly among {parts} {among}", key)
+    return stated // parts if stated else None
+
+
+def _spines(fabric: Fabric, frame: Design, leaves: int, ports: int, stated: int | None) -> Fanout:
+    radix = frame.radix
+    room = radix.uplink_room(frame.layer.host_ports)
+    needed = radix.uplinks_needed(frame.layer.fullest, fabric.oversubscription)
+    survivors = needed if fabric.redundancy == "n+1" else 0
+    # Cells have headers, which is what a scheduled fabric's spare bandwidth is for: wire it all.
+    if radix.scheduled and fabric.oversubscription == 1:
+        needed = room
+    if fanout := spread(needed, room, leaves, ports, stated, survivors):
+        return fanout
+    ratio = format_ratio(fabric.oversubscription)
+    if stated and stated > room:
+        raise UnfitError(f"a leaf has {room} uplinks, so it cannot reach {stated} spines", "spines")
+    if stated and leaves * needed > stated * ports:
+        raise UnfitError(
+            f"{stated} spines have {stated * ports:,} ports for leaves, but {leaves} leaves need "
+            f"{leaves * needed:,} uplinks at {ratio}",
+            "spines",
+        )
+    raise UnfitError(f"with one spine down, the leaves would not keep {ratio}", "redundancy")
+
+
+def spread(
+    needed: int, room: int, lowers: int, ports: int, stated: int | None, survivors: int = 0
+) -> Fanout | None:
+    """The fewest upper switches that take `needed` uplinks from each of `lowers`, evenly.
+
+    `room` bounds the uplinks, `ports` is what an upper switch offers, and `survivors` uplinks must
+    outlast the loss of one upper switch. Only a stated count may get uneven numbers of links.
+    """
+
+    def works(switches: int, uplinks: int) -> bool:
+        lost = ceil_div(uplinks, switches)
+        fits = switches <= uplinks <= room and lowers * uplinks <= switches * ports
+        return fits and uplinks - lost >= survivors
+
+    for switches in [stated] if stated else range(1, room + 1):
+        parallel = ceil_div(needed, switches)
+        if survivors and switches > 1:
+            parallel = max(parallel, ceil_div(survivors, switches - 1))
+        if works(switches, switches * parallel):
+            return Fanout(switches, switches * parallel)
+    if not stated:
+        return None
+    return next((Fanout(stated, n) for n in range(needed, room + 1) if works(stated, n)), None)

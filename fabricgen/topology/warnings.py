@@ -1,0 +1,56 @@
+"""Site facts that do not fit the design. They change no config, so they are named, not refused."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from fabricgen.intent.catalogue.lookup import find
+from fabricgen.intent.schema.unused import unused_settings
+from fabricgen.phrases import some_of
+from fabricgen.topology.model import Device, Topology
+
+
+def doubts(topology: Topology) -> list[str]:
+    found = {
+        "The inventory names another model or OS than the design has": _other_models(topology),
+        "By the catalogue's heights, these do not fit their rack units": _crowded(topology),
+        "These keep their own management settings, since the address has no prefix length": (
+            switch.name
+            for switch in topology.switches()
+            if switch.management and not switch.management_interface
+        ),
+    }
+    listed = {what: list(names) for what, names in found.items()}
+    return [
+        *unused_settings(topology.intent),
+        *(f"{what}: {some_of(names)}." for what, names in listed.items() if names),
+    ]
+
+
+def _other_models(topology: Topology) -> Iterator[str]:
+    """A site's own word for a model, which the catalogue does not know, says nothing."""
+    hardware = topology.intent.hardware
+    for record in topology.intent.inventory.devices:
+        if (device := topology.devices.get(record.name)) is None:
+            continue
+        name = record.model or ""
+        model = (find(hardware.switches, name) or find(hardware.servers, name)) if name else None
+        os = (record.os or "").lower()
+        is_known_os = any(os in switch.os for switch in hardware.switches)
+        if (model and model.id != device.model) or (is_known_os and os != device.os):
+            yield f"{device.name} ({device.model} with {device.os})"
+
+
+def _crowded(topology: Topology) -> Iterator[str]:
+    def top_unit(device: Device) -> int:
+        models = topology.switch_models if device.is_switch else topology.server_models
+        return (device.rack_unit or 0) + models[device.model].rack_units - 1
+
+    names = (record.name for record in topology.intent.inventory.devices if record.rack_unit)
+    placed = [topology.devices[name] for name in names if name in topology.devices]
+    placed.sort(key=lambda device: (device.rack or "", device.rack_unit or 0))
+    yield from (
+        f"{d.name} is too high" for d in placed if top_unit(d) > topology.intent.racks.units
+    )
+    for lower, upper in pairwise(placed):
+        if lower.rack == upper.rack and top_unit(lower) >= (upper.rack_unit or 0):
+            yield f"{lower.name} overlaps {upper.name}"

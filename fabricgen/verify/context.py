@@ -1,0 +1,156 @@
+"""What checks work from: the parsed network, the plan, and the causes already found."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple, TypeVar, cast
+
+from fabricgen.buildfolder.read import Build
+from fabricgen.intent.classes import ClassPlan
+from fabricgen.network.location import Place, Topic
+from fabricgen.network.model import End, Interface, Link, Network, Router
+from fabricgen.network.routing.forwarding import Forwarding
+from fabricgen.progress import Progress, no_progress
+from fabricgen.topology.model import Port
+from fabricgen.verify.batfish.service import Service
+from fabricgen.verify.check import Fault
+from fabricgen.verify.classes import classes_in_use
+from fabricgen.verify.expectation import Expectation, established_links, planned_links
+from fabricgen.verify.traffic import Traffic
+from fabricgen.verify.verdict import FailureCase, Severity
+
+T = TypeVar("T")
+
+
+class SwitchPort(NamedTuple):
+    router: Router
+    interface: Interface
+    link: Link
+
+
+class Evidence:
+    def __init__(
+        self,
+        build: Build,
+        network: Network,
+        progress: Progress = no_progress,
+        batfish: Service | None = None,
+    ) -> None:
+        self.batfish = batfish
+        self.build = build
+        self.network = network
+        self.progress = progress
+        self.topology = build.topology
+        self.intent = build.intent
+        self.adopted = build.intent.inventory.complete
+        """The plan was read from a running fabric, so its configs are not of our making."""
+        self.faulty_links: set[int] = set()
+        """Links that an earlier check found unable to carry IP."""
+        self.faulty_devices: set[str] = set()
+        self.wrong_asn: set[str] = set()
+        self.failure_cases: list[FailureCase] = []
+        self._results: dict[object, object] = {}
+
+    def once(self, analysis: Callable[["Evidence"], T]) -> T:
+        """The result of an analysis that several checks share."""
+        if analysis not in self._results:
+            self._results[analysis] = analysis(self)
+        return cast(T, self._results[analysis])
+
+    @property
+    def is_ethernet(self) -> bool:
+        return self.intent.fabric.is_ethernet
+
+    @cached_property
+    def has_bgp_links(self) -> bool:
+        return bool(planned_links(self.network))
+
+    @cached_property
+    def forwarding(self) -> Forwarding:
+        return Forwarding(self.network)
+
+    @cached_property
+    def planned(self) -> Expectation:
+        """The routes that the cables should give."""
+        return Expectation(self.topology, self.forwarding, planned_links(self.network))
+
+    @cached_property
+    def possible(self) -> Expectation:
+        """The routes that the BGP sessions which do come up should give."""
+        links = established_links(self.forwarding)
+        if links == self.planned.links:
+            return self.planned
+        return Expectation(self.topology, self.forwarding, links)
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        return Traffic(self.forwarding, self.planned)
+
+    @cached_property
+    def classes(self) -> ClassPlan:
+        return classes_in_use(self.intent, self.network)
+
+    @cached_property
+    def _switch_ports(self) -> dict[str, list[SwitchPort]]:
+        ports: dict[str, list[SwitchPort]] = {}
+        network = self.network
+        for name, ends in network.router_links.items():
+            router = network.routers[name]
+            ports[name] = [
+                SwitchPort(router, interface, network.links[index])
+                for index, end in ends
+                if (interface := router.interfaces.get(end.port))
+                and interface.up
+                and not self.carries_cells(network.links[index])
+            ]
+        return ports
+
+    def switch_ports(self, *topics: Topic) -> Iterator[SwitchPort]:
+        """The cabled Ethernet ports that are up, on routers whose config shows these topics."""
+        for router in self.routers(*topics):
+            yield from self._switch_ports[router.name]
+
+    def ports_of(self, router: Router) -> list[SwitchPort]:
+        return self._switch_ports[router.name]
+
+    def routers(self, *topics: Topic) -> list[Router]:
+        return [r for r in self.network.routers.values() if r.unreadable.isdisjoint(topics)]
+
+    def carries_cells(self, link: Link) -> bool:
+        a, b = (self.network.boxes[end.device].router for end in link.ends)
+        return a is not None and a == b
+
+    def planned_port(self, end: End) -> Port:
+        return self.topology.devices[end.device].ports[end.port]
+
+    def owner(self, device: str) -> str:
+        """Whose files govern a box."""
+        return self.network.boxes[device].router or device
+
+    def fault(
+        self,
+        device: str,
+        topic: Topic,
+        message: str,
+        fix: str,
+        *,
+        port: str | None = None,
+        subject: str | None = None,
+        index: int = 0,
+        detail: str = "",
+        severity: Severity = "error",
+        follows: bool = False,
+    ) -> Fault:
+        """`subject` defaults to the port; `index` is that of a queue or priority group."""
+        owner = self.network.hosts.get(device) or self.network.routers.get(device)
+        owner = owner or self.network.router_of(device)
+        if owner is None:
+            return Fault(
+                device, Place("topology.json"), message, fix, port, detail, severity, follows
+            )
+        place = owner.places.of(topic, subject or port or "", index)
+        return Fault(owner.name, place, message, fix, port, detail, severity, follows)
+
+
+def on_ethernet(evidence: Evidence) -> bool:
+    """For a check's `applies`."""
+    return evidence.is_ethernet
