@@ -10,14 +10,14 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.network.parse import read_network
 from fabricgen.verify.batfish.service import batfish_at
 from fabricgen.verify.batfish.snapshot import Snapshot
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build
 from tests.verify.seeding import built, corpus
 
 
 def snapshot_of(build: Build) -> object:
-    evidence = Evidence(build, read_network(build))
-    return evidence.is_ethernet and Snapshot(evidence).files
+    context = CheckContext(build, read_network(build))
+    return context.is_ethernet and Snapshot(context).files
 
 
 def main() -> None:

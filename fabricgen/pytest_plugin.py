@@ -52,13 +52,13 @@ def fabric_verdict(fabric_build: "Build") -> "Verdict":
 def fabric_reaches(fabric_build: "Build") -> Callable[[str, str], bool]:
     """Whether every path from one NIC, such as `gpu001:0`, arrives at another."""
     from fabricgen.network.parse import read_network
-    from fabricgen.verify.context import Evidence
+    from fabricgen.verify.context import CheckContext
     from fabricgen.verify.trace import find_nic, trace
 
-    evidence = Evidence(fabric_build, read_network(fabric_build))
+    context = CheckContext(fabric_build, read_network(fabric_build))
 
     def reaches(source: str, target: str) -> bool:
-        return trace(evidence, find_nic(evidence, source), find_nic(evidence, target), None, 1).ok
+        return trace(context, find_nic(context, source), find_nic(context, target), None, 1).ok
 
     return reaches
 

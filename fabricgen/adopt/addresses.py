@@ -3,7 +3,7 @@
 from collections import Counter
 
 from fabricgen.adopt import subnet
-from fabricgen.adopt.discovery import Facts, Node, Site, Wire, shown, tenant
+from fabricgen.adopt.discovery import Discovery, Facts, Node, Wire, shown, tenant
 from fabricgen.ip import Prefix, format_ip
 from fabricgen.network.model import End
 from fabricgen.network.policy import DEFAULT_VRF, Bgp
@@ -18,8 +18,8 @@ def bgp_of(switch: Node) -> Bgp | None:
 
 
 class AddressPins:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, discovery: Discovery) -> None:
+        self._site = discovery
         self._taken: set[int] = set()
         self._subnets: set[Prefix] = set()
         self._clashes: list[str] = []
@@ -27,13 +27,15 @@ class AddressPins:
         self._shared: list[str] = []
 
     def pin(self) -> None:
-        site = self._site
-        for node in site.nodes.values():
+        discovery = self._site
+        for node in discovery.nodes.values():
             self._pin_device(node)
-        gateways = Counter((w.b.device, self._address(w.b)) for w in site.wires if site.to_host(w))
+        gateways = Counter(
+            (w.b.device, self._address(w.b)) for w in discovery.wires if discovery.to_host(w)
+        )
         # Links whose ends agree come first, so that a mistyped address displaces no right one.
-        for wire in sorted(site.wires, key=lambda wire: not self._ends_agree(wire)):
-            if site.nodes[wire.b.device].os == subnet.OS:
+        for wire in sorted(discovery.wires, key=lambda wire: not self._ends_agree(wire)):
+            if discovery.nodes[wire.b.device].os == subnet.OS:
                 self._pin_adapter(wire.a)
             elif self._address(wire.b) and gateways[wire.b.device, self._address(wire.b)] > 1:
                 self._shared.append(wire.b.device)
@@ -81,7 +83,7 @@ class AddressPins:
             self._site.nodes[end.device].port(end.port)["address"] = str(address)
 
     def _pin_link(self, wire: Wire) -> None:
-        site = self._site
+        discovery = self._site
         stated = {end: address for end in wire.ends[::-1] if (address := self._address(end))}
         if stated and not self._ends_agree(wire):
             near = max(stated, key=lambda end: self._credit(wire, end, stated[end]))
@@ -99,7 +101,7 @@ class AddressPins:
             for end, address in stated.items():
                 is_known = self._address(end) or far_address(address)
                 key = "address" if is_known else "assumed_address"
-                site.nodes[end.device].port(end.port)[key] = str(address)
+                discovery.nodes[end.device].port(end.port)[key] = str(address)
 
     def _credit(self, wire: Wire, end: End, address: Prefix) -> tuple[bool, int]:
         """Of two ends that differ, the right one is where BGP looks for it and for its peer."""
@@ -121,10 +123,12 @@ class AddressPins:
         return Prefix(first + (first == gateway.address), gateway.length)
 
     def _pin_aggregates(self) -> None:
-        site = self._site
-        leaves = [switch for switch in site.switches() if switch.role in (Role.LEAF, Role.NCP)]
+        discovery = self._site
+        leaves = [switch for switch in discovery.switches() if switch.role in (Role.LEAF, Role.NCP)]
         links = {
-            leaf: {a.network for w in leaf.wires if site.to_host(w) and (a := self._address(w.b))}
+            leaf: {
+                a.network for w in leaf.wires if discovery.to_host(w) and (a := self._address(w.b))
+            }
             for leaf in leaves
         }
         uses = Counter(link for own in links.values() for link in own)
@@ -158,29 +162,29 @@ class AddressPins:
             )
 
 
-def link_styles(site: Site) -> dict[Node, str]:
+def link_styles(discovery: Discovery) -> dict[Node, str]:
     """`numbered` or `unnumbered`, for each switch that has links to others."""
     styles = {}
-    for switch in site.switches():
-        wires = [w for w in switch.wires if not site.to_host(w) and bgp_of(switch)]
+    for switch in discovery.switches():
+        wires = [w for w in switch.wires if not discovery.to_host(w) and bgp_of(switch)]
         pinned = ["address" in switch.port_facts.get(w.near(switch.name).port, ()) for w in wires]
-        ports = [site.interface(wire.near(switch.name)) for wire in wires]
+        ports = [discovery.interface(wire.near(switch.name)) for wire in wires]
         bare = [not p and bool(i and i.link_local) for p, i in zip(pinned, ports, strict=True)]
         if wires:
             styles[switch] = "unnumbered" if any(bare) else "numbered"
     return styles
 
 
-def tenants(site: Site) -> list[Facts]:
+def tenants(discovery: Discovery) -> list[Facts]:
     """One for each VRF that servers are in."""
     members: dict[str, list[str]] = {}
     vnis: dict[str, int] = {}
-    for host in site.hosts():
-        ports = (site.interface(wire.b) for wire in host.wires)
+    for host in discovery.hosts():
+        ports = (discovery.interface(wire.b) for wire in host.wires)
         vrf = commonest(port.vrf for port in ports if port) or DEFAULT_VRF
         if vrf != DEFAULT_VRF:
             members.setdefault(vrf, []).append(host.name)
-            for leaf in site.peers(host):
+            for leaf in discovery.peers(host):
                 vnis |= leaf.router.vnis if leaf.router else {}
     first_vni = Tenant("", 0, ()).vni
     return [

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from fabricgen.adopt.discovery import Identity, Site, name_key
+from fabricgen.adopt.discovery import Discovery, Identity, name_key
 from fabricgen.adopt.folder import Kind, Saved
 from fabricgen.adopt.identity import PLATFORMS
 from fabricgen.adopt.secrets import Scrubber
@@ -30,7 +30,9 @@ def names_in_path(saved: Saved) -> list[str]:
     return [name for name in names if plain_name(name)]
 
 
-def place_configs(site: Site, found: list[Saved], cabled: Collection[str]) -> dict[str, Identity]:
+def place_configs(
+    discovery: Discovery, found: list[Saved], cabled: Collection[str]
+) -> dict[str, Identity]:
     """`cabled` holds the key of each name in the cabling. Returns each config's identity."""
     scrubber = Scrubber()
     kinds = (*_SWITCH_KINDS, *_HOST_KINDS, Kind.SUBNET_MANAGER)
@@ -39,24 +41,24 @@ def place_configs(site: Site, found: list[Saved], cabled: Collection[str]) -> di
     ]
     clean = [replace(saved, text=scrubber.scrub_free_text(saved.text)) for saved in clean]
     if scrubber.count:
-        site.notes.inferred.append(
+        discovery.notes.inferred.append(
             f"{amount(scrubber.count, 'secret')} in the configs became ${{secret:IMPORTED_N}}."
         )
-    _place_host_files(site, clean, cabled)
+    _place_host_files(discovery, clean, cabled)
     for saved in clean:
         if saved.kind is Kind.SUBNET_MANAGER:
-            site.files.setdefault(f"infiniband/{saved.path.name}", saved.text)
+            discovery.files.setdefault(f"infiniband/{saved.path.name}", saved.text)
     identities, problems = {}, list[Problem]()
     for name, own in _by_switch(clean, cabled).items():
         try:
-            if identity := _place_switch(site, name, own):
+            if identity := _place_switch(discovery, name, own):
                 identities[name] = identity
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(problems)
     if renamed := [i.hostname for i in identities.values() if re.search(r"[_.]", i.hostname)]:
-        site.notes.warnings.append(
+        discovery.notes.warnings.append(
             f"Names hold only letters, digits and hyphens, so a build renames {lowest_of(renamed)}."
         )
     return identities
@@ -66,14 +68,16 @@ def _file_name(saved: Saved) -> str:
     return saved.path.name if saved.kind is Kind.SUBNET_MANAGER else saved.kind.value
 
 
-def _place_host_files(site: Site, found: list[Saved], cabled: Collection[str]) -> None:
+def _place_host_files(discovery: Discovery, found: list[Saved], cabled: Collection[str]) -> None:
     for saved in (saved for saved in found if saved.kind in _HOST_KINDS):
         name = next((n for n in names_in_path(saved) if name_key(n) in cabled), None)
-        path = name and f"hosts/{site.add(name).name}/{saved.kind}"
+        path = name and f"hosts/{discovery.add(name).name}/{saved.kind}"
         if path is None:
-            site.notes.unused[str(saved.path)] = "its path names no server that has a cable"
-        elif site.files.setdefault(path, saved.text) != saved.text:
-            site.notes.unused[str(saved.path)] = f"{name} has another {saved.kind}, which was used"
+            discovery.notes.unused[str(saved.path)] = "its path names no server that has a cable"
+        elif discovery.files.setdefault(path, saved.text) != saved.text:
+            discovery.notes.unused[str(saved.path)] = (
+                f"{name} has another {saved.kind}, which was used"
+            )
 
 
 def _hostname(saved: Saved) -> str:
@@ -108,11 +112,13 @@ def _by_switch(found: list[Saved], cabled: Collection[str]) -> dict[str, list[Sa
     return groups
 
 
-def _place_switch(site: Site, name: str, own: list[Saved]) -> Identity | None:
+def _place_switch(discovery: Discovery, name: str, own: list[Saved]) -> Identity | None:
     mains = list({saved.kind: saved for saved in own if saved.kind in PLATFORMS}.values())
     if not mains:
         for saved in own:
-            site.notes.unused[str(saved.path)] = f"there is no {Kind.CONFIG_DB} of {name} beside it"
+            discovery.notes.unused[str(saved.path)] = (
+                f"there is no {Kind.CONFIG_DB} of {name} beside it"
+            )
         return None
     if mains[1:]:
         cause = f"{name} also has a config of another platform, {mains[1].path}"
@@ -123,20 +129,20 @@ def _place_switch(site: Site, name: str, own: list[Saved]) -> Identity | None:
     for kind in dict.fromkeys(saved.kind for saved in own):
         parts = [saved for saved in own if saved.kind is kind]
         if kind in (mains[0].kind, companions.get(os)):
-            texts[kind] = "".join(saved.text for saved in _one_config(site, name, parts))
-            site.files[f"configs/{name}/{kind}"] = texts[kind]
+            texts[kind] = "".join(saved.text for saved in _one_config(discovery, name, parts))
+            discovery.files[f"configs/{name}/{kind}"] = texts[kind]
         else:
-            site.notes.unused |= {
+            discovery.notes.unused |= {
                 str(s.path): f"{name} is read from {mains[0].path}" for s in parts
             }
     identity = read_identity(texts)
     if os != "dnos":  # Its boxes, not the cluster, are the devices.
-        node = site.add(name)
+        node = discovery.add(name)
         node.os, node.identity = os, identity
     return identity
 
 
-def _one_config(site: Site, name: str, parts: list[Saved]) -> Iterator[Saved]:
+def _one_config(discovery: Discovery, name: str, parts: list[Saved]) -> Iterator[Saved]:
     """Fragments are joined; of two whole configs, the running one counts."""
     is_whole = {s: s.kind is Kind.CONFIG_DB or bool(_hostname(s)) for s in parts}
     wholes = sorted(
@@ -147,7 +153,7 @@ def _one_config(site: Site, name: str, parts: list[Saved]) -> Iterator[Saved]:
         if other.text != wholes[0].text and not is_running:
             cause = f"{name} has two different configs: this and {wholes[0].path}"
             raise InputError(other.problem(cause, "remove the one that it does not run"))
-        site.notes.unused[str(other.path)] = f"{name} is read from {wholes[0].path}"
+        discovery.notes.unused[str(other.path)] = f"{name} is read from {wholes[0].path}"
     fragments = [saved for saved in parts if not is_whole[saved]]
     # netlab shuts every port in `normalize`, before its other parts.
     yield from (saved for saved in fragments if saved.path.stem == "normalize")

@@ -138,7 +138,7 @@ class Node:
 
 
 @dataclass(slots=True)
-class Site:
+class Discovery:
     nodes: dict[str, Node] = field(default_factory=dict)
     wires: list[Wire] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)

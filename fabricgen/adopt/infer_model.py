@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from fabricgen.adopt.discovery import Facts, Node, Site, commonest_facts
+from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import SonicSku, SwitchModel
 from fabricgen.intent.catalogue.lookup import find
@@ -27,12 +27,12 @@ _LOSSLESS_PROFILE = re.compile(r"pg_lossless_(\d{1,9})000_(\d{1,9})m_profile")
 
 
 def made_up_model(
-    site: Site, panels: Mapping[Node, "Panel"], speeds: Mapping[Node, Mapping[str, int]]
+    discovery: Discovery, panels: Mapping[Node, "Panel"], speeds: Mapping[Node, Mapping[str, int]]
 ) -> SwitchModel:
     first = next(iter(panels))
     hardware = "" if first.os == "infiniband" else first.identity.hardware
     id = re.sub(r"[^a-z0-9]+", "-", (hardware or f"{first.os} switch").lower()).strip("-")[:50]
-    while find(site.hardware.switches, id):
+    while find(discovery.hardware.switches, id):
         id += "-x"
     places = [place for panel in panels.values() for place in panel.values()]
     used = [(panels[s][port].split, gbps) for s in panels for port, gbps in speeds[s].items()]
@@ -41,7 +41,7 @@ def made_up_model(
         "source": f"the ports and buffers in the config of {first.name}",
         "assumed": ["cages", "cage_gbps", "latency_ns", "rack_units", "power_w"],
         "asic": "unknown",
-        "fabrics": [site.fabric_type],
+        "fabrics": [discovery.fabric_type],
         "os": [first.os],
         "cages": max(place.cage for place in places),
         "cage_gbps": max(split * max(gbps, SPEEDS_GBPS[-1]) for split, gbps in used),

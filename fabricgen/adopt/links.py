@@ -2,56 +2,58 @@
 
 import math
 
-from fabricgen.adopt.discovery import Site, Wire
+from fabricgen.adopt.discovery import Discovery, Wire
 from fabricgen.adopt.survey import USUAL_GBPS
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount, lowest_of
 from fabricgen.topology.physical.media import MEDIA
 
 
-def _configured_gbps(site: Site, wire: Wire) -> list[int]:
-    ports = (site.interface(end) for end in wire.ends)
+def _configured_gbps(discovery: Discovery, wire: Wire) -> list[int]:
+    ports = (discovery.interface(end) for end in wire.ends)
     return [port.speed_gbps for port in ports if port and port.speed_gbps]
 
 
-def settle_speeds(site: Site) -> None:
+def settle_speeds(discovery: Discovery) -> None:
     """Where two ends differ, the other links' speed is the plan, and `verify` names the end."""
     guessed = 0
     for to_host in (True, False):
-        wires = [wire for wire in site.wires if site.to_host(wire) == to_host]
-        stated = [s for w in wires for s in (w.speed_gbps, *_configured_gbps(site, w)) if s]
-        usual = commonest(stated) or commonest(w.speed_gbps for w in site.wires if w.speed_gbps)
+        wires = [wire for wire in discovery.wires if discovery.to_host(wire) == to_host]
+        stated = [s for w in wires for s in (w.speed_gbps, *_configured_gbps(discovery, w)) if s]
+        usual = commonest(stated) or commonest(
+            w.speed_gbps for w in discovery.wires if w.speed_gbps
+        )
         for wire in (wire for wire in wires if not wire.speed_gbps):
-            speeds = _configured_gbps(site, wire)
+            speeds = _configured_gbps(discovery, wire)
             wire.speed_gbps = usual if usual in speeds else max(speeds, default=usual or USUAL_GBPS)
             guessed += not speeds and not wire.missing
     if guessed:
-        speeds_taken = lowest_of({f"{wire.speed_gbps}G" for wire in site.wires})
-        site.notes.assumed.append(
+        speeds_taken = lowest_of({f"{wire.speed_gbps}G" for wire in discovery.wires})
+        discovery.notes.assumed.append(
             f"No file gives the speed of {amount(guessed, 'link')}: taken as {speeds_taken}. "
             "A speed_gbps column in the cable list sets it."
         )
 
 
-def settle_lengths(site: Site) -> None:
+def settle_lengths(discovery: Discovery) -> None:
     """A length that a config sizes headroom for stays pinned, whatever the real one is."""
     from_configs, estimated, uneven = 0, 0, []
-    for wire in site.wires:
+    for wire in discovery.wires:
         configured = {
             end: port.qos.cable_m
             for end in wire.ends
-            if (port := site.interface(end)) and port.qos.cable_m
-            if "CABLE_LENGTH" in site.nodes[end.device].identity.tables
+            if (port := discovery.interface(end)) and port.qos.cable_m
+            if "CABLE_LENGTH" in discovery.nodes[end.device].identity.tables
         }
         for end, length_m in configured.items():
-            site.nodes[end.device].port(end.port)["headroom_m"] = length_m
+            discovery.nodes[end.device].port(end.port)["headroom_m"] = length_m
         if "length_m" in wire.facts:
             continue
         # A guess must not be longer than the cable's stated medium can be.
         medium = MEDIA.get(wire.facts.get("media", ""))
         reach_m = math.inf
         if medium:
-            reach_m = medium.reach_m if site.to_host(wire) else medium.switch_reach_m
+            reach_m = medium.reach_m if discovery.to_host(wire) else medium.switch_reach_m
         if medium and not medium.optical and not configured:
             wire.facts["length_m"] = reach_m
         if configured:
@@ -60,13 +62,15 @@ def settle_lengths(site: Site) -> None:
         from_configs += bool(configured)
         estimated += not configured
     if from_configs:
-        site.notes.assumed.append(
+        discovery.notes.assumed.append(
             f"{amount(from_configs, 'cable')}: taken to be as long as CABLE_LENGTH says, so a "
             "longer one goes unnoticed. A length_m column in the cable list sets it."
         )
     if estimated:
-        site.notes.assumed.append(
+        discovery.notes.assumed.append(
             f"{amount(estimated, 'cable')}: lengths are estimated from a made-up rack layout."
         )
     if uneven:
-        site.notes.warnings.append(f"The two ends state different lengths: {lowest_of(uneven)}.")
+        discovery.notes.warnings.append(
+            f"The two ends state different lengths: {lowest_of(uneven)}."
+        )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import yaml
 
 from fabricgen.adopt import scheduled
-from fabricgen.adopt.discovery import Facts, Node, Site, name_key
+from fabricgen.adopt.discovery import Discovery, Facts, Node, name_key
 from fabricgen.intent.inventory.records import DeviceRecord
 from fabricgen.ordering import natural_key
 from fabricgen.topology.model import Role
@@ -22,10 +22,10 @@ _HEADING = """\
 _ROLE_ORDER = {role: position for position, role in enumerate(Role)}
 
 
-def plan_files(site: Site, intent: Facts) -> dict[str, str]:
-    groups = [(f"inventory/{name}", text, why) for name, text, why in _groups(site) if text]
+def plan_files(discovery: Discovery, intent: Facts) -> dict[str, str]:
+    groups = [(f"inventory/{name}", text, why) for name, text, why in _groups(discovery) if text]
     files = {path: text for path, text, _ in groups}
-    if entries := site.catalogue.model_dump(mode="json", exclude_defaults=True):
+    if entries := discovery.catalogue.model_dump(mode="json", exclude_defaults=True):
         files["inventory/catalogue.yaml"] = _yaml(entries)
         intent = intent | {"catalogue": "inventory/catalogue.yaml"}
     width = max(len(path) for path in files)
@@ -42,18 +42,18 @@ def _yaml(data: Facts) -> str:
     return yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=100)
 
 
-def _in_order(site: Site) -> list[Node]:
+def _in_order(discovery: Discovery) -> list[Node]:
     """A cluster's boxes keep the order of their numbers."""
     return sorted(
-        site.nodes.values(),
+        discovery.nodes.values(),
         key=lambda n: (_ROLE_ORDER[n.role], () if n.os == scheduled.OS else natural_key(n.name)),
     )
 
 
-def _groups(site: Site) -> Iterator[tuple[str, str, str]]:
-    nodes = _in_order(site)
+def _groups(discovery: Discovery) -> Iterator[tuple[str, str, str]]:
+    nodes = _in_order(discovery)
     for node in nodes:
-        if record := site.stated_devices.get(name_key(node.name)):
+        if record := discovery.stated_devices.get(name_key(node.name)):
             stated = DeviceRecord.model_dump(record, mode="json", exclude_none=True)
             node.facts |= {
                 key: stated[key] for key in (*_SITE_FACTS, "rail", "pod") if key in stated
@@ -67,7 +67,7 @@ def _groups(site: Site) -> Iterator[tuple[str, str, str]]:
             {"device": node.name, "port": end.port} | node.port_facts.get(end.port, {})
             for node in nodes
             for wire in sorted(node.wires, key=lambda wire: natural_key(wire.near(node.name).port))
-            if (end := wire.near(node.name)) and to_hosts in (None, site.to_host(wire))
+            if (end := wire.near(node.name)) and to_hosts in (None, discovery.to_host(wire))
         )
         text = _csv(("device", "port"), keys, rows)
         return text.replace(keys[0], column, 1) if column else text
@@ -82,7 +82,7 @@ def _groups(site: Site) -> Iterator[tuple[str, str, str]]:
     )
     text = "complete: true\ndevices:\n" + "".join(f"  - {line}" for line in lines)
     yield "devices.yaml", text, "names, roles and hardware; these three go together"
-    yield "cables.csv", _cables(site), "the cables; a `missing` one keeps its ports configured"
+    yield "cables.csv", _cables(discovery), "the cables; a `missing` one keeps its ports configured"
     yield (
         "ports.csv",
         ports("rail", "rdma_device", "cage", "split", "subport"),
@@ -101,10 +101,10 @@ def _groups(site: Site) -> Iterator[tuple[str, str, str]]:
     yield "headroom.csv", ports("headroom_m"), "cable lengths that PFC headroom is sized for"
 
 
-def _cables(site: Site) -> str:
+def _cables(discovery: Discovery) -> str:
     wires = sorted(
-        site.wires,
-        key=lambda w: (_ROLE_ORDER[site.nodes[w.a.device].role], *map(natural_key, w.a)),
+        discovery.wires,
+        key=lambda w: (_ROLE_ORDER[discovery.nodes[w.a.device].role], *map(natural_key, w.a)),
     )
     rows = (
         dict(zip(("a_device", "a_port", "b_device", "b_port"), (*w.a, *w.b), strict=True))

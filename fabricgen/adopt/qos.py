@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from fabricgen.adopt.discovery import Facts, Node, Site, commonest_facts
+from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
 from fabricgen.intent.classes import ClassPlan, TrafficClass
 from fabricgen.intent.schema.settings import Qos, Uec
 from fabricgen.network.model import NicSettings
@@ -18,21 +18,21 @@ _CNP_DSCPS = (48, 46)
 _WATCHDOG_RANGE_MS = range(100, 1501)
 
 
-def fabric_type(site: Site) -> str:
-    systems = {switch.os for switch in site.switches()}
+def fabric_type(discovery: Discovery) -> str:
+    systems = {switch.os for switch in discovery.switches()}
     if special := systems & {"infiniband", "dnos"}:
         return "infiniband" if "infiniband" in special else "drivenets"
-    nic = usual_nic(site)
-    trims = commonest(bool(s.router and s.router.trimming) for s in site.switches())
+    nic = usual_nic(discovery)
+    trims = commonest(bool(s.router and s.router.trimming) for s in discovery.switches())
     if systems == {"sonic"} and (trims or (nic and nic.transport == "uec")):
         return "uec"
     is_delay_based = nic is not None and nic.congestion_control == "delay"
-    is_spectrum_x = is_delay_based or _load_balancing(site) == "adaptive"
+    is_spectrum_x = is_delay_based or _load_balancing(discovery) == "adaptive"
     return "spectrum-x" if systems == {"cumulus"} and is_spectrum_x else "roce"
 
 
-def usual_nic(site: Site) -> NicSettings | None:
-    nics = [host.host.nic for host in site.hosts() if host.host and host.host.nic]
+def usual_nic(discovery: Discovery) -> NicSettings | None:
+    nics = [host.host.nic for host in discovery.hosts() if host.host and host.host.nic]
     classes = Counter((n.data_dscp, n.data_priority, n.control_dscp, n.transport) for n in nics)
     return max(
         nics,
@@ -41,24 +41,26 @@ def usual_nic(site: Site) -> NicSettings | None:
     )
 
 
-def _load_balancing(site: Site) -> str | None:
-    ports = (pair for switch in site.switches() for pair in site.live_ports(switch))
-    return commonest(port.load_balancing for wire, port in ports if not site.to_host(wire))
+def _load_balancing(discovery: Discovery) -> str | None:
+    ports = (pair for switch in discovery.switches() for pair in discovery.live_ports(switch))
+    return commonest(port.load_balancing for wire, port in ports if not discovery.to_host(wire))
 
 
 class QosSurvey:
     """Goes by the majority, so that a port which departs from it is a finding of `verify`."""
 
-    def __init__(self, site: Site) -> None:
-        self._site, self._nic = site, usual_nic(site)
+    def __init__(self, discovery: Discovery) -> None:
+        self._site, self._nic = discovery, usual_nic(discovery)
         self._ports = {
-            switch: [(port.qos, wire.speed_gbps or 0) for wire, port in site.live_ports(switch)]
-            for switch in site.switches()
+            switch: [
+                (port.qos, wire.speed_gbps or 0) for wire, port in discovery.live_ports(switch)
+            ]
+            for switch in discovery.switches()
         }
         distinct = {id(qos): qos for ports in self._ports.values() for qos, _ in ports}
         uses = Counter(id(qos) for ports in self._ports.values() for qos, _ in ports)
         self._weighted = [(qos, uses[key]) for key, qos in distinct.items()]
-        self._is_uec = site.fabric_type == "uec"
+        self._is_uec = discovery.fabric_type == "uec"
         self.classes = self._vote(qos.dscp_to_class for qos, _ in self._weighted)
         self.data = self._data_class()
         self.lossless = self._share(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fabricgen.adopt.configs import names_in_path
-from fabricgen.adopt.discovery import Facts, Site, name_key
+from fabricgen.adopt.discovery import Discovery, Facts, name_key
 from fabricgen.adopt.folder import Kind, Saved
 from fabricgen.deploy.audit.lldp import parse_lldp
 from fabricgen.errors import InputError, Problem
@@ -51,7 +51,7 @@ _MEGABITS = re.compile(r"[1-9][0-9]{4,6}(?:\.0)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class LinkEnd:
     device: str
     port: str
     description: str = ""
@@ -60,29 +60,29 @@ class Sighting:
 
 
 @dataclass(slots=True)
-class Claim:
-    near: Sighting
-    far: Sighting
+class ReportedLink:
+    near: LinkEnd
+    far: LinkEnd
     source: str
     observed: bool = False
     facts: Facts = field(default_factory=dict)
 
 
-def read_cable_lists(site: Site, found: list[Saved]) -> list[Claim]:
+def read_cable_lists(discovery: Discovery, found: list[Saved]) -> list[ReportedLink]:
     """Also takes in the folder's own device and port records, and its catalogue entries."""
-    claims: list[Claim] = []
+    claims: list[ReportedLink] = []
     problems: list[Problem] = []
     for saved in found:
         try:
             if saved.kind is Kind.TABLE:
-                claims += _from_table(site, saved)
+                claims += _from_table(discovery, saved)
             elif saved.kind is Kind.INVENTORY:
-                claims += _from_inventory(site, saved, read_inventory(saved.location))
+                claims += _from_inventory(discovery, saved, read_inventory(saved.location))
             elif saved.kind is Kind.CONTAINERLAB:
                 claims += _from_containerlab(saved)
             elif saved.kind is Kind.CATALOGUE:
                 own = validate(Catalogue, parse_yaml(saved.text, str(saved.location)))
-                site.catalogue = site.catalogue.before(own)
+                discovery.catalogue = discovery.catalogue.before(own)
         except InputError as error:
             problems += error.problems
     if problems:
@@ -98,7 +98,7 @@ def _has_columns(saved: Saved, headings: dict[str, str], required: tuple[str, ..
     return True
 
 
-def _from_table(site: Site, saved: Saved) -> Iterator[Claim]:
+def _from_table(discovery: Discovery, saved: Saved) -> Iterator[ReportedLink]:
     file = str(saved.location)
     if not _has_columns(saved, _HEADINGS, _ENDS):
         names = dict.fromkeys(("name", "device", "hostname", "host"), "name")
@@ -106,15 +106,17 @@ def _from_table(site: Site, saved: Saved) -> Iterator[Claim]:
             cause = "no header row names the two devices and the two ports of a cable"
             raise InputError(saved.problem(cause, f"start with {','.join(_ENDS)}", 1))
         if _has_columns(saved, names, ("name",)) and saved.path.suffix.lower() == ".csv":
-            yield from _from_inventory(site, saved, read_inventory(saved.location))
+            yield from _from_inventory(discovery, saved, read_inventory(saved.location))
         else:
-            site.notes.unused[str(saved.path)] = "a table of neither cables, devices nor ports"
+            discovery.notes.unused[str(saved.path)] = "a table of neither cables, devices nor ports"
         return
     for row in parse_table(saved.text, file, _HEADINGS, _ENDS).rows:
         cells = {key: cell for key, cell in row.cells.items() if cell.lower() not in _BLANKS}
         source = f"{saved.path}:{row.line}"
         if absent := [key for key in _ENDS if key not in cells]:
-            site.notes.warnings.append(f"{source}: the row has no {absent[0]}, so it is left out.")
+            discovery.notes.warnings.append(
+                f"{source}: the row has no {absent[0]}, so it is left out."
+            )
             continue
         facts = _cable_facts(cells, file, row.line)
         facts |= {key: cells[key] for key in ("a_rack", "b_rack") if key in cells}
@@ -124,9 +126,11 @@ def _from_table(site: Site, saved: Saved) -> Iterator[Claim]:
             if match := _RACK_UNIT.fullmatch(cells[key]):
                 facts[key] = int(match[1])
             else:
-                site.notes.warnings.append(f"{source}: {key} is no rack unit, so it is left out.")
-        a, b = (Sighting(cells[f"{side}_device"], cells[f"{side}_port"]) for side in "ab")
-        yield Claim(a, b, source, facts=facts)
+                discovery.notes.warnings.append(
+                    f"{source}: {key} is no rack unit, so it is left out."
+                )
+        a, b = (LinkEnd(cells[f"{side}_device"], cells[f"{side}_port"]) for side in "ab")
+        yield ReportedLink(a, b, source, facts=facts)
 
 
 def _cable_facts(cells: dict[str, str], file: str, line: int) -> Facts:
@@ -158,41 +162,45 @@ def _is_valid(fields: dict[str, str]) -> bool:
     return True
 
 
-def _from_inventory(site: Site, saved: Saved, inventory: Inventory) -> Iterator[Claim]:
-    site.stated_devices |= {name_key(record.name): record for record in inventory.devices}
-    site.stated_ports |= {(name_key(r.device), r.port.lower()): r for r in inventory.ports}
+def _from_inventory(
+    discovery: Discovery, saved: Saved, inventory: Inventory
+) -> Iterator[ReportedLink]:
+    discovery.stated_devices |= {name_key(record.name): record for record in inventory.devices}
+    discovery.stated_ports |= {(name_key(r.device), r.port.lower()): r for r in inventory.ports}
     for record in inventory.cables:
         facts = {key: value for key in _OPTIONAL if (value := getattr(record, key))}
-        a, b = Sighting(record.a_device, record.a_port), Sighting(record.b_device, record.b_port)
-        yield Claim(a, b, str(saved.path), facts=facts)
+        a, b = LinkEnd(record.a_device, record.a_port), LinkEnd(record.b_device, record.b_port)
+        yield ReportedLink(a, b, str(saved.path), facts=facts)
 
 
-def _from_containerlab(saved: Saved) -> Iterator[Claim]:
+def _from_containerlab(saved: Saved) -> Iterator[ReportedLink]:
     document = parse_yaml(saved.text, str(saved.location))
     try:
         for index, link in enumerate(document.data["topology"]["links"]):
             a, b = (
-                Sighting(*end.split(":", 1))
+                LinkEnd(*end.split(":", 1))
                 if isinstance(end, str)
-                else Sighting(end["node"], end["interface"])
+                else LinkEnd(end["node"], end["interface"])
                 for end in link["endpoints"]
             )
-            yield Claim(a, b, f"{saved.path}:{document.line_of(('topology', 'links', index))}")
+            yield ReportedLink(
+                a, b, f"{saved.path}:{document.line_of(('topology', 'links', index))}"
+            )
     except (KeyError, TypeError, ValueError):
         cause = "a containerlab file needs two `endpoints` in each of `topology.links`"
         raise InputError(saved.problem(cause, "correct it, or remove it")) from None
 
 
-def read_lldp(found: list[Saved]) -> dict[Saved, list[Claim]]:
+def read_lldp(found: list[Saved]) -> dict[Saved, list[ReportedLink]]:
     """Who reported is left open, until the configs have given the devices' names."""
-    reports: dict[Saved, list[Claim]] = {}
+    reports: dict[Saved, list[ReportedLink]] = {}
     problems: list[Problem] = []
     for saved in (saved for saved in found if saved.kind is Kind.LLDP):
         try:
             reports[saved] = [
-                Claim(
-                    Sighting("", seen.local_port),
-                    Sighting(seen.name, seen.port, seen.port_description, seen.chassis_id),
+                ReportedLink(
+                    LinkEnd("", seen.local_port),
+                    LinkEnd(seen.name, seen.port, seen.port_description, seen.chassis_id),
                     str(saved.path),
                     observed=True,
                 )
@@ -206,19 +214,21 @@ def read_lldp(found: list[Saved]) -> dict[Saved, list[Claim]]:
 
 
 def attribute_lldp(
-    site: Site, reports: dict[Saved, list[Claim]], cabled: set[str]
-) -> tuple[list[Claim], set[str]]:
+    discovery: Discovery, reports: dict[Saved, list[ReportedLink]], cabled: set[str]
+) -> tuple[list[ReportedLink], set[str]]:
     """The claims with their reporters, and the keys of those reporters' names."""
     claims, reporting = [], set()
     for saved, own in reports.items():
         prompts = re.findall(r"^(?:\w+@)?([\w.-]+)(?::\S*)?[#$>]", saved.text[:500], re.M)
         names = (*names_in_path(saved), *prompts)
-        name = next((n for n in names if site.find(n) or name_key(n) in cabled), None)
+        name = next((n for n in names if discovery.find(n) or name_key(n) in cabled), None)
         if name is None:
-            site.notes.unused[str(saved.path)] = "LLDP output, but its path names no known device"
+            discovery.notes.unused[str(saved.path)] = (
+                "LLDP output, but its path names no known device"
+            )
             continue
         reporting.add(name_key(name))
         for claim in own:
-            claim.near = Sighting(name, claim.near.port)
+            claim.near = LinkEnd(name, claim.near.port)
         claims += own
     return claims, reporting

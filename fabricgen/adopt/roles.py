@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from fabricgen.adopt import scheduled
-from fabricgen.adopt.discovery import Facts, Node, Site
+from fabricgen.adopt.discovery import Discovery, Facts, Node
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.equipment import PLANE_COUNTS
 from fabricgen.intent.scalars import format_ratio
@@ -27,82 +27,84 @@ _PLANE_IN_NAME = re.compile(r"(?:rail|nic)\d+p(\d)")
 _USUAL_GPUS = 8
 
 
-def _named_role(site: Site, node: Node) -> Role | None:
+def _named_role(discovery: Discovery, node: Node) -> Role | None:
     return role_in(re.sub(r"[\d-]+", "-", node.name.lower()))
 
 
-def _stated_role(site: Site, node: Node, among: Iterable[Role]) -> Role | None:
-    role = role_in(site.stated(node, "role") or "")
+def _stated_role(discovery: Discovery, node: Node, among: Iterable[Role]) -> Role | None:
+    role = role_in(discovery.stated(node, "role") or "")
     return role if role in set(among) else None
 
 
-def assign_roles(site: Site) -> None:
-    if idle := [switch for switch in site.switches() if not switch.wires]:
+def assign_roles(discovery: Discovery) -> None:
+    if idle := [switch for switch in discovery.switches() if not switch.wires]:
         names = lowest_of(switch.name for switch in idle)
-        site.notes.warnings.append(f"No cable leads to {names}: left out, with its config.")
+        discovery.notes.warnings.append(f"No cable leads to {names}: left out, with its config.")
     for switch in idle:
-        site.remove(switch)
-    if not any(site.to_host(wire) and not wire.missing for wire in site.wires):
+        discovery.remove(switch)
+    if not any(discovery.to_host(wire) and not wire.missing for wire in discovery.wires):
         cause = "no cable leads to a server"
         fix = "list the servers' cables in a CSV file too, or run LLDP on the servers"
         raise InputError(Problem(cause, fix))
-    _host_roles(site)
-    _switch_roles(site)
-    for wire in site.wires:
-        lower, upper = (_height(site, site.nodes[end.device]) for end in wire.ends)
+    _host_roles(discovery)
+    _switch_roles(discovery)
+    for wire in discovery.wires:
+        lower, upper = (_height(discovery, discovery.nodes[end.device]) for end in wire.ends)
         if lower > upper:
             wire.a, wire.b = wire.b, wire.a
-    _planes(site)
-    counts = Counter(node.role for node in site.nodes.values())
+    _planes(discovery)
+    counts = Counter(node.role for node in discovery.nodes.values())
     listed = ", ".join(amount(counts[role], role) for role in Role if counts[role])
-    site.notes.inferred.append(f"Roles: {listed}.")
+    discovery.notes.inferred.append(f"Roles: {listed}.")
 
 
-def _height(site: Site, node: Node) -> int:
-    above_ncfs = node.role is Role.NCF and all(p.role is Role.NCF for p in site.peers(node))
+def _height(discovery: Discovery, node: Node) -> int:
+    above_ncfs = node.role is Role.NCF and all(p.role is Role.NCF for p in discovery.peers(node))
     return _HEIGHTS.get(node.role, 0) + above_ncfs
 
 
-def _host_roles(site: Site) -> None:
+def _host_roles(discovery: Discovery) -> None:
     """By name; else a host with few links, and named unlike the GPU servers, has no GPUs."""
     undecided = []
-    for host in site.hosts():
+    for host in discovery.hosts():
         words = re.sub(r"[\d-]+", " ", host.name.lower())
         named = next((role for role, word in _HOST_WORDS.items() if word.search(words)), None)
-        if role := _stated_role(site, host, HOST_ROLES) or ("gpu" not in words and named):
+        if role := _stated_role(discovery, host, HOST_ROLES) or ("gpu" not in words and named):
             host.role = role
         else:
             undecided.append(host)
-    if not undecided and all(host.role is not Role.SERVER for host in site.hosts()):
-        undecided = site.hosts()
+    if not undecided and all(host.role is not Role.SERVER for host in discovery.hosts()):
+        undecided = discovery.hosts()
     most = max((len(host.wires) for host in undecided), default=0)
     stems = {_stem(host) for host in undecided if 4 * len(host.wires) > most}
     for host in undecided:
         host.role = Role.SERVER if _stem(host) in stems else Role.CPU
     if few := [host.name for host in undecided if host.role is Role.CPU]:
-        site.notes.assumed.append(f"{lowest_of(few)}: taken to have no GPUs, for having few NICs.")
+        discovery.notes.assumed.append(
+            f"{lowest_of(few)}: taken to have no GPUs, for having few NICs."
+        )
 
 
 def _stem(node: Node) -> str:
     return re.sub(r"\d+", "", node.name.lower())
 
 
-def _switch_roles(site: Site) -> None:
-    switches = [switch for switch in site.switches() if switch.os != scheduled.OS]
+def _switch_roles(discovery: Discovery) -> None:
+    switches = [switch for switch in discovery.switches() if switch.os != scheduled.OS]
     gpu_links = {
-        s: sum(p.is_host and p.role is Role.SERVER for p in site.peers(s)) for s in switches
+        s: sum(p.is_host and p.role is Role.SERVER for p in discovery.peers(s)) for s in switches
     }
-    above = {s: {p for p in site.peers(s) if not p.is_host} for s in switches}
+    above = {s: {p for p in discovery.peers(s) if not p.is_host} for s in switches}
     tiers = {switch: 0 for switch in switches if gpu_links[switch]}
     for switch in switches:  # A stray server on a spine does not make it a leaf.
         if sum(gpu_links.get(peer, 0) > gpu_links[switch] for peer in above[switch]) > 1:
             tiers.pop(switch, None)
     leaves = set(tiers)
     for switch in switches:
-        stated = _stated_role(site, switch, _TIERS)
-        named = _named_role(site, switch)
+        stated = _stated_role(discovery, switch, _TIERS)
+        named = _named_role(discovery, switch)
         is_twin = named not in SWITCH_ROLES and any(above[switch] == above[x] for x in leaves)
-        has_hosts = any(peer.is_host for peer in site.peers(switch))
+        has_hosts = any(peer.is_host for peer in discovery.peers(switch))
         if stated:
             tiers[switch] = _TIERS.index(stated)
         elif above[switch].isdisjoint(leaves) and (has_hosts or named is Role.LEAF or is_twin):
@@ -111,33 +113,35 @@ def _switch_roles(site: Site) -> None:
         below = {switch for switch in tiers if tiers[switch] == tier - 1}
         tiers |= {s: tier for s in switches if s not in tiers and above[s] & below}
     if beyond := [switch.name for switch in switches if switch not in tiers]:
-        site.notes.assumed.append(f"{lowest_of(beyond)}: far from every server, taken as cores.")
+        discovery.notes.assumed.append(
+            f"{lowest_of(beyond)}: far from every server, taken as cores."
+        )
     for switch in switches:
         switch.role = _TIERS[tiers.get(switch, 2)]
 
 
-def fabrics(site: Site) -> list[list[Node]]:
+def fabrics(discovery: Discovery) -> list[list[Node]]:
     """The sets of switches that cables join."""
-    names = sorted((switch.name for switch in site.switches()), key=natural_key)
-    links = ((wire.a.device, wire.b.device) for wire in site.wires)
-    return [[site.nodes[name] for name in part] for part in components(names, links)]
+    names = sorted((switch.name for switch in discovery.switches()), key=natural_key)
+    links = ((wire.a.device, wire.b.device) for wire in discovery.wires)
+    return [[discovery.nodes[name] for name in part] for part in components(names, links)]
 
 
-def _planes(site: Site) -> None:
+def _planes(discovery: Discovery) -> None:
     """Separate fabrics are planes where NICs are named so, or outnumber a server's GPUs."""
-    parts = fabrics(site)
-    servers = [host for host in site.hosts() if host.role is Role.SERVER]
+    parts = fabrics(discovery)
+    servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
 
     def named_planes(nodes: list[Node]) -> list[int]:
-        names = (wire.a.port for node in nodes for wire in node.wires if site.to_host(wire))
+        names = (wire.a.port for node in nodes for wire in node.wires if discovery.to_host(wire))
         return [int(match[1]) for name in names if (match := _PLANE_IN_NAME.fullmatch(name))]
 
     by_count, odd = divmod(commonest(len(server.wires) for server in servers) or 0, _USUAL_GPUS)
     planes = 1 + max(named_planes(servers), default=0 if odd else by_count - 1)
     if planes == 1 or planes not in PLANE_COUNTS or len(parts) % planes:
         return
-    site.planes = planes
-    site.notes.inferred.append(f"Each NIC is split across {planes} planes.")
+    discovery.planes = planes
+    discovery.notes.inferred.append(f"Each NIC is split across {planes} planes.")
     for number, part in enumerate(parts):
         named = commonest(named_planes(part))
         for switch in part:
@@ -145,31 +149,31 @@ def _planes(site: Site) -> None:
             switch.facts["plane"] = switch.plane
 
 
-def shape(site: Site) -> tuple[str, Facts]:
+def shape(discovery: Discovery) -> tuple[str, Facts]:
     """The wiring, and the `fabric` keys that growth, or a design without pins, goes by."""
-    servers = [host for host in site.hosts() if host.role is Role.SERVER]
-    part_of = {switch: number for number, part in enumerate(fabrics(site)) for switch in part}
-    leaves = commonest(len(set(site.peers(server))) for server in servers) or 1
+    servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
+    part_of = {switch: number for number, part in enumerate(fabrics(discovery)) for switch in part}
+    leaves = commonest(len(set(discovery.peers(server))) for server in servers) or 1
     links = commonest(len(server.wires) for server in servers) or 1
-    spanned = commonest(len({part_of[leaf] for leaf in site.peers(s)}) for s in servers) or 1
+    spanned = commonest(len({part_of[leaf] for leaf in discovery.peers(s)}) for s in servers) or 1
     fabric: Facts = {}
-    if spanned > site.planes:
+    if spanned > discovery.planes:
         wiring = "rail-only"
-    elif leaves <= site.planes < min(links, len(part_of)):
+    elif leaves <= discovery.planes < min(links, len(part_of)):
         wiring = "tor"
     else:
         wiring = "rail-optimized"
     if (
         wiring == "rail-optimized"
-        and leaves > site.planes
+        and leaves > discovery.planes
         and links > leaves
         and not links % leaves
     ):
         fabric["rails_per_leaf"] = links // leaves
-    if (ratio := max(map(_oversubscription, site.switches()))) > 1:
+    if (ratio := max(map(_oversubscription, discovery.switches()))) > 1:
         fabric["oversubscription"] = format_ratio(ratio)
-    tiers = max(_height(site, switch) for switch in part_of)
-    site.notes.inferred.append(
+    tiers = max(_height(discovery, switch) for switch in part_of)
+    discovery.notes.inferred.append(
         f"The wiring is {wiring}, in {amount(tiers, 'tier')}"
         + (f"; the worst leaf is {format_ratio(ratio)} oversubscribed." if ratio > 1 else ".")
     )
@@ -182,13 +186,13 @@ def _oversubscription(switch: Node) -> Fraction:
     return Fraction(down_gbps, up_gbps) if up_gbps and _HEIGHTS[switch.role] == 1 else Fraction(1)
 
 
-def naming(site: Site) -> Facts:
+def naming(discovery: Discovery) -> Facts:
     """Patterns that carry on each role's series of names."""
     patterns = {}
     for role in (Role.SERVER, *_TIERS):
-        names = (node.name for node in site.nodes.values() if node.role is role)
+        names = (node.name for node in discovery.nodes.values() if node.role is role)
         matches = (re.fullmatch(r"(.*?)(\d{1,9})", name) for name in names)
         series = commonest((m[1], len(m[2]) if m[2][0] == "0" else 0) for m in matches if m)
-        if series and series[0] and site.planes == 1:
+        if series and series[0] and discovery.planes == 1:
             patterns[role.value] = f"{series[0]}{{n{f':0{series[1]}' if series[1] else ''}}}"
     return patterns

@@ -11,7 +11,7 @@ from fabricgen.adopt import cables, links, reported_links, roles, scheduled, sub
 from fabricgen.adopt.addresses import AddressPins, tenants
 from fabricgen.adopt.changes import Change, would_change
 from fabricgen.adopt.configs import place_configs
-from fabricgen.adopt.discovery import Facts, Notes, Site, name_key, with_ids
+from fabricgen.adopt.discovery import Discovery, Facts, Notes, name_key, with_ids
 from fabricgen.adopt.folder import Saved, read_folder
 from fabricgen.adopt.plan import INTENT, plan_files
 from fabricgen.adopt.qos import QosSurvey, fabric_type
@@ -62,28 +62,30 @@ def import_fabric(
     if folder.resolve().is_relative_to(output.resolve()):
         cause = "the import would be written over its own input"
         raise InputError(Problem(cause, "give -o another folder", str(output)))
-    site = Site()
+    discovery = Discovery()
     with collector_paused():
-        _read_site(site, read_folder(folder, output, site.notes, progress), folder, progress)
+        _read_site(
+            discovery, read_folder(folder, output, discovery.notes, progress), folder, progress
+        )
         name = plain_name(folder.resolve().name) or "fabric"
-        files = plan_files(site, _infer_intent(site, name, server, switch))
+        files = plan_files(discovery, _infer_intent(discovery, name, server, switch))
         topology = _expanded(files)
         build = build_in_memory(topology, progress)
         built = read_network(build)
-        files.update(_own_scripts(folder, build, site.notes))
-        _forget_what_is_not_there(site, topology)
+        files.update(_own_scripts(folder, build, discovery.notes))
+        _forget_what_is_not_there(discovery, topology)
         files |= {TOPOLOGY: to_json(topology), **dict(render_cabling(topology))}
         owners = {owner for d in topology.devices.values() for owner in (d.name, d.cluster)}
         files |= {
             path: text
-            for path, text in site.files.items()
+            for path, text in discovery.files.items()
             if path.startswith("infiniband/") or path.split("/")[1] in owners
         }
         as_it_is = Build(
             topology, Manifest(dict.fromkeys((*files, IMPORT_RECORD), "")), texts=files
         )
         changes = would_change(read_network(as_it_is), built, class_plan(topology.intent))
-    imported = Imported(topology, site.notes, changes)
+    imported = Imported(topology, discovery.notes, changes)
     files[IMPORT_RECORD] = json.dumps(record(imported), indent=2) + "\n"
     placeholders = [device.name for device in topology.devices.values() if device.placeholder_guids]
     write_folder(output, files.items(), placeholders, force=force)
@@ -101,34 +103,34 @@ def record(imported: Imported) -> Facts:
     }
 
 
-def _read_site(site: Site, found: list[Saved], folder: Path, progress: Progress) -> None:
-    claimed = reported_links.read_cable_lists(site, found)
-    claimed += subnet.read_dumps(site, found)
-    reporting = {name_key(switch.name) for switch in site.switches()}
+def _read_site(discovery: Discovery, found: list[Saved], folder: Path, progress: Progress) -> None:
+    claimed = reported_links.read_cable_lists(discovery, found)
+    claimed += subnet.read_dumps(discovery, found)
+    reporting = {name_key(switch.name) for switch in discovery.switches()}
     reports = reported_links.read_lldp(found)
     every_claim = (*claimed, *(claim for own in reports.values() for claim in own))
     cabled = {name_key(end.device) for claim in every_claim for end in (claim.near, claim.far)}
-    identities = place_configs(site, found, cabled)
-    seen, reporters = reported_links.attribute_lldp(site, reports, cabled)
+    identities = place_configs(discovery, found, cabled)
+    seen, reporters = reported_links.attribute_lldp(discovery, reports, cabled)
     claimed += seen
-    if scheduled.clusters(site):
-        scheduled.add_boxes(site, claimed, identities)
+    if scheduled.clusters(discovery):
+        scheduled.add_boxes(discovery, claimed, identities)
     elif not identities:
-        subnet.find_switches(site, claimed)
-    if not claimed and (claimed := list(cables.claims_in_configs(site))):
-        site.notes.assumed.append(
+        subnet.find_switches(discovery, claimed)
+    if not claimed and (claimed := list(cables.claims_in_configs(discovery))):
+        discovery.notes.assumed.append(
             "There is no cable list and no LLDP output: the cables are taken to be as the "
             "configs' DEVICE_NEIGHBOR tables plan them."
         )
-    _refuse_if_incomplete(site, bool(claimed), folder)
-    cables.lay_claims(site, claimed)
-    survey(site, progress)
-    cables.reconcile(site, reporting | reporters)
-    cables.find_missing(site)
+    _refuse_if_incomplete(discovery, bool(claimed), folder)
+    cables.lay_claims(discovery, claimed)
+    survey(discovery, progress)
+    cables.reconcile(discovery, reporting | reporters)
+    cables.find_missing(discovery)
 
 
-def _refuse_if_incomplete(site: Site, has_cables: bool, folder: Path) -> None:
-    systems = {switch.os for switch in site.switches()}
+def _refuse_if_incomplete(discovery: Discovery, has_cables: bool, folder: Path) -> None:
+    systems = {switch.os for switch in discovery.switches()}
     if not systems:
         cause = "there is no switch config here, and no output of ibnetdiscover"
         fix = "save each switch's config_db.json and frr.conf, running-config or startup.yaml"
@@ -141,41 +143,46 @@ def _refuse_if_incomplete(site: Site, has_cables: bool, folder: Path) -> None:
     else:
         return
     unused = (
-        Problem(f"not used: {why}", "", str(folder / f)) for f, why in site.notes.unused.items()
+        Problem(f"not used: {why}", "", str(folder / f))
+        for f, why in discovery.notes.unused.items()
     )
     raise InputError([Problem(cause, fix, str(folder)), *list(unused)[:20]])
 
 
-def _infer_intent(site: Site, name: str, server: str | None, switch: str | None) -> Facts:
-    roles.assign_roles(site)
-    subnet.mark_managers(site)
-    links.settle_speeds(site)
-    links.settle_lengths(site)
-    site.fabric_type = fabric_type(site)
-    fabric = {"type": site.fabric_type, **identify_switches(site, switch), "planes": site.planes}
-    _raise_old_release(site, fabric)
-    servers = identify_servers(site, server)
-    wiring, shape = roles.shape(site)
-    AddressPins(site).pin()
+def _infer_intent(discovery: Discovery, name: str, server: str | None, switch: str | None) -> Facts:
+    roles.assign_roles(discovery)
+    subnet.mark_managers(discovery)
+    links.settle_speeds(discovery)
+    links.settle_lengths(discovery)
+    discovery.fabric_type = fabric_type(discovery)
+    fabric = {
+        "type": discovery.fabric_type,
+        **identify_switches(discovery, switch),
+        "planes": discovery.planes,
+    }
+    _raise_old_release(discovery, fabric)
+    servers = identify_servers(discovery, server)
+    wiring, shape = roles.shape(discovery)
+    AddressPins(discovery).pin()
     intent: Facts = {"version": 1, "name": name, **servers, "wiring": wiring, "fabric": fabric}
-    intent |= {"naming": roles.naming(site), "tenants": tenants(site)}
-    qos = None if site.fabric_type == "infiniband" else QosSurvey(site)
+    intent |= {"naming": roles.naming(discovery), "tenants": tenants(discovery)}
+    qos = None if discovery.fabric_type == "infiniband" else QosSurvey(discovery)
     if qos is None:
-        own, intent["infiniband"] = subnet.manager_settings(site)
-        intent["tenants"] = subnet.partition_tenants(site)
+        own, intent["infiniband"] = subnet.manager_settings(discovery)
+        intent["tenants"] = subnet.partition_tenants(discovery)
     else:
         own = qos.fabric_keys()
     intent["tenants"] = with_ids(intent["tenants"])
-    if scheduled.clusters(site):
-        intent["name"] = scheduled.intent_name(site)
+    if scheduled.clusters(discovery):
+        intent["name"] = scheduled.intent_name(discovery)
     fabric |= shape | own
-    if fabric.get("load_balancing") == "adaptive" or site.fabric_type == "spectrum-x":
-        uplinks = (wire.speed_gbps for wire in site.wires if not site.to_host(wire))
+    if fabric.get("load_balancing") == "adaptive" or discovery.fabric_type == "spectrum-x":
+        uplinks = (wire.speed_gbps for wire in discovery.wires if not discovery.to_host(wire))
         fabric["uplink_speed"] = commonest(uplinks) if qos else None
-    return intent | infer_settings(site, qos, bool(intent["tenants"]))
+    return intent | infer_settings(discovery, qos, bool(intent["tenants"]))
 
 
-def _raise_old_release(site: Site, fabric: Facts) -> None:
+def _raise_old_release(discovery: Discovery, fabric: Facts) -> None:
     release = fabric["release"]
     if (
         fabric["os"] == "cumulus"
@@ -183,7 +190,9 @@ def _raise_old_release(site: Site, fabric: Facts) -> None:
         and tuple(map(int, release.split("."))) < _OLDEST_CUMULUS
     ):
         fabric["release"] = ".".join(map(str, _OLDEST_CUMULUS))
-        site.notes.warnings.append(f"Builds are for Cumulus {fabric['release']}, not {release}.")
+        discovery.notes.warnings.append(
+            f"Builds are for Cumulus {fabric['release']}, not {release}."
+        )
 
 
 def _expanded(files: dict[str, str]) -> Topology:
@@ -210,15 +219,15 @@ def _own_scripts(folder: Path, build: Build, notes: Notes) -> Iterator[tuple[str
                 yield path, text
 
 
-def _forget_what_is_not_there(site: Site, topology: Topology) -> None:
+def _forget_what_is_not_there(discovery: Discovery, topology: Topology) -> None:
     """The imported folder's plan holds no number that only a build would hand out."""
     for device in topology.devices.values():
-        node = site.nodes[device.name]
+        node = discovery.nodes[device.name]
         if node.router and not node.facts.get("loopback"):
             device.loopback = None
         for port in device.ports.values():
             port.mtu = None  # So that a port which departs from the usual MTU is the one named.
             if "address" not in node.port_facts.get(port.name, ()):
-                found = site.interface(End(device.name, port.name))
+                found = discovery.interface(End(device.name, port.name))
                 is_gateway = found and found.vlan and found.addresses
                 port.address = found.addresses[0] if found and is_gateway else None

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from fabricgen.adopt.discovery import Identity, Site
+from fabricgen.adopt.discovery import Discovery, Identity
 from fabricgen.adopt.folder import Kind
-from fabricgen.adopt.reported_links import Claim
+from fabricgen.adopt.reported_links import ReportedLink
 from fabricgen.formats.yamltext import parse_yaml
 from fabricgen.topology.model import Role
 
@@ -13,11 +13,13 @@ OS = "dnos"
 _PORT = re.compile(r"(?:ge|fab-(ncp|ncf))\d+-(\d{1,9})/\d+/\d+(?:/\d+)?")
 
 
-def clusters(site: Site) -> list[str]:
-    return [path.split("/")[1] for path in site.files if path.endswith(f"/{Kind.DNOS}")]
+def clusters(discovery: Discovery) -> list[str]:
+    return [path.split("/")[1] for path in discovery.files if path.endswith(f"/{Kind.DNOS}")]
 
 
-def add_boxes(site: Site, claims: list[Claim], identities: Mapping[str, Identity]) -> None:
+def add_boxes(
+    discovery: Discovery, claims: list[ReportedLink], identities: Mapping[str, Identity]
+) -> None:
     """In the order of their numbers, which the intent gives them again by position."""
     numbered = {
         (Role.NCF if match[1] == "ncf" else Role.NCP, int(match[2])): end.device
@@ -25,19 +27,19 @@ def add_boxes(site: Site, claims: list[Claim], identities: Mapping[str, Identity
         for end in (claim.near, claim.far)
         if (match := _PORT.fullmatch(end.port))
     }
-    for cluster in clusters(site):
-        text = site.files.get(f"configs/{cluster}/{Kind.DNOS_CLUSTER}", "")
+    for cluster in clusters(discovery):
+        text = discovery.files.get(f"configs/{cluster}/{Kind.DNOS_CLUSTER}", "")
         settings = parse_yaml(text, Kind.DNOS_CLUSTER).data
         for box in settings.get("boxes", ()) if isinstance(settings, dict) else ():
             if isinstance(box, dict) and box.get("role") == Role.NCC and box.get("name"):
                 numbered[Role.NCC, len(numbered)] = str(box["name"])
     descriptions = {
         port: text
-        for name in clusters(site)
+        for name in clusters(discovery)
         for port, text in identities[name].descriptions.items()
     }
     for (role, number), name in sorted(numbered.items()):
-        node = site.add(name)
+        node = discovery.add(name)
         node.os, node.role = OS, role
         node.identity.descriptions = {
             port: text
@@ -46,6 +48,6 @@ def add_boxes(site: Site, claims: list[Claim], identities: Mapping[str, Identity
         }
 
 
-def intent_name(site: Site) -> str:
+def intent_name(discovery: Discovery) -> str:
     """Clusters are named after the intent, then their plane and rail."""
-    return re.sub(r"(-p\d)?(-r\d+)?$", "", clusters(site)[0])
+    return re.sub(r"(-p\d)?(-r\d+)?$", "", clusters(discovery)[0])

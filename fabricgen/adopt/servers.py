@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from fabricgen.adopt.discovery import Facts, Node, Site, Wire, name_key
+from fabricgen.adopt.discovery import Discovery, Facts, Node, Wire, name_key
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
 from fabricgen.intent.catalogue.lookup import Catalogue, find
@@ -20,38 +20,41 @@ _SERVER_FOR_GBPS = ((200, "dgx-a100"), (400, "dgx-h200"), (800, "dgx-b300"))
 """With nothing else to go by, the generation whose NICs run at this speed."""
 
 
-def identify_servers(site: Site, stated: str | None) -> Facts:
+def identify_servers(discovery: Discovery, stated: str | None) -> Facts:
     """Returns the intent's `gpus`, `server` and `nic`: what growth adds is the newest kind."""
-    servers = [host for host in site.hosts() if host.role is Role.SERVER]
-    nics = -(-max(len(server.wires) for server in servers) // site.planes)
+    servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
+    nics = -(-max(len(server.wires) for server in servers) // discovery.planes)
     kinds: dict[tuple[str, str, bool], list[Node]] = defaultdict(list)
     for server in servers:
-        named = site.stated(server, "model") or stated
-        model = _known(site, named) if named else _likely_model(site, server, nics)
-        if model.gpus * site.planes < len(server.wires):
+        named = discovery.stated(server, "model") or stated
+        model = _known(discovery, named) if named else _likely_model(discovery, server, nics)
+        if model.gpus * discovery.planes < len(server.wires):
             cause = (
                 f"{server.name} has {len(server.wires)} links, but a {model.id} {model.gpus} GPUs"
             )
             raise InputError(Problem(cause, "name another model, or list only back-end cables"))
-        nic = _likely_nic(site, server, model)
+        nic = _likely_nic(discovery, server, model)
         server.facts |= {"model": model.id, "nic": nic.id}
         kinds[model.id, nic.id, bool(named)].append(server)
-        _name_ports(site, server, model)
+        _name_ports(discovery, server, model)
     for (model_id, nic_id, is_stated), members in kinds.items():
         text = f"{amount(len(members), 'server')} ({lowest_of(m.name for m in members)})"
         if is_stated:
-            site.notes.inferred.append(f"{text}: {model_id}, as stated, with {nic_id}.")
+            discovery.notes.inferred.append(f"{text}: {model_id}, as stated, with {nic_id}.")
         else:
-            site.notes.assumed.append(
+            discovery.notes.assumed.append(
                 f"{text}: taken as {model_id} with {nic_id}, from the links' number, names and "
                 "speed. --server names the model."
             )
-    for host in (host for host in site.hosts() if host.role is not Role.SERVER):
-        host.facts |= {"model": site.stated(host, "model"), "nic": _likely_nic(site, host, None).id}
-        _name_ports(site, host, None)
-    _assign_rails(site, servers)
+    for host in (host for host in discovery.hosts() if host.role is not Role.SERVER):
+        host.facts |= {
+            "model": discovery.stated(host, "model"),
+            "nic": _likely_nic(discovery, host, None).id,
+        }
+        _name_ports(discovery, host, None)
+    _assign_rails(discovery, servers)
     newest = max(kinds.values(), key=lambda members: (_link_gbps(members[0]), len(members)))[0]
-    gpus = sum(_known(site, server.facts["model"]).gpus for server in servers)
+    gpus = sum(_known(discovery, server.facts["model"]).gpus for server in servers)
     return {"gpus": gpus, "server": newest.facts["model"], "nic": newest.facts["nic"]}
 
 
@@ -59,10 +62,10 @@ def _link_gbps(host: Node) -> int:
     return max(wire.speed_gbps or 0 for wire in host.wires)
 
 
-def _known(site: Site, name: str) -> ServerModel:
-    if model := find(site.hardware.servers, name):
+def _known(discovery: Discovery, name: str) -> ServerModel:
+    if model := find(discovery.hardware.servers, name):
         return model
-    fix = did_you_mean(name, [model.id for model in site.hardware.servers])
+    fix = did_you_mean(name, [model.id for model in discovery.hardware.servers])
     raise InputError(Problem(f"the catalogue has no server {name!r}", fix))
 
 
@@ -70,9 +73,11 @@ def _rdma_devices(host: Node) -> dict[str, str]:
     return dict(host.host.nic.rdma_devices) if host.host and host.host.nic else {}
 
 
-def _likely_model(site: Site, server: Node, nics: int) -> ServerModel:
-    gbps = _link_gbps(server) * site.planes
-    usual = _known(site, next((id for most, id in _SERVER_FOR_GBPS if gbps <= most), "dgx-b300"))
+def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
+    gbps = _link_gbps(server) * discovery.planes
+    usual = _known(
+        discovery, next((id for most, id in _SERVER_FOR_GBPS if gbps <= most), "dgx-b300")
+    )
     labels = {*server.port_names(), *_rdma_devices(server).values()}
     labels |= {wire.facts.get("nic_label") or "" for wire in server.wires}
 
@@ -81,10 +86,10 @@ def _likely_model(site: Site, server: Node, nics: int) -> ServerModel:
             n for p in model.ports for n in (p.interface, p.infiniband_interface, p.rdma_device)
         }
         shared = len(labels & names)
-        is_own = model in site.catalogue.servers and "gpus" not in model.assumed
+        is_own = model in discovery.catalogue.servers and "gpus" not in model.assumed
         return shared * (shared >= len(server.wires)), is_own, model is usual
 
-    best = max(site.hardware.servers, key=likeness)
+    best = max(discovery.hardware.servers, key=likeness)
     if best.gpus == nics or (best.gpus > nics and (likeness(best)[0] or 2 * nics > best.gpus)):
         return best
     fields = {
@@ -96,13 +101,13 @@ def _likely_model(site: Site, server: Node, nics: int) -> ServerModel:
     }
     made = usual.model_copy(update=fields | {"source": "one GPU for each NIC that has a cable"})
     made = made.model_copy(update={"assumed": ("gpus", "gpu", "rack_units", "power_w")})
-    site.catalogue = site.catalogue.before(Catalogue(servers=(made,)))
+    discovery.catalogue = discovery.catalogue.before(Catalogue(servers=(made,)))
     return made
 
 
-def _likely_nic(site: Site, host: Node, model: ServerModel | None) -> NicModel:
-    nics = site.hardware.nics
-    if name := site.stated(host, "nic"):
+def _likely_nic(discovery: Discovery, host: Node, model: ServerModel | None) -> NicModel:
+    nics = discovery.hardware.nics
+    if name := discovery.stated(host, "nic"):
         if (stated := find(nics, name)) is None:
             fix = did_you_mean(name, [nic.id for nic in nics])
             raise InputError(Problem(f"the catalogue has no NIC {name!r}", fix))
@@ -111,15 +116,19 @@ def _likely_nic(site: Site, host: Node, model: ServerModel | None) -> NicModel:
     able = [
         nic
         for nic in filter(None, (find(nics, name) for name in preferred))
-        if site.fabric_type in nic.fabrics and nic.max_ports >= site.planes
+        if discovery.fabric_type in nic.fabrics and nic.max_ports >= discovery.planes
     ]
-    fast = [n for n in able if nic_port_gbps(n, site.fabric_type, site.planes) >= _link_gbps(host)]
+    fast = [
+        n
+        for n in able
+        if nic_port_gbps(n, discovery.fabric_type, discovery.planes) >= _link_gbps(host)
+    ]
     rdma = tuple(_rdma_devices(host).values())
     alike = [nic for nic in fast if rdma and rdma[0].startswith(nic.rdma_prefix)]
     return (alike or fast or [max(able, key=lambda nic: nic.speed_gbps)])[0]
 
 
-def _name_ports(site: Site, host: Node, model: ServerModel | None) -> None:
+def _name_ports(discovery: Discovery, host: Node, model: ServerModel | None) -> None:
     """An adapter that gave only its RDMA device, or its MAC address, still needs a name."""
     interfaces = {p.rdma_device: p.infiniband_interface for p in model.ports} if model else {}
     labels = {wire.facts.get("nic_label") for wire in host.wires}
@@ -135,23 +144,23 @@ def _name_ports(site: Site, host: Node, model: ServerModel | None) -> None:
             )
             wire.a = End(host.name, name)
             note = "NICs that gave no name are numbered by their leaves, so rails go unchecked."
-            if not label and note not in site.notes.assumed:
-                site.notes.assumed.append(note)
+            if not label and note not in discovery.notes.assumed:
+                discovery.notes.assumed.append(note)
         rdma = label if re.fullmatch(r"[a-z][a-z0-9_]*_\w+", label or "") else None
         rdma = _rdma_devices(host).get(wire.a.port, rdma)
-        record = site.stated_ports.get((name_key(host.name), wire.a.port.lower()))
+        record = discovery.stated_ports.get((name_key(host.name), wire.a.port.lower()))
         host.port(wire.a.port).update(
             rdma_device=(record and record.rdma_device) or rdma, guid=guid
         )
 
 
-def _assign_rails(site: Site, servers: list[Node]) -> None:
+def _assign_rails(discovery: Discovery, servers: list[Node]) -> None:
     """Names are ranked among all servers that use them, so that a missing cable shifts nothing."""
     series: list[tuple[set[str], list[Node]]] = []
     for server in sorted(servers, key=lambda server: -len(server.wires)):
         names, most = (
             set(server.port_names()),
-            _known(site, server.facts["model"]).gpus * site.planes,
+            _known(discovery, server.facts["model"]).gpus * discovery.planes,
         )
         fitting = (s for s in series if s[0] & names and len(s[0] | names) <= most)
         if (found := next(fitting, None)) is None:
@@ -161,18 +170,20 @@ def _assign_rails(site: Site, servers: list[Node]) -> None:
     leaf_rails: dict[str, int | None] = {}
     for _, members in sorted(series, key=lambda each: -len(each[1])):
         wires = [wire for server in members for wire in server.wires]
-        rails = _rails_by_name(site, members[0], wires) or _rails_by_order(site, wires, leaf_rails)
+        rails = _rails_by_name(discovery, members[0], wires) or _rails_by_order(
+            discovery, wires, leaf_rails
+        )
         by_leaf = defaultdict(list)
         for wire in wires:
-            record = site.stated_ports.get((name_key(wire.a.device), wire.a.port.lower()))
+            record = discovery.stated_ports.get((name_key(wire.a.device), wire.a.port.lower()))
             rail = record.rail if record and record.rail is not None else rails[wire.a.port]
-            site.nodes[wire.a.device].port(wire.a.port)["rail"] = rail
+            discovery.nodes[wire.a.device].port(wire.a.port)["rail"] = rail
             by_leaf[wire.b.device].append(rail)
         leaf_rails = {leaf: commonest(seen) for leaf, seen in by_leaf.items()} | leaf_rails
 
 
-def _rails_by_name(site: Site, server: Node, wires: list[Wire]) -> dict[str, int] | None:
-    model, names = _known(site, server.facts["model"]), {wire.a.port for wire in wires}
+def _rails_by_name(discovery: Discovery, server: Node, wires: list[Wire]) -> dict[str, int] | None:
+    model, names = _known(discovery, server.facts["model"]), {wire.a.port for wire in wires}
     known = {
         name: rail
         for rail, port in enumerate(model.ports)
@@ -188,13 +199,17 @@ def _rails_by_name(site: Site, server: Node, wires: list[Wire]) -> dict[str, int
     return rails if set(rails.values()) <= set(range(model.gpus)) else None
 
 
-def _rails_by_order(site: Site, wires: list[Wire], leaves: dict[str, int | None]) -> dict[str, int]:
+def _rails_by_order(
+    discovery: Discovery, wires: list[Wire], leaves: dict[str, int | None]
+) -> dict[str, int]:
     """Another generation may name its NICs in another order, which its usual leaves then show."""
     usual: dict[str, list[str]] = defaultdict(list)
     for wire in wires:
         usual[wire.a.port].append(wire.b.device)
     names = sorted(usual, key=natural_key)
-    planes = {name: commonest(site.nodes[leaf].plane for leaf in usual[name]) for name in names}
+    planes = {
+        name: commonest(discovery.nodes[leaf].plane for leaf in usual[name]) for name in names
+    }
     by_leaf = {name: commonest(leaves.get(leaf) for leaf in usual[name]) for name in names}
     in_order = {
         name: sum(planes[earlier] == planes[name] for earlier in names[:index])
@@ -207,7 +222,7 @@ def _rails_by_order(site: Site, wires: list[Wire], leaves: dict[str, int | None]
     # A lone server shows no habit, so it is as likely to be miscabled.
     if is_whole and 2 * len(misfits) > max(2, len({wire.a.device for wire in wires})):
         return {name: rail or 0 for name, rail in by_leaf.items()}
-    site.notes.assumed.append(
+    discovery.notes.assumed.append(
         f"NICs serve the GPUs in the order of their names: {lowest_of(names)}. "
         "A CSV of device,port,rail overrules it."
     )

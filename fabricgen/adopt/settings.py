@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from fabricgen.adopt import scheduled
 from fabricgen.adopt.addresses import bgp_of, link_styles
-from fabricgen.adopt.discovery import Facts, Node, Site, commonest_facts
+from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
 from fabricgen.adopt.folder import Kind
 from fabricgen.adopt.qos import QosSurvey
 from fabricgen.intent.schema.settings import Routing, Settings, System
@@ -19,17 +19,17 @@ _MTU_RANGE = (1500, 9214)
 _ECN_THRESHOLDS = ("ecn_min_bytes", "ecn_max_bytes")
 
 
-def infer_settings(site: Site, survey: QosSurvey | None, has_tenants: bool) -> Facts:
-    mtu = _nic_mtu(site)
+def infer_settings(discovery: Discovery, survey: QosSurvey | None, has_tenants: bool) -> Facts:
+    mtu = _nic_mtu(discovery)
     settings: Facts = {"mtu": mtu}
     if survey is None:
-        return settings | {"nccl": _nccl(site)}
+        return settings | {"nccl": _nccl(discovery)}
     settings |= survey.sections()
-    styles, switches = link_styles(site), [s for s in site.switches() if s.router]
+    styles, switches = link_styles(discovery), [s for s in discovery.switches() if s.router]
     own = {
         switch: {
             "qos": survey.of_switch(switch),
-            "routing": _routing(site, switch, styles.get(switch)),
+            "routing": _routing(discovery, switch, styles.get(switch)),
             "system": _system(switch),
         }
         for switch in switches
@@ -39,12 +39,12 @@ def infer_settings(site: Site, survey: QosSurvey | None, has_tenants: bool) -> F
     overrides: dict[str, Facts] = {}
     for role in dict.fromkeys(switch.role for switch in switches):
         members = [switch for switch in switches if switch.role is role]
-        if (role_mtu := _pin_mtus(site, members, has_tenants)) not in (None, mtu):
+        if (role_mtu := _pin_mtus(discovery, members, has_tenants)) not in (None, mtu):
             overrides[role.value] = {"mtu": role_mtu}
     for switch in (switch for switch in switches if switch.os != scheduled.OS):
         if departures := _departures(own[switch], settings):
             overrides[switch.name] = departures
-    return settings | {"nccl": _nccl(site), "overrides": overrides}
+    return settings | {"nccl": _nccl(discovery), "overrides": overrides}
 
 
 def _departures(own: dict[str, Facts], settings: Facts) -> Facts:
@@ -65,23 +65,23 @@ def _bounded_mtu(mtu: int) -> int:
     return max(_MTU_RANGE[0], min(_MTU_RANGE[1], mtu))
 
 
-def _nic_mtu(site: Site) -> int:
-    host_wires = [wire for wire in site.wires if site.to_host(wire)]
-    if mtu := commonest(port.mtu for wire in host_wires if (port := site.interface(wire.a))):
+def _nic_mtu(discovery: Discovery) -> int:
+    host_wires = [wire for wire in discovery.wires if discovery.to_host(wire)]
+    if mtu := commonest(port.mtu for wire in host_wires if (port := discovery.interface(wire.a))):
         return _bounded_mtu(mtu)
     usual = Settings().mtu
-    facing = commonest(port.mtu for wire in host_wires if (port := site.interface(wire.b)))
+    facing = commonest(port.mtu for wire in host_wires if (port := discovery.interface(wire.b)))
     mtu = _bounded_mtu(min(usual, facing or usual))
-    site.notes.assumed.append(f"There are no host files, so the NICs' MTU is taken as {mtu}.")
+    discovery.notes.assumed.append(f"There are no host files, so the NICs' MTU is taken as {mtu}.")
     return mtu
 
 
-def _pin_mtus(site: Site, switches: list[Node], has_tenants: bool) -> int | None:
+def _pin_mtus(discovery: Discovery, switches: list[Node], has_tenants: bool) -> int | None:
     """Returns the role's usual MTU, and pins each port that has another."""
     ports = [
-        (switch, port, VXLAN_BYTES * (has_tenants and not site.to_host(wire)))
+        (switch, port, VXLAN_BYTES * (has_tenants and not discovery.to_host(wire)))
         for switch in switches
-        for wire, port in site.live_ports(switch)
+        for wire, port in discovery.live_ports(switch)
     ]
     if (usual := commonest(port.mtu - tunnel for _, port, tunnel in ports)) is None:
         return None
@@ -92,13 +92,13 @@ def _pin_mtus(site: Site, switches: list[Node], has_tenants: bool) -> int | None
     return usual
 
 
-def _routing(site: Site, switch: Node, links: str | None) -> Facts:
+def _routing(discovery: Discovery, switch: Node, links: str | None) -> Facts:
     keys: Facts = {"links": links} if links else {}
     with suppress(ValidationError):
         keys["keepalive_s"] = Routing(keepalive_s=switch.identity.keepalive_s or 0).keepalive_s
     bgp = bgp_of(switch)
     if bgp and commonest(bool(neighbor.password_digest) for neighbor in bgp.neighbors):
-        texts = (site.files.get(f"configs/{switch.name}/{kind}", "") for kind in Kind)
+        texts = (discovery.files.get(f"configs/{switch.name}/{kind}", "") for kind in Kind)
         own = re.search(r"\$\{secret:(?!IMPORTED_)([A-Z][A-Z0-9_]*)\}", "".join(texts))
         keys["password_secret"] = own[1] if own else _PASSWORD_SECRET
     return keys
@@ -113,8 +113,10 @@ def _system(switch: Node) -> Facts:
     return keys
 
 
-def _nccl(site: Site) -> Facts:
-    files = [host.host.nccl for host in site.hosts() if host.host and host.host.nccl is not None]
+def _nccl(discovery: Discovery) -> Facts:
+    files = [
+        host.host.nccl for host in discovery.hosts() if host.host and host.host.nccl is not None
+    ]
     pairs = commonest(file.get("NCCL_IB_QPS_PER_CONNECTION", "1") for file in files) or ""
     keys: Facts = (
         {"queue_pairs": int(pairs)}

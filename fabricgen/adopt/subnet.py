@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from fabricgen.adopt.discovery import Facts, Site, name_key, tenant
+from fabricgen.adopt.discovery import Discovery, Facts, name_key, tenant
 from fabricgen.adopt.folder import Kind, Saved
-from fabricgen.adopt.reported_links import Claim, Sighting
+from fabricgen.adopt.reported_links import LinkEnd, ReportedLink
 from fabricgen.formats.ibnetdiscover import IbNode, parse_ibnetdiscover
 from fabricgen.intent.names import plain_name
 from fabricgen.network.subnet import DEFAULT_PKEY
@@ -22,22 +22,22 @@ _FACTORY_DESCRIPTION = re.compile(
 )
 
 
-def read_dumps(site: Site, found: list[Saved]) -> list[Claim]:
-    claims: list[Claim] = []
+def read_dumps(discovery: Discovery, found: list[Saved]) -> list[ReportedLink]:
+    claims: list[ReportedLink] = []
     for saved in (saved for saved in found if saved.kind is Kind.IBNETDISCOVER):
         nodes = parse_ibnetdiscover(saved.text, str(saved.location))
         # SHARP's reduction engines show as adapters on each switch's last port.
         nodes = {
             id: node for id, node in nodes.items() if "Aggregation Node" not in node.description
         }
-        claims += _claims(site, nodes, str(saved.path))
+        claims += _claims(discovery, nodes, str(saved.path))
     return claims
 
 
-def _claims(site: Site, nodes: dict[str, IbNode], file: str) -> Iterator[Claim]:
-    names = _names(site, nodes)
+def _claims(discovery: Discovery, nodes: dict[str, IbNode], file: str) -> Iterator[ReportedLink]:
+    names = _names(discovery, nodes)
     for node in (node for node in nodes.values() if node.is_switch):
-        switch = site.add(names[node.id], OS)
+        switch = discovery.add(names[node.id], OS)
         switch.facts["guid"] = node.guid and f"{node.guid:#018x}"
         switch.identity.hardware = f"{node.port_count} ports"
         for number, link in node.links.items():
@@ -48,15 +48,17 @@ def _claims(site: Site, nodes: dict[str, IbNode], file: str) -> Iterator[Claim]:
                 back, label = far.links.get(link.peer_port), described_name(far)[1]
                 facts["nic_guid"] = back and back.port_guid and f"{back.port_guid:#018x}"
                 facts["nic_label"] = label if re.fullmatch(r"[\w-]{1,15}", label) else None
-            far_end = Sighting(names[far.id], f"P{link.peer_port}" if far.is_switch else "")
-            near_end = Sighting(switch.name, f"P{number}")
-            yield Claim(near_end, far_end, f"{file}:{node.line}", observed=True, facts=facts)
+            far_end = LinkEnd(names[far.id], f"P{link.peer_port}" if far.is_switch else "")
+            near_end = LinkEnd(switch.name, f"P{number}")
+            yield ReportedLink(near_end, far_end, f"{file}:{node.line}", observed=True, facts=facts)
 
 
-def _names(site: Site, nodes: dict[str, IbNode]) -> dict[str, str]:
+def _names(discovery: Discovery, nodes: dict[str, IbNode]) -> dict[str, str]:
     """A node that has kept its factory description, or shares one, is named after its GUID."""
     uses = Counter(node.description for node in nodes.values())
-    by_guid = {record.guid: record.name for record in site.stated_devices.values() if record.guid}
+    by_guid = {
+        record.guid: record.name for record in discovery.stated_devices.values() if record.guid
+    }
     names, nameless = {}, []
     for node in nodes.values():
         words = node.own_name
@@ -69,30 +71,32 @@ def _names(site: Site, nodes: dict[str, IbNode]) -> dict[str, str]:
             nameless.append(node)
         names[node.id] = name
     if nameless:
-        site.notes.assumed.append(
+        discovery.notes.assumed.append(
             f"{amount(len(nameless), 'node')} in the dump have no name of their own and are named "
             "after their GUIDs; each such adapter counts as a host. A CSV of name,guid names them."
         )
     return names
 
 
-def find_switches(site: Site, claims: list[Claim]) -> None:
+def find_switches(discovery: Discovery, claims: list[ReportedLink]) -> None:
     """Without any Ethernet config, the devices whose ports are all `P1`, `P2`, ... are switches."""
     ends = [end for claim in claims for end in (claim.near, claim.far)]
     others = {name_key(e.device) for e in ends if not re.fullmatch(r"P\d+", e.port, re.I)}
     for end in ends:
         if name_key(end.device) not in others:
-            site.add(end.device).os = OS
+            discovery.add(end.device).os = OS
 
 
-def manager_settings(site: Site) -> tuple[Facts, Facts]:
+def manager_settings(discovery: Discovery) -> tuple[Facts, Facts]:
     """The intent's `fabric` and `infiniband` keys that the manager's files decide."""
-    options = next((t for p, t in site.files.items() if p.startswith("infiniband/opensm")), None)
-    levels = (re.search(r"NCCL_IB_SL=(\d{1,9})", text) for text in site.files.values())
+    options = next(
+        (t for p, t in discovery.files.items() if p.startswith("infiniband/opensm")), None
+    )
+    levels = (re.search(r"NCCL_IB_SL=(\d{1,9})", text) for text in discovery.files.values())
     level = commonest(int(match[1]) for match in levels if match)
     section: Facts = {} if level is None else {"service_level": level}
     if options is None:
-        site.notes.assumed.append(
+        discovery.notes.assumed.append(
             "There is no opensm.conf: routing is taken as adaptive, and its checks are skipped."
         )
         return {}, section
@@ -107,12 +111,12 @@ def manager_settings(site: Site) -> tuple[Facts, Facts]:
     return fabric | ({"sharp": True} if sharp else {}), section
 
 
-def partition_tenants(site: Site) -> list[Facts]:
+def partition_tenants(discovery: Discovery) -> list[Facts]:
     """One for each partition whose members' GUIDs are known, and in no other partition."""
-    text = re.sub(r"#.*", "", site.files.get("infiniband/partitions.conf", ""))
+    text = re.sub(r"#.*", "", discovery.files.get("infiniband/partitions.conf", ""))
     owners = {
         int(facts["guid"], 16): host.name
-        for host in site.hosts()
+        for host in discovery.hosts()
         for facts in host.port_facts.values()
         if facts.get("guid") and host.role is not Role.MANAGER
     }
@@ -127,21 +131,23 @@ def partition_tenants(site: Site) -> list[Facts]:
         if not servers or any(
             server in other["servers"] for other in tenants for server in servers
         ):
-            site.notes.warnings.append(
+            discovery.notes.warnings.append(
                 f"The partition {name} is no tenant, as its members are unknown or shared: a build "
                 "drops it."
             )
             continue
         tenants.append(tenant(name, servers, number - Tenant("", 0, ()).pkey))
         if "id" not in tenants[-1]:
-            site.notes.warnings.append(f"A build gives the partition {name} another P_Key.")
+            discovery.notes.warnings.append(f"A build gives the partition {name} another P_Key.")
     return tenants
 
 
-def mark_managers(site: Site) -> None:
+def mark_managers(discovery: Discovery) -> None:
     """A host without GPUs whose port the manager's file binds."""
-    text = "\n".join(t for path, t in site.files.items() if path.startswith("infiniband/opensm"))
+    text = "\n".join(
+        t for path, t in discovery.files.items() if path.startswith("infiniband/opensm")
+    )
     bound = {int(guid, 16) for guid in re.findall(r"^guid +(0x[0-9a-fA-F]+)", text, re.M)}
-    for host in (host for host in site.hosts() if host.role is Role.CPU):
+    for host in (host for host in discovery.hosts() if host.role is Role.CPU):
         if any(int(wire.facts.get("nic_guid") or "0", 16) in bound - {0} for wire in host.wires):
             host.role = Role.MANAGER

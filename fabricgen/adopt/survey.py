@@ -1,7 +1,7 @@
 """Read the configs with the verifier's own parsers, before the plan that they need exists."""
 
 from fabricgen.adopt import scheduled
-from fabricgen.adopt.discovery import Node, Site
+from fabricgen.adopt.discovery import Discovery, Node
 from fabricgen.buildfolder.manifest import IMPORT_RECORD, Manifest
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
@@ -16,9 +16,9 @@ from fabricgen.topology.model import Cable, Device, Port, Role, Topology
 USUAL_GBPS = 400
 
 
-def survey(site: Site, progress: Progress) -> None:
+def survey(discovery: Discovery, progress: Progress) -> None:
     """Only the settings are kept. What the parsers complain of is for `verify` to say."""
-    build = _stand_in(site)
+    build = _stand_in(discovery)
     models = build.topology.switch_models
 
     def router(name: str, os: str) -> Router:
@@ -26,13 +26,13 @@ def survey(site: Site, progress: Progress) -> None:
             name, f"configs/{name}", build, [Box(name, Role.LEAF, name, models[os])]
         )
         if (parsed := ROUTER_PARSERS[os](files)) is None:
-            complaint = files.complaints[0]
-            raise InputError(Problem(f"the config of {name}: {complaint.message}", complaint.fix))
+            issue = files.issues[0]
+            raise InputError(Problem(f"the config of {name}: {issue.message}", issue.fix))
         return parsed
 
-    clusters = [router(name, scheduled.OS) for name in scheduled.clusters(site)]
-    for done, node in enumerate(site.nodes.values()):
-        progress("Reading configs", done, len(site.nodes))
+    clusters = [router(name, scheduled.OS) for name in scheduled.clusters(discovery)]
+    for done, node in enumerate(discovery.nodes.values()):
+        progress("Reading configs", done, len(discovery.nodes))
         if node.is_host:
             files = DeviceFiles(node.name, f"hosts/{node.name}", build, [Box(node.name, node.role)])
             node.host = parse_host(files)
@@ -45,18 +45,18 @@ def survey(site: Site, progress: Progress) -> None:
             node.router = router(node.name, node.os)
 
 
-def _stand_in(site: Site) -> Build:
+def _stand_in(discovery: Discovery) -> Build:
     """Every claimed cable, on any hardware that runs the OS."""
     intent = parse_intent("gpus: 8\nfabric: roce")
     models = {os: model for model in reversed(intent.hardware.switches) for os in model.os}
-    devices = {name: _device(node) for name, node in site.nodes.items()}
-    for wire in site.wires:
+    devices = {name: _device(node) for name, node in discovery.nodes.items()}
+    for wire in discovery.wires:
         a, b = (Port(*end, wire.speed_gbps or USUAL_GBPS, cage=1) for end in wire.ends)
         Cable(a, b)
         for port in (a, b):
             devices[port.device].ports[port.name] = port
     topology = Topology(intent, devices, [], {str(os): m for os, m in models.items()}, {}, {})
-    return Build(topology, Manifest({IMPORT_RECORD: ""}), texts=site.files)
+    return Build(topology, Manifest({IMPORT_RECORD: ""}), texts=discovery.files)
 
 
 def _device(node: Node) -> Device:

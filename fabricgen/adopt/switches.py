@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fabricgen.adopt import scheduled, subnet
-from fabricgen.adopt.discovery import Facts, Node, Site
+from fabricgen.adopt.discovery import Discovery, Facts, Node
 from fabricgen.adopt.infer_model import made_up_model, with_own_buffers
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import SwitchModel
@@ -32,15 +32,15 @@ class Position(NamedTuple):
 Panel = dict[str, Position]
 
 
-def identify_switches(site: Site, stated: str | None) -> Facts:
+def identify_switches(discovery: Discovery, stated: str | None) -> Facts:
     """Returns the `fabric` keys for the commonest kind of leaf."""
     kinds: dict[tuple[str, bool], list[str]] = defaultdict(list)
     unlisted: dict[tuple[str, str], list[Node]] = defaultdict(list)
-    for switch in site.switches():
+    for switch in discovery.switches():
         if switch.os == scheduled.OS:
             continue
-        named = site.stated(switch, "model") or stated
-        model, is_certain = _listed_model(site, switch, named)
+        named = discovery.stated(switch, "model") or stated
+        model, is_certain = _listed_model(discovery, switch, named)
         if model is None:
             unlisted[switch.os, switch.identity.hardware].append(switch)
         else:
@@ -49,29 +49,35 @@ def identify_switches(site: Site, stated: str | None) -> Facts:
     for (model_id, is_certain), names in kinds.items():
         text = f"{amount(len(names), 'switch')} ({lowest_of(names)})"
         if is_certain:
-            site.notes.inferred.append(f"{text}: {model_id}.")
+            discovery.notes.inferred.append(f"{text}: {model_id}.")
         else:
-            site.notes.assumed.append(
+            discovery.notes.assumed.append(
                 f"{text}: no file names the model; {model_id} fits the ports. --switch names it."
             )
     for members in unlisted.values():
-        _describe(site, members)
+        _describe(discovery, members)
     for model_id in dict.fromkeys(model_id for model_id, _ in kinds):
-        users = [s for s in site.switches() if s.os == "sonic" and s.facts["model"] == model_id]
-        if own := with_own_buffers(entry(site.hardware.switches, model_id), users):
-            site.catalogue = Catalogue(switches=(own,)).before(site.catalogue)
-            site.notes.inferred.append(f"The SKU and buffers of {model_id} are pinned as found.")
-    leaves = [switch for switch in site.switches() if switch.role in (Role.LEAF, Role.NCP)]
+        users = [
+            s for s in discovery.switches() if s.os == "sonic" and s.facts["model"] == model_id
+        ]
+        if own := with_own_buffers(entry(discovery.hardware.switches, model_id), users):
+            discovery.catalogue = Catalogue(switches=(own,)).before(discovery.catalogue)
+            discovery.notes.inferred.append(
+                f"The SKU and buffers of {model_id} are pinned as found."
+            )
+    leaves = [switch for switch in discovery.switches() if switch.role in (Role.LEAF, Role.NCP)]
     os, model_id = commonest((leaf.os, leaf.facts.get("model", "")) for leaf in leaves) or ("", "")
-    for switch in site.switches():
+    for switch in discovery.switches():
         switch.facts["os"] = switch.os if switch.os != os else None
-    releases = (switch.identity.release for switch in site.switches() if switch.os == os)
+    releases = (switch.identity.release for switch in discovery.switches() if switch.os == os)
     return {"switch": model_id, "os": os, "release": commonest(filter(None, releases))}
 
 
-def _listed_model(site: Site, switch: Node, named: str | None) -> tuple[SwitchModel | None, bool]:
-    models = [model for model in site.hardware.switches if switch.os in model.os]
-    if named and (model := find(site.hardware.switches, named)) is None:
+def _listed_model(
+    discovery: Discovery, switch: Node, named: str | None
+) -> tuple[SwitchModel | None, bool]:
+    models = [model for model in discovery.hardware.switches if switch.os in model.os]
+    if named and (model := find(discovery.hardware.switches, named)) is None:
         fix = did_you_mean(named, [model.id for model in models])
         raise InputError(Problem(f"the catalogue has no switch {named!r}", fix))
     if named and model in models:
@@ -83,9 +89,9 @@ def _listed_model(site: Site, switch: Node, named: str | None) -> tuple[SwitchMo
     hardware = switch.identity.hardware
     if hardware and switch.os != subnet.OS:
         models = [model for model in models if _is_called(model, hardware)]
-    usual = FABRIC_KINDS[site.fabric_type].switches
-    models.sort(key=lambda m: (m not in site.catalogue.switches, [*usual, m.id].index(m.id)))
-    able = (m for m in models if site.fabric_type in m.fabrics and _fits(switch, m))
+    usual = FABRIC_KINDS[discovery.fabric_type].switches
+    models.sort(key=lambda m: (m not in discovery.catalogue.switches, [*usual, m.id].index(m.id)))
+    able = (m for m in models if discovery.fabric_type in m.fabrics and _fits(switch, m))
     return next(able, None), bool(hardware)
 
 
@@ -172,14 +178,14 @@ def _fit(switch: Node, model: SwitchModel, panel: Panel, *, by_position: bool = 
         )
 
 
-def _describe(site: Site, members: list[Node]) -> None:
+def _describe(discovery: Discovery, members: list[Node]) -> None:
     """Hardware that the catalogue lacks gets an entry of its own."""
     panels = {switch: _own_panel(switch) for switch in members}
-    model = made_up_model(site, panels, {switch: _speeds(switch) for switch in members})
-    site.catalogue = site.catalogue.before(Catalogue(switches=(model,)))
+    model = made_up_model(discovery, panels, {switch: _speeds(switch) for switch in members})
+    discovery.catalogue = discovery.catalogue.before(Catalogue(switches=(model,)))
     for switch, panel in panels.items():
         _fit(switch, model, panel, by_position=True)
-    site.notes.assumed.append(
+    discovery.notes.assumed.append(
         f"{lowest_of(switch.name for switch in members)}: the catalogue has no such switch, so "
         f"{model.id} in inventory/catalogue.yaml is made from the ports in use. Its latency is "
         "assumed, and its buffer is unknown."

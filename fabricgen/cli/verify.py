@@ -104,16 +104,16 @@ def trace(
     from fabricgen.network.parse import read_network
     from fabricgen.report.trace import trace_json, trace_lines
     from fabricgen.verify import trace as tracing
-    from fabricgen.verify.context import Evidence
+    from fabricgen.verify.context import CheckContext
 
     if len(names) not in (2, 3):
         raise InputError(Problem("trace takes two NICs", "write `trace build gpu001:0 gpu009:3`"))
     *source, sender, receiver = names
     with progress_bars() as progress:
         build = open_source(_default_source() if not source else Path(source[0]), progress)
-        evidence = Evidence(build, read_network(build, progress))
-    ends = (tracing.find_nic(evidence, sender), tracing.find_nic(evidence, receiver))
-    found = tracing.trace(evidence, *ends, dscp, paths)
+        context = CheckContext(build, read_network(build, progress))
+    ends = (tracing.find_nic(context, sender), tracing.find_nic(context, receiver))
+    found = tracing.trace(context, *ends, dscp, paths)
     if as_json:
         print_json(trace_json(found))
     else:

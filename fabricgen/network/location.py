@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Location:
     file: str
     """Relative to the build folder."""
     line: int | None = None
@@ -55,33 +55,33 @@ class Topic(Enum):
 
 
 @dataclass(slots=True)
-class Places:
+class Locations:
     """The places of one device's settings."""
 
-    fallback: Place
-    patterns: dict[Topic, Place] = field(default_factory=dict)
+    fallback: Location
+    patterns: dict[Topic, Location] = field(default_factory=dict)
     """For any subject; in a key, `{}` stands for it, and `{index}` for a queue or group."""
-    exact: dict[tuple[Topic, str], Place] = field(default_factory=dict)
+    exact: dict[tuple[Topic, str], Location] = field(default_factory=dict)
 
-    def of(self, topic: Topic, subject: str = "", index: int = 0) -> Place:
-        if place := self.exact.get((topic, subject)):
-            return place
+    def of(self, topic: Topic, subject: str = "", index: int = 0) -> Location:
+        if location := self.exact.get((topic, subject)):
+            return location
         if pattern := self.patterns.get(topic):
             key = tuple(
                 part.replace("{index}", str(index)).replace("{}", subject) for part in pattern.key
             )
-            return Place(pattern.file, pattern.line, key)
+            return Location(pattern.file, pattern.line, key)
         return self.exact.get((Topic.PORT, subject), self.fallback)
 
 
 @dataclass(frozen=True, slots=True)
-class Complaint:
+class ParseIssue:
     """Something wrong that only the platform's parser can see."""
 
     kind: Literal["syntax", "reference", "platform"]
     """Not understood; names something undefined; or understood, but a trap on this platform."""
     device: str
-    place: Place
+    location: Location
     message: str
     fix: str
     severity: Literal["error", "warning"] = "error"

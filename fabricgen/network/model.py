@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
 from fabricgen.ip import Prefix
-from fabricgen.network.location import Complaint, Place, Places, Topic
+from fabricgen.network.location import Location, Locations, ParseIssue, Topic
 from fabricgen.network.policy import DEFAULT_VRF, Bgp, StaticRoute
 from fabricgen.network.qos import Pool, PortQos, Trimming
 from fabricgen.network.subnet import Subnet
@@ -63,7 +63,7 @@ class Router:
 
     name: str
     os: str
-    places: Places
+    locations: Locations
     hostname: str | None = None
     interfaces: dict[str, Interface] = field(default_factory=dict)
     loopbacks: dict[str, Interface] = field(default_factory=dict)
@@ -123,7 +123,7 @@ class Host:
     """Each part is None when its file is absent, as after an import."""
 
     name: str
-    places: Places
+    locations: Locations
     interfaces: dict[str, Interface] | None = None
     routes: list[HostRoute] = field(default_factory=list)
     source_rules: list[tuple[Prefix, int]] = field(default_factory=list)
@@ -163,10 +163,10 @@ class Network:
     boxes: dict[str, Box]
     links: list[Link]
     routers: dict[str, Router] = field(default_factory=dict)
-    """Lacks a router whose files could not be read; `complaints` then says why."""
+    """Lacks a router whose files could not be read; `issues` then says why."""
     hosts: dict[str, Host] = field(default_factory=dict)
     subnet: Subnet | None = None
-    complaints: list[Complaint] = field(default_factory=list)
+    issues: list[ParseIssue] = field(default_factory=list)
 
     @cached_property
     def router_links(self) -> dict[str, list[tuple[int, End]]]:
@@ -186,9 +186,9 @@ class Network:
         owner = self.hosts.get(end.device) or self.router_of(end.device)
         return owner.interfaces.get(end.port) if owner and owner.interfaces else None
 
-    def place(self, device: str, topic: Topic, subject: str = "") -> Place | None:
+    def location(self, device: str, topic: Topic, subject: str = "") -> Location | None:
         owner = self.hosts.get(device) or self.routers.get(device) or self.router_of(device)
-        return owner.places.of(topic, subject) if owner else None
+        return owner.locations.of(topic, subject) if owner else None
 
     def speed_gbps(self, link: Link) -> int:
         """The slowest speed that the configs of its ends ask for, else the planned one."""

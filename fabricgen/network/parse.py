@@ -43,12 +43,12 @@ def read_network(build: Build, progress: Progress = no_progress) -> Network:
             files = DeviceFiles(name, f"configs/{name}", build, boxes)
             if router := ROUTER_PARSERS[devices[boxes[0].name].os](files):
                 network.routers[name] = router
-            network.complaints += files.complaints
+            network.issues += files.issues
         for done, host in enumerate(hosts, len(governed)):
             progress("Reading configs", done, total)
             files = DeviceFiles(host.name, f"hosts/{host.name}", build, [network.boxes[host.name]])
             network.hosts[host.name] = parse_host(files)
-            network.complaints += files.complaints
+            network.issues += files.issues
         for os in sorted({device.os for device in devices.values()} & MANAGER_PARSERS.keys()):
             MANAGER_PARSERS[os](build, network)
     progress("Reading configs", total, total)

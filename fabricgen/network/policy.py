@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fabricgen.ip import Prefix
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 
 DEFAULT_VRF = "default"
 Family = Literal["ipv4", "evpn"]
@@ -56,7 +56,7 @@ class RouteMap:
 
     clauses: tuple[Clause, ...]
     name: str = field(default="", compare=False)
-    place: Place | None = field(default=None, compare=False)
+    location: Location | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ class PeerPolicy:
 
 @dataclass(slots=True)
 class Neighbor:
-    place: Place
+    location: Location
     address: int | None = None
     interface: str | None = None
     """Set in place of `address` for an unnumbered peer."""
@@ -88,7 +88,7 @@ class Neighbor:
 class Aggregate:
     prefix: Prefix
     summary_only: bool
-    place: Place
+    location: Location
 
 
 @dataclass(slots=True)
@@ -116,7 +116,7 @@ class Bgp:
 @dataclass(frozen=True, slots=True)
 class StaticRoute:
     prefix: Prefix
-    place: Place
+    location: Location
     via: int | None = None
     """None discards."""
     vrf: str = DEFAULT_VRF

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 
 DEFAULT_PKEY = 0x7FFF
 DEFAULT_PREFIX = 0xFE80 << 48
@@ -17,7 +17,7 @@ class Partition:
     """Port GUIDs of the full members. The manager's own port, `SELF`, is not among them."""
     limited: frozenset[int]
     index0: bool
-    place: Place
+    location: Location
     has_ipoib: bool = False
     manager_is_full: bool = False
 
@@ -53,14 +53,14 @@ class Subnet:
     """Enough to compare the keys of two managers; the keys themselves are never kept."""
     spoiled: frozenset[str] = field(default=frozenset(), compare=False)
     """Options whose line or file drew a complaint, which later checks need not repeat."""
-    places: dict[str | int, Place] = field(default_factory=dict, compare=False)
+    locations: dict[str | int, Location] = field(default_factory=dict, compare=False)
     """By option. The key "" gives the manager's file, `roots` and `policy` those files, a GUID
     its line."""
     managers: list["Manager"] = field(default_factory=list, compare=False)
     """On the Network's subnet, which is the first master's: every manager of the build."""
 
-    def place(self, key: str | int) -> Place:
-        return self.places.get(key, self.places[""])
+    def location(self, key: str | int) -> Location:
+        return self.locations.get(key, self.locations[""])
 
 
 @dataclass(frozen=True, slots=True)

@@ -205,6 +205,6 @@ def _nic_ports(network: Network, endpoints: dict[End, int]) -> dict[str, dict[st
 
 
 def _unread(network: Network) -> list[str]:
-    if not network.complaints:
+    if not network.issues:
         return []
     return ["Parts of the configs were not understood; `fabricgen verify` lists them."]

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fabricgen.phrases import some_of
-from fabricgen.topology.cabling.guids import Discovery
+from fabricgen.topology.cabling.guids import GuidMatch
 
 _SHOWN_CABLES = 20
 
 
-def guid_inventory(found: Discovery) -> str:
+def guid_inventory(found: GuidMatch) -> str:
     devices = [{"name": name, "guid": f"{guid:#018x}"} for name, guid in found.switches.items()]
     ports = [
         {"device": port.device, "port": port.name, "guid": f"{guid:#018x}"}
@@ -22,7 +22,7 @@ def guid_inventory(found: Discovery) -> str:
     return "\n".join([*lines, ""])
 
 
-def discovery_lines(found: Discovery, output: Path) -> Iterator[str]:
+def discovery_lines(found: GuidMatch, output: Path) -> Iterator[str]:
     yield (
         f"Wrote the GUIDs of {len(found.switches):,} switches and {len(found.ports):,} adapters "
         f"to {output}. Add it to the intent's `inventory`."

@@ -12,7 +12,7 @@ from fabricgen.intent.names import compress_names
 from fabricgen.intent.schema.root import Intent
 from fabricgen.phrases import amount
 from fabricgen.report.reasons import notes, reasons, switch_counts
-from fabricgen.topology.sizing.counts import Census
+from fabricgen.topology.sizing.counts import Counts
 from fabricgen.topology.sizing.plan import Plan
 
 _WIDTH = 100
@@ -22,15 +22,15 @@ _SHOWN_DEFAULTS = (
 )
 
 
-def _counts(census: Census) -> dict[str, object]:
+def _counts(counts: Counts) -> dict[str, object]:
     return {
-        "gpus": census.gpus,
-        "servers": census.servers,
-        "tiers": census.tiers,
-        "switches": census.switches,
-        "links": {"host": census.host_links, "fabric": census.fabric_links},
-        "oversubscription": _blocking(census.leaf_ratio),
-        "core_oversubscription": _blocking(census.spine_ratio),
+        "gpus": counts.gpus,
+        "servers": counts.servers,
+        "tiers": counts.tiers,
+        "switches": counts.switches,
+        "links": {"host": counts.host_links, "fabric": counts.fabric_links},
+        "oversubscription": _blocking(counts.leaf_ratio),
+        "core_oversubscription": _blocking(counts.spine_ratio),
     }
 
 
@@ -51,16 +51,16 @@ def plan_json(plan: Plan) -> dict[str, object]:
         "os": intent.fabric.os,
         "wiring": intent.wiring,
         "planes": intent.fabric.planes,
-        **_counts(plan.census),
-        "controllers": plan.census.controllers,
+        **_counts(plan.counts),
+        "controllers": plan.counts.controllers,
         "nodes": _nodes(plan),
         "subnet_managers": plan.topology.subnet_managers if plan.topology else None,
-        "unused_ports": plan.census.unused_ports,
+        "unused_ports": plan.counts.unused_ports,
         "max_gpus": intent.max_gpus,
         "at_max_gpus": plan.at_max_gpus and _counts(plan.at_max_gpus),
         "tier_limit_gpus": limit,
         "next_tier_gpus": limit + design.rails if limit and design and has_next else None,
-        "shared_rails": shared and {"change": shared.change, **_counts(shared.census)},
+        "shared_rails": shared and {"change": shared.change, **_counts(shared.counts)},
         "racks": _racks(plan),
         "power_w": sum(part.power_w for part in plan.parts) or None,
         "cost": None
@@ -100,18 +100,18 @@ def _defaults(plan: Plan) -> dict[str, object]:
     return {k: value for k, value in values.items() if value != "" and not plan.intent.stated(k)}
 
 
-def headline(intent: Intent, census: Census) -> str:
+def headline(intent: Intent, counts: Counts) -> str:
     fabric = intent.fabric
     return (
-        f"{intent.name}: {amount(census.gpus, 'GPU')} on {FABRIC_KINDS[fabric.type].title}, "
-        f"{amount(census.tiers, 'tier')}, {intent.wiring}"
+        f"{intent.name}: {amount(counts.gpus, 'GPU')} on {FABRIC_KINDS[fabric.type].title}, "
+        f"{amount(counts.tiers, 'tier')}, {intent.wiring}"
         + f", {fabric.planes} planes"
         * (fabric.planes > 1)
     )
 
 
 def plan_lines(plan: Plan) -> Iterator[str]:
-    yield headline(plan.intent, plan.census)
+    yield headline(plan.intent, plan.counts)
     yield ""
     yield from (_wrapped(text, f"  {label:<18}") for label, text in _rows(plan))
     for title, lines in (("Why this design", reasons(plan)), ("Worth knowing", notes(plan))):
@@ -143,7 +143,7 @@ def _speeds(plan: Plan, *, to_hosts: bool) -> str:
 
 
 def _rows(plan: Plan) -> Iterator[tuple[str, str]]:
-    intent, census, fabric, topology = plan.intent, plan.census, plan.intent.fabric, plan.topology
+    intent, counts, fabric, topology = plan.intent, plan.counts, plan.intent.fabric, plan.topology
     kinds = Counter[tuple[str, str | None]]()
     if topology:
         kinds.update((host.model, host.nic) for host in topology.hosts() if host.role == "server")
@@ -154,16 +154,16 @@ def _rows(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "Other hosts", ", ".join(f"{count:,} {role}" for role, count in nodes.items())
     models = ", ".join(topology.switch_models) if topology else fabric.switch
     system = f" on {fabric.os} {fabric.release}" if fabric.release else ""
-    yield "Switches", f"{switch_counts(census.switches)} ({models}{system})"
-    if census.controllers:
-        yield "Controllers", f"{census.controllers} NCC servers, a redundant pair for each cluster"
+    yield "Switches", f"{switch_counts(counts.switches)} ({models}{system})"
+    if counts.controllers:
+        yield "Controllers", f"{counts.controllers} NCC servers, a redundant pair for each cluster"
     speeds = [_speeds(plan, to_hosts=True), _speeds(plan, to_hosts=False)]
-    between = f", {census.fabric_links:,} between switches{speeds[1]}" * bool(census.fabric_links)
-    yield "Links", f"{census.host_links:,} to hosts{speeds[0]}{between}"
-    ratios = {"leaves": census.leaf_ratio, "spines": census.spine_ratio}
+    between = f", {counts.fabric_links:,} between switches{speeds[1]}" * bool(counts.fabric_links)
+    yield "Links", f"{counts.host_links:,} to hosts{speeds[0]}{between}"
+    ratios = {"leaves": counts.leaf_ratio, "spines": counts.spine_ratio}
     blocking = [f"{float(r):.3g}:1 at the {tier}" for tier, r in ratios.items() if r > 1]
     yield "Oversubscription", ", ".join(blocking) or "1:1, non-blocking"
-    unused = ", ".join(f"{n:,} {role}" for role, n in census.unused_ports.items() if n)
+    unused = ", ".join(f"{n:,} {role}" for role, n in counts.unused_ports.items() if n)
     yield "Unused ports", unused or "none"
     if topology:
         network_kw = sum(p.power_w for p in plan.parts if p.category != "server") / 1000

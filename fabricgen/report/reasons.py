@@ -116,10 +116,10 @@ def notes(plan: Plan) -> Iterator[str]:
         if design.tiers > 1 and design.spines.switches == 1:
             yield "A single spine is a single point of failure; `redundancy: n+1` adds to it."
     if (shared := plan.shared_rails) and plan.at_max_gpus:
-        saved = sum(plan.at_max_gpus.switches.values()) - sum(shared.census.switches.values())
+        saved = sum(plan.at_max_gpus.switches.values()) - sum(shared.counts.switches.values())
         yield (
             f"Cheaper: `{shared.change}` under `fabric` lets rails share leaves and needs "
-            f"{switch_counts(shared.census.switches)}, {amount(saved, 'switch')} fewer. Fewer "
+            f"{switch_counts(shared.counts.switches)}, {amount(saved, 'switch')} fewer. Fewer "
             "servers are then one hop apart."
         )
     if plan.gpus_a_tier_lower:
@@ -187,7 +187,7 @@ def _subnet_manager_note(plan: Plan) -> str:
 
 def _free_host_ports(plan: Plan) -> int:
     if (design := plan.design) is None:
-        return plan.census.unused_ports[Role.LEAF]
+        return plan.counts.unused_ports[Role.LEAF]
     radix, layer = design.radix, design.layer
     ratio = plan.intent.fabric.oversubscription
     each = radix.leaf_ports if design.tiers == 1 else radix.most_host_ports(ratio)

@@ -84,8 +84,8 @@ def run_json(run: Run, report: Path) -> dict[str, object]:
 
 
 def run_lines(run: Run, report: Path) -> Iterator[str]:
-    census = count_topology(run.build.topology)
-    yield f"{headline(run.build.intent, census)}; {switch_counts(census.switches)}."
+    counts = count_topology(run.build.topology)
+    yield f"{headline(run.build.intent, counts)}; {switch_counts(counts.switches)}."
     yield from written_lines(run.build.topology, run.build.folder, run.changes)
     yield from verdict_lines(run.verdict, brief=True)
     yield ""

@@ -20,7 +20,7 @@ from fabricgen.topology.sizing.counts import count_topology
 from fabricgen.verify.batfish.flows import ReachabilityChange, reachability_changes
 from fabricgen.verify.batfish.service import Service
 from fabricgen.verify.batfish.study import Study
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build, waivers_of
 from fabricgen.verify.transition import Transition, check_transition
 from fabricgen.verify.verdict import Finding, Verdict
@@ -160,7 +160,7 @@ def _ask_batfish(
         notes.append("Batfish was not asked: it needs Ethernet switches' configs on both sides.")
         return None
     studies = (
-        Study(Evidence(side.build, side.network), service, name)
+        Study(CheckContext(side.build, side.network), service, name)
         for name, side in (("old", old), ("new", new))
     )
     return tuple(reachability_changes(*studies))

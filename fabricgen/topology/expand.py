@@ -33,7 +33,7 @@ from fabricgen.topology.facts import (
 )
 from fabricgen.topology.model import Device, Role, Topology
 from fabricgen.topology.physical import placement
-from fabricgen.topology.physical.racks import Block, Hall, design_blocks
+from fabricgen.topology.physical.racks import Block, RackLayout, design_blocks
 from fabricgen.topology.sizing.slots import Slots
 from fabricgen.topology.sizing.suggestions import design_for
 from fabricgen.topology.tenants import assign_tenants
@@ -74,7 +74,7 @@ def _designed(intent: Intent) -> tuple[Topology, Names]:
     planned = list(slots.every_device())
     names = Names(intent, [device.name for device in planned])
     refuse(names.problems())
-    hall = Hall(intent, design_blocks(slots))
+    hall = RackLayout(intent, design_blocks(slots))
     wiring = Wiring(slots)
     devices = wiring.devices()
     for device in devices:
@@ -104,7 +104,7 @@ def _described(intent: Intent) -> tuple[Topology, Names]:
     infer_structure(topology)
     numbering = _number(topology, {})
     blocks, listed_cables = list(described_blocks(topology)), len(topology.cables)
-    per_row = Hall(intent, blocks).per_row
+    per_row = RackLayout(intent, blocks).per_row
     growth = Growth(topology)
     growth.grow()
     numbering.fill()
@@ -113,7 +113,7 @@ def _described(intent: Intent) -> tuple[Topology, Names]:
     refuse(names.problems())
     topology.devices = _in_order(topology.devices.values())
     added = Block([rack_item(topology, device) for device in growth.added], own_racks=True)
-    hall = Hall(intent, [*blocks, added], per_row)
+    hall = RackLayout(intent, [*blocks, added], per_row)
     spots = placement.place_devices(topology, hall)
     for cables in (topology.cables[:listed_cables], topology.cables[listed_cables:]):
         placement.measure_cables(topology, cables, hall, spots, {})

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from inspect import cleandoc
 from typing import TYPE_CHECKING
 
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.verify.verdict import Severity
 
 if TYPE_CHECKING:
-    from fabricgen.verify.context import Evidence
+    from fabricgen.verify.context import CheckContext
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class Violation:
     """Faults with equal messages become one finding, so a message names no port and no peer."""
 
     device: str
-    place: Place
+    location: Location
     message: str
     """What is wrong, and its consequence."""
     fix: str
@@ -48,7 +48,7 @@ def unread(reason: str, devices: Iterable[str]) -> Note:
     return Note(reason, skipped=True, unread_devices=tuple(devices))
 
 
-Observations = Iterator[Fault | Note]
+Observations = Iterator[Violation | Note]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,17 +56,17 @@ class Check:
     id: str
     title: str
     explanation: str
-    run: Callable[["Evidence"], Observations]
+    run: Callable[["CheckContext"], Observations]
     topics: frozenset[Topic]
     """What it reads from switch configs, so that it can say when that is unconfirmed or unknown."""
-    applies: Callable[["Evidence"], bool]
+    applies: Callable[["CheckContext"], bool]
     """False where the fabric has no such mechanism; the check is then not listed."""
 
 
 def check(
-    id: str, title: str, *topics: Topic, applies: Callable[["Evidence"], bool] = lambda _: True
-) -> Callable[[Callable[["Evidence"], Observations]], Check]:
-    def define(run: Callable[["Evidence"], Observations]) -> Check:
+    id: str, title: str, *topics: Topic, applies: Callable[["CheckContext"], bool] = lambda _: True
+) -> Callable[[Callable[["CheckContext"], Observations]], Check]:
+    def define(run: Callable[["CheckContext"], Observations]) -> Check:
         return Check(id, title, cleandoc(run.__doc__ or title), run, frozenset(topics), applies)
 
     return define

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeVar, cast
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.intent.classes import ClassPlan
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import End, Interface, Link, Network, Router
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.progress import Progress, no_progress
 from fabricgen.topology.model import Port
 from fabricgen.verify.batfish.service import Service
-from fabricgen.verify.check import Fault
+from fabricgen.verify.check import Violation
 from fabricgen.verify.classes import classes_in_use
 from fabricgen.verify.expectation import Expectation, established_links, planned_links
 from fabricgen.verify.traffic import Traffic
@@ -27,7 +27,7 @@ class SwitchPort(NamedTuple):
     link: Link
 
 
-class Evidence:
+class CheckContext:
     def __init__(
         self,
         build: Build,
@@ -50,7 +50,7 @@ class Evidence:
         self.failure_cases: list[FailureCase] = []
         self._results: dict[object, object] = {}
 
-    def once(self, analysis: Callable[["Evidence"], T]) -> T:
+    def once(self, analysis: Callable[["CheckContext"], T]) -> T:
         """The result of an analysis that several checks share."""
         if analysis not in self._results:
             self._results[analysis] = analysis(self)
@@ -139,18 +139,18 @@ class Evidence:
         detail: str = "",
         severity: Severity = "error",
         follows: bool = False,
-    ) -> Fault:
+    ) -> Violation:
         """`subject` defaults to the port; `index` is that of a queue or priority group."""
         owner = self.network.hosts.get(device) or self.network.routers.get(device)
         owner = owner or self.network.router_of(device)
         if owner is None:
-            return Fault(
-                device, Place("topology.json"), message, fix, port, detail, severity, follows
+            return Violation(
+                device, Location("topology.json"), message, fix, port, detail, severity, follows
             )
-        place = owner.places.of(topic, subject or port or "", index)
-        return Fault(owner.name, place, message, fix, port, detail, severity, follows)
+        location = owner.locations.of(topic, subject or port or "", index)
+        return Violation(owner.name, location, message, fix, port, detail, severity, follows)
 
 
-def on_ethernet(evidence: Evidence) -> bool:
+def on_ethernet(context: CheckContext) -> bool:
     """For a check's `applies`."""
-    return evidence.is_ethernet
+    return context.is_ethernet

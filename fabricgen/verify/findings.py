@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from fabricgen.intent.schema.settings import Waiver
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.model import Network
 from fabricgen.ordering import natural_key
 from fabricgen.phrases import some_of
-from fabricgen.verify.check import Check, Fault, Note
+from fabricgen.verify.check import Check, Note, Violation
 from fabricgen.verify.locate import Locator
 from fabricgen.verify.verdict import CheckResult, Finding, Status
 
@@ -19,24 +19,26 @@ _OWN_CAUSES = (*_PARSER_CHECKS, "links", "mtu")
 _Cause = tuple[str, str, str | None]
 
 
-class Ledger:
+class FindingCollector:
     def __init__(self, network: Network, locator: Locator, waivers: Sequence[Waiver]) -> None:
         self.results: list[CheckResult] = []
         self.findings: list[Finding] = []
         self.waived: list[Finding] = []
         self.unused_waivers = list(waivers)
         self._network, self._locator, self._waivers = network, locator, waivers
-        self._blamed: set[Place] = set()
+        self._blamed: set[Location] = set()
         self._spoiled: set[tuple[str, str | None]] = set()
         """Files, or single ports in them, that the parser could not make sense of."""
 
-    def record(self, check: Check, observations: Iterable[Fault | Note]) -> None:
+    def record(self, check: Check, observations: Iterable[Violation | Note]) -> None:
         listed = list(observations)
         notes = [note for note in listed if isinstance(note, Note)]
         explained = any(finding.severity == "error" for finding in self.findings)
-        causes: dict[_Cause, list[Fault]] = {}
-        consequences: list[Fault] = []
-        for fault in sorted((f for f in listed if isinstance(f, Fault)), key=lambda f: f.follows):
+        causes: dict[_Cause, list[Violation]] = {}
+        consequences: list[Violation] = []
+        for fault in sorted(
+            (f for f in listed if isinstance(f, Violation)), key=lambda f: f.follows
+        ):
             if (explained and fault.follows) or self._has_known_cause(check, fault):
                 consequences += [fault] if fault.severity == "error" else []
                 continue
@@ -65,25 +67,25 @@ class Ledger:
             status = "skipped"
         self.results.append(CheckResult(check.id, check.title, status, tuple(texts), unverified))
 
-    def _has_known_cause(self, check: Check, fault: Fault) -> bool:
+    def _has_known_cause(self, check: Check, fault: Violation) -> bool:
         if check.id in _PARSER_CHECKS:
             return False
-        if fault.place in self._blamed:
+        if fault.location in self._blamed:
             return True
-        spoilers = {(fault.place.file, None), (fault.place.file, fault.port)}
+        spoilers = {(fault.location.file, None), (fault.location.file, fault.port)}
         return check.id not in _OWN_CAUSES and not spoilers.isdisjoint(self._spoiled)
 
-    def _remember(self, check: Check, faults: list[Fault]) -> None:
+    def _remember(self, check: Check, faults: list[Violation]) -> None:
         for fault in faults:
-            if fault.place.line or len(fault.place.key) > 1:
-                self._blamed.add(fault.place)
+            if fault.location.line or len(fault.location.key) > 1:
+                self._blamed.add(fault.location)
             if check.id not in _PARSER_CHECKS:
                 continue
             owner = self._network.routers.get(fault.device) or self._network.hosts.get(fault.device)
             if owner and fault.port in (owner.interfaces or ()):
-                self._spoiled.add((fault.place.file, fault.port))
+                self._spoiled.add((fault.location.file, fault.port))
             elif fault.port or check.id == "references":  # Something that many ports share.
-                self._spoiled.add((fault.place.file, None))
+                self._spoiled.add((fault.location.file, None))
 
     def _waiver(self, check: Check, device: str) -> str | None:
         for waiver in self._waivers:
@@ -93,8 +95,8 @@ class Ledger:
                 return waiver.reason
         return None
 
-    def _merged(self, check: Check, faults: list[Fault], waiver: str | None) -> list[Finding]:
-        by_device: dict[str, list[Fault]] = {}
+    def _merged(self, check: Check, faults: list[Violation], waiver: str | None) -> list[Finding]:
+        by_device: dict[str, list[Violation]] = {}
         for fault in faults:
             by_device.setdefault(fault.device, []).append(fault)
         names = tuple(by_device)
@@ -110,9 +112,9 @@ class Ledger:
                     check.id,
                     first.severity,
                     first.device,
-                    first.place.file,
-                    self._locator.line(first.place),
-                    "/".join(first.place.key) or None,
+                    first.location.file,
+                    self._locator.line(first.location),
+                    "/".join(first.location.key) or None,
                     message,
                     first.fix,
                     _ports(own),
@@ -123,11 +125,11 @@ class Ledger:
         return findings
 
 
-def _ports(faults: list[Fault]) -> tuple[str, ...]:
+def _ports(faults: list[Violation]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(fault.port for fault in faults if fault.port))
 
 
-def _text(faults: list[Fault]) -> str:
+def _text(faults: list[Violation]) -> str:
     first, ports = faults[0], _ports(faults)
     text = f"{some_of(ports)}: {first.message}" if ports else first.message
     return f"{text} ({first.detail})" if first.detail else text

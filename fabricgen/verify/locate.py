@@ -3,7 +3,7 @@
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
 from fabricgen.formats.yamltext import Document, KeyPath, parse_yaml
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 
 _MAX_FILES = 200
 """Reading a file again takes a tenth of a second; further findings keep only their key."""
@@ -14,15 +14,15 @@ class Locator:
         self._build = build
         self._documents: dict[str, Document | None] = {}
 
-    def line(self, place: Place) -> int | None:
+    def line(self, location: Location) -> int | None:
         """Where the key is missing, the line of what should hold it."""
-        if place.line is not None or not place.key:
-            return place.line
-        document = self._document(place.file)
+        if location.line is not None or not location.key:
+            return location.line
+        document = self._document(location.file)
         if document is None:
             return None
         data, path = document.data, KeyPath()
-        for part in place.key:
+        for part in location.key:
             if not isinstance(data, dict) or (key := _closest_key(data, part)) is None:
                 break
             data, path = data[key], (*path, key)

@@ -8,9 +8,9 @@ from fabricgen.network.location import Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.network.routing.prefixes import bits
-from fabricgen.verify.check import Fault
-from fabricgen.verify.context import Evidence
-from fabricgen.verify.root_cause import Blame
+from fabricgen.verify.check import Violation
+from fabricgen.verify.context import CheckContext
+from fabricgen.verify.root_cause import RootCauses
 from fabricgen.verify.symmetry import Symmetry
 from fabricgen.verify.traffic import Traffic
 from fabricgen.verify.verdict import FailureCase
@@ -20,47 +20,47 @@ from fabricgen.verify.verdict import FailureCase
 class Outage:
     case: FailureCase
     buffer_cycle: tuple[str, ...] = ()
-    black_holes: tuple[tuple[Fault, int], ...] = ()
+    black_holes: tuple[tuple[Violation, int], ...] = ()
     """Why destinations are lost although cables still lead to them, and which."""
 
 
-def single_outages(evidence: Evidence) -> list[Outage]:
+def single_outages(context: CheckContext) -> list[Outage]:
     """One for each class of equivalent links or switches."""
-    if not evidence.has_bgp_links:
-        return [Outage(case) for case in _cases_from_cables(evidence)]
-    symmetry = Symmetry(evidence.forwarding, evidence.possible)
+    if not context.has_bgp_links:
+        return [Outage(case) for case in _cases_from_cables(context)]
+    symmetry = Symmetry(context.forwarding, context.possible)
     classes: list[Sequence[int | str]] = [*symmetry.link_classes(), *symmetry.router_classes()]
     outages = []
     for done, members in enumerate(classes):
-        evidence.progress("Failing links and switches", done, len(classes))
-        outages.append(outage_of(evidence, members[0], len(members)))
+        context.progress("Failing links and switches", done, len(classes))
+        outages.append(outage_of(context, members[0], len(members)))
     return outages
 
 
-def outage_of(evidence: Evidence, failed: int | str, count: int = 1) -> Outage:
+def outage_of(context: CheckContext, failed: int | str, count: int = 1) -> Outage:
     """`failed` is a link's index or a router's name."""
-    network, healthy = evidence.network, evidence.forwarding
+    network, healthy = context.network, context.forwarding
     if isinstance(failed, str):
         links = frozenset(index for index, _ in network.router_links[failed])
         kind, example = network.boxes[failed].role.value, failed
     else:
         links = frozenset({failed})
-        kind, example = _link_kind(evidence, failed), _link_name(evidence, failed)
+        kind, example = _link_kind(context, failed), _link_name(context, failed)
     host_links = sum(network.links[index].a.device in network.hosts for index in links)
     if isinstance(failed, int) and host_links:  # Takes one NIC away and opens no new path.
         return Outage(FailureCase(kind, example, count, 100.0, 1))
     after = healthy.after_failure(links)
-    expected = evidence.possible.without(evidence.topology, links)
+    expected = context.possible.without(context.topology, links)
     expected.tenants_at.pop(example, None)
     gone = healthy.sets.at_router.get(example, 0)
     lost = avoidable = 0
     for name in expected.tenants_at:
-        missed = evidence.possible.wanted(name) & healthy.delivered[name] & ~after.delivered[name]
+        missed = context.possible.wanted(name) & healthy.delivered[name] & ~after.delivered[name]
         lost |= missed & ~gone
         avoidable |= missed & expected.wanted(name)
-    causes = Blame(evidence, after, expected).causes() if avoidable else {}
+    causes = RootCauses(context, after, expected).causes() if avoidable else {}
     if avoidable and not any(mask & avoidable for mask in causes.values()):
-        causes = {_unexplained(evidence, after, avoidable): avoidable}
+        causes = {_unexplained(context, after, avoidable): avoidable}
     traffic = Traffic(after, expected)
     cut_off = host_links + sum(len(healthy.destinations[index].nics) for index in bits(lost))
     return Outage(
@@ -70,11 +70,11 @@ def outage_of(evidence: Evidence, failed: int | str, count: int = 1) -> Outage:
     )
 
 
-def _unexplained(evidence: Evidence, after: Forwarding, lost: int) -> Fault:
+def _unexplained(context: CheckContext, after: Forwarding, lost: int) -> Violation:
     """No one statement is to blame, so the fault stands at a switch that fails to deliver."""
-    failing = (name for name in evidence.possible.tenants_at if lost & ~after.delivered[name])
+    failing = (name for name in context.possible.tenants_at if lost & ~after.delivered[name])
     message, fix = "its routes lead into a dead end", "follow them with `fabricgen trace`"
-    return evidence.fault(next(failing), Topic.BGP, message, fix, subject=DEFAULT_VRF)
+    return context.fault(next(failing), Topic.BGP, message, fix, subject=DEFAULT_VRF)
 
 
 def _capacity_percent(healthy: Forwarding, after: Forwarding, traffic: Traffic) -> float:
@@ -98,25 +98,25 @@ def _capacity_percent(healthy: Forwarding, after: Forwarding, traffic: Traffic) 
     return round(100 * narrowest, 1) if any_path or not any(healthy.groups.values()) else 0.0
 
 
-def _link_kind(evidence: Evidence, index: int) -> str:
-    a, b = (evidence.network.boxes[end.device] for end in evidence.network.links[index].ends)
+def _link_kind(context: CheckContext, index: int) -> str:
+    a, b = (context.network.boxes[end.device] for end in context.network.links[index].ends)
     return f"{a.role.value if a.switch else 'host'}-{b.role.value} link"
 
 
-def _link_name(evidence: Evidence, index: int) -> str:
-    a, b = evidence.network.links[index].ends
+def _link_name(context: CheckContext, index: int) -> str:
+    a, b = context.network.links[index].ends
     return f"{a.device} {a.port} to {b.device} {b.port}"
 
 
-def _cases_from_cables(evidence: Evidence) -> Iterator[FailureCase]:
+def _cases_from_cables(context: CheckContext) -> Iterator[FailureCase]:
     """Where no BGP runs, the fabric itself reroutes over whatever cables are left."""
-    network, devices = evidence.network, evidence.topology.devices
+    network, devices = context.network, context.topology.devices
     uplinks: dict[str, Counter[str]] = {}
     nics: Counter[str] = Counter()
     working = [
         (index, link)
         for index, link in enumerate(network.links)
-        if index not in evidence.faulty_links and not devices[link.b.device].drained
+        if index not in context.faulty_links and not devices[link.b.device].drained
     ]
     for _, link in working:
         if link.a.device in network.hosts:
@@ -129,7 +129,7 @@ def _cases_from_cables(evidence: Evidence) -> Iterator[FailureCase]:
         left, cut_off = (
             ((total - 1) / total, nics[link.a.device] * (total == 1)) if total else (1, 1)
         )
-        effects[_link_name(evidence, index)] = (_link_kind(evidence, index), left, cut_off)
+        effects[_link_name(context, index)] = (_link_kind(context, index), left, cut_off)
     for name, count in nics.items():
         effects[name] = (devices[name].role.value, 1.0, count)
     for name, counts in uplinks.items():

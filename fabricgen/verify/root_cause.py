@@ -11,23 +11,25 @@ from fabricgen.network.routing.prefixes import bits, lowest_bit
 from fabricgen.network.routing.routemaps import RouteSet
 from fabricgen.network.routing.sessions import Peering
 from fabricgen.phrases import some_of
-from fabricgen.verify.check import Fault
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.check import Violation
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.expectation import Expectation
 
-Blamed = tuple[int, Fault]
+Blamed = tuple[int, Violation]
 """Destinations, and a fault whose message still lacks its consequence."""
 
 
-class Blame:
-    def __init__(self, evidence: Evidence, forwarding: Forwarding, expected: Expectation) -> None:
-        self._evidence, self._forwarding, self._expected = evidence, forwarding, expected
+class RootCauses:
+    def __init__(
+        self, context: CheckContext, forwarding: Forwarding, expected: Expectation
+    ) -> None:
+        self._evidence, self._forwarding, self._expected = context, forwarding, expected
         self._bgp, self._space = forwarding.underlay.bgp, forwarding.underlay.space
         self._routers = forwarding.network.routers
 
-    def causes(self) -> dict[Fault, int]:
+    def causes(self) -> dict[Violation, int]:
         """Each fault with the destinations that it affects."""
-        causes: dict[Fault, int] = {}
+        causes: dict[Violation, int] = {}
         for mask, fault in self._deviations():
             if mask:
                 causes[fault] = causes.get(fault, 0) | mask
@@ -64,10 +66,13 @@ class Blame:
                     message = "it puts a prefix of another switch's hosts into BGP"
                     fault = self._fault(name, Topic.BGP, message, f"remove {prefix}")
                     router = self._routers[name]
-                    places = {a.prefix: a.place for a in router.bgp[DEFAULT_VRF].aggregates}
-                    places |= {route.prefix: route.place for route in router.static_routes}
-                    place = places.get(prefix, fault.place)
-                    yield 1 << index, replace(fault, place=place, detail=f"{prefix} of {home}")
+                    locations = {a.prefix: a.location for a in router.bgp[DEFAULT_VRF].aggregates}
+                    locations |= {route.prefix: route.location for route in router.static_routes}
+                    location = locations.get(prefix, fault.location)
+                    yield (
+                        1 << index,
+                        replace(fault, location=location, detail=f"{prefix} of {home}"),
+                    )
 
     def _empty_aggregates(self, name: str, in_service: int) -> Iterator[Blamed]:
         """Traffic that an aggregate draws to a switch whose cables do not lead on."""
@@ -82,7 +87,9 @@ class Blame:
         for aggregate in speaker.aggregates:
             held = self._forwarding.sets.held_by(self._space.mask([aggregate.prefix]))
             message = "an aggregate above the leaves draws traffic that it has no path for"
-            fault = Fault(name, aggregate.place, message, "remove it: only leaves may aggregate")
+            fault = Violation(
+                name, aggregate.location, message, "remove it: only leaves may aggregate"
+            )
             yield held & stranded & drawn, fault
 
     def _statically_routed(self, name: str) -> int:
@@ -103,7 +110,7 @@ class Blame:
             if mask := wrong & self._forwarding.sets.held_by(self._space.mask([route.prefix])):
                 wrong &= ~mask
                 message, fix = "a static route overrules BGP", f"remove the route to {route.prefix}"
-                yield mask, Fault(name, route.place, message, fix)
+                yield mask, Violation(name, route.location, message, fix)
 
     def _shortfalls(self, name: str, wanted: int) -> Iterator[tuple[str, int, int]]:
         """Each expected link, with its neighbour and the destinations that do not take it."""
@@ -131,7 +138,7 @@ class Blame:
         bgp, sender = self._bgp, peering.sender
         offer = bgp.offer(sender, peering.outbound)
         port, far_port = (self._forwarding.underlay.port(n, link) for n in (name, sender))
-        stages: tuple[tuple[Iterable[RouteSet], Callable[[], Fault]], ...] = (
+        stages: tuple[tuple[Iterable[RouteSet], Callable[[], Violation]], ...] = (
             (bgp.ribs[sender].best, lambda: self._not_announced(sender, missing)),
             (offer, lambda: self._policy(sender, peering.outbound.outbound, "withholds", far_port)),
             (bgp.without_loops(name, peering.inbound, offer), lambda: self._own_as_in_path(name)),
@@ -154,33 +161,37 @@ class Blame:
             prefixes |= mask
         return self._forwarding.sets.matching(prefixes, (1 << len(self._space.prefixes)) - 1)
 
-    def _not_announced(self, name: str, missing: int) -> Fault:
+    def _not_announced(self, name: str, missing: int) -> Violation:
         if missing & self._forwarding.local[name]:
             message, fix = "BGP does not announce its hosts", "announce or aggregate their subnets"
             return self._fault(name, Topic.BGP, message, fix)
         for aggregate in self._bgp.speakers[name].aggregates:
             if aggregate.summary_only:
                 message = "an aggregate above the leaves hides their own prefixes"
-                return Fault(name, aggregate.place, message, "remove it: only leaves may aggregate")
+                return Violation(
+                    name, aggregate.location, message, "remove it: only leaves may aggregate"
+                )
         for peering in self._bgp.peerings.get(name, ()):
             if fault := self._culprit(name, peering, _sets_no_export, "sets no-export on"):
                 return fault
         message, fix = "it does not pass its routes on", "look at its policies"
         return self._fault(name, Topic.BGP, message, fix, follows=True)
 
-    def _own_as_in_path(self, name: str) -> Fault:
+    def _own_as_in_path(self, name: str) -> Violation:
         message = "its own ASN is in the path of routes from other switches, which it drops"
         follows = bool(self._evidence.wrong_asn)
         return self._fault(name, Topic.BGP, message, "give it an ASN of its own", follows=follows)
 
-    def _policy(self, name: str, maps: tuple[RouteMap, ...], verb: str, port: str) -> Fault:
+    def _policy(self, name: str, maps: tuple[RouteMap, ...], verb: str, port: str) -> Violation:
         message = f"{' or '.join(m.name for m in maps) or 'its policy'} {verb} routes to hosts"
         fault = self._fault(name, Topic.BGP, message, "let the hosts' prefixes pass unchanged")
         return replace(
-            fault, port=port, place=maps[0].place or fault.place if maps else fault.place
+            fault,
+            port=port,
+            location=maps[0].location or fault.location if maps else fault.location,
         )
 
-    def _outranked(self, name: str, peering: Peering, missing: int) -> Fault:
+    def _outranked(self, name: str, peering: Peering, missing: int) -> Violation:
         """The route is accepted, yet not installed."""
         bgp, speaker = self._bgp, self._bgp.speakers[name]
         paths = [p for p in bgp.ribs[name].paths if self._covered([(p[0], p.mask)]) & missing]
@@ -199,12 +210,12 @@ class Blame:
             return self._fault(name, Topic.MULTIPATH, message, fix, follows=follows)
         return self._skew_further_away(name, peering.sender, lowest_bit(missing))
 
-    def _skew(self, name: str, peering: Peering) -> Fault | None:
+    def _skew(self, name: str, peering: Peering) -> Violation | None:
         return self._culprit(name, peering, _changes_preference, "changes the preference of some")
 
     def _culprit(
         self, name: str, peering: Peering, is_guilty: Callable[[RouteMap], bool], verb: str
-    ) -> Fault | None:
+    ) -> Violation | None:
         sides = ((name, peering.inbound.inbound), (peering.sender, peering.outbound.outbound))
         for device, maps in sides:
             if guilty := tuple(filter(is_guilty, maps)):
@@ -212,7 +223,7 @@ class Blame:
                 return self._policy(device, guilty, verb, port)
         return None
 
-    def _skew_further_away(self, name: str, neighbor: str, destination: int) -> Fault:
+    def _skew_further_away(self, name: str, neighbor: str, destination: int) -> Violation:
         """A path is longer than its rivals because of something beyond the neighbour."""
         waiting = [neighbor]
         for here in waiting:
@@ -227,7 +238,7 @@ class Blame:
 
     def _fault(
         self, name: str, topic: Topic, message: str, fix: str, follows: bool = False
-    ) -> Fault:
+    ) -> Violation:
         return self._evidence.fault(name, topic, message, fix, subject=DEFAULT_VRF, follows=follows)
 
 

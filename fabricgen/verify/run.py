@@ -38,8 +38,8 @@ from fabricgen.verify.checks.infiniband.levels import service_levels
 from fabricgen.verify.checks.infiniband.managers import subnet_managers
 from fabricgen.verify.checks.infiniband.partitions import partitions
 from fabricgen.verify.checks.infiniband.routes import credit_loops, root_guids
-from fabricgen.verify.context import Evidence
-from fabricgen.verify.findings import Ledger
+from fabricgen.verify.context import CheckContext
+from fabricgen.verify.findings import FindingCollector
 from fabricgen.verify.locate import Locator
 from fabricgen.verify.verdict import Verdict
 
@@ -109,20 +109,20 @@ def verify_build(
     for waiver in waivers:
         find_check(waiver.check, "a waiver names it")
     with collector_paused():
-        evidence = Evidence(build, network or read_network(build, progress), progress, batfish)
-        ledger = Ledger(evidence.network, Locator(build), waivers)
-        checks = [check for check in CHECKS if check.applies(evidence)]
+        context = CheckContext(build, network or read_network(build, progress), progress, batfish)
+        collector = FindingCollector(context.network, Locator(build), waivers)
+        checks = [check for check in CHECKS if check.applies(context)]
         for done, check in enumerate(checks):
             stage = "Asking Batfish" if check.id.startswith("batfish-") else "Verifying"
             progress(stage, done, len(checks))
-            ledger.record(check, (*check.run(evidence), *_limits(check, evidence)))
-            errors = (finding for finding in ledger.findings if finding.severity == "error")
-            evidence.faulty_devices = {name for finding in errors for name in finding.devices}
+            collector.record(check, (*check.run(context), *_limits(check, context)))
+            errors = (finding for finding in collector.findings if finding.severity == "error")
+            context.faulty_devices = {name for finding in errors for name in finding.devices}
         progress("Verifying", len(checks), len(checks))
     ran = {check.id for check in checks}
     notes += [
         f"The waiver for {waiver.check} on {waiver.device} matches no finding; remove it."
-        for waiver in ledger.unused_waivers
+        for waiver in collector.unused_waivers
         if waiver.check in ran
     ]
     if build.is_imported:
@@ -132,10 +132,10 @@ def verify_build(
             f"GUIDs are placeholders on {some_of(build.placeholders)}; `push` refuses them."
         )
     return Verdict(
-        tuple(ledger.results),
-        tuple(ledger.findings),
-        tuple(ledger.waived),
-        tuple(evidence.failure_cases),
+        tuple(collector.results),
+        tuple(collector.findings),
+        tuple(collector.waived),
+        tuple(context.failure_cases),
         tuple(notes),
     )
 
@@ -160,11 +160,11 @@ def _intent_was_edited(build: Build) -> bool:
     return text is not None and digest(text.encode()) != build.manifest.files.get(_OWN_INTENT)
 
 
-def _limits(check: Check, evidence: Evidence) -> Iterator[Note]:
+def _limits(check: Check, context: CheckContext) -> Iterator[Note]:
     """What the check could not see, and what it saw only through unconfirmed syntax."""
     if not check.topics:
         return
-    network = evidence.network
+    network = context.network
     governed = dict.fromkeys(box.router for box in network.boxes.values() if box.router)
     if missing := [name for name in governed if name not in network.routers]:
         yield unread(f"the config of {some_of(missing)} could not be read", missing)

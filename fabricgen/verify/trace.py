@@ -11,7 +11,7 @@ from fabricgen.intent.validate import did_you_mean
 from fabricgen.ip import format_ip
 from fabricgen.network.model import End, Link, Network
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 _MAX_HOPS = 8
 
@@ -53,12 +53,12 @@ class Trace:
         return set(self.outcomes) == {"delivered"}
 
 
-def find_nic(evidence: Evidence, text: str) -> End:
+def find_nic(context: CheckContext, text: str) -> End:
     """`gpu001`, `gpu001:3` for a rail, `gpu001:enp24s0np0`, or an address."""
-    network = evidence.network
+    network = context.network
     name, _, which = text.partition(":")
     if name not in network.hosts:
-        for host in evidence.topology.hosts():
+        for host in context.topology.hosts():
             for port in host.ports.values():
                 if port.address and format_ip(port.address.address) == text:
                     return End(host.name, port.name)
@@ -71,10 +71,10 @@ def find_nic(evidence: Evidence, text: str) -> End:
     raise InputError(Problem(f"{name} has no cabled NIC {which!r}", fix))
 
 
-def trace(evidence: Evidence, source: End, target: End, dscp: int | None, shown: int) -> Trace:
+def trace(context: CheckContext, source: End, target: End, dscp: int | None, shown: int) -> Trace:
     if source == target:
         raise InputError(Problem("the source and the target are the same NIC", "name two NICs"))
-    tracer = _Tracer(evidence, source, target, dscp)
+    tracer = _Tracer(context, source, target, dscp)
     outcomes = tracer.outcomes(tracer.entry.b.device, 0)
     ordered = sorted(outcomes, key=lambda outcome: outcome == "delivered")
     paths = (path for outcome in ordered for path in tracer.paths(tracer.entry.b, (), outcome))
@@ -89,9 +89,9 @@ def trace(evidence: Evidence, source: End, target: End, dscp: int | None, shown:
 
 
 class _Tracer:
-    def __init__(self, evidence: Evidence, source: End, target: End, dscp: int | None) -> None:
-        self._network = network = evidence.network
-        self._evidence, self._target = evidence, target
+    def __init__(self, context: CheckContext, source: End, target: End, dscp: int | None) -> None:
+        self._network = network = context.network
+        self._evidence, self._target = context, target
         self.entry = next(link for link in network.links if link.a == source)
         self._exit = next(link for link in network.links if link.a == target)
         host = network.hosts[source.device]
@@ -99,8 +99,8 @@ class _Tracer:
         self.dscp: int | None = None
         self._service_level = 0
         self._barred = False
-        if evidence.is_ethernet:
-            stated = host.nic.data_dscp if host.nic else evidence.classes.data.dscp
+        if context.is_ethernet:
+            stated = host.nic.data_dscp if host.nic else context.classes.data.dscp
             type_of_service = (host.nccl or {}).get("NCCL_IB_TC", "")
             by_nccl = int(type_of_service) >> 2 & 63 if type_of_service.isdecimal() else stated
             self.dscp = by_nccl if dscp is None else dscp

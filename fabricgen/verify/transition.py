@@ -84,9 +84,9 @@ def handovers(old: Network, new: Network) -> Iterator[str]:
         earlier = before.get(identifier)
         taker = next((name for name in holders if earlier and name not in earlier), None)
         if earlier and taker:
-            owner, place = next(iter(earlier.items()))
+            owner, location = next(iter(earlier.items()))
             yield (
-                f"{identifier} is tenant {owner}'s on {place}, and would become tenant {taker}'s, "
+                f"{identifier} is tenant {owner}'s on {location}, and would become tenant {taker}'s, "
                 f"which joins the two until every device has changed. Give {taker} an `id` that "
                 f"no tenant has now, or first take {owner} off it in a change of its own."
             )
@@ -136,7 +136,7 @@ def _mixed(old: Network, new: Network, pushed: set[str]) -> Network:
     routers = {name: old.routers[name] for name in new.routers if name in old.routers}
     routers |= {name: router for name, router in new.routers.items() if name in pushed}
     # Servers change in waves of their own, so only the switches' side of their links counts.
-    hosts = {name: Host(name, host.places) for name, host in new.hosts.items()}
+    hosts = {name: Host(name, host.locations) for name, host in new.hosts.items()}
     return Network(new.boxes, new.links, routers, hosts)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fabricgen.deploy.audit.cabling import check_cabling
 from fabricgen.deploy.audit.lldp import Neighbor, parse_lldp
-from fabricgen.deploy.audit.observed_links import End, Sightings, add_lldp
+from fabricgen.deploy.audit.observed_links import End, ObservedLinks, add_lldp
 from fabricgen.errors import InputError
 from tests.deploy import devices
 from tests.deploy.fabric import build, small_topology, sonic_site
@@ -107,7 +107,7 @@ def report(links, topology=TOPOLOGY):
         if (device := topology.devices[near.device]).is_switch:
             heard = Neighbor(near.port, f"{far.device.upper()}.example.net", far.port)
             neighbors[device.cluster or device.name].append(heard)
-    seen = Sightings()
+    seen = ObservedLinks()
     add_lldp(seen, topology, neighbors, lambda device: {})
     return check_cabling(topology, seen)
 

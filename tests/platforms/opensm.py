@@ -46,9 +46,9 @@ class ManagedSubnet:
 
     @property
     def errors(self):
-        complaints = r"Unrecognized token|Parsing error|Invalid Cached Option|PARSE ERROR"
+        issues = r"Unrecognized token|Parsing error|Invalid Cached Option|PARSE ERROR"
         return re.findall(r".* 0x01 -> .*", self.log) + re.findall(
-            rf".*(?:{complaints}).*", self.console
+            rf".*(?:{issues}).*", self.console
         )
 
     def tables(self):

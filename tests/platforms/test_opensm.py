@@ -10,7 +10,7 @@ from fabricgen.render.source import build_of
 from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.verify.checks.infiniband.partitions import first_slots
 from fabricgen.verify.checks.infiniband.routes import engine_in_use, routes_of
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build
 from tests.platforms.opensm import managed, needs_opensm
 from tests.strategies import intent_of, topology_of
@@ -35,10 +35,10 @@ FAULTS = {seed.name: seed for seed in SEEDS}
 
 
 def model_of(build):
-    evidence = Evidence(build, read_network(build))
+    context = CheckContext(build, read_network(build))
     (planned,) = planned_subnets(build.topology)
-    settings = evidence.network.subnet
-    return engine_in_use(evidence, planned, settings)[0], routes_of(evidence, planned, settings)
+    settings = context.network.subnet
+    return engine_in_use(context, planned, settings)[0], routes_of(context, planned, settings)
 
 
 def assert_routes_agree(build, subnet):

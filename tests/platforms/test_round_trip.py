@@ -68,7 +68,7 @@ def assert_switch_port(topology, port, interface):
 def test_ethernet(platform, data):
     topology = data.draw(topologies(platform))
     network = read_network(build_of(topology))
-    assert network.complaints == []
+    assert network.issues == []
     for switch in topology.switches():
         if switch.asn:
             bgp = network.router_of(switch.name).bgp[DEFAULT_VRF]
@@ -88,7 +88,7 @@ def test_ethernet(platform, data):
 @settings(max_examples=12)
 def test_infiniband(topology):
     network = read_network(build_of(topology))
-    assert network.complaints == []
+    assert network.issues == []
     members = {partition.pkey: partition.full for partition in network.subnet.partitions}
     for tenant in topology.tenants.values():
         ports = [p for name in tenant.servers for p in topology.devices[name].ports.values()]

@@ -194,7 +194,7 @@ def test_the_check_gives_the_form_to_use(tmp_path):
     from fabricgen.network.parse import read_network
     from fabricgen.render.source import build_of
     from fabricgen.verify.checks.secrets import literal_secrets
-    from fabricgen.verify.context import Evidence
+    from fabricgen.verify.context import CheckContext
 
     lines = {
         "leaf01": marked("tacacs-server key @"),
@@ -203,7 +203,7 @@ def test_the_check_gives_the_form_to_use(tmp_path):
     overrides = {name: {"extra_lines": [line]} for name, line in lines.items()}
     routing = {"password_secret": "BGP"}
     build = build_of(write_intent(tmp_path / "i.yaml", "eos", overrides=overrides, routing=routing))
-    (fault,) = literal_secrets.run(Evidence(build, read_network(build)))
+    (fault,) = literal_secrets.run(CheckContext(build, read_network(build)))
     assert (fault.device, fault.severity) == ("leaf01", "warning")
     assert build.read(fault.place.file).splitlines()[fault.place.line - 1] == lines["leaf01"]
     assert "${secret:NAME}" in fault.fix

@@ -36,10 +36,10 @@ def test_a_worked_intent_is_planned_and_a_small_one_built(path):
     jsonschema.validate(yaml.safe_load(path.read_text()), intent_schema())
     plan = make_plan(load(path))
     if path.stem in WORKED:
-        assert (plan.census.gpus, *plan.census.switches.values()) == WORKED[path.stem]
-    if plan.census.gpus <= 1024:
+        assert (plan.counts.gpus, *plan.counts.switches.values()) == WORKED[path.stem]
+    if plan.counts.gpus <= 1024:
         texts = build_in_memory(plan.topology).texts
-        links = plan.census.host_links + plan.census.fabric_links
+        links = plan.counts.host_links + plan.counts.fabric_links
         assert texts["cabling.csv"].count("\n") == 1 + links
         again = expand(parse_intent(texts["intent.yaml"]))
         assert [c.label for c in again.cables] == [c.label for c in plan.topology.cables]
@@ -65,7 +65,7 @@ def test_plan_says_why_what_is_unused_and_what_comes_next():
 def test_init_writes_an_intent_that_plans(tmp_path, fabric):
     assert fabricgen("init", "--fabric", fabric, "--gpus", "64", cwd=tmp_path).returncode == 0
     plan = make_plan(load(tmp_path / "intent.yaml"))
-    assert (plan.census.gpus, plan.intent.fabric.type) == (64, fabric)
+    assert (plan.counts.gpus, plan.intent.fabric.type) == (64, fabric)
 
 
 def test_init_keeps_an_existing_file(tmp_path):

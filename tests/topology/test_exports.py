@@ -7,11 +7,11 @@ import json
 import networkx
 import pytest
 import yaml
+from fabricgen.render.cluster import render_cluster
 from nornir.plugins.inventory.simple import SimpleInventory
 
 from fabricgen.intent.load import load
 from fabricgen.render.build import build_in_memory
-from fabricgen.render.cluster import render_cluster
 from fabricgen.topology.expand import expand
 from tests.lab.nodes import Lab, needs_lab, wait_until
 from tests.strategies import topology_of
@@ -70,7 +70,7 @@ def test_slurm_loads_the_tree(shape, groups):
     switches = [dict(word.split("=") for word in line.split()) for line in shown.splitlines()]
     assert [switch["Nodes"] for switch in switches if switch["Level"] == "0"] == groups
     assert max(switches, key=lambda switch: switch["Level"])["Nodes"] == "gpu[001-008]"
-    assert [complaint for complaint in SLURM_COMPLAINTS if complaint in log] == []
+    assert [issue for issue in SLURM_COMPLAINTS if issue in log] == []
 
 
 def test_nornir_loads_its_inventory(texts, tmp_path):

@@ -16,8 +16,8 @@ QUANTUM_2 = {"type": "infiniband", "switch": "qm9700"}
 
 
 def counts(**data):
-    census = count_design(design_for(intent_of(**data)))
-    return (*census.switches.values(), census.host_links, census.fabric_links)
+    counts = count_design(design_for(intent_of(**data)))
+    return (*counts.switches.values(), counts.host_links, counts.fabric_links)
 
 
 # The tables of NVIDIA's DGX SuperPOD reference architectures (docs.nvidia.com/dgx-superpod).
@@ -92,8 +92,8 @@ def test_shapes(data, expected):
 
 def test_a_million_gpus_are_planned_without_wiring():
     plan = make_plan(intent_of(gpus=1 << 20, fabric="roce"))
-    assert (plan.census.gpus, plan.census.tiers, plan.topology) == (1 << 20, 3, None)
-    assert plan.census.leaf_ratio == plan.census.spine_ratio == 1
+    assert (plan.counts.gpus, plan.counts.tiers, plan.topology) == (1 << 20, 3, None)
+    assert plan.counts.leaf_ratio == plan.counts.spine_ratio == 1
 
 
 def test_the_next_tier_comes_where_the_plan_says():
@@ -142,4 +142,4 @@ def test_stated_leaves_that_are_too_few_for_max_gpus_still_only_grow():
 def test_the_plan_says_when_the_subnet_managers_cost_a_tier():
     managers = [{"role": "manager", "count": 2}]
     plan = make_plan(intent_of(gpus=2048, fabric=QUANTUM_2, nodes=managers))
-    assert (plan.census.tiers, plan.gpus_a_tier_lower) == (3, 2040)
+    assert (plan.counts.tiers, plan.gpus_a_tier_lower) == (3, 2040)

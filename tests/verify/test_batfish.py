@@ -11,7 +11,7 @@ from fabricgen.network.parse import read_network
 from fabricgen.review.review import review_change
 from fabricgen.verify.batfish.service import batfish_at
 from fabricgen.verify.batfish.snapshot import Snapshot
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build
 from tests.support import fabricgen
 from tests.verify.replay import Recorder, Replay
@@ -170,7 +170,7 @@ def test_no_password_is_sent(os):
         {path: clean.read(path).replace("${secret:PW}", "hunter2") for path in paths}
     )
     assert any("hunter2" in text for text in build.texts.values())
-    files = Snapshot(Evidence(build, read_network(build))).files
+    files = Snapshot(CheckContext(build, read_network(build))).files
     assert not any("hunter2" in copy.text for copy in files.values())
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from fabricgen.errors import InputError
 from fabricgen.network.parse import read_network
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import CHECKS, verify_build
 from fabricgen.verify.trace import find_nic, trace
 from tests.support import ROOT, fabricgen
@@ -144,8 +144,8 @@ def test_no_secret_reaches_a_finding():
 
 
 def traced(build, source, target, dscp=None):
-    evidence = Evidence(build, read_network(build))
-    return trace(evidence, find_nic(evidence, source), find_nic(evidence, target), dscp, 1000)
+    context = CheckContext(build, read_network(build))
+    return trace(context, find_nic(context, source), find_nic(context, target), dscp, 1000)
 
 
 def test_trace_counts_every_path_and_shows_the_lossy_hop():

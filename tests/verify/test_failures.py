@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from fabricgen.network.parse import read_network
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.render.source import build_of
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.outages import outage_of
 from fabricgen.verify.run import verify_build
 from fabricgen.verify.symmetry import Symmetry
@@ -20,21 +20,21 @@ from tests.verify.seeding import append, built, ip, port, small, together
 ONE_LINK_EACH = small({"oversubscription": "4:1"})
 
 
-def effect(evidence, failed):
-    outage = outage_of(evidence, failed)
+def effect(context, failed):
+    outage = outage_of(context, failed)
     case = with_fields(outage.case, example="")
     return case, bool(outage.buffer_cycle), bool(outage.black_holes)
 
 
 def assert_classes_agree_with_brute_force(build):
-    evidence = Evidence(build, read_network(build))
-    if not evidence.has_bgp_links:
+    context = CheckContext(build, read_network(build))
+    if not context.has_bgp_links:
         return
-    symmetry = Symmetry(evidence.forwarding, evidence.possible)
+    symmetry = Symmetry(context.forwarding, context.possible)
     classes = [*symmetry.link_classes(), *symmetry.router_classes()]
-    assert evidence.possible.links <= {member for members in classes for member in members}
+    assert context.possible.links <= {member for members in classes for member in members}
     for members in classes:
-        assert len({effect(evidence, member) for member in members}) == 1, members
+        assert len({effect(context, member) for member in members}) == 1, members
 
 
 @given(intents(systems=["sonic"], tiers=(2, 3), planes=(1,), max_servers=4, tenants=True))

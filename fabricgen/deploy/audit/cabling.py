@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fabricgen.deploy.audit.observed_links import End, Sightings
+from fabricgen.deploy.audit.observed_links import End, ObservedLinks
 from fabricgen.ordering import natural_key
 from fabricgen.topology.model import Cable, Port, Role, Topology
 
@@ -38,12 +38,12 @@ def _end(port: Port) -> End:
     return End(port.device, port.name)
 
 
-def check_cabling(topology: Topology, seen: Sightings) -> CablingReport:
+def check_cabling(topology: Topology, seen: ObservedLinks) -> CablingReport:
     return _Check(topology, seen).report()
 
 
 class _Check:
-    def __init__(self, topology: Topology, seen: Sightings) -> None:
+    def __init__(self, topology: Topology, seen: ObservedLinks) -> None:
         self._topology, self._seen = topology, seen
         self._ports = {_end(port): port for cable in topology.cables for port in (cable.a, cable.b)}
         self._far = {far: near for near, far in seen.far_ends.items() if far.port} | seen.far_ends

@@ -25,7 +25,7 @@ class End(NamedTuple):
 
 
 @dataclass(slots=True)
-class Sightings:
+class ObservedLinks:
     far_ends: dict[End, End] = field(default_factory=dict)
     """What each port sees."""
     reporting: set[str] = field(default_factory=set)
@@ -73,7 +73,7 @@ class _Names:
 
 
 def add_lldp(
-    seen: Sightings,
+    seen: ObservedLinks,
     topology: Topology,
     reports: Mapping[str, list[Neighbor]],
     aliases: Callable[[str], Mapping[str, str]],
@@ -101,7 +101,7 @@ def add_lldp(
                 seen.far_ends.setdefault(near, stranger)
 
 
-def add_infiniband(seen: Sightings, topology: Topology, nodes: Mapping[str, IbNode]) -> None:
+def add_infiniband(seen: ObservedLinks, topology: Topology, nodes: Mapping[str, IbNode]) -> None:
     """Nodes are known by GUID where the inventory gave one, or else by their description."""
     names = _Names(topology, lambda device: {})
     real = [device for device in topology.devices.values() if not device.placeholder_guids]

@@ -8,7 +8,7 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.audit.cabling import CablingReport, check_cabling
 from fabricgen.deploy.audit.lldp import two_files_error
 from fabricgen.deploy.audit.observations import Observations
-from fabricgen.deploy.audit.observed_links import Sightings, add_infiniband, add_lldp
+from fabricgen.deploy.audit.observed_links import ObservedLinks, add_infiniband, add_lldp
 from fabricgen.deploy.changes.bundle import Files, printable
 from fabricgen.deploy.changes.change import Change
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
@@ -52,7 +52,7 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
                 failures[target.name] = Failure(str(error))
     if unread := [t.name for t in targets if t.name not in drift and t.name not in failures]:
         notes.append(f"Drift was not checked on {lowest_of(unread)}: no running config was given.")
-    sightings = Sightings()
+    sightings = ObservedLinks()
     add_lldp(sightings, build.topology, seen.neighbors, _alias_reader(build))
     if seen.subnet_dump:
         add_infiniband(sightings, build.topology, parse_ibnetdiscover(*seen.subnet_dump))

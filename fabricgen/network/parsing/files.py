@@ -6,7 +6,7 @@ from typing import Literal
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
-from fabricgen.network.location import Complaint, Place
+from fabricgen.network.location import Location, ParseIssue
 from fabricgen.network.model import Box
 from fabricgen.redact import hide_settings
 
@@ -31,7 +31,7 @@ class DeviceFiles:
     build: Build
     boxes: list[Box]
     """The hardware that the files govern."""
-    complaints: list[Complaint] = field(default_factory=list)
+    issues: list[ParseIssue] = field(default_factory=list)
 
     def path(self, file: str) -> str:
         return f"{self.folder}/{file}"
@@ -41,35 +41,37 @@ class DeviceFiles:
             return self.build.read(self.path(file))
         except InputError as error:
             cause = error.problems[0].cause
-            self.complain("syntax", Place(self.path(file)), cause, "restore or rebuild the file")
+            self.report("syntax", Location(self.path(file)), cause, "restore or rebuild the file")
             return None
 
     def text(self, file: str) -> str | None:
         """None, with a complaint, when the file is missing or unreadable."""
-        known = len(self.complaints)
+        known = len(self.issues)
         text = self.optional_text(file)
-        if text is None and len(self.complaints) == known:
+        if text is None and len(self.issues) == known:
             message = f"{file} is missing, so the device has no config to check or push"
-            self.complain("syntax", Place(self.path(file)), message, "restore or rebuild the file")
+            self.report("syntax", Location(self.path(file)), message, "restore or rebuild the file")
         return text
 
-    def complain(
+    def report(
         self,
         kind: Literal["syntax", "reference", "platform"],
-        place: Place,
+        location: Location,
         message: str,
         fix: str,
         *,
         severity: Literal["error", "warning"] = "error",
         port: str | None = None,
     ) -> None:
-        self.complaints.append(Complaint(kind, self.name, place, message, fix, severity, port))
+        self.issues.append(ParseIssue(kind, self.name, location, message, fix, severity, port))
 
-    def not_understood(self, place: Place, statement: str, port: str | None = None) -> None:
+    def not_understood(self, location: Location, statement: str, port: str | None = None) -> None:
         message = f"{quoted(statement)} {NOT_UNDERSTOOD}"
         fix = "correct it; if the device does accept it, waive this finding with a reason"
-        self.complain("syntax", place, message, fix, port=port)
+        self.report("syntax", location, message, fix, port=port)
 
-    def undefined(self, place: Place, what: str, consequence: str, port: str | None = None) -> None:
+    def undefined(
+        self, location: Location, what: str, consequence: str, port: str | None = None
+    ) -> None:
         message = f"{what} is not defined, so {consequence}"
-        self.complain("reference", place, message, "define it, or correct the name", port=port)
+        self.report("reference", location, message, "define it, or correct the name", port=port)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fabricgen.ip import parse_ip
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
-from fabricgen.network.parsing.policy_builder import PolicyBook
+from fabricgen.network.parsing.policy_builder import PolicyBuilder
 from fabricgen.network.policy import Family, Neighbor, PeerPolicy, RouteMap
 
 FilterKey = tuple[Family, str, str]
@@ -17,7 +17,7 @@ FilterKey = tuple[Family, str, str]
 class PeerDraft:
     """A neighbour or a peer group. What a neighbour leaves unset comes from its group."""
 
-    place: Place
+    location: Location
     address: int | None = None
     interface: str | None = None
     group: "PeerDraft | None" = None
@@ -28,19 +28,19 @@ class PeerDraft:
     sends_communities: bool | None = None
     activated: dict[Family, bool] = field(default_factory=dict)
     allow_own_as: dict[Family, int] = field(default_factory=dict)
-    filters: dict[FilterKey, tuple[str, Place]] = field(default_factory=dict)
+    filters: dict[FilterKey, tuple[str, Location]] = field(default_factory=dict)
 
 
 class PeerDrafts:
     def __init__(
         self,
         files: DeviceFiles,
-        book: PolicyBook,
+        policies: PolicyBuilder,
         *,
         sends_communities: bool = True,
         undefined_map_permits: bool = False,
     ) -> None:
-        self._files, self._book = files, book
+        self._files, self._policies = files, policies
         self._sends_communities = sends_communities
         self._undefined_map_permits = undefined_map_permits
         self._groups: dict[str, PeerDraft] = {}
@@ -49,21 +49,21 @@ class PeerDrafts:
     def get(self, name: str) -> PeerDraft | None:
         return self._groups.get(name) or self._peers.get(name)
 
-    def declare_group(self, name: str, place: Place) -> PeerDraft:
-        return self._groups.setdefault(name, PeerDraft(place))
+    def declare_group(self, name: str, location: Location) -> PeerDraft:
+        return self._groups.setdefault(name, PeerDraft(location))
 
-    def declare(self, name: str, place: Place, *, interface: bool = False) -> PeerDraft:
+    def declare(self, name: str, location: Location, *, interface: bool = False) -> PeerDraft:
         """Raises ValueError for a name that is no group, no interface and no address."""
         peer = self.get(name)
         if peer is None:
             address = None if interface or ":" in name else parse_ip(name)
-            peer = self._peers[name] = PeerDraft(place, address, name if interface else None)
+            peer = self._peers[name] = PeerDraft(location, address, name if interface else None)
         return peer
 
-    def join_group(self, name: str, group: str, place: Place) -> None:
-        self.declare(name, place).group = self._groups.get(group)
+    def join_group(self, name: str, group: str, location: Location) -> None:
+        self.declare(name, location).group = self._groups.get(group)
         if group not in self._groups:
-            self._files.undefined(place, f"peer-group {group}", "its members lack its settings")
+            self._files.undefined(location, f"peer-group {group}", "its members lack its settings")
 
     def neighbors(self, activates_ipv4: bool, unfiltered: RouteMap | None = None) -> list[Neighbor]:
         """`unfiltered` is what applies in a direction that has no filter."""
@@ -79,7 +79,7 @@ class PeerDrafts:
                 shared[key] = self._families(peer, group, activates_ipv4, unfiltered)
             neighbors.append(
                 Neighbor(
-                    group.place if group.shutdown else peer.place,
+                    group.location if group.shutdown else peer.location,
                     peer.address,
                     peer.interface,
                     peer.remote_as or group.remote_as,
@@ -114,13 +114,15 @@ class PeerDrafts:
         }
 
     def _route_maps(
-        self, filters: dict[FilterKey, tuple[str, Place]], family: Family, way: str
+        self, filters: dict[FilterKey, tuple[str, Location]], family: Family, way: str
     ) -> tuple[RouteMap, ...]:
         maps = []
         if bound := filters.get((family, way, "prefix-list")):
-            maps.append(self._book.list_filter("prefix-list", *bound))
+            maps.append(self._policies.list_filter("prefix-list", *bound))
         if bound := filters.get((family, way, "filter-list")):
-            maps.append(self._book.list_filter("as-path list", *bound))
+            maps.append(self._policies.list_filter("as-path list", *bound))
         if bound := filters.get((family, way, "route-map")):
-            maps.append(self._book.route_map(*bound, undefined_permits=self._undefined_map_permits))
+            maps.append(
+                self._policies.route_map(*bound, undefined_permits=self._undefined_map_permits)
+            )
         return tuple(maps)

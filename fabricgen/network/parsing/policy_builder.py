@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fabricgen.ip import Prefix
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded
 from fabricgen.network.policy import Clause, PatternRule, PrefixRule, RouteMap
@@ -62,11 +62,11 @@ def listed_communities(rule: PatternRule) -> list[str]:
 @dataclass(slots=True)
 class ClauseDraft:
     clause: Clause
-    place: Place
-    matches: dict[ListKind, tuple[str, Place]] = field(default_factory=dict)
+    location: Location
+    matches: dict[ListKind, tuple[str, Location]] = field(default_factory=dict)
 
 
-class PolicyBook:
+class PolicyBuilder:
     def __init__(self, files: DeviceFiles) -> None:
         self._files = files
         self._prefix_rules: dict[str, dict[int, PrefixRule]] = {}
@@ -84,14 +84,16 @@ class PolicyBook:
         rules = self._pattern_rules.setdefault((kind, name), {})
         rules[sequence or max(rules, default=0) + 5] = rule
 
-    def draft(self, name: str, sequence: int, permit: bool, place: Place) -> ClauseDraft:
+    def draft(self, name: str, sequence: int, permit: bool, location: Location) -> ClauseDraft:
         """Naming a clause again reopens it, unless its action changes."""
         drafts = self._drafts.setdefault(name, {})
         if sequence not in drafts or drafts[sequence].clause.permit != permit:
-            drafts[sequence] = ClauseDraft(Clause(permit), place)
+            drafts[sequence] = ClauseDraft(Clause(permit), location)
         return drafts[sequence]
 
-    def route_map(self, name: str, used_at: Place, *, undefined_permits: bool = False) -> RouteMap:
+    def route_map(
+        self, name: str, used_at: Location, *, undefined_permits: bool = False
+    ) -> RouteMap:
         if name not in self._resolved:
             drafts = [draft for _, draft in sorted(self._drafts.get(name, {}).items())]
             clauses = tuple(self._clause(draft) for draft in drafts)
@@ -99,22 +101,22 @@ class PolicyBook:
                 effect = "every route passes" if undefined_permits else "every route is denied"
                 self._files.undefined(used_at, f"route-map {name}", effect)
                 clauses = (Clause(True),) if undefined_permits else ()
-            place = drafts[0].place if drafts else used_at
-            self._resolved[name] = RouteMap(clauses, f"route-map {name}", place)
+            location = drafts[0].location if drafts else used_at
+            self._resolved[name] = RouteMap(clauses, f"route-map {name}", location)
         return self._resolved[name]
 
-    def list_filter(self, kind: ListKind, name: str, used_at: Place) -> RouteMap:
+    def list_filter(self, kind: ListKind, name: str, used_at: Location) -> RouteMap:
         """A list that is bound straight to a neighbour, as a route-map."""
         draft = ClauseDraft(Clause(True), used_at, {kind: (name, used_at)})
         return RouteMap((self._clause(draft),), f"{kind} {name}", used_at)
 
     def _clause(self, draft: ClauseDraft) -> Clause:
         clause = draft.clause
-        for kind, (name, place) in draft.matches.items():
+        for kind, (name, location) in draft.matches.items():
             prefix_rules = self._prefix_rules.get(name, {}) if kind == "prefix-list" else {}
             pattern_rules = self._pattern_rules.get((kind, name), {})
             if not prefix_rules and not pattern_rules:
-                self._files.undefined(place, f"{kind} {name}", "it matches no route")
+                self._files.undefined(location, f"{kind} {name}", "it matches no route")
             patterns = tuple(rule for _, rule in sorted(pattern_rules.items()))
             if kind == "prefix-list":
                 prefixes = tuple(rule for _, rule in sorted(prefix_rules.items()))

@@ -6,10 +6,10 @@ Each function returns whether it understood the words, and raises ValueError on 
 from dataclasses import replace
 
 from fabricgen.ip import Prefix
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.policy_builder import (
     ClauseDraft,
-    PolicyBook,
+    PolicyBuilder,
     parse_asn,
     prefix_rule,
     regex_rule,
@@ -23,7 +23,7 @@ def split_sequence(words: list[str]) -> tuple[int | None, list[str]]:
     return (bounded(words[1]), words[2:]) if words[:1] == ["seq"] and words[1:] else (None, words)
 
 
-def read_prefix_rule(book: PolicyBook, name: str, words: list[str]) -> bool:
+def read_prefix_rule(policies: PolicyBuilder, name: str, words: list[str]) -> bool:
     """The words after `ip prefix-list NAME`."""
     sequence, words = split_sequence(words)
     match words:
@@ -39,18 +39,18 @@ def read_prefix_rule(book: PolicyBook, name: str, words: list[str]) -> bool:
             rule = prefix_rule(action == "permit", Prefix.parse(prefix), ge, le)
         case _:
             return False
-    book.add_prefix_rule(name, sequence, rule)
+    policies.add_prefix_rule(name, sequence, rule)
     return True
 
 
-def read_clause_line(draft: ClauseDraft, words: list[str], place: Place) -> bool:
+def read_clause_line(draft: ClauseDraft, words: list[str], location: Location) -> bool:
     match words:
         case ["match", "ip", "address", "prefix-list", name]:
-            draft.matches["prefix-list"] = (name, place)
+            draft.matches["prefix-list"] = (name, location)
         case ["match", "as-path", name]:
-            draft.matches["as-path list"] = (name, place)
+            draft.matches["as-path list"] = (name, location)
         case ["match", "community", name]:
-            draft.matches["community list"] = (name, place)
+            draft.matches["community list"] = (name, location)
         case ["match", "route-type", "external" | "local" as kind] if (
             "as-path list" not in draft.matches
         ):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fabricgen.errors import InputError
 from fabricgen.formats.yamltext import parse_yaml
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.policy_builder import parse_asn
@@ -32,7 +32,7 @@ _HARMLESS = re.compile(
 )
 
 
-def statements(path: str, text: str) -> Iterator[tuple[list[str], Place, bool]]:
+def statements(path: str, text: str) -> Iterator[tuple[list[str], Location, bool]]:
     """Each line with the words of the blocks around it, and whether it opens a block itself."""
     lines = [
         (number, len(line) - len(line.lstrip()), _WORD.findall(line))
@@ -45,19 +45,19 @@ def statements(path: str, text: str) -> Iterator[tuple[list[str], Place, bool]]:
             around.pop()
         around.append((indent, around[-1][1] + words))
         opens = index + 1 < len(lines) and lines[index + 1][1] > indent
-        yield around[-1][1], Place(path, number), opens
+        yield around[-1][1], Location(path, number), opens
 
 
 @dataclass(slots=True)
 class _Rule:
-    class_map: tuple[str, Place] | None = None
+    class_map: tuple[str, Location] | None = None
     index: int = 0
     queue: Queue = field(default_factory=Queue)
 
 
 @dataclass(slots=True)
 class _PortDraft:
-    policy: tuple[str, Place] | None = None
+    policy: tuple[str, Location] | None = None
     paused: frozenset[int] = frozenset()
     watched: bool = False
 
@@ -70,29 +70,29 @@ def parse_dnos(files: DeviceFiles) -> Router | None:
 class _Cluster:
     def __init__(self, files: DeviceFiles) -> None:
         self._files = files
-        places = Places(Place(files.path(FILE)))
-        self._router = Router(files.name, "dnos", places, scheduled=True)
+        locations = Locations(Location(files.path(FILE)))
+        self._router = Router(files.name, "dnos", locations, scheduled=True)
         self._own_template = _OWN_TEMPLATE in files.build.manifest.files
         self._interfaces: dict[str, Interface] = {}
         self._drafts: dict[str, _PortDraft] = {}
         self._class_maps: dict[str, list[int]] = {}
         self._policies: dict[str, dict[str, _Rule]] = {}
-        self._vrfs: list[tuple[str, str, Place]] = []
-        self._enabled: dict[tuple[str, str], tuple[bool, Place]] = {}
+        self._vrfs: list[tuple[str, str, Location]] = []
+        self._enabled: dict[tuple[str, str], tuple[bool, Location]] = {}
         switches = [box.switch for box in files.boxes if box.switch and box.switch.fabric_cages]
         self._lanes_per_cage = switches[0].lanes_per_cage if switches else 8
 
     def read(self, text: str) -> Router:
-        for words, place, opens in statements(self._files.path(FILE), text):
+        for words, location, opens in statements(self._files.path(FILE), text):
             try:
-                understood = self._read_public(words, place) or (
-                    self._own_template or opens or self._read_guessed(words, place)
+                understood = self._read_public(words, location) or (
+                    self._own_template or opens or self._read_guessed(words, location)
                 )
             except ValueError:
                 understood = False
             if not understood and not _HARMLESS.fullmatch(" ".join(words)):
                 port = words[1] if words[0] == "interfaces" and words[1:] else None
-                self._files.not_understood(place, " ".join(words), port)
+                self._files.not_understood(location, " ".join(words), port)
         if self._own_template:
             self._router.unreadable = GUESSED_TOPICS
             self._assume_plain_settings()
@@ -104,27 +104,27 @@ class _Cluster:
         self._fold_interfaces()
         return self._router
 
-    def _interface(self, name: str, place: Place) -> Interface:
+    def _interface(self, name: str, location: Location) -> Interface:
         if name not in self._interfaces:
             match = _PORT.fullmatch(name)
             assert match is not None
             speed_gbps = int(match[1]) if match[1] else None
             self._interfaces[name] = Interface(name, up=False, speed_gbps=speed_gbps)
-            self._router.places.exact[Topic.PORT, name] = place
+            self._router.locations.exact[Topic.PORT, name] = location
         return self._interfaces[name]
 
-    def _note(self, name: str, place: Place, *topics: Topic) -> None:
+    def _note(self, name: str, location: Location, *topics: Topic) -> None:
         for topic in topics:
-            self._router.places.exact[topic, name.partition(".")[0]] = place
+            self._router.locations.exact[topic, name.partition(".")[0]] = location
 
-    def _read_public(self, words: list[str], place: Place) -> bool:
+    def _read_public(self, words: list[str], location: Location) -> bool:
         if words[:2] == ["system", "name"] and len(words) == 3:
             self._router.hostname = words[2].strip('"')
-            self._router.places.patterns[Topic.DEVICE] = place
+            self._router.locations.patterns[Topic.DEVICE] = location
             return True
         if words[0] != "interfaces" or not words[1:] or not _PORT.fullmatch(words[1]):
             return words in (["interfaces"], ["system"])
-        port = self._interface(words[1], place)
+        port = self._interface(words[1], location)
         match words[2:]:
             case []:
                 return True
@@ -140,62 +140,62 @@ class _Cluster:
                 raise ValueError("a known keyword with a wrong value")
             case _:
                 return False
-        self._note(port.name, place, topic)
+        self._note(port.name, location, topic)
         return True
 
-    def _read_guessed(self, words: list[str], place: Place) -> bool:
+    def _read_guessed(self, words: list[str], location: Location) -> bool:
         match words:
             case ["interfaces", name, *setting] if name in self._interfaces:
-                return self._read_port_setting(self._interfaces[name], setting, place)
+                return self._read_port_setting(self._interfaces[name], setting, location)
             case ["system", "ncp" | "ncf" as role, number, "admin-state", "enabled" | "disabled"]:
-                self._enabled[role, number] = words[-1] == "enabled", place
+                self._enabled[role, number] = words[-1] == "enabled", location
             case ["qos", "traffic-class-map", name, "dscp", *dscps] if dscps:
                 listed = ",".join(dscps).split(",")
                 self._class_maps[name] = [bounded(dscp, 0, 63) for dscp in listed if dscp]
             case ["qos", "policy", name, "rule", number, *setting]:
                 rule = self._policies.setdefault(name, {}).setdefault(number, _Rule())
-                return _read_rule(rule, setting, place)
+                return _read_rule(rule, setting, location)
             case ["network-services", "vrf", "instance", vrf, "interface", name]:
-                self._vrfs.append((name, vrf, place))
+                self._vrfs.append((name, vrf, location))
             case ["protocols", "bgp", asn, *setting]:
-                return self._read_bgp(parse_asn(asn), setting, place)
+                return self._read_bgp(parse_asn(asn), setting, location)
             case _:
                 return words in (["qos"], ["protocols"], ["network-services"])
         return True
 
-    def _read_port_setting(self, port: Interface, words: list[str], place: Place) -> bool:
+    def _read_port_setting(self, port: Interface, words: list[str], location: Location) -> bool:
         draft = self._drafts.setdefault(port.name, _PortDraft())
         match words:
             case ["breakout", mode] if match := re.fullmatch(r"([1248])x(\d+)g", mode):
                 port.lanes, port.speed_gbps = self._lanes_per_cage // int(match[1]), int(match[2])
-                self._note(port.name, place, Topic.BREAKOUT, Topic.SPEED)
+                self._note(port.name, location, Topic.BREAKOUT, Topic.SPEED)
             case ["fec", "rs" | "fc" | "none" as fec]:
                 port.fec = fec
-                self._note(port.name, place, Topic.FEC)
+                self._note(port.name, location, Topic.FEC)
             case ["qos", "policy", name]:
-                draft.policy = name, place
-                self._note(port.name, place, *_QOS_TOPICS)
+                draft.policy = name, location
+                self._note(port.name, location, *_QOS_TOPICS)
             case ["priority-flow-control", "traffic-class", priority]:
                 draft.paused |= {bounded(priority, 0, 7)}
-                self._note(port.name, place, Topic.PFC)
+                self._note(port.name, location, Topic.PFC)
             case ["priority-flow-control", "watchdog", detection_ms]:
                 draft.watched = bounded(detection_ms, 0, 60_000) > 0
-                self._note(port.name, place, Topic.WATCHDOG)
+                self._note(port.name, location, Topic.WATCHDOG)
             case _:
                 return False
         return True
 
-    def _read_bgp(self, asn: int, words: list[str], place: Place) -> bool:
+    def _read_bgp(self, asn: int, words: list[str], location: Location) -> bool:
         bgp = self._router.bgp.setdefault(DEFAULT_VRF, Bgp(asn))
-        self._router.places.exact.setdefault((Topic.BGP, DEFAULT_VRF), place)
+        self._router.locations.exact.setdefault((Topic.BGP, DEFAULT_VRF), location)
         match words:
             case ["router-id", address]:
                 bgp.router_id = parse_ip(address)
-                self._router.places.patterns[Topic.ROUTER_ID] = place
+                self._router.locations.patterns[Topic.ROUTER_ID] = location
             case ["address-family", "ipv4-unicast", "redistribute", "connected"]:
                 bgp.redistribute["connected"] = ()
             case ["address-family", "ipv4-unicast", "aggregate-address", prefix, "summary-only"]:
-                bgp.aggregates.append(Aggregate(Prefix.parse(prefix).network, True, place))
+                bgp.aggregates.append(Aggregate(Prefix.parse(prefix).network, True, location))
             case _:
                 return not words
         return True
@@ -206,22 +206,22 @@ class _Cluster:
             match = _PORT.fullmatch(name)
             if match and match[2]:
                 role = "ncf" if name.startswith("fab-ncf") else "ncp"
-                enabled, place = self._enabled.get((role, match[2]), (False, None))
+                enabled, location = self._enabled.get((role, match[2]), (False, None))
                 port.up &= enabled
                 if not enabled:
-                    self._note(name, place or self._router.places.fallback, Topic.ADMIN_STATE)
+                    self._note(name, location or self._router.locations.fallback, Topic.ADMIN_STATE)
 
     def _assume_plain_settings(self) -> None:
         """A site's own syntax cannot be read. Predictions take it to do what cluster.yaml says."""
         text = self._files.text(_SETTINGS_FILE)
-        place = Place(self._files.path(_SETTINGS_FILE))
+        location = Location(self._files.path(_SETTINGS_FILE))
         try:
             data = parse_yaml(text, _SETTINGS_FILE).data if text else None
             if data is None:
                 return
             for port in data["fabric_ports"]:
                 if port["name"] not in self._interfaces:
-                    self._interface(port["name"], place).up = True
+                    self._interface(port["name"], location).up = True
             for name, profile in data["qos_profiles"].items():
                 ecn = Ecn(*map(int, profile["ecn"].values())) if profile["ecn"] else None
                 queues = {"data": Queue(weight=90, ecn=ecn), "control": Queue(strict=True)}
@@ -229,32 +229,34 @@ class _Cluster:
                 for kind, queue in queues.items():
                     self._class_maps[name + kind] = [bounded(profile[kind]["dscp"], 0, 63)]
                     index = bounded(profile[kind]["priority"], 0, 7)
-                    self._policies[name][kind] = _Rule((name + kind, place), index, queue)
+                    self._policies[name][kind] = _Rule((name + kind, location), index, queue)
             for port in data["host_ports"]:
                 profile = data["qos_profiles"][port["qos_profile"]]
                 paused = frozenset([int(profile["data"]["priority"])] * (profile["pfc"] == "true"))
-                self._drafts[port["name"]] = _PortDraft((port["qos_profile"], place), paused, True)
+                self._drafts[port["name"]] = _PortDraft(
+                    (port["qos_profile"], location), paused, True
+                )
                 if port["vrf"]:
-                    self._vrfs.append((f"{port['name']}.{port['vlan']}", port["vrf"], place))
+                    self._vrfs.append((f"{port['name']}.{port['vlan']}", port["vrf"], location))
         except (InputError, KeyError, TypeError, ValueError, AttributeError, AssertionError):
             message = f"{_SETTINGS_FILE} is damaged, so nothing tells what the site's template does"
-            self._files.complain("syntax", place, message, "restore or rebuild the file")
+            self._files.report("syntax", location, message, "restore or rebuild the file")
 
     def _bind_vrfs(self) -> None:
-        for name, vrf, place in self._vrfs:
+        for name, vrf, location in self._vrfs:
             if name in self._interfaces:
                 self._interfaces[name].vrf = vrf
-                self._note(name, place, Topic.VRF)
+                self._note(name, location, Topic.VRF)
             else:
-                self._files.undefined(place, f"interface {name}", f"VRF {vrf} lacks it", name)
+                self._files.undefined(location, f"interface {name}", f"VRF {vrf} lacks it", name)
 
     def _bind_policies(self) -> None:
         policies = {name: self._policy(rules) for name, rules in self._policies.items()}
         shared: dict[tuple[str, frozenset[int], bool], PortQos] = {}
         for name, draft in self._drafts.items():
-            policy, place = draft.policy or ("", None)
-            if place and policy not in policies:
-                self._files.undefined(place, f"qos policy {policy}", "the commit fails", name)
+            policy, location = draft.policy or ("", None)
+            if location and policy not in policies:
+                self._files.undefined(location, f"qos policy {policy}", "the commit fails", name)
             key = (policy, draft.paused, draft.watched)
             if key not in shared:
                 shared[key] = replace(
@@ -269,9 +271,9 @@ class _Cluster:
         classes, queues = [0] * 64, [Queue()] * 8
         for rule in reversed(rules.values()):
             queues[rule.index] = rule.queue
-            name, place = rule.class_map or ("", None)
-            if place and name not in self._class_maps:
-                self._files.undefined(place, f"traffic-class-map {name}", "the commit fails")
+            name, location = rule.class_map or ("", None)
+            if location and name not in self._class_maps:
+                self._files.undefined(location, f"traffic-class-map {name}", "the commit fails")
             for dscp in self._class_maps.get(name, ()):
                 classes[dscp] = rule.index
         return PortQos(tuple(classes), queues=tuple(queues))
@@ -287,22 +289,25 @@ class _Cluster:
                 router.interfaces[name] = interface
         for name, child in self._interfaces.items():
             parent_name, dot, _ = name.partition(".")
-            place, parent = router.places.of(Topic.PORT, name), router.interfaces.get(parent_name)
+            location, parent = (
+                router.locations.of(Topic.PORT, name),
+                router.interfaces.get(parent_name),
+            )
             if not dot:
                 continue
             if parent is None or parent.addresses or child.vlan is None:
                 message = f"{name} needs a vlan-id, and a port that has no other address"
                 fix = "keep one tagged sub-interface on the port"
-                self._files.complain("syntax", place, message, fix, port=parent_name)
+                self._files.report("syntax", location, message, fix, port=parent_name)
                 continue
             parent.addresses, parent.vlan, parent.vrf = child.addresses, child.vlan, child.vrf
             parent.up, parent.tagged = parent.up and child.up, True
 
 
-def _read_rule(rule: _Rule, words: list[str], place: Place) -> bool:
+def _read_rule(rule: _Rule, words: list[str], location: Location) -> bool:
     match words:
         case ["match", "traffic-class", name]:
-            rule.class_map = name, place
+            rule.class_map = name, location
         case ["queue", index]:
             rule.index = bounded(index, 0, 7)
         case ["weight", weight]:

@@ -38,7 +38,7 @@ _INTERRUPTIONS = {
 }
 
 
-def place(name: str) -> tuple[str, str]:
+def location(name: str) -> tuple[str, str]:
     """The file's path and mode."""
     if name.startswith(SUBNET_MANAGER):
         return f"/etc/{name}", "644"
@@ -102,7 +102,7 @@ class HostDialect(Dialect):
         for name in changed_files(running, candidate):
             old, new = (files.get(name, "").splitlines() for files in (running, candidate))
             verb = "new" if name not in running else "changed" if name in candidate else "removed"
-            lines.append(f"{place(name)[0]} ({verb})")
+            lines.append(f"{location(name)[0]} ({verb})")
             lines += _changed_lines(old, new)
             reasons.append(_INTERRUPTIONS.get(re.sub("/.*", "/", name), ""))
         found = tuple(dict.fromkeys(filter(None, reasons)))
@@ -114,10 +114,10 @@ class HostDialect(Dialect):
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
         """A server's file is one setting: it is restored whole, or not at all."""
-        return {place(name)[0]: files[name]} if name in files else {}
+        return {location(name)[0]: files[name]} if name in files else {}
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
-        return str(tree[place(name)[0]])
+        return str(tree[location(name)[0]])
 
     def is_unmanaged(self, files: Files) -> bool:
         return "netplan.yaml" not in files

@@ -11,7 +11,7 @@ from fabricgen.platforms.linux.dialect import (
     SUBNET_MANAGER,
     HostDialect,
     changed_files,
-    place,
+    location,
 )
 from fabricgen.redact import find_secrets
 
@@ -36,7 +36,7 @@ class HostDriver(LinuxDriver):
     @property
     def _paths(self) -> dict[str, str]:
         names = sorted({*OWN_FILES, *self._options.get("files", ())})
-        return {name: place(name)[0] for name in names}
+        return {name: location(name)[0] for name in names}
 
     def _running(self) -> Files:
         return self._read_files(self._paths)
@@ -58,7 +58,7 @@ class HostDriver(LinuxDriver):
         files, present = {"files": ""}, self._attributes()
         for number, name in enumerate(changed_files(running, candidate)):
             mode, owner, link = self._wanted_attributes(name, candidate.get(name, ""), present)
-            files["files"] += f"{number} {mode} {owner} {place(name)[0]}\n"
+            files["files"] += f"{number} {mode} {owner} {location(name)[0]}\n"
             if link:
                 files[f"link.{number}"] = link
             elif name in candidate:
@@ -76,7 +76,7 @@ class HostDriver(LinuxDriver):
             return FileAttributes("600", _ROOT)
         if name.startswith(SUBNET_MANAGER) and name in present and not present[name].link:
             return present[name]
-        return FileAttributes(place(name)[1], _ROOT)
+        return FileAttributes(location(name)[1], _ROOT)
 
     def _unapplied(self, candidate: Files) -> Change:
         """What a restored link leads to is not ours, and may have changed since the backup."""

@@ -27,7 +27,7 @@ def report_html(run: Run) -> str:
     """The page that `run` writes."""
     build, verdict, forecast = run.build, run.verdict, run.forecast
     topology = build.topology
-    census, parts = count_topology(topology), bill_of_materials(topology)
+    counts, parts = count_topology(topology), bill_of_materials(topology)
     faulty = {name for f in verdict.findings if f.severity == "error" for name in f.devices}
     findings = [*sorted(verdict.findings, key=lambda f: f.severity != "error"), *verdict.waived]
     largest = list({each.collective: each for each in forecast.predictions}.values())
@@ -38,8 +38,8 @@ def report_html(run: Run) -> str:
         "report.html",
         intent=build.intent,
         build=build,
-        headline=headline(build.intent, census),
-        census=census,
+        headline=headline(build.intent, counts),
+        counts=counts,
         ok=run.ok,
         outcome=run.outcome.capitalize(),
         verdict=verdict,

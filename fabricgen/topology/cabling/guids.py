@@ -13,7 +13,7 @@ _Fingerprint = frozenset[tuple[int, int]]
 
 
 @dataclass(slots=True)
-class Discovery:
+class GuidMatch:
     switches: dict[str, int] = field(default_factory=dict)
     ports: dict[Port, int] = field(default_factory=dict)
     by_position: list[Port] = field(default_factory=list)
@@ -27,8 +27,8 @@ def described_name(node: IbNode) -> tuple[str, str]:
     return name.lower().partition(".")[0], rest
 
 
-def discover_guids(topology: Topology, nodes: Mapping[str, IbNode]) -> Discovery:
-    found, matched = Discovery(), _match_switches(topology, nodes)
+def discover_guids(topology: Topology, nodes: Mapping[str, IbNode]) -> GuidMatch:
+    found, matched = GuidMatch(), _match_switches(topology, nodes)
     named = _named_adapters(topology, nodes)
     found.ports = {port: guid for port, node in named.items() if (guid := _port_guid(node))}
     port_named = {node.id: port for port, node in named.items()}

@@ -7,14 +7,14 @@ from functools import cache
 from fabricgen.errors import Problem
 from fabricgen.topology.model import Cable, Device, Role, Topology
 from fabricgen.topology.physical.media import MEDIA, choose_medium, stock_length_m
-from fabricgen.topology.physical.racks import Hall, Key, Spot
+from fabricgen.topology.physical.racks import Key, RackLayout, Spot
 from fabricgen.topology.sizing.slots import Slots
 
 Bundle = tuple[str, int]
 """Cables that get one medium. The ports of a cage share a module, so they are in one bundle."""
 
 
-def place_devices(topology: Topology, hall: Hall) -> dict[str, Spot]:
+def place_devices(topology: Topology, hall: RackLayout) -> dict[str, Spot]:
     """A site's own rack stands where the inventory says, or where its first device was planned."""
     inventory = topology.intent.inventory
     racks = {rack.rack: (rack.row, rack.bay) for rack in inventory.racks}
@@ -32,7 +32,7 @@ def place_devices(topology: Topology, hall: Hall) -> dict[str, Spot]:
     return spots
 
 
-def planned_runs_m(slots: Slots, planned: list[Device], hall: Hall) -> dict[Bundle, float]:
+def planned_runs_m(slots: Slots, planned: list[Device], hall: RackLayout) -> dict[Bundle, float]:
     """The longest run of each bundle at `max_gpus`, so that growth changes no medium."""
     members: dict[tuple[Role, int], list[Key]] = defaultdict(list)
     design, (leaf, spine, _) = slots.design, slots.roles
@@ -60,7 +60,7 @@ def planned_runs_m(slots: Slots, planned: list[Device], hall: Hall) -> dict[Bund
 def measure_cables(
     topology: Topology,
     cables: list[Cable],
-    hall: Hall,
+    hall: RackLayout,
     spots: dict[str, Spot],
     planned_m: dict[Bundle, float],
 ) -> None:

@@ -102,7 +102,7 @@ def design_blocks(slots: Slots) -> list[Block]:
     ]
 
 
-class Hall:
+class RackLayout:
     """Where every device stands."""
 
     def __init__(self, intent: Intent, blocks: Iterable[Block], per_row: int = 0) -> None:

@@ -10,7 +10,7 @@ from fabricgen.topology.sizing.slots import CONTROLLERS_PER_CLUSTER, tier_roles
 
 
 @dataclass(frozen=True, slots=True)
-class Census:
+class Counts:
     gpus: int
     servers: int
     tiers: int
@@ -31,7 +31,7 @@ def _by_role(scheduled: bool) -> Counter[str]:
     return Counter({role.value: 0 for role in roles})
 
 
-def count_design(design: Design) -> Census:
+def count_design(design: Design) -> Counts:
     radix, layer, fabrics = design.radix, design.layer, design.fabrics
     built = (len(design.built_leaves), len(design.built_spines), design.core_slots)
     leaves, spines, cores = (count * fabrics for count in built)
@@ -55,7 +55,7 @@ def count_design(design: Design) -> Census:
         unused[role.value] += ports
     pod_leaves = Counter(leaf // design.leaves_per_pod for leaf in design.built_leaves)
     clustered = radix.scheduled and design.tiers > 1
-    return Census(
+    return Counts(
         design.servers * design.rails,
         design.servers,
         design.tiers,
@@ -93,7 +93,7 @@ def _ratio(down: int, up: int) -> Fraction:
     return Fraction(down, up) if up else Fraction(0)
 
 
-def count_topology(topology: Topology) -> Census:
+def count_topology(topology: Topology) -> Counts:
     scheduled = topology.intent.fabric.is_scheduled
     switches, unused = _by_role(scheduled), _by_role(scheduled)
     ratios = {True: Fraction(0), False: Fraction(0)}
@@ -112,7 +112,7 @@ def count_topology(topology: Topology) -> Census:
             tiers = max(tiers, 2 if is_leaf else 3)
     servers = [host for host in topology.hosts() if host.role is Role.SERVER]
     host_links = sum(len(host.ports) for host in topology.hosts())
-    return Census(
+    return Counts(
         sum(topology.server_models[server.model].gpus for server in servers),
         len(servers),
         tiers,

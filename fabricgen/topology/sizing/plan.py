@@ -8,7 +8,7 @@ from fabricgen.topology.expand import MAX_HOST_LINKS, expand
 from fabricgen.topology.facts import refuse
 from fabricgen.topology.model import Topology
 from fabricgen.topology.physical.bom import Part, bill_of_materials
-from fabricgen.topology.sizing.counts import Census, count_design, count_topology
+from fabricgen.topology.sizing.counts import Counts, count_design, count_topology
 from fabricgen.topology.sizing.design import Design
 from fabricgen.topology.sizing.suggestions import design_for, most_gpus, variant
 
@@ -21,19 +21,19 @@ _SIZE_KEYS = ("leaves", "spines", "cores", "pods", "tiers")
 class Alternative:
     change: str
     """What to write in the intent."""
-    census: Census
+    counts: Counts
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     intent: Intent
-    census: Census
+    counts: Counts
     design: Design | None = None
     """None when the inventory describes the whole fabric."""
     topology: Topology | None = None
     """None when the fabric is too large to wire quickly."""
     parts: tuple[Part, ...] = ()
-    at_max_gpus: Census | None = None
+    at_max_gpus: Counts | None = None
     tier_limit_gpus: int | None = None
     """The most GPUs that so many tiers of this switch hold."""
     shared_rails: Alternative | None = None
@@ -77,7 +77,7 @@ def _worth_expanding(intent: Intent) -> bool:
     return any(detailed) and intent.gpus * planes <= MAX_HOST_LINKS
 
 
-def _count_full(design: Design) -> Census:
+def _count_full(design: Design) -> Counts:
     return count_design(replace(design, servers=design.max_servers))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fabricgen.verify.batfish.service import BOOK, Group, Row, Service
 from fabricgen.verify.batfish.study import Study, batfish_check
-from fabricgen.verify.check import Fault, Note, Observations, skipped
+from fabricgen.verify.check import Note, Observations, Violation, skipped
 
 # Batfish counts the last two as success, but every NIC is a node here and must accept its packets.
 _LOST = "failure,delivered_to_subnet,exits_network"
@@ -61,7 +61,7 @@ def _lost_flow(row: Row, column: str) -> LostFlow | None:
 
 def _faults(
     study: Study, flows: Iterable[LostFlow], message: str, when: str = ""
-) -> Iterator[Fault]:
+) -> Iterator[Violation]:
     for flow in flows:
         detail = f"{when}{flow.source} to {flow.address}: {flow.outcome}"
         yield study.fault(flow.last_node, message, "follow them with `fabricgen trace`", detail)
@@ -115,7 +115,7 @@ def failures(study: Study) -> Observations:
             else _no_domain()
         )
         return
-    links = study.evidence.network.links
+    links = study.context.network.links
     for number, (name, failed) in enumerate(cases[:_MOST_FAILURES]):
         fork = f"{study.name}-failure{number}"
         dead = [study.snapshot.port(end) for index in sorted(failed) for end in links[index].ends]
@@ -132,8 +132,8 @@ def failures(study: Study) -> Observations:
 
 
 def _survivable_failures(study: Study) -> Iterator[tuple[str, frozenset[int]]]:
-    evidence = study.evidence
-    network, possible = evidence.network, evidence.possible
+    context = study.context
+    network, possible = context.network, context.possible
     cases = {
         name: frozenset(index for index, _ in network.router_links[name]) & possible.links
         for name, *_ in study.symmetry.router_classes()
@@ -143,7 +143,7 @@ def _survivable_failures(study: Study) -> Iterator[tuple[str, frozenset[int]]]:
         if index in possible.links:
             cases["{} {}".format(*network.links[index].a)] = frozenset({index})
     for name, links in cases.items():
-        left = possible.without(evidence.topology, links)
+        left = possible.without(context.topology, links)
         if links and all(left.wanted(leaf) == possible.wanted(leaf) for leaf in left.tenants_at):
             yield name, links
 

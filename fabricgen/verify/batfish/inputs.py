@@ -7,7 +7,7 @@ from fabricgen.phrases import some_of
 from fabricgen.verify.batfish.native import ALLOWED_LINES
 from fabricgen.verify.batfish.service import Row
 from fabricgen.verify.batfish.study import Study, batfish_check
-from fabricgen.verify.check import Fault, Note, Observations
+from fabricgen.verify.check import Note, Observations, Violation
 
 _READ = ("PASSED", "PARTIALLY_UNRECOGNIZED")
 _FORMATS = {"sonic_configs": "SONIC", "configs": "ARISTA", "hosts": "HOST"}
@@ -39,12 +39,12 @@ def parse(study: Study) -> Observations:
             "it checked stand-ins, made from the parsed model"
         )
     unseen = "QoS, buffers, MTU or hosts' source routing"
-    if study.evidence.topology.tenants:
+    if study.context.topology.tenants:
         unseen = f"tenants' VRFs and EVPN (it checked the underlay), {unseen}"
     yield Note(f"Batfish does not see {unseen}")
 
 
-def _issue(study: Study, row: Row) -> Iterator[Fault]:
+def _issue(study: Study, row: Row) -> Iterator[Violation]:
     text = (row.get("Line_Text") or "").strip()
     if row["Type"] == "Parse status" or (text and ALLOWED_LINES.match(text)):
         return
@@ -87,7 +87,7 @@ def addresses(study: Study) -> Observations:
 def sessions(study: Study) -> Observations:
     """Each pair of switches has as many established sessions as it has cables. Counting them
     finds a missing neighbour, which a list of failed sessions would not show."""
-    planned = study.evidence.planned
+    planned = study.context.planned
     established = Counter(
         (row["Node"]["name"], row["Remote_Node"]["name"])
         for row in study.ask("bgpSessionStatus")

@@ -8,7 +8,7 @@ from fabricgen.phrases import some_of
 from fabricgen.verify.batfish.service import Row
 from fabricgen.verify.batfish.study import Study, batfish_check, loaded
 from fabricgen.verify.check import Note, Observations
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 Table = dict[Prefix, frozenset[str]]
 """Each prefix with the ports that it leaves by; none where it is discarded."""
@@ -16,11 +16,11 @@ _MOST_ROWS = 50_000
 """Batfish sends a row for each next hop, and an answer of millions exhausts both ends."""
 
 
-def routing_tables(evidence: Evidence) -> dict[str, Table]:
+def routing_tables(context: CheckContext) -> dict[str, Table]:
     """Of every switch, or on a large fabric of one in each class of equivalent switches."""
-    study, routers = evidence.once(loaded), evidence.network.routers
+    study, routers = context.once(loaded), context.network.routers
     names = list(routers)
-    if len(routers) * len(evidence.planned.links) > _MOST_ROWS:
+    if len(routers) * len(context.planned.links) > _MOST_ROWS:
         names = [members[0] for members in study.symmetry.router_classes()]
     tables: dict[str, Table] = {name: {} for name in names}
     nodes = ",".join(f'"{name.lower()}"' for name in names)
@@ -56,7 +56,7 @@ def _longest_match(table: Table, address: int) -> frozenset[str]:
 
 def _sample_note(study: Study, tables: dict[str, Table]) -> Note:
     hops = sum(len(ports) for table in tables.values() for ports in table.values())
-    whole = len(tables) == len(study.evidence.network.routers)
+    whole = len(tables) == len(study.context.network.routers)
     which = "every switch" if whole else f"{some_of(list(tables))}, one of each class of switches"
     return Note(f"{hops:,} next hops on {which}")
 
@@ -65,8 +65,8 @@ def _sample_note(study: Study, tables: dict[str, Table]) -> Note:
 def planned_routes(study: Study) -> Observations:
     """Towards each leaf's hosts, each switch's next hops are the links that lie on a shortest
     path. Batfish ignores `maximum-paths`, so only the built-in `ecmp-width` sees that limit."""
-    planned, forwarding = study.evidence.planned, study.evidence.forwarding
-    for name, table in study.evidence.once(routing_tables).items():
+    planned, forwarding = study.context.planned, study.context.forwarding
+    for name, table in study.context.once(routing_tables).items():
         if name in planned.drained:
             continue
         hops = [
@@ -84,7 +84,7 @@ def planned_routes(study: Study) -> Observations:
                 detail += f", and {some_of(sorted(found - wanted))}" if found - wanted else ""
                 yield study.fault(name.lower(), message, "mend the policy on the way", detail)
                 break
-    yield _sample_note(study, study.evidence.once(routing_tables))
+    yield _sample_note(study, study.context.once(routing_tables))
 
 
 @batfish_check("agreement", "Batfish and the built-in verifier compute the same routes")
@@ -92,9 +92,9 @@ def agreement(study: Study) -> Observations:
     """Prefix by prefix, both give the same next hops. Where they differ, one of them misreads a
     statement, and neither verdict can be trusted there. Batfish may have more next hops than
     `maximum-paths` allows, since it ignores that limit."""
-    network = study.evidence.network
-    underlay = Underlay(network, study.evidence.forwarding.underlay.sessions)
-    for name, theirs in study.evidence.once(routing_tables).items():
+    network = study.context.network
+    underlay = Underlay(network, study.context.forwarding.underlay.sessions)
+    for name, theirs in study.context.once(routing_tables).items():
         router, ours = network.routers[name], underlay.table(name)
         width = router.bgp[DEFAULT_VRF].maximum_paths if DEFAULT_VRF in router.bgp else 0
         connected = {

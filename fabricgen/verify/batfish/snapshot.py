@@ -10,14 +10,14 @@ from fabricgen.network.routing.prefixes import bits
 from fabricgen.verify.batfish.native import Copy, native_files
 from fabricgen.verify.batfish.service import Group, NodePort
 from fabricgen.verify.batfish.standin import standin_files
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 _NIC_PORT = "eth0"
 
 
 class Snapshot:
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, self._network = evidence, evidence.network
+    def __init__(self, context: CheckContext) -> None:
+        self._evidence, self._network = context, context.network
         self.files: dict[str, Copy] = {}
         self.device_of_file: dict[str, str] = {}
         self.device_of_node: dict[str, str] = {}
@@ -25,7 +25,7 @@ class Snapshot:
         self.nics: dict[End, str] = {}
         """The NICs that are nodes, with their addresses. Those of tenants are not."""
         for name, router in self._network.routers.items():
-            if (files := native_files(evidence.build, router)) is None:
+            if (files := native_files(context.build, router)) is None:
                 files = standin_files(router)
                 self.stand_ins.append(name)
             self._add(name.lower(), name, files)

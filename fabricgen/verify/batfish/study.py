@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from functools import cached_property, wraps
 
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.verify.batfish.service import Group, Row, Service
 from fabricgen.verify.batfish.snapshot import Snapshot
-from fabricgen.verify.check import Check, Fault, Observations, check, skipped, unread
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.check import Check, Observations, Violation, check, skipped, unread
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.symmetry import Symmetry
 
 
 class Study:
-    def __init__(self, evidence: Evidence, service: Service, name: str = "build") -> None:
-        self.evidence, self.service, self.name = evidence, service, name
-        self.snapshot = Snapshot(evidence)
+    def __init__(self, context: CheckContext, service: Service, name: str = "build") -> None:
+        self.context, self.service, self.name = context, service, name
+        self.snapshot = Snapshot(context)
         service.load(name, {path: copy.text for path, copy in self.snapshot.files.items()})
 
     def ask(self, question: str, **parameters: object) -> list[Row]:
@@ -29,47 +29,51 @@ class Study:
 
     @cached_property
     def symmetry(self) -> Symmetry:
-        return Symmetry(self.evidence.forwarding, self.evidence.possible)
+        return Symmetry(self.context.forwarding, self.context.possible)
 
     def device(self, node: str) -> str:
         return self.snapshot.device_of_node.get(node, node)
 
-    def fault(self, node: str, message: str, fix: str, detail: str = "") -> Fault:
+    def fault(self, node: str, message: str, fix: str, detail: str = "") -> Violation:
         """Where a built-in check has named a cause already, this adds no second finding."""
         device, message = self.device(node), f"Batfish: {message}"
         if node not in self.snapshot.device_of_node:
-            return Fault(device, Place("topology.json"), message, fix, None, detail, follows=True)
-        return self.evidence.fault(
+            return Violation(
+                device, Location("topology.json"), message, fix, None, detail, follows=True
+            )
+        return self.context.fault(
             device, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail, follows=True
         )
 
-    def fault_in(self, file: str, line: int | None, message: str, fix: str, detail: str) -> Fault:
+    def fault_in(
+        self, file: str, line: int | None, message: str, fix: str, detail: str
+    ) -> Violation:
         """`file` is a path in the snapshot."""
         device, copy = self.snapshot.device_of_file.get(file, file), self.snapshot.files.get(file)
         if copy is None or copy.original is None:
             return self.fault(device.lower(), message, fix, detail)
-        place = Place(copy.original, None if file.endswith(".json") else line)
-        return Fault(device, place, f"Batfish: {message}", fix, None, detail, follows=True)
+        location = Location(copy.original, None if file.endswith(".json") else line)
+        return Violation(device, location, f"Batfish: {message}", fix, None, detail, follows=True)
 
 
-def loaded(evidence: Evidence) -> Study:
-    assert evidence.batfish is not None
-    return Study(evidence, evidence.batfish)
+def loaded(context: CheckContext) -> Study:
+    assert context.batfish is not None
+    return Study(context, context.batfish)
 
 
 def batfish_check(id: str, title: str) -> Callable[[Callable[[Study], Observations]], Check]:
     def define(run: Callable[[Study], Observations]) -> Check:
         @wraps(run)
-        def run_on(evidence: Evidence) -> Observations:
-            if not evidence.is_ethernet:
+        def run_on(context: CheckContext) -> Observations:
+            if not context.is_ethernet:
                 yield skipped("Batfish does not model InfiniBand")
-            elif not evidence.network.routers:
+            elif not context.network.routers:
                 yield unread(
                     "no switch's config could be read",
-                    (switch.name for switch in evidence.topology.switches()),
+                    (switch.name for switch in context.topology.switches()),
                 )
             else:
-                yield from run(evidence.once(loaded))
+                yield from run(context.once(loaded))
 
         return check(f"batfish-{id}", title, applies=lambda e: e.batfish is not None)(run_on)
 

@@ -8,146 +8,148 @@ from fabricgen.network.location import Topic
 from fabricgen.network.model import End, Interface, Link, Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.topology.model import Device
-from fabricgen.verify.check import Fault, Observations, check
-from fabricgen.verify.context import Evidence, on_ethernet
+from fabricgen.verify.check import Observations, Violation, check
+from fabricgen.verify.context import CheckContext, on_ethernet
 
 _PIN = "or pin the new value in the inventory"
 
 
 @check("addresses", "addresses follow the plan and pair up", Topic.ADDRESS)
-def addresses(evidence: Evidence) -> Observations:
+def addresses(context: CheckContext) -> Observations:
     """Each port has its planned address, the two ends of a cable share a subnet and a VLAN tag,
     and no address or subnet is in two places. Unnumbered links have link-local addresses at both
     ends."""
-    network = evidence.network
+    network = context.network
     routed: list[tuple[End, Interface, Link]] = []
     for index, link in enumerate(network.links):
-        ends = [(end, _known(evidence, end)) for end in link.ends]
-        known = [(end, port) for end, port in ends if port and not evidence.carries_cells(link)]
-        faults = [f for end, port in known if (f := _departure(evidence, end, port, link))]
-        if not evidence.is_ethernet:  # On Ethernet, `links` has found these.
-            faults += _nic_without_settings(evidence, link.a)
+        ends = [(end, _known(context, end)) for end in link.ends]
+        known = [(end, port) for end, port in ends if port and not context.carries_cells(link)]
+        faults = [f for end, port in known if (f := _departure(context, end, port, link))]
+        if not context.is_ethernet:  # On Ethernet, `links` has found these.
+            faults += _nic_without_settings(context, link.a)
         if not faults and len(known) == 2:
-            faults += _disagreement(evidence, *known[0], *known[1])
-            faults += _tag_mismatch(evidence, *known[0], *known[1])
+            faults += _disagreement(context, *known[0], *known[1])
+            faults += _tag_mismatch(context, *known[0], *known[1])
         if faults:
-            evidence.faulty_links.add(index)
+            context.faulty_links.add(index)
             yield from faults
         else:
             routed += [(end, port, link) for end, port in known]
-    yield from _duplicates(evidence, routed)
+    yield from _duplicates(context, routed)
 
 
-def _nic_without_settings(evidence: Evidence, end: End) -> Iterator[Fault]:
-    host, port = evidence.network.hosts.get(end.device), evidence.network.interface(end)
-    if host is None or host.interfaces is None or evidence.planned_port(end).address is None:
+def _nic_without_settings(context: CheckContext, end: End) -> Iterator[Violation]:
+    host, port = context.network.hosts.get(end.device), context.network.interface(end)
+    if host is None or host.interfaces is None or context.planned_port(end).address is None:
         return
     if port is None or not port.up:
         message = "the NIC has a cable, but netplan does not bring it up, so it has no address"
-        yield evidence.fault(end.device, Topic.PORT, message, "restore its entry", port=end.port)
+        yield context.fault(end.device, Topic.PORT, message, "restore its entry", port=end.port)
 
 
-def _known(evidence: Evidence, end: End) -> Interface | None:
-    router = evidence.network.router_of(end.device)
-    port = evidence.network.interface(end)
+def _known(context: CheckContext, end: End) -> Interface | None:
+    router = context.network.router_of(end.device)
+    port = context.network.interface(end)
     return (
         port if port and port.up and not (router and Topic.ADDRESS in router.unreadable) else None
     )
 
 
-def _departure(evidence: Evidence, end: End, port: Interface, link: Link) -> Fault | None:
-    planned = evidence.planned_port(end).address
+def _departure(context: CheckContext, end: End, port: Interface, link: Link) -> Violation | None:
+    planned = context.planned_port(end).address
     found = ", ".join(map(str, port.addresses)) or "none"
-    between_switches = link.a.device not in evidence.network.hosts
+    between_switches = link.a.device not in context.network.hosts
     if planned and planned not in port.addresses:
         message = "the address is not the planned one, so the other end and the routes miss it"
         fix, detail = f"set {planned}, {_PIN}", f"found {found}, planned {planned}"
     elif not planned and between_switches and not (port.addresses or port.link_local):
         message = "the unnumbered link has no link-local address, so BGP cannot run on it"
         fix, detail = "enable IPv6 link-local addressing on the port", ""
-    elif not between_switches and end is link.b and evidence.adopted and not port.addresses:
+    elif not between_switches and end is link.b and context.adopted and not port.addresses:
         message = "the port has no address, so the NIC on it has no gateway"
         fix, detail = "give it one, or a VLAN whose interface has one", ""
     elif between_switches and port.vrf != DEFAULT_VRF:
         message = "a link between switches is in a VRF, so the underlay cannot use it"
         fix = "move it to the default VRF"
-        return evidence.fault(end.device, Topic.VRF, message, fix, port=end.port, detail=port.vrf)
+        return context.fault(end.device, Topic.VRF, message, fix, port=end.port, detail=port.vrf)
     else:
         return None
-    return evidence.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
+    return context.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
 
 
 def _disagreement(
-    evidence: Evidence, a: End, a_port: Interface, b: End, b_port: Interface
-) -> Iterator[Fault]:
+    context: CheckContext, a: End, a_port: Interface, b: End, b_port: Interface
+) -> Iterator[Violation]:
     pairs = [(near, far) for near in a_port.addresses for far in b_port.addresses]
     if not (a_port.addresses or b_port.addresses) or any(
         near.network == far.network and near != far for near, far in pairs
     ):
         return
     # With no plan to tell them apart, the end whose subnet is out of place among its peers'.
-    end, far = max((a, b), (b, a), key=lambda ends: _strangeness(evidence, ends[0]))
+    end, far = max((a, b), (b, a), key=lambda ends: _strangeness(context, ends[0]))
     own, other = (a_port, b_port) if end is a else (b_port, a_port)
     shown = [", ".join(map(str, port.addresses)) or "no address" for port in (own, other)]
     message = "the two ends of the cable are not two addresses of one subnet, so no IP crosses it"
     detail = f"{shown[0]} here, {shown[1]} on {far.device} {far.port}"
     fix = "give both ends addresses of the same /31"
-    yield evidence.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
+    yield context.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
 
 
 def _tag_mismatch(
-    evidence: Evidence, a: End, a_port: Interface, b: End, b_port: Interface
-) -> Iterator[Fault]:
+    context: CheckContext, a: End, a_port: Interface, b: End, b_port: Interface
+) -> Iterator[Violation]:
     tags = {end: port.vlan if port.tagged else None for end, port in ((a, a_port), (b, b_port))}
     if tags[a] == tags[b]:
         return
-    tenant = evidence.topology.tenants.get(evidence.topology.devices[a.device].tenant or "")
+    tenant = context.topology.tenants.get(context.topology.devices[a.device].tenant or "")
     end, far = (b, a) if tags[a] == (tenant and tenant.vlan) else (a, b)
     message = "the two ends of the cable tag frames differently, so no IP crosses it"
     detail = f"VLAN {tags[end] or 'none'} here, {tags[far] or 'none'} on {far.device} {far.port}"
     fix = "give both ends the same VLAN id"
-    yield evidence.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
+    yield context.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
 
 
-def _strangeness(evidence: Evidence, end: End) -> bool:
+def _strangeness(context: CheckContext, end: End) -> bool:
     """True when the far router's BGP does not look for this end at its address."""
-    far_router = evidence.network.router_of(evidence.planned_port(end).peer.device)
+    far_router = context.network.router_of(context.planned_port(end).peer.device)
     bgp = far_router.bgp.get(DEFAULT_VRF) if far_router else None
-    port = evidence.network.interface(end)
+    port = context.network.interface(end)
     sought = {neighbor.address for neighbor in bgp.neighbors} if bgp else set()
     return port is None or sought.isdisjoint(address.address for address in port.addresses)
 
 
-def _duplicates(evidence: Evidence, routed: list[tuple[End, Interface, Link]]) -> Iterator[Fault]:
-    if not evidence.is_ethernet:  # IPoIB hosts all share one subnet.
+def _duplicates(
+    context: CheckContext, routed: list[tuple[End, Interface, Link]]
+) -> Iterator[Violation]:
+    if not context.is_ethernet:  # IPoIB hosts all share one subnet.
         return
     owners: dict[tuple[str, Prefix], tuple[object, End]] = {}
     claims: list[tuple[End, Interface, object]] = [
-        (end, port, (evidence.owner(end.device), port.vlan) if port.vlan else link)
+        (end, port, (context.owner(end.device), port.vlan) if port.vlan else link)
         for end, port, link in routed
-        if end.device not in evidence.network.hosts
+        if end.device not in context.network.hosts
     ]
-    for router in evidence.routers(Topic.ADDRESS):
+    for router in context.routers(Topic.ADDRESS):
         claims += [
             (End(router.name, name), lo, (router.name, None))
             for name, lo in router.loopbacks.items()
         ]
     # Planned addresses first, so that the newcomer is blamed.
     listed = [(end, port, a, where) for end, port, where in claims for a in port.addresses]
-    listed.sort(key=lambda claim: not _is_planned(evidence, claim[0], claim[2]))
+    listed.sort(key=lambda claim: not _is_planned(context, claim[0], claim[2]))
     for end, port, address, where in listed:
         holder, other = owners.setdefault((port.vrf, address.network), (where, end))
         if holder != where:
             message = "the subnet is also in use elsewhere, so its traffic is split between the two"
             detail = f"{address.network} is on {other.device} {other.port} too"
             fix = "give each link and loopback a subnet of its own"
-            yield evidence.fault(
+            yield context.fault(
                 end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail
             )
 
 
-def _is_planned(evidence: Evidence, end: End, address: Prefix) -> bool:
-    device = evidence.topology.devices.get(end.device)
+def _is_planned(context: CheckContext, end: End, address: Prefix) -> bool:
+    device = context.topology.devices.get(end.device)
     if device is None or end.port not in device.ports:
         return device is None or device.loopback == address.address
     return device.ports[end.port].address == address
@@ -159,16 +161,16 @@ def _is_planned(evidence: Evidence, end: End, address: Prefix) -> bool:
     *(Topic.BGP, Topic.ROUTER_ID),
     applies=on_ethernet,
 )
-def identities(evidence: Evidence) -> Observations:
+def identities(context: CheckContext) -> Observations:
     """Each switch has its planned host name, ASN, loopback and router id, and no two share a
     router id. The plan's ASNs keep paths free of valleys: two leaves with one ASN drop each
     other's routes, and a spine with an ASN of its own accepts routes that come through a leaf."""
-    planned = {d.cluster or d.name: d for d in evidence.topology.switches() if d.asn is not None}
+    planned = {d.cluster or d.name: d for d in context.topology.switches() if d.asn is not None}
     router_ids: dict[int, str] = {}
-    for router in evidence.routers(Topic.BGP):
+    for router in context.routers(Topic.BGP):
         if router.name not in planned:
             continue
-        faults = list(_identity_faults(evidence, router, planned[router.name]))
+        faults = list(_identity_faults(context, router, planned[router.name]))
         yield from faults
         bgp = router.bgp.get(DEFAULT_VRF)
         if faults or bgp is None or bgp.router_id is None:
@@ -176,33 +178,31 @@ def identities(evidence: Evidence) -> Observations:
         if (other := router_ids.setdefault(bgp.router_id, router.name)) != router.name:
             message = "another switch has the same router id, so BGP confuses the two"
             detail = f"{format_ip(bgp.router_id)} on {other}"
-            yield evidence.fault(router.name, Topic.ROUTER_ID, message, "change one", detail=detail)
+            yield context.fault(router.name, Topic.ROUTER_ID, message, "change one", detail=detail)
 
 
-def _is_called(evidence: Evidence, hostname: str, name: str) -> bool:
+def _is_called(context: CheckContext, hostname: str, name: str) -> bool:
     """An import drops a name's domain, and turns its underscores into hyphens."""
-    return name.lower() == (plain_name(hostname) if evidence.adopted else hostname).lower()
+    return name.lower() == (plain_name(hostname) if context.adopted else hostname).lower()
 
 
-def _identity_faults(evidence: Evidence, router: Router, plan: Device) -> Iterator[Fault]:
+def _identity_faults(context: CheckContext, router: Router, plan: Device) -> Iterator[Violation]:
     name, bgp = router.name, router.bgp.get(DEFAULT_VRF)
-    if router.hostname and not _is_called(evidence, router.hostname, name):
+    if router.hostname and not _is_called(context, router.hostname, name):
         message = "the host name is not the planned one, so this may be another switch's config"
-        yield evidence.fault(name, Topic.DEVICE, message, f"set {name}", detail=router.hostname)
+        yield context.fault(name, Topic.DEVICE, message, f"set {name}", detail=router.hostname)
     if bgp and bgp.asn != plan.asn:
-        evidence.wrong_asn.add(name)
+        context.wrong_asn.add(name)
         message = "the ASN is not the planned one, so neighbours refuse its sessions or its routes"
         fix, detail = f"set {plan.asn}, {_PIN}", f"found {bgp.asn}, planned {plan.asn}"
-        yield evidence.fault(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail)
-    if evidence.adopted or plan.loopback is None:
+        yield context.fault(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail)
+    if context.adopted or plan.loopback is None:
         return
     planned = format_ip(plan.loopback)
     if bgp and bgp.router_id not in (None, plan.loopback):
         message = "the router id is not the planned one, so it can clash with another switch's"
         detail = f"found {format_ip(bgp.router_id or 0)}, planned {planned}"
-        yield evidence.fault(
-            name, Topic.ROUTER_ID, message, f"set {planned}, {_PIN}", detail=detail
-        )
+        yield context.fault(name, Topic.ROUTER_ID, message, f"set {planned}, {_PIN}", detail=detail)
     held = {a.address for loopback in router.loopbacks.values() for a in loopback.addresses}
     if plan.loopback not in held and (bgp or held):
         message = (
@@ -210,4 +210,4 @@ def _identity_faults(evidence: Evidence, router: Router, plan: Device) -> Iterat
         )
         subject = next(iter(router.loopbacks), "")
         fix = f"set {planned}/32, {_PIN}"
-        yield evidence.fault(name, Topic.LOOPBACK, message, fix, subject=subject, detail=planned)
+        yield context.fault(name, Topic.LOOPBACK, message, fix, subject=subject, detail=planned)

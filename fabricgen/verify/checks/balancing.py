@@ -2,27 +2,27 @@
 
 from fabricgen.network.location import Topic
 from fabricgen.verify.check import Observations, check
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 
 @check(
     "load-balancing",
     "flows spread as planned",
     Topic.LOAD_BALANCING,
-    applies=lambda evidence: evidence.has_bgp_links,
+    applies=lambda context: context.has_bgp_links,
 )
-def load_balancing(evidence: Evidence) -> Observations:
+def load_balancing(context: CheckContext) -> Observations:
     """The ECMP hash reads the UDP source port, the only field in which queue pairs and sprayed
     packets differ. Where the intent asks for adaptive routing or flowlets, every link between
     switches has it; where it does not, no link reorders packets."""
-    planned = evidence.intent.fabric.load_balancing
+    planned = context.intent.fabric.load_balancing
     by_switch = planned if planned in ("adaptive", "flowlet") else "ecmp"
-    for router in evidence.routers(Topic.LOAD_BALANCING):
+    for router in context.routers(Topic.LOAD_BALANCING):
         if by_switch == "ecmp" and not router.hashes_source_port:
             message = "the ECMP hash ignores the UDP source port, so two NICs use only one path"
-            yield evidence.fault(router.name, Topic.LOAD_BALANCING, message, "add it to the hash")
-        for _, port, link in evidence.ports_of(router):
-            if link.a.device in evidence.network.hosts or port.load_balancing == by_switch:
+            yield context.fault(router.name, Topic.LOAD_BALANCING, message, "add it to the hash")
+        for _, port, link in context.ports_of(router):
+            if link.a.device in context.network.hosts or port.load_balancing == by_switch:
                 continue
             if by_switch != "ecmp":
                 message = f"{by_switch} load balancing is off, so flows collide by hash"
@@ -32,4 +32,4 @@ def load_balancing(evidence: Evidence) -> Observations:
                 fix = "turn it off, or set `load_balancing: adaptive`"
             else:
                 continue
-            yield evidence.fault(router.name, Topic.LOAD_BALANCING, message, fix, port=port.name)
+            yield context.fault(router.name, Topic.LOAD_BALANCING, message, fix, port=port.name)

@@ -7,9 +7,9 @@ from fabricgen.network.location import Topic
 from fabricgen.network.model import Router
 from fabricgen.network.qos import BufferShare, PortQos, PriorityGroup
 from fabricgen.phrases import some_of
-from fabricgen.verify.check import Fault, Note, Observations, check, skipped
+from fabricgen.verify.check import Note, Observations, Violation, check, skipped
 from fabricgen.verify.checks.classes import CLASSIFYING, Flaw, misclassification, port_faults
-from fabricgen.verify.context import Evidence, on_ethernet
+from fabricgen.verify.context import CheckContext, on_ethernet
 
 FIBRE_NS_PER_M = 5
 # IEEE 802.3 Annex 31B: how long a port may go on sending after a pause, in quanta of 64 bytes.
@@ -33,9 +33,9 @@ def _lossless_group(qos: PortQos, plan: ClassPlan) -> PriorityGroup | None:
     )
 
 
-def _chip_bytes(evidence: Evidence, router: Router) -> int | None:
-    links = evidence.network.router_links[router.name]
-    model = evidence.network.boxes[links[0][1].device].switch if links else None
+def _chip_bytes(context: CheckContext, router: Router) -> int | None:
+    links = context.network.router_links[router.name]
+    model = context.network.boxes[links[0][1].device].switch if links else None
     return model.buffer_bytes if model else None
 
 
@@ -46,13 +46,13 @@ def _limit_bytes(share: BufferShare | None, busy: int = 1) -> int | None:
 
 
 @check("buffers", "buffers fit the chip", Topic.POOLS, Topic.QUEUE_BUFFER, applies=on_ethernet)
-def buffers(evidence: Evidence) -> Observations:
+def buffers(context: CheckContext) -> Observations:
     """No pool, with the headroom that ports reserve beside it, is larger than the chip's buffer;
     and a lossless queue may hold all that the ingress side admits, or it drops before any pause
     is sent. Shared headroom is oversubscribed by design, so that is at most a warning."""
-    plan = evidence.classes
-    routers = evidence.routers(Topic.POOLS, Topic.QUEUE_BUFFER)
-    pool_faults = [fault for router in routers for fault in _pool_faults(evidence, router)]
+    plan = context.classes
+    routers = context.routers(Topic.POOLS, Topic.QUEUE_BUFFER)
+    pool_faults = [fault for router in routers for fault in _pool_faults(context, router)]
     yield from pool_faults
     oversized = {fault.device for fault in pool_faults if fault.severity == "error"}
 
@@ -64,19 +64,19 @@ def buffers(evidence: Evidence) -> Observations:
         if group is None or group.share is None or admitted is None or held is None:
             return None
         admitted = (admitted - group.share.reserved_bytes) * ports
-        if held >= min(admitted, _chip_bytes(evidence, router) or admitted):
+        if held >= min(admitted, _chip_bytes(context, router) or admitted):
             return None
         message = f"queue {queue} holds less than the ingress admits, so it drops despite PFC"
         return Flaw(Topic.QUEUE_BUFFER, message, "bind it to the lossless egress profile", queue)
 
-    yield from port_faults(evidence, [r for r in routers if r.name not in oversized], flaw_in)
+    yield from port_faults(context, [r for r in routers if r.name not in oversized], flaw_in)
     if unsized := [r.name for r in routers if all(pool.size_bytes is None for pool in r.pools)]:
         yield skipped(f"the OS sizes the buffers of {some_of(unsized)} itself")
 
 
-def _pool_faults(evidence: Evidence, router: Router) -> Iterator[Fault]:
-    chip_bytes = _chip_bytes(evidence, router)
-    ports = [port.interface.qos for port in evidence.ports_of(router)]
+def _pool_faults(context: CheckContext, router: Router) -> Iterator[Violation]:
+    chip_bytes = _chip_bytes(context, router)
+    ports = [port.interface.qos for port in context.ports_of(router)]
     groups = [q.groups[p] for q in ports for p in q.pfc_priorities if q.groups[p].headroom_bytes]
     for pool in router.pools:
         own = [group for group in groups if group.share and group.share.pool == pool]
@@ -92,29 +92,29 @@ def _pool_faults(evidence: Evidence, router: Router) -> Iterator[Fault]:
             )
             detail = f"{total_bytes:,} of {chip_bytes:,} bytes"
             fix = "restore the SKU's stock pools"
-            yield evidence.fault(router.name, Topic.POOLS, message, fix, detail=detail)
+            yield context.fault(router.name, Topic.POOLS, message, fix, detail=detail)
         elif 0 < pool.shared_headroom_bytes * _PAUSED_AT_ONCE < wanted_bytes:
             message = f"the shared headroom of {pool.name} covers few ports, so a wide incast drops"
             detail = f"{pool.shared_headroom_bytes:,} bytes for {wanted_bytes:,}"
             fix = "restore the SKU's stock pools"
-            yield evidence.fault(
+            yield context.fault(
                 router.name, Topic.POOLS, message, fix, detail=detail, severity="warning"
             )
 
 
 @check("headroom", "PFC headroom covers each cable", Topic.PFC, Topic.HEADROOM, applies=on_ethernet)
-def headroom(evidence: Evidence) -> Observations:
+def headroom(context: CheckContext) -> Observations:
     """After a port sends a pause, it has room for what is still on its way: one frame in each
     direction, the round trip of its cable, and what the sender may emit while it reacts (IEEE
     802.3 Annex 31B). Where the OS derives headroom from a cable length, that length is at least
     the real one."""
-    plan, priority = evidence.classes, evidence.classes.data.priority
+    plan, priority = context.classes, context.classes.data.priority
     if not plan.lossless:
         yield skipped("the intent asks for no PFC")
         return
     groups: dict[int, PriorityGroup | None] = {}
     left_to_os: dict[str, None] = {}
-    for router, port, link in evidence.switch_ports(Topic.PFC, Topic.HEADROOM):
+    for router, port, link in context.switch_ports(Topic.PFC, Topic.HEADROOM):
         if id(port.qos) not in groups:
             groups[id(port.qos)] = _lossless_group(port.qos, plan)
         if (group := groups[id(port.qos)]) is None:
@@ -134,7 +134,7 @@ def headroom(evidence: Evidence) -> Observations:
             if held is None and port.qos.cable_m is None:
                 left_to_os[router.name] = None
             continue
-        yield evidence.fault(
+        yield context.fault(
             router.name, topic, message, fix, port=port.name, index=priority, detail=detail
         )
     if left_to_os:
@@ -150,13 +150,13 @@ def _usable_headroom_bytes(group: PriorityGroup) -> int | None:
 
 
 @check("ecn", "ECN marks before PFC pauses", *CLASSIFYING, Topic.ECN, applies=on_ethernet)
-def ecn(evidence: Evidence) -> Observations:
+def ecn(context: CheckContext) -> Observations:
     """The data queue of every port marks, and does not drop, ECN-capable packets. Marking starts
     below the depth at which even a lone flow would be paused or dropped; otherwise congestion
     control never acts and PFC does all the work. It is a warning if pauses come first when half
     the ports are in two-to-one congestion. Where the OS sizes the buffers, a queue is taken to
     get at most half of the chip's."""
-    plan = evidence.classes
+    plan = context.classes
     if not plan.marks:
         yield skipped("the intent turns congestion control off")
         return
@@ -181,7 +181,7 @@ def ecn(evidence: Evidence) -> Observations:
             )
             return Flaw(Topic.ECN, message, "raise the ECN thresholds", index)
         share, event = (group.share, "PFC pauses") if group else (queue.share, "it overflows")
-        half_chip = (_chip_bytes(evidence, router) or 0) // 2
+        half_chip = (_chip_bytes(context, router) or 0) // 2
         alone = half_chip if (limit := _limit_bytes(share)) is None else limit
         crowded = _limit_bytes(share, max(1, len(router.interfaces) // 2)) if group else None
         start = f"queue {index} starts to mark at {queue.ecn.min_bytes:,} bytes, but {event} at"
@@ -195,7 +195,7 @@ def ecn(evidence: Evidence) -> Observations:
             return Flaw(Topic.ECN, message, "lower the ECN thresholds", index, "warning")
         return None
 
-    routers = evidence.routers(*CLASSIFYING, Topic.ECN)
-    yield from port_faults(evidence, routers, flaw_in)
+    routers = context.routers(*CLASSIFYING, Topic.ECN)
+    yield from port_faults(context, routers, flaw_in)
     if any(all(pool.size_bytes is None for pool in router.pools) for router in routers):
         yield Note("the OS sets the pause threshold, which is taken as half the chip's buffer")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fabricgen.intent.classes import ClassPlan, TrafficClass
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.qos import PortQos
-from fabricgen.verify.check import Fault, Note, Observations, check, skipped
-from fabricgen.verify.context import Evidence, on_ethernet
+from fabricgen.verify.check import Note, Observations, Violation, check, skipped
+from fabricgen.verify.context import CheckContext, on_ethernet
 from fabricgen.verify.verdict import Severity
 
 CLASSIFYING = (Topic.CLASSIFIER, Topic.QUEUE_MAP)
@@ -24,17 +24,17 @@ class Flaw(NamedTuple):
 
 
 def port_faults(
-    evidence: Evidence, routers: list[Router], flaw_in: Callable[[Router, PortQos], Flaw | None]
-) -> Iterator[Fault]:
+    context: CheckContext, routers: list[Router], flaw_in: Callable[[Router, PortQos], Flaw | None]
+) -> Iterator[Violation]:
     """Ports with equal QoS share one object, which is judged once."""
     for router in routers:
         flaws: dict[int, Flaw | None] = {}
-        for _, port, _ in evidence.ports_of(router):
+        for _, port, _ in context.ports_of(router):
             if id(port.qos) not in flaws:
                 flaws[id(port.qos)] = flaw_in(router, port.qos)
             if flaw := flaws[id(port.qos)]:
                 topic, message, fix, index, severity = flaw
-                yield evidence.fault(
+                yield context.fault(
                     router.name, topic, message, fix, port=port.name, index=index, severity=severity
                 )
 
@@ -68,18 +68,20 @@ def misclassification(qos: PortQos, plan: ClassPlan) -> Flaw | None:
     *(*CLASSIFYING, Topic.GROUP_MAP, Topic.PFC),
     applies=on_ethernet,
 )
-def lossless_chain(evidence: Evidence) -> Observations:
+def lossless_chain(context: CheckContext) -> Observations:
     """At every cabled switch port: the NICs' DSCP is trusted and maps to a traffic class; that
     class maps to the priority group of the PFC priority; PFC is on for that priority; and the
     class leaves by the queue that a pause of that priority stops. One broken port drops packets
     under load, and go-back-N then stalls the whole job. Where the intent turns PFC off, only the
     class and the queue are checked."""
-    plan = evidence.classes
+    plan = context.classes
     priority = plan.data.priority
     if not (plan.lossless or plan.marks):
         message = "the fabric has neither PFC nor ECN, so nothing slows a sender before loss"
         fix = "set `qos.pfc: true` and `fabric.congestion_control: dcqcn`, and build"
-        yield Fault(evidence.intent.name, Place("intent.yaml"), message, fix, severity="warning")
+        yield Violation(
+            context.intent.name, Location("intent.yaml"), message, fix, severity="warning"
+        )
         yield skipped("no class is protected")
         return
 
@@ -94,12 +96,12 @@ def lossless_chain(evidence: Evidence) -> Observations:
             return Flaw(Topic.PFC, message, "turn it off, or set `qos.pfc: true`", 0, "warning")
         return None
 
-    routers = evidence.routers(*CLASSIFYING, Topic.GROUP_MAP, Topic.PFC)
-    yield from port_faults(evidence, routers, flaw_in)
-    if evidence.build.is_imported and not any(host.nic for host in evidence.network.hosts.values()):
-        yield from _other_data_dscps(evidence, routers)
+    routers = context.routers(*CLASSIFYING, Topic.GROUP_MAP, Topic.PFC)
+    yield from port_faults(context, routers, flaw_in)
+    if context.build.is_imported and not any(host.nic for host in context.network.hosts.values()):
+        yield from _other_data_dscps(context, routers)
     for router in routers:
-        yield from _odd_classes(evidence, router)
+        yield from _odd_classes(context, router)
     if not plan.lossless:
         yield Note("the intent asks for no PFC, so the class is lossy by design")
     if any(router.vnis for router in routers):
@@ -109,9 +111,9 @@ def lossless_chain(evidence: Evidence) -> Observations:
         )
 
 
-def _other_data_dscps(evidence: Evidence, routers: list[Router]) -> Iterator[Fault]:
+def _other_data_dscps(context: CheckContext, routers: list[Router]) -> Iterator[Violation]:
     """Without host files, the NICs may use any DSCP that most switches put in the data's class."""
-    plan = evidence.classes
+    plan = context.classes
     priority = plan.data.priority
     dscps = [dscp for dscp, own in plan.qos.other_dscps.items() if own == priority]
 
@@ -125,14 +127,14 @@ def _other_data_dscps(evidence: Evidence, routers: list[Router]) -> Iterator[Fau
         return Flaw(Topic.CLASSIFIER, message, f"map it to class {priority}", 0, "warning")
 
     # Each OS has a stock map of its own, which says nothing of what the NICs send.
-    own_os = [router for router in routers if router.os == evidence.intent.fabric.os]
-    yield from port_faults(evidence, own_os, flaw_in)
+    own_os = [router for router in routers if router.os == context.intent.fabric.os]
+    yield from port_faults(context, own_os, flaw_in)
 
 
-def _odd_classes(evidence: Evidence, router: Router) -> Iterator[Fault]:
+def _odd_classes(context: CheckContext, router: Router) -> Iterator[Violation]:
     """The ingress port picks the class and the egress port its queue, so ports must agree."""
-    plan, dscp = evidence.classes, evidence.classes.data.dscp
-    ports = [port.interface for port in evidence.ports_of(router)]
+    plan, dscp = context.classes, context.classes.data.dscp
+    ports = [port.interface for port in context.ports_of(router)]
     sound = [
         q for q in {id(p.qos): p.qos for p in ports}.values() if not misclassification(q, plan)
     ]
@@ -145,7 +147,7 @@ def _odd_classes(evidence: Evidence, router: Router) -> Iterator[Fault]:
         if own != usual and port.qos in sound and strays:
             message = f"DSCP {dscp} gets class {own}, which other ports send to a lossy queue"
             fix = f"map it to class {usual}"
-            yield evidence.fault(router.name, Topic.CLASSIFIER, message, fix, port=port.name)
+            yield context.fault(router.name, Topic.CLASSIFIER, message, fix, port=port.name)
 
 
 def own_queue_flaw(qos: PortQos, plan: ClassPlan, own: TrafficClass, what: str) -> Flaw | None:
@@ -173,10 +175,10 @@ def own_queue_flaw(qos: PortQos, plan: ClassPlan, own: TrafficClass, what: str) 
     Topic.SCHEDULER,
     applies=on_ethernet,
 )
-def control_class(evidence: Evidence) -> Observations:
+def control_class(context: CheckContext) -> Observations:
     """Congestion notifications, and on UEC acknowledgements and credits, have a queue of their own
     at every port, outside the data's PFC priority. A queue that is not strict is a warning."""
-    plan = evidence.classes
+    plan = context.classes
     what = "control packets" if plan.uec else "CNPs"
     if not plan.marks:
         yield skipped("the intent turns congestion control off, so no CNPs are sent")
@@ -192,7 +194,7 @@ def control_class(evidence: Evidence) -> Observations:
             return Flaw(Topic.SCHEDULER, message, "give it strict priority", queue, "warning")
         return flaw
 
-    yield from port_faults(evidence, evidence.routers(*CLASSIFYING, Topic.SCHEDULER), flaw_in)
+    yield from port_faults(context, context.routers(*CLASSIFYING, Topic.SCHEDULER), flaw_in)
 
 
 @check(
@@ -202,11 +204,11 @@ def control_class(evidence: Evidence) -> Observations:
     Topic.TRIMMING,
     applies=lambda e: e.classes.uec,
 )
-def trimming(evidence: Evidence) -> Observations:
+def trimming(context: CheckContext) -> Observations:
     """On UEC, every data queue trims instead of dropping, the switch gives a trimmed packet the
     DSCP that the NICs know it by, and that DSCP has a queue which overtakes the data and does not
     trim again. Otherwise a loss is found only by a timeout."""
-    plan = evidence.classes
+    plan = context.classes
     if plan.trimmed is None:
         yield skipped("the intent turns trimming off")
         return
@@ -224,7 +226,7 @@ def trimming(evidence: Evidence) -> Observations:
             return Flaw(Topic.QUEUE_BUFFER, message, "bind a profile that drops", queue)
         return own_queue_flaw(qos, plan, trimmed, "trimmed packets")
 
-    routers = evidence.routers(*CLASSIFYING, Topic.TRIMMING)
+    routers = context.routers(*CLASSIFYING, Topic.TRIMMING)
     for router in routers:
         settings = router.trimming
         if settings is None:
@@ -237,8 +239,8 @@ def trimming(evidence: Evidence) -> Observations:
             fix = f"use queue {trimmed.priority}"
         else:
             continue
-        yield evidence.fault(router.name, Topic.TRIMMING, message, fix)
-    yield from port_faults(evidence, routers, flaw_in)
+        yield context.fault(router.name, Topic.TRIMMING, message, fix)
+    yield from port_faults(context, routers, flaw_in)
 
 
 @check(
@@ -248,11 +250,11 @@ def trimming(evidence: Evidence) -> Observations:
     Topic.WATCHDOG,
     applies=on_ethernet,
 )
-def watchdog(evidence: Evidence) -> Observations:
+def watchdog(context: CheckContext) -> Observations:
     """Each port that honours pauses for the data's priority has a watchdog that breaks a pause
     which does not end. Without it, one stuck NIC stops its leaf, and then the fabric."""
-    priority = evidence.classes.data.priority
-    if not evidence.classes.lossless:
+    priority = context.classes.data.priority
+    if not context.classes.lossless:
         yield skipped("the intent asks for no PFC")
         return
 
@@ -262,4 +264,4 @@ def watchdog(evidence: Evidence) -> Observations:
             return Flaw(Topic.WATCHDOG, message, "enable the PFC watchdog, with the action drop")
         return None
 
-    yield from port_faults(evidence, evidence.routers(Topic.PFC, Topic.WATCHDOG), flaw_in)
+    yield from port_faults(context, context.routers(Topic.PFC, Topic.WATCHDOG), flaw_in)

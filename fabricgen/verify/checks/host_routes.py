@@ -10,21 +10,21 @@ from fabricgen.network.routing.destinations import Attachment
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.phrases import some_of
 from fabricgen.verify.check import Observations, check, unread
-from fabricgen.verify.context import Evidence, on_ethernet
+from fabricgen.verify.context import CheckContext, on_ethernet
 
 
 @check("host-routes", "each NIC routes through its own leaf", applies=on_ethernet)
-def host_routes(evidence: Evidence) -> Observations:
+def host_routes(context: CheckContext) -> Observations:
     """For packets from each NIC's address, the host's rules and routes cover every NIC that it
     should reach, and lead out of that same NIC to the address of its leaf's port. Without source
     routing, Linux sends all rails through one NIC, and RDMA connections fail to resolve."""
-    network, planned = evidence.network, evidence.planned
-    destinations = evidence.forwarding.destinations
+    network, planned = context.network, context.planned
+    destinations = context.forwarding.destinations
 
     @cache
     def addresses(mask: int) -> list[int]:
         attached = (a for index in bits(mask) for a in destinations[index].attachments)
-        return sorted(a.address.address for a in attached if a.link not in evidence.faulty_links)
+        return sorted(a.address.address for a in attached if a.link not in context.faulty_links)
 
     @cache
     def stray_address(mask: int, routes: tuple[tuple[Prefix, bool], ...]) -> int | None:
@@ -34,9 +34,9 @@ def host_routes(evidence: Evidence) -> Observations:
         for attachment in destination.attachments:
             host = network.hosts[attachment.nic.device]
             port = attachment.nic.port
-            if not host.interfaces or attachment.link in evidence.faulty_links:
+            if not host.interfaces or attachment.link in context.faulty_links:
                 continue
-            tenant = evidence.topology.devices[host.name].tenant
+            tenant = context.topology.devices[host.name].tenant
             wanted = planned.of_tenant.get(tenant, 0) & planned.reach[destination.router]
             gateways = (
                 network.routers[destination.router]
@@ -59,9 +59,7 @@ def host_routes(evidence: Evidence) -> Observations:
                 message = "its routes do not lead to its leaf, so some NICs are out of reach"
                 fix = f"route the fabric's prefixes via {format_ip(gateways[0].address)}"
             detail = f"to {format_ip(stray)}"
-            yield evidence.fault(
-                host.name, Topic.HOST_ROUTE, message, fix, port=port, detail=detail
-            )
+            yield context.fault(host.name, Topic.HOST_ROUTE, message, fix, port=port, detail=detail)
     cabled = (host for host in network.hosts.values() if network.boxes[host.name].nic_ports)
     if unknown := [host.name for host in cabled if host.interfaces is None]:
         yield unread(f"there is no netplan.yaml for {some_of(unknown)}", unknown)

@@ -7,7 +7,7 @@ from fabricgen.network.model import Box, NicSettings
 from fabricgen.phrases import some_of
 from fabricgen.topology.model import Role
 from fabricgen.verify.check import Observations, check, unread
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 from fabricgen.verify.verdict import Severity
 
 Mistake = tuple[str, str, str]
@@ -22,24 +22,24 @@ _UNROUTABLE = {
 
 
 @check("nic-qos", "the NICs use the switches' classes")
-def nic_qos(evidence: Evidence) -> Observations:
+def nic_qos(context: CheckContext) -> Observations:
     """Every NIC gets its settings, sends data and CNPs with the DSCPs that the switches protect,
     pauses on the same priority, runs the planned congestion control, and takes packets out of
     order wherever the fabric reorders them."""
     unknown = []
-    for host in evidence.network.hosts.values():
-        box = evidence.network.boxes[host.name]
+    for host in context.network.hosts.values():
+        box = context.network.boxes[host.name]
         if host.nic is None:
             unknown += [host.name] if box.nic_ports else []
             continue
-        for setting, message, fix in _nic_mistakes(evidence, host.nic, box):
-            yield evidence.fault(host.name, Topic.NIC_SETTING, message, fix, subject=setting)
+        for setting, message, fix in _nic_mistakes(context, host.nic, box):
+            yield context.fault(host.name, Topic.NIC_SETTING, message, fix, subject=setting)
     if unknown:
         yield unread(f"there is no readable nic.conf for {some_of(unknown)}", unknown)
 
 
-def _nic_mistakes(evidence: Evidence, nic: NicSettings, box: Box) -> Iterator[Mistake]:
-    fabric = evidence.intent.fabric
+def _nic_mistakes(context: CheckContext, nic: NicSettings, box: Box) -> Iterator[Mistake]:
+    fabric = context.intent.fabric
     transport = fabric.transport
     if nic.transport != transport:
         message = f"the NICs are set up for {nic.transport}, so they cannot use this fabric"
@@ -50,10 +50,10 @@ def _nic_mistakes(evidence: Evidence, nic: NicSettings, box: Box) -> Iterator[Mi
         if port.name not in listed or port.rdma_device not in (None, listed[port.name]):
             message = f"{port.name} is not listed with its RDMA device, so it gets no settings"
             yield "rdma_devices", message, f"add `port {port.name} {port.rdma_device or '-'}`"
-    if not evidence.is_ethernet:
+    if not context.is_ethernet:
         return
-    yield from _class_mistakes(evidence, nic)
-    plan = evidence.classes
+    yield from _class_mistakes(context, nic)
+    plan = context.classes
     if plan.marks and nic.congestion_control == "none":
         message = "congestion control is off, so the NIC ignores ECN and leans on PFC"
         yield "congestion_control", message, "turn it on, as on the other hosts"
@@ -68,8 +68,8 @@ def _nic_mistakes(evidence: Evidence, nic: NicSettings, box: Box) -> Iterator[Mi
         yield "sprays", "the NIC does not spray, so its flows collide by hash", "turn spraying on"
 
 
-def _class_mistakes(evidence: Evidence, nic: NicSettings) -> Iterator[Mistake]:
-    plan = evidence.classes
+def _class_mistakes(context: CheckContext, nic: NicSettings) -> Iterator[Mistake]:
+    plan = context.classes
     if not nic.trusts_dscp:
         yield "trusts_dscp", "the NIC does not trust DSCP, so data gets priority 0", "trust dscp"
     expected = {
@@ -90,17 +90,17 @@ def _class_mistakes(evidence: Evidence, nic: NicSettings) -> Iterator[Mistake]:
 
 
 @check("nccl", "NCCL's settings match the fabric")
-def nccl(evidence: Evidence) -> Observations:
+def nccl(context: CheckContext) -> Observations:
     """nccl.conf selects exactly the fabric's NICs, leaves RDMA and GPUDirect on, marks traffic with
     the DSCP that the switches protect, and keeps rings on their rail where rails are not joined."""
     unknown = []
-    for host in evidence.network.hosts.values():
-        box = evidence.network.boxes[host.name]
+    for host in context.network.hosts.values():
+        box = context.network.boxes[host.name]
         if host.nccl is None:
             unknown += [host.name] if box.role is Role.SERVER else []
             continue
-        for severity, (variable, message, fix) in _nccl_mistakes(evidence, host.nccl, box):
-            yield evidence.fault(
+        for severity, (variable, message, fix) in _nccl_mistakes(context, host.nccl, box):
+            yield context.fault(
                 host.name, Topic.NCCL, message, fix, subject=variable, severity=severity
             )
     if unknown:
@@ -115,7 +115,7 @@ def _number(text: str) -> int | None:
 
 
 def _nccl_mistakes(
-    evidence: Evidence, settings: dict[str, str], box: Box
+    context: CheckContext, settings: dict[str, str], box: Box
 ) -> Iterator[tuple[Severity, Mistake]]:
     if (
         settings.get("NCCL_IB_DISABLE", "0") != "0"
@@ -129,13 +129,13 @@ def _nccl_mistakes(
     if settings.get("NCCL_NET_GDR_LEVEL") in ("0", "LOC"):
         message = "GPUDirect RDMA is off, so all traffic is copied through host memory"
         yield "warning", ("NCCL_NET_GDR_LEVEL", message, "remove NCCL_NET_GDR_LEVEL")
-    for variable, value in _UNROUTABLE.items() if evidence.is_ethernet else ():
+    for variable, value in _UNROUTABLE.items() if context.is_ethernet else ():
         if settings.get(variable) == value:
             message = "NCCL is told not to use RoCE v2 over IPv4, and nothing else is routed"
             yield "error", (variable, message, f"remove {variable}")
-    dscp = evidence.classes.data.dscp
+    dscp = context.classes.data.dscp
     marked = (_number(settings.get("NCCL_IB_TC", "0")) or 0) >> 2
-    if evidence.is_ethernet and marked != dscp:
+    if context.is_ethernet and marked != dscp:
         message = f"NCCL marks its traffic DSCP {marked}, not {dscp}, so it is unprotected"
         yield (
             "error",
@@ -144,7 +144,7 @@ def _nccl_mistakes(
     if not 1 <= (_number(settings.get("NCCL_IB_QPS_PER_CONNECTION", "1")) or 0) <= _MAX_QUEUE_PAIRS:
         message = f"NCCL takes 1 to {_MAX_QUEUE_PAIRS} queue pairs for a connection"
         yield "error", ("NCCL_IB_QPS_PER_CONNECTION", message, "correct the value")
-    if evidence.intent.wiring == "rail-only" and settings.get("NCCL_CROSS_NIC") != "0":
+    if context.intent.wiring == "rail-only" and settings.get("NCCL_CROSS_NIC") != "0":
         message = "NCCL may join different rails, which this fabric does not connect"
         yield "error", ("NCCL_CROSS_NIC", message, "set NCCL_CROSS_NIC=0")
     devices = list(dict.fromkeys(port.rdma_device for port in box.nic_ports if port.rdma_device))

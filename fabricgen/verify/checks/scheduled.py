@@ -2,33 +2,33 @@
 
 from collections import Counter
 
-from fabricgen.network.location import Place, Topic
-from fabricgen.verify.check import Fault, Note, Observations, check
-from fabricgen.verify.context import Evidence
+from fabricgen.network.location import Location, Topic
+from fabricgen.verify.check import Note, Observations, Violation, check
+from fabricgen.verify.context import CheckContext
 
 
 @check(
     "fabric-links",
     "every NCP is wired evenly to the NCFs",
     Topic.ADMIN_STATE,
-    applies=lambda evidence: any(router.scheduled for router in evidence.network.routers.values()),
+    applies=lambda context: any(router.scheduled for router in context.network.routers.values()),
 )
-def fabric_links(evidence: Evidence) -> Observations:
+def fabric_links(context: CheckContext) -> Observations:
     """Cells are sprayed over all fabric links, so the NCF with the fewest links to an NCP sets
     that NCP's rate. Each box has the same number of links, give or take one, to each of the
     boxes above it, and every NCP of a cluster with one fabric stage reaches every NCF."""
-    network = evidence.network
+    network = context.network
     uplinks: dict[str, Counter[str]] = {}
     for index, link in enumerate(network.links):
-        if evidence.carries_cells(link):
+        if context.carries_cells(link):
             uplinks.setdefault(link.a.device, Counter())[link.b.device] += 1
-            if index in evidence.faulty_links:
+            if index in context.faulty_links:
                 message = "a fabric link is down, so cells are sprayed unevenly"
                 port = link.a.port
-                yield evidence.fault(
+                yield context.fault(
                     link.a.device, Topic.PORT, message, "enable it", port=port, follows=True
                 )
-    devices = evidence.topology.devices
+    devices = context.topology.devices
     above: dict[tuple[object, ...], set[str]] = {}
     for name, counts in uplinks.items():
         if (
@@ -43,5 +43,7 @@ def fabric_links(evidence: Evidence) -> Observations:
         if max(counts.values()) - counts[fewest] > (1 if counts[fewest] else 0):
             message = "its fabric links are uneven, so the NCF with the fewest limits its rate"
             detail = f"{counts[fewest]} to {fewest}, {max(counts.values())} to another"
-            yield Fault(name, Place("cabling.csv"), message, "spread them evenly", detail=detail)
+            yield Violation(
+                name, Location("cabling.csv"), message, "spread them evenly", detail=detail
+            )
     yield Note(f"{sum(counts.total() for counts in uplinks.values()):,} fabric links")

@@ -2,9 +2,9 @@
 
 from fabricgen.buildfolder.privacy import is_config
 from fabricgen.errors import InputError
-from fabricgen.network.location import Place
-from fabricgen.verify.check import Fault, Observations, check, skipped
-from fabricgen.verify.context import Evidence
+from fabricgen.network.location import Location
+from fabricgen.verify.check import Observations, Violation, check, skipped
+from fabricgen.verify.context import CheckContext
 
 _MESSAGE = "a secret is written out here, so whoever can read the build or its source has it"
 _FIX = (
@@ -14,12 +14,12 @@ _FIX = (
 
 
 @check("literal-secrets", "no config holds a secret")
-def literal_secrets(evidence: Evidence) -> Observations:
+def literal_secrets(context: CheckContext) -> Observations:
     """No config holds a password, key or SNMP community, in clear, hashed or encrypted. Builds and
     intents get copied and committed, and some encryption, such as EOS's type 7, can be reversed.
     `${secret:NAME}` stands in for a secret until `push` fills it in from the variable NAME. This
     check only warns."""
-    build = evidence.build
+    build = context.build
     for path in filter(is_config, build.manifest.files):
         try:
             secrets = build.secrets_in(path)
@@ -32,5 +32,5 @@ def literal_secrets(evidence: Evidence) -> Observations:
         if lines:
             others = ", ".join(map(str, lines[1:10]))
             detail = f"more on line {others}" if others else ""
-            place = Place(path, lines[0])
-            yield Fault(device, place, _MESSAGE, _FIX, detail=detail, severity="warning")
+            location = Location(path, lines[0])
+            yield Violation(device, location, _MESSAGE, _FIX, detail=detail, severity="warning")

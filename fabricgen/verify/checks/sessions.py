@@ -7,8 +7,8 @@ from fabricgen.ip import format_ip
 from fabricgen.network.location import Topic
 from fabricgen.network.policy import DEFAULT_VRF, Neighbor
 from fabricgen.network.routing.sessions import Obstacle, SessionFault, Sessions, Side
-from fabricgen.verify.check import Fault, Note, Observations, check
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.check import Note, Observations, Violation, check
+from fabricgen.verify.context import CheckContext
 
 _LOST = "so the link carries no traffic"
 _WORDS = {
@@ -33,49 +33,47 @@ _FROM_ASN = (Obstacle.WRONG_REMOTE_AS, Obstacle.SAME_AS)
     "bgp-sessions",
     "a BGP session comes up on every link between switches",
     Topic.BGP,
-    applies=lambda evidence: evidence.has_bgp_links,
+    applies=lambda context: context.has_bgp_links,
 )
-def bgp_sessions(evidence: Evidence) -> Observations:
+def bgp_sessions(context: CheckContext) -> Observations:
     """On each link between two switches, both ends name the other by its real address or port and
     its real ASN, activate the same address families, and agree on the password. A neighbor that
     matches no cable is a warning."""
-    sessions = evidence.forwarding.underlay.sessions
+    sessions = context.forwarding.underlay.sessions
     unpaired: dict[str, list[Neighbor]] = {}
     for router, neighbor in sessions.unpaired:
         unpaired.setdefault(router.name, []).append(neighbor)
     working = {side.router.name for _, *sides in sessions.established for side in sides}
-    faults = [_turned_round(evidence, working, fault) for fault in sessions.faults]
-    misnumbered = _misnumbered(evidence, faults)
+    faults = [_turned_round(context, working, fault) for fault in sessions.faults]
+    misnumbered = _misnumbered(context, faults)
     for name, asn in misnumbered.items():
         message = "all its neighbours expect another ASN, so its sessions stay down"
-        yield evidence.fault(name, Topic.BGP, message, f"set {asn}", subject=DEFAULT_VRF)
+        yield context.fault(name, Topic.BGP, message, f"set {asn}", subject=DEFAULT_VRF)
     for fault in faults:
         if not (fault.obstacle in _FROM_ASN and fault.other.router.name in misnumbered):
-            yield _session_fault(evidence, fault, unpaired)
+            yield _session_fault(context, fault, unpaired)
     yield from _evpn_faults(sessions)
-    yield from _stray_neighbors(evidence, unpaired)
+    yield from _stray_neighbors(context, unpaired)
     up = {session.link for session in sessions.established}
-    for index in sorted((evidence.planned.links - up) & evidence.faulty_links)[:1]:
-        end = evidence.network.links[index].a
+    for index in sorted((context.planned.links - up) & context.faulty_links)[:1]:
+        end = context.network.links[index].a
         message = "the link is faulty, so its BGP session stays down"
-        yield evidence.fault(
-            end.device, Topic.PORT, message, "mend it", port=end.port, follows=True
-        )
-    yield Note(f"{len(up - {None}):,} of {len(evidence.planned.links):,} sessions come up")
+        yield context.fault(end.device, Topic.PORT, message, "mend it", port=end.port, follows=True)
+    yield Note(f"{len(up - {None}):,} of {len(context.planned.links):,} sessions come up")
 
 
-def _turned_round(evidence: Evidence, working: set[str], fault: SessionFault) -> SessionFault:
+def _turned_round(context: CheckContext, working: set[str], fault: SessionFault) -> SessionFault:
     """Of two ends with different passwords, the one that departs from the plan is at fault."""
     if fault.obstacle is not Obstacle.PASSWORD:
         return fault
 
     def blame(side: Side) -> tuple[bool, bool, bool]:
         assert side.neighbor is not None
-        device = evidence.topology.devices[side.router.name]
-        wanted = bool(evidence.topology.settings(device).routing.password_secret)
+        device = context.topology.devices[side.router.name]
+        wanted = bool(context.topology.settings(device).routing.password_secret)
         own = side.router.bgp[DEFAULT_VRF].neighbors
         alike = sum(n.password_digest == side.neighbor.password_digest for n in own)
-        departs = not evidence.adopted and wanted != bool(side.neighbor.password_digest)
+        departs = not context.adopted and wanted != bool(side.neighbor.password_digest)
         return departs, side.router.name not in working, alike < len(own)
 
     if blame(fault.other) > blame(fault.at_fault):
@@ -83,7 +81,7 @@ def _turned_round(evidence: Evidence, working: set[str], fault: SessionFault) ->
     return fault
 
 
-def _misnumbered(evidence: Evidence, faults: list[SessionFault]) -> dict[str, object]:
+def _misnumbered(context: CheckContext, faults: list[SessionFault]) -> dict[str, object]:
     """Routers whose own ASN is the mistake, since several neighbours all expect the same other."""
     expected: dict[str, dict[str, object]] = {}
     for obstacle, _, side, other in faults:
@@ -92,15 +90,15 @@ def _misnumbered(evidence: Evidence, faults: list[SessionFault]) -> dict[str, ob
     return {
         name: next(iter(asns.values()))
         for name, asns in expected.items()
-        if name not in evidence.wrong_asn
-        and len(asns) == len(evidence.planned.between[name]) > 1
+        if name not in context.wrong_asn
+        and len(asns) == len(context.planned.between[name]) > 1
         and len(set(asns.values())) == 1
     }
 
 
 def _session_fault(
-    evidence: Evidence, fault: SessionFault, unpaired: dict[str, list[Neighbor]]
-) -> Fault:
+    context: CheckContext, fault: SessionFault, unpaired: dict[str, list[Neighbor]]
+) -> Violation:
     obstacle, link, side, other = fault
     name, far = side.router.name, other.router.name
     cause, fix = _WORDS[obstacle]
@@ -112,11 +110,11 @@ def _session_fault(
         detail += f" at {format_ip(other.interface.addresses[0].address)}"
     elif obstacle is Obstacle.WRONG_REMOTE_AS and neighbor:
         detail += f", which is AS {other.router.bgp[DEFAULT_VRF].asn}, not {neighbor.remote_as}"
-    follows = link in evidence.faulty_links or (
-        obstacle in _FROM_ASN and not evidence.wrong_asn.isdisjoint((name, far))
+    follows = link in context.faulty_links or (
+        obstacle in _FROM_ASN and not context.wrong_asn.isdisjoint((name, far))
     )
     follows |= obstacle is Obstacle.SAME_ROUTER_ID
-    found = evidence.fault(
+    found = context.fault(
         name,
         Topic.BGP,
         f"{cause}, {_LOST}",
@@ -126,50 +124,54 @@ def _session_fault(
         detail=detail,
         follows=follows,
     )
-    return replace(found, place=neighbor.place) if neighbor else found
+    return replace(found, location=neighbor.location) if neighbor else found
 
 
-def _evpn_faults(sessions: Sessions) -> Iterator[Fault]:
+def _evpn_faults(sessions: Sessions) -> Iterator[Violation]:
     for _, a, b in sessions.established:
         for side, other in ((a, b), (b, a)):
             assert side.neighbor and other.neighbor
             if "evpn" in other.neighbor.families and "evpn" not in side.neighbor.families:
                 message = "EVPN is active only at the other end, so no tenant route crosses here"
                 fix, detail = "activate the neighbor for EVPN", f"to {other.router.name}"
-                place = side.neighbor.place
-                yield Fault(side.router.name, place, message, fix, side.interface.name, detail)
+                location = side.neighbor.location
+                yield Violation(
+                    side.router.name, location, message, fix, side.interface.name, detail
+                )
 
 
-def _is_mesh_peer(evidence: Evidence, name: str, neighbor: Neighbor) -> bool:
+def _is_mesh_peer(context: CheckContext, name: str, neighbor: Neighbor) -> bool:
     """Some generators join all routers of an AS by iBGP, even spines that share one."""
-    own = evidence.topology.devices.get(name)
+    own = context.topology.devices.get(name)
     return own is not None and any(
         (other.loopback, other.asn, other.role) == (neighbor.address, own.asn, own.role)
-        for other in evidence.topology.switches()
+        for other in context.topology.switches()
     )
 
 
-def _stray_neighbors(evidence: Evidence, unpaired: dict[str, list[Neighbor]]) -> Observations:
-    network = evidence.network
+def _stray_neighbors(context: CheckContext, unpaired: dict[str, list[Neighbor]]) -> Observations:
+    network = context.network
     for name, neighbors in unpaired.items():
         cabled = {end.port for _, end in network.router_links[name]}
         outside = [i for i in network.routers[name].interfaces.values() if i.name not in cabled]
         own_links = {index for index, _ in network.router_links[name]}
-        far_routers = {evidence.forwarding.far_router(name, index) for index in own_links} - {""}
-        troubled = bool(own_links & evidence.faulty_links or far_routers - network.routers.keys())
+        far_routers = {context.forwarding.far_router(name, index) for index in own_links} - {""}
+        troubled = bool(own_links & context.faulty_links or far_routers - network.routers.keys())
         for neighbor in neighbors:
             # An adopted switch may well peer with routers outside the fabric, or over a dead cable.
-            if evidence.adopted and any(
+            if context.adopted and any(
                 port.name == neighbor.interface
                 or any(a.holds(neighbor.address or 0) for a in port.addresses)
                 for port in outside
             ):
                 yield Note("neighbors on ports without a cable of this fabric are passed over")
                 continue
-            if evidence.adopted and _is_mesh_peer(evidence, name, neighbor):
+            if context.adopted and _is_mesh_peer(context, name, neighbor):
                 yield Note("iBGP neighbors among switches of one tier carry no fabric routes")
                 continue
             message = "a BGP neighbor matches no cable, so its session never comes up"
             detail = neighbor.interface or format_ip(neighbor.address or 0)
             fix = "remove or correct it"
-            yield Fault(name, neighbor.place, message, fix, None, detail, "warning", troubled)
+            yield Violation(
+                name, neighbor.location, message, fix, None, detail, "warning", troubled
+            )

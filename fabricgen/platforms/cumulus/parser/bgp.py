@@ -4,10 +4,10 @@ import re
 from typing import Literal
 
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
-from fabricgen.network.parsing.policy_builder import PolicyBook, parse_asn
+from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
 from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded, swp_names
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
@@ -46,27 +46,31 @@ _RANGES = Ranges(
 
 
 class NvueBgp:
-    def __init__(self, files: DeviceFiles, places: Places, book: PolicyBook, vrf: str) -> None:
-        self._files, self._places, self._book, self._vrf = files, places, book, vrf
+    def __init__(
+        self, files: DeviceFiles, locations: Locations, policies: PolicyBuilder, vrf: str
+    ) -> None:
+        self._files, self._places, self._policies, self._vrf = files, locations, policies, vrf
         self._bgp = Bgp(0, maximum_paths=_DEFAULT_PATHS)
-        self._peers = PeerDrafts(files, book)
+        self._peers = PeerDrafts(files, policies)
         self._is_on = True
         self._sources: dict[Literal["connected", "static"], bool] = {}
-        self._source_maps: dict[str, tuple[str, Place]] = {}
+        self._source_maps: dict[str, tuple[str, Location]] = {}
         self._aggregates: dict[Prefix, Aggregate] = {}
 
     def read(self, settings: list[Setting], vni: int | None) -> Bgp | None:
         """The settings of `router bgp`, then those of the VRF, without those words."""
-        for words, place in settings:
+        for words, location in settings:
             if words[:1] == ("peer-group",) and words[1:]:
-                self._peers.declare_group(words[1], place)
-        for words, place in settings:
+                self._peers.declare_group(words[1], location)
+        for words, location in settings:
             try:
-                understood = self._read(words, place) or bool(_HARMLESS.fullmatch(" ".join(words)))
+                understood = self._read(words, location) or bool(
+                    _HARMLESS.fullmatch(" ".join(words))
+                )
             except ValueError:
                 understood = False
             if not understood:
-                self._files.not_understood(place, " ".join(("router bgp", *words)))
+                self._files.not_understood(location, " ".join(("router bgp", *words)))
         bgp = self._bgp
         if not bgp.asn or not self._is_on:
             return None
@@ -74,34 +78,34 @@ class NvueBgp:
         bgp.aggregates = list(self._aggregates.values())
         for source in (source for source, is_on in self._sources.items() if is_on):
             bound = self._source_maps.get(source)
-            bgp.redistribute[source] = (self._book.route_map(*bound),) if bound else ()
+            bgp.redistribute[source] = (self._policies.route_map(*bound),) if bound else ()
         if vni is not None:
             bgp.export_targets = bgp.export_targets or frozenset({f"{bgp.asn & 0xFFFF}:{vni}"})
             bgp.import_targets = bgp.import_targets or frozenset({f"*:{vni}"})
         return bgp
 
-    def _read(self, words: Words, place: Place) -> bool:
+    def _read(self, words: Words, location: Location) -> bool:
         if words:
             _RANGES.check(words)
         match words:
             case ["neighbor" | "peer-group", names, *setting]:
                 is_group = words[0] == "peer-group"
                 return all(
-                    self._read_peer(name, setting, place)
+                    self._read_peer(name, setting, location)
                     for name in ([names] if is_group else swp_names(names))
                 )
             case ["state", "enabled" | "disabled" as state]:
                 self._is_on &= state == "enabled"
             case ["autonomous-system", asn] if asn != "auto":
                 self._bgp.asn = parse_asn(asn)
-                self._places.exact[Topic.BGP, self._vrf] = place
+                self._places.exact[Topic.BGP, self._vrf] = location
             case ["router-id", address] if address not in ("auto", "none"):
                 self._bgp.router_id = parse_ip(address)
-                self._note(Topic.ROUTER_ID, place)
+                self._note(Topic.ROUTER_ID, location)
             case ["path-selection", "multipath", "aspath-ignore", "enabled" | "disabled" as state]:
                 self._bgp.multipath_relax = state == "enabled"
             case ["address-family", "ipv4-unicast", *setting]:
-                return self._read_ipv4(setting, place)
+                return self._read_ipv4(setting, location)
             case ["route-import", "from-evpn", "route-target", target]:
                 self._bgp.import_targets |= {target.replace("ANY:", "*:")} - {"auto"}
             case ["route-export", "to-evpn", "route-target", target]:
@@ -110,45 +114,45 @@ class NvueBgp:
                 return False
         return True
 
-    def _note(self, topic: Topic, place: Place) -> None:
+    def _note(self, topic: Topic, location: Location) -> None:
         if self._vrf == DEFAULT_VRF:
-            self._places.patterns[topic] = place
+            self._places.patterns[topic] = location
 
-    def _read_ipv4(self, words: list[str], place: Place) -> bool:
+    def _read_ipv4(self, words: list[str], location: Location) -> bool:
         match words:
             case ["multipaths", "ebgp", count]:
                 self._bgp.maximum_paths = bounded(count, 1, 1024)
-                self._note(Topic.MULTIPATH, place)
+                self._note(Topic.MULTIPATH, location)
             case ["network", prefix]:
                 self._bgp.networks.append(Prefix.parse(prefix).network)
             case ["redistribute", "connected" | "static" as source, "route-map", name]:
                 self._sources.setdefault(source, True)
                 if name != "none":
-                    self._source_maps[source] = name, place
+                    self._source_maps[source] = name, location
             case ["redistribute", "connected" | "static" as source, *state] if _is_state(state):
                 self._sources[source] = state[1:] != ["disabled"]
             case ["aggregate-route", text, *rest] if _is_state(rest, "summary-only"):
                 summary = Prefix.parse(text).network
-                self._aggregates[summary] = Aggregate(summary, rest[1:] == ["enabled"], place)
+                self._aggregates[summary] = Aggregate(summary, rest[1:] == ["enabled"], location)
             case ["route-export", "to-evpn", *state] if _is_state(state):
                 self._bgp.advertises_evpn = state[1:] != ["disabled"]
             case _:
                 return False
         return True
 
-    def _read_peer(self, name: str, words: list[str], place: Place) -> bool:
-        peer = self._peers.declare(name, place, interface=name[0].isalpha() and ":" not in name)
+    def _read_peer(self, name: str, words: list[str], location: Location) -> bool:
+        peer = self._peers.declare(name, location, interface=name[0].isalpha() and ":" not in name)
         match words:
             case ["peer-group", group]:
                 if group != "none":
-                    self._peers.join_group(name, group, place)
+                    self._peers.join_group(name, group, location)
             case ["remote-as", "external" | "internal" as kind]:
                 peer.remote_as = kind
             case ["remote-as", asn] if asn != "auto":
                 peer.remote_as = parse_asn(asn)
             case ["shutdown" | "state" as key, "enabled" | "disabled" as state]:
                 if (key == "shutdown") == (state == "enabled"):
-                    peer.shutdown, peer.place = True, place
+                    peer.shutdown, peer.location = True, location
             case ["passive-mode", "enabled" | "disabled" as state]:
                 peer.passive = state == "enabled"
             case ["password", password]:
@@ -156,7 +160,7 @@ class NvueBgp:
                     hidden = password == "*" or password.startswith("$nvsec$")
                     peer.password_digest = HIDDEN_PASSWORD if hidden else password_digest(password)
             case ["address-family", family, *setting] if family in _FAMILIES and _read_family(
-                peer, _FAMILIES[family], setting, place
+                peer, _FAMILIES[family], setting, location
             ):
                 pass
             case _:
@@ -169,13 +173,13 @@ def _is_state(words: list[str], key: str = "state") -> bool:
     return words in ([], [key, "enabled"], [key, "disabled"])
 
 
-def _read_family(peer: PeerDraft, family: Family, words: list[str], place: Place) -> bool:
+def _read_family(peer: PeerDraft, family: Family, words: list[str], location: Location) -> bool:
     match words:
         case _ if _is_state(words):
             peer.activated[family] = words[1:] != ["disabled"]
         case ["policy", "inbound" | "outbound" as way, kind, name] if kind in _FILTERS:
             if name != "none":
-                peer.filters[family, way.removesuffix("bound"), _FILTERS[kind]] = name, place
+                peer.filters[family, way.removesuffix("bound"), _FILTERS[kind]] = name, location
         case ["aspath", "allow-my-asn", "occurrences", count]:
             peer.allow_own_as[family] = bounded(count, 1, 10)
         case ["aspath", "allow-my-asn", "state" | "origin" as key, "enabled" | "disabled" as state]:

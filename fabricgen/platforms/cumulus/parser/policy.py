@@ -8,7 +8,7 @@ from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.policy_builder import (
     ClauseDraft,
     ListKind,
-    PolicyBook,
+    PolicyBuilder,
     community_rule,
     parse_asn,
     prefix_rule,
@@ -24,15 +24,15 @@ _MATCHES: dict[str, ListKind] = {
 }
 
 
-def read_policy(files: DeviceFiles, settings: Iterable[Setting]) -> PolicyBook:
+def read_policy(files: DeviceFiles, settings: Iterable[Setting]) -> PolicyBuilder:
     """The settings hold the words after `router policy`."""
-    book = PolicyBook(files)
+    policies = PolicyBuilder(files)
     rules: dict[Words, list[Setting]] = {}
-    for words, place in settings:
+    for words, location in settings:
         if words[2:3] == ("rule",) and words[3:]:
-            rules.setdefault(words[:4], []).append(Setting(words[4:], place))
+            rules.setdefault(words[:4], []).append(Setting(words[4:], location))
         elif words[2:3] not in (("type",), ("description",)):
-            files.not_understood(place, " ".join(("router policy", *words)))
+            files.not_understood(location, " ".join(("router policy", *words)))
     for (kind, name, _, sequence), lines in rules.items():
         actions = {line.words[1:2] for line in lines if line.words[:1] == ("action",)}
         lines = [line for line in lines if line.words[:1] != ("description",)] or lines
@@ -41,20 +41,20 @@ def read_policy(files: DeviceFiles, settings: Iterable[Setting]) -> PolicyBook:
                 raise ValueError("a rule needs one action")
             permit = actions == {("permit",)}
             if kind == "route-map":
-                draft = book.draft(name, bounded(sequence), permit, lines[0].place)
+                draft = policies.draft(name, bounded(sequence), permit, lines[0].location)
                 for line in lines:
                     if not _read_clause(draft, line):
-                        files.not_understood(line.place, " ".join(line.words))
+                        files.not_understood(line.location, " ".join(line.words))
             else:
                 others = [line.words for line in lines if line.words[:1] != ("action",)]
-                _add_list_rule(book, kind, name, bounded(sequence), permit, others)
+                _add_list_rule(policies, kind, name, bounded(sequence), permit, others)
         except ValueError:
-            files.not_understood(lines[0].place, f"router policy {kind} {name} rule {sequence}")
-    return book
+            files.not_understood(lines[0].location, f"router policy {kind} {name} rule {sequence}")
+    return policies
 
 
 def _add_list_rule(
-    book: PolicyBook, kind: str, name: str, sequence: int, permit: bool, lines: list[Words]
+    policies: PolicyBuilder, kind: str, name: str, sequence: int, permit: bool, lines: list[Words]
 ) -> None:
     values: dict[str, dict[str, str]] = {}
     for words in lines:
@@ -70,19 +70,21 @@ def _add_list_rule(
             case _:
                 raise ValueError("an unknown key")
     if kind == "community-list" and values:
-        book.add_pattern_rule("community list", name, sequence, community_rule(permit, [*values]))
+        policies.add_pattern_rule(
+            "community list", name, sequence, community_rule(permit, [*values])
+        )
         return
     ((value, lengths),) = values.items()
     if kind == "as-path-list":
-        book.add_pattern_rule("as-path list", name, sequence, regex_rule(permit, value))
+        policies.add_pattern_rule("as-path list", name, sequence, regex_rule(permit, value))
     elif value == "any":
-        book.add_prefix_rule(name, sequence, prefix_rule(permit, Prefix(0, 0), None, 32))
+        policies.add_prefix_rule(name, sequence, prefix_rule(permit, Prefix(0, 0), None, 32))
     elif ":" not in value:
         ge, le = (
             bounded(lengths[end]) if end in lengths else None
             for end in ("min-prefix-len", "max-prefix-len")
         )
-        book.add_prefix_rule(name, sequence, prefix_rule(permit, Prefix.parse(value), ge, le))
+        policies.add_prefix_rule(name, sequence, prefix_rule(permit, Prefix.parse(value), ge, le))
 
 
 def _read_clause(draft: ClauseDraft, line: Setting) -> bool:
@@ -93,7 +95,7 @@ def _read_clause(draft: ClauseDraft, line: Setting) -> bool:
             draft.matches.pop("prefix-list", None)
         case ["match", kind, name] if kind in _MATCHES:
             if clause.prefixes != ():
-                draft.matches[_MATCHES[kind]] = name, line.place
+                draft.matches[_MATCHES[kind]] = name, line.location
         case ["set", "local-preference", value]:
             draft.clause = replace(clause, local_preference=bounded(value))
         case ["set", "metric", value]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from fabricgen.intent.fabric_types import ADAPTIVE_SPECTRUM_GBPS
 from fabricgen.ip import Prefix
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import MOST_SERVICE_PORTS, bounded, swp_names
@@ -31,7 +31,7 @@ class _Draft:
     negotiates: bool = True
     adaptive: bool = False
     watched: bool = False
-    profiles: dict[str, tuple[str, Place]] = field(default_factory=dict)
+    profiles: dict[str, tuple[str, Location]] = field(default_factory=dict)
 
 
 class NvuePorts:
@@ -43,7 +43,7 @@ class NvuePorts:
         self._model = model
         self.default_mtu = _DEFAULT_MTU
 
-    def read(self, names: str, words: Words, place: Place) -> bool:
+    def read(self, names: str, words: Words, location: Location) -> bool:
         if names.startswith("eth"):  # The management port.
             return True
         for name in swp_names(names):
@@ -52,11 +52,11 @@ class NvuePorts:
                 if match is None or int(match[3] or 1) > 4094:
                     return False
                 self._drafts[name] = _Draft(Interface(name, mtu=0, link_local=True))
-                self._router.places.exact[Topic.PORT, name] = place
+                self._router.locations.exact[Topic.PORT, name] = location
             draft = self._drafts[name]
             reader = _read_link if words[:1] == ("link",) else _read_setting
-            if topic := reader(draft, words, place):
-                self._router.places.exact[topic, name] = place
+            if topic := reader(draft, words, location):
+                self._router.locations.exact[topic, name] = location
             elif not _HARMLESS.fullmatch(" ".join(words)):
                 return False
         return True
@@ -79,8 +79,8 @@ class NvuePorts:
         self._check_switch_links(routes_adaptively)
 
     def _trap(self, name: str, topic: Topic, message: str, fix: str) -> None:
-        place = self._router.places.of(topic, name)
-        self._files.complain("platform", place, message, fix, port=name)
+        location = self._router.locations.of(topic, name)
+        self._files.report("platform", location, message, fix, port=name)
 
     def _split(self, cage: int) -> int:
         draft = self._drafts.get(f"swp{cage}")
@@ -144,7 +144,7 @@ class NvuePorts:
                 self._trap(port.name, Topic.VRF, message, "move the port, or turn it off")
 
 
-def _read_link(draft: _Draft, words: Words, place: Place) -> Topic | None:
+def _read_link(draft: _Draft, words: Words, location: Location) -> Topic | None:
     port = draft.port
     match words[1:]:
         case ["state", "up" | "down" as state]:
@@ -174,7 +174,7 @@ def _read_link(draft: _Draft, words: Words, place: Place) -> Topic | None:
     return None
 
 
-def _read_setting(draft: _Draft, words: Words, place: Place) -> Topic | None:
+def _read_setting(draft: _Draft, words: Words, location: Location) -> Topic | None:
     port = draft.port
     match words:
         case ["ipv4", "address", address]:
@@ -187,7 +187,7 @@ def _read_setting(draft: _Draft, words: Words, place: Place) -> Topic | None:
             port.vlan, port.link_local = bounded(vlan, 1, 4094), False
             return Topic.ADDRESS
         case ["qos", kind, "profile", name] if kind in PROFILE_TOPICS:
-            draft.profiles[kind] = name, place
+            draft.profiles[kind] = name, location
             return PROFILE_TOPICS[kind]
         case ["qos", "pfc-watchdog", *state] if state in ([], ["state", "enable"]):
             draft.watched = True

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded, numbers
 from fabricgen.network.qos import IDENTITY, Ecn, PortQos, Queue
@@ -31,33 +31,33 @@ Profile = dict[Any, Any]
 
 
 class NvueQos:
-    def __init__(self, files: DeviceFiles, places: Places) -> None:
-        self._files, self._places = files, places
+    def __init__(self, files: DeviceFiles, locations: Locations) -> None:
+        self._files, self._places = files, locations
         self._roce_mode: str | None = None
         self._roce_is_off = False
         self._profiles: dict[tuple[str, str], Profile] = {}
-        self._profile_places: dict[tuple[str, str], Place] = {}
+        self._profile_places: dict[tuple[str, str], Location] = {}
         self._shared: dict[tuple[object, ...], PortQos] = {}
 
-    def read(self, words: Words, place: Place) -> bool:
+    def read(self, words: Words, location: Location) -> bool:
         """The words after `qos`."""
         match words:
             case ["roce", *setting]:
-                return self._read_roce(setting, place)
+                return self._read_roce(setting, location)
             case ["pfc-watchdog", "polling-interval" | "robustness", value]:
                 bounded(value, 1, 5000)
             case ["traffic-pool", _, "memory-percent", percent]:
                 bounded(percent, 1, 100)
             case [kind, name, *setting] if kind in (*PROFILE_TOPICS, "egress-queue-mapping"):
-                self._profile_places.setdefault((kind, name), place)
+                self._profile_places.setdefault((kind, name), location)
                 if name == _GLOBAL:
-                    self._places.patterns[PROFILE_TOPICS.get(kind, Topic.QUEUE_MAP)] = place
+                    self._places.patterns[PROFILE_TOPICS.get(kind, Topic.QUEUE_MAP)] = location
                 return _read_profile(self._profiles.setdefault((kind, name), {}), kind, setting)
             case _:
                 return False
         return True
 
-    def _read_roce(self, words: list[str], place: Place) -> bool:
+    def _read_roce(self, words: list[str], location: Location) -> bool:
         match words:
             case ["mode", "lossless" | "lossless-single-ipool" | "lossy" as mode]:
                 self._roce_mode = mode
@@ -67,15 +67,15 @@ class NvueQos:
             case _:
                 return False
         for topic in (*PROFILE_TOPICS.values(), Topic.QUEUE_MAP, Topic.GROUP_MAP, Topic.HEADROOM):
-            self._places.patterns.setdefault(topic, place)
+            self._places.patterns.setdefault(topic, location)
         return True
 
-    def port_qos(self, port: str, bound: dict[str, tuple[str, Place]], watched: bool) -> PortQos:
-        for kind, (name, place) in bound.items():
+    def port_qos(self, port: str, bound: dict[str, tuple[str, Location]], watched: bool) -> PortQos:
+        for kind, (name, location) in bound.items():
             if (kind, name) not in self._profiles and name != _GLOBAL:
-                self._files.undefined(place, f"qos {kind} {name}", "NVUE refuses the file", port)
+                self._files.undefined(location, f"qos {kind} {name}", "NVUE refuses the file", port)
             self._places.exact[PROFILE_TOPICS[kind], port] = self._profile_places.get(
-                (kind, name), place
+                (kind, name), location
             )
         names = {kind: name for kind, (name, _) in bound.items()}
         key = (watched, *sorted(names.items()))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fabricgen.errors import InputError
 from fabricgen.formats.yamltext import Document, KeyPath, parse_yaml
 from fabricgen.intent.fabric_types import has_nvue_state_keys
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
 
 FILE = "startup.yaml"
@@ -22,7 +22,7 @@ _MOVED = {"address": ("ipv4", "address"), "gateway": ("ipv4", "gateway"), "vrf":
 class Setting(NamedTuple):
     words: Words
     """As after `nv set`."""
-    place: Place
+    location: Location
 
 
 def read_settings(files: DeviceFiles) -> list[Setting] | None:
@@ -40,14 +40,14 @@ def read_settings(files: DeviceFiles) -> list[Setting] | None:
                 if operation == "set":
                     _flatten(document, (index, "set"), tree, written)
                 elif operation != "header":
-                    place = Place(document.file, document.line_of((index, operation)))
-                    files.not_understood(place, operation)
+                    location = Location(document.file, document.line_of((index, operation)))
+                    files.not_understood(location, operation)
                 elif match := re.search(r"Cumulus Linux (5\.\d+)", str(tree)):
                     release = match[1]
     else:
         return None
     _check_release(files, written, release if release.startswith("5.") else "")
-    return [Setting(_respelled(words), place) for words, place in written]
+    return [Setting(_respelled(words), location) for words, location in written]
 
 
 def _document(files: DeviceFiles, text: str) -> Document | None:
@@ -56,12 +56,12 @@ def _document(files: DeviceFiles, text: str) -> Document | None:
     except InputError as error:
         problem = error.problems[0]
         message = f"{problem.cause}, so NVUE cannot be trusted to load it"
-        files.complain("syntax", Place(files.path(FILE), problem.line), message, problem.fix)
+        files.report("syntax", Location(files.path(FILE), problem.line), message, problem.fix)
         return None
     if isinstance(document.data, list) and all(isinstance(item, dict) for item in document.data):
         return document
     message = "NVUE needs a list whose `set` item holds the settings, so it loads nothing"
-    files.complain("syntax", Place(files.path(FILE), 1), message, "start the file with `- set:`")
+    files.report("syntax", Location(files.path(FILE), 1), message, "start the file with `- set:`")
     return None
 
 
@@ -72,20 +72,20 @@ def _flatten(document: Document, path: KeyPath, value: Any, settings: list[Setti
         return
     words: Any = (*path[2:], str(value)) if value else path[2:]
     if words:
-        settings.append(Setting(words, Place(document.file, document.lines.get(path))))
+        settings.append(Setting(words, Location(document.file, document.lines.get(path))))
 
 
 def _from_commands(files: DeviceFiles, text: str) -> Iterator[Setting]:
     for number, line in enumerate(text.split("\n"), 1):
-        place = Place(files.path(FILE), number)
+        location = Location(files.path(FILE), number)
         try:
             words = shlex.split(line, comments=True)
         except ValueError:
             words = ["unbalanced quotes"]
         if words[:2] == ["nv", "set"] and words[2:]:
-            yield Setting(tuple(words[2:]), place)
+            yield Setting(tuple(words[2:]), location)
         elif words and words[:2] != ["nv", "config"]:
-            files.not_understood(place, line)
+            files.not_understood(location, line)
 
 
 def _respelled(words: Words) -> Words:
@@ -101,7 +101,7 @@ def _check_release(files: DeviceFiles, settings: list[Setting], release: str) ->
         return
     modern = has_nvue_state_keys(release)
     port_keys, switch_key = (("ip",), "enable") if modern else (("ipv4", "vrf"), "state")
-    for words, place in settings:
+    for words, location in settings:
         if len(words) > 2 and (
             (words[0] == "interface" and words[2] in port_keys)
             or (words[-2] == switch_key and words[-3] in _GAINED_STATE_KEY)
@@ -109,5 +109,5 @@ def _check_release(files: DeviceFiles, settings: list[Setting], release: str) ->
             era = "up to 5.14" if modern else "from 5.15"
             message = f"this key belongs to Cumulus {era}, so release {release} refuses the file"
             fix = "set `fabric.release` to what the switch runs, and build again"
-            files.complain("platform", place, message, fix)
+            files.report("platform", location, message, fix)
             return

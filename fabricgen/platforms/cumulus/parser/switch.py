@@ -3,7 +3,7 @@
 import re
 
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded
@@ -35,53 +35,55 @@ def parse_cumulus(files: DeviceFiles) -> Router | None:
 class _Switch:
     def __init__(self, files: DeviceFiles) -> None:
         self._files = files
-        self._router = Router(files.name, "cumulus", Places(Place(files.path(FILE))))
+        self._router = Router(files.name, "cumulus", Locations(Location(files.path(FILE))))
         self._ports = NvuePorts(files, self._router)
-        self._qos = NvueQos(files, self._router.places)
+        self._qos = NvueQos(files, self._router.locations)
         self._policy: list[Setting] = []
         self._common_bgp: list[Setting] = []
         self._bgp: dict[str, list[Setting]] = {}
         self._enabled: dict[Words, bool] = {}
         self._vnis: dict[str, int] = {}
-        self._routes: dict[tuple[str, Prefix, int | None], Place] = {}
+        self._routes: dict[tuple[str, Prefix, int | None], Location] = {}
 
     def read(self, settings: list[Setting]) -> Router:
         files, router = self._files, self._router
-        for words, place in settings:
+        for words, location in settings:
             try:
-                understood = self._read(words, place) or bool(_HARMLESS.fullmatch(" ".join(words)))
+                understood = self._read(words, location) or bool(
+                    _HARMLESS.fullmatch(" ".join(words))
+                )
             except ValueError:
                 understood = False
             if not understood:
                 port = words[1] if words[0] == "interface" and words[1:] else None
-                files.not_understood(place, " ".join(words), port)
+                files.not_understood(location, " ".join(words), port)
         self._ports.finish(self._qos, self._enabled.get(("router", "adaptive-routing"), False))
-        book = read_policy(files, self._policy)
+        policies = read_policy(files, self._policy)
         for vrf, own in self._bgp.items():
-            reader = NvueBgp(files, router.places, book, vrf)
+            reader = NvueBgp(files, router.locations, policies, vrf)
             common, self._common_bgp = self._common_bgp, _identity_only(self._common_bgp)
             if bgp := reader.read([*common, *own], self._vnis.get(vrf)):
                 router.bgp[vrf] = bgp
         router.static_routes = [
-            StaticRoute(prefix, place, via, vrf)
-            for (vrf, prefix, via), place in self._routes.items()
+            StaticRoute(prefix, location, via, vrf)
+            for (vrf, prefix, via), location in self._routes.items()
         ]
         self._bind_vnis()
         return router
 
-    def _read(self, words: Words, place: Place) -> bool:
+    def _read(self, words: Words, location: Location) -> bool:
         router = self._router
         match words:
             case ["interface", names, *_]:
-                return self._ports.read(names, words[2:], place)
+                return self._ports.read(names, words[2:], location)
             case ["vrf", vrf, *_] if vrf != "mgmt":
-                return self._read_vrf(vrf, words[2:], place)
+                return self._read_vrf(vrf, words[2:], location)
             case ["qos", *_]:
-                return self._qos.read(words[1:], place)
+                return self._qos.read(words[1:], location)
             case ["router", "policy", *_]:
-                self._policy.append(Setting(words[2:], place))
+                self._policy.append(Setting(words[2:], location))
             case ["router", "bgp", *_]:
-                self._common_bgp.append(Setting(words[2:], place))
+                self._common_bgp.append(Setting(words[2:], location))
             case [*feature, "state", "enabled" | "disabled" as state] if (*feature,) in _FEATURES:
                 self._enabled[(*feature,)] = state == "enabled"
             case ["system", "config", "snippet", _, "file", path] if _PORT_POLICIES in path:
@@ -92,38 +94,38 @@ class _Switch:
                 self._ports.default_mtu = int(mtu[1])
             case ["system", "hostname", hostname]:
                 router.hostname = hostname
-                router.places.patterns[Topic.DEVICE] = place
+                router.locations.patterns[Topic.DEVICE] = location
             case ["system", "forwarding", "ecmp-hash", "source-port", "disabled"]:
                 router.hashes_source_port = False
-                router.places.patterns[Topic.LOAD_BALANCING] = place
+                router.locations.patterns[Topic.LOAD_BALANCING] = location
             case ["nve", "vxlan", "source", "address", address]:
                 router.vtep = parse_ip(address)
             case ["nve", "vxlan", "encapsulation", "dscp", "action", "set"]:
                 message = (
                     "every tunnelled packet gets one DSCP, so RoCE and CNPs lose their classes"
                 )
-                self._files.complain("platform", place, message, "use `action: copy`")
+                self._files.report("platform", location, message, "use `action: copy`")
             case ["nve", "vxlan", "encapsulation", "dscp", "action", "copy" | "derive"]:
                 pass
             case _:
                 return words[:5] == ("nve", "vxlan", "encapsulation", "dscp", "value")
         return True
 
-    def _read_vrf(self, vrf: str, words: Words, place: Place) -> bool:
+    def _read_vrf(self, vrf: str, words: Words, location: Location) -> bool:
         match words:
             case ["router", "bgp", *_]:
-                self._bgp.setdefault(vrf, []).append(Setting(words[2:], place))
+                self._bgp.setdefault(vrf, []).append(Setting(words[2:], location))
             case ["evpn", "state", "enabled" | "disabled" as state]:
                 self._enabled["vrf", vrf] = state == "enabled"
             case ["evpn", "vni", vni]:
                 self._vnis[vrf] = bounded(vni, 1, 2**24 - 1)
-                self._router.places.exact[Topic.VNI, vrf] = place
+                self._router.locations.exact[Topic.VNI, vrf] = location
             case ["loopback", "ip", "address", address]:
                 loopback = self._router.loopbacks.setdefault(vrf, Interface(vrf, vrf=vrf))
                 loopback.addresses += () if ":" in address else (Prefix.parse(address),)
             case ["router", "static", prefix, "via", via, *rest] if ":" not in prefix:
                 gateway = None if via in ("blackhole", "reject") else parse_ip(via)
-                self._routes.setdefault((vrf, Prefix.parse(prefix).network, gateway), place)
+                self._routes.setdefault((vrf, Prefix.parse(prefix).network, gateway), location)
                 return rest[:1] in ([], ["type"])
             case _:
                 return False
@@ -141,8 +143,8 @@ class _Switch:
             }
             if missing := [piece for piece, present in needs.items() if not present]:
                 message = f"{vrf} has VNI {vni} but lacks {missing[0]}, so its servers are cut off"
-                place = router.places.of(Topic.VNI, vrf)
-                self._files.complain("platform", place, message, "restore it")
+                location = router.locations.of(Topic.VNI, vrf)
+                self._files.report("platform", location, message, "restore it")
             elif vrf != DEFAULT_VRF:
                 router.vnis[vrf] = vni
 

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from typing import Literal
 
 from fabricgen.ip import Prefix, format_ip, parse_ip
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
-from fabricgen.network.parsing.policy_builder import PolicyBook, parse_asn
+from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
 from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
 from fabricgen.platforms.eos.parser.modes import Mode, interface_names
@@ -33,22 +33,26 @@ _OTHER_BLOCK_LINES = ("neighbor", "network", "redistribute", "rd", "route-target
 
 class EosBgp:
     def __init__(
-        self, files: DeviceFiles, router: Router, book: PolicyBook, asn: int, vrf: str
+        self, files: DeviceFiles, router: Router, policies: PolicyBuilder, asn: int, vrf: str
     ) -> None:
         self.bgp = Bgp(asn, multipath_relax=True)
-        self._files, self._router, self._book, self._vrf = files, router, book, vrf
+        self._files, self._router, self._policies, self._vrf = files, router, policies, vrf
         self._ports: Collection[str] = files.build.topology.devices[files.name].ports
-        self._peers = PeerDrafts(files, book, sends_communities=False, undefined_map_permits=True)
+        self._peers = PeerDrafts(
+            files, policies, sends_communities=False, undefined_map_permits=True
+        )
         self._activates_ipv4 = True
         self._is_shut = False
-        self._members: dict[str, tuple[str, Place]] = {}
-        self._ranges: list[tuple[Prefix, str, int | None, Place]] = []
-        self._sources: dict[Literal["connected", "static"], tuple[str | None, Place]] = {}
+        self._members: dict[str, tuple[str, Location]] = {}
+        self._ranges: list[tuple[Prefix, str, int | None, Location]] = []
+        self._sources: dict[Literal["connected", "static"], tuple[str | None, Location]] = {}
         self._flags: dict[str, set[str]] = {"ipv6 next hops": set(), "extended": set()}
         """The neighbours and groups that have a setting; "" stands for all."""
         self.has_rd = False
 
-    def read(self, words: list[str], place: Place, family: Family | None = None) -> bool | Mode:
+    def read(
+        self, words: list[str], location: Location, family: Family | None = None
+    ) -> bool | Mode:
         """`family` is None outside an address family."""
         on = words[0] != "no"
         match words if on else words[1:]:
@@ -60,22 +64,22 @@ class EosBgp:
             case _ if _HARMLESS.fullmatch(" ".join(words)):
                 return True
             case ["neighbor", "interface", names, "peer-group", group, *rest] if on:
-                return self._read_unnumbered(names, group, rest, place)
+                return self._read_unnumbered(names, group, rest, location)
             case ["neighbor", name, *setting] if setting:
-                return self._read_neighbor(name, setting, on, family, place)
+                return self._read_neighbor(name, setting, on, family, location)
             case setting:
-                return self._read_process(setting, on, place) or (
-                    on and family != "evpn" and self._read_origin(setting, place)
+                return self._read_process(setting, on, location) or (
+                    on and family != "evpn" and self._read_origin(setting, location)
                 )
 
-    def _read_process(self, words: list[str], on: bool, place: Place) -> bool:
+    def _read_process(self, words: list[str], on: bool, location: Location) -> bool:
         match words:
             case ["router-id", address] | ["bgp", "router-id", address] if on:
                 self.bgp.router_id = parse_ip(address)
-                self._note(Topic.ROUTER_ID, place)
+                self._note(Topic.ROUTER_ID, location)
             case ["maximum-paths", paths, *rest] if on and rest[:1] in ([], ["ecmp"]):
                 self.bgp.maximum_paths = min(bounded(n, 1, 1024) for n in (paths, *rest[1:]))
-                self._note(Topic.MULTIPATH, place)
+                self._note(Topic.MULTIPATH, location)
             case ["bgp", "default", "ipv4-unicast"]:
                 self._activates_ipv4 = on
             case ["bgp", "bestpath", "as-path", "multipath-relax"]:
@@ -84,14 +88,14 @@ class EosBgp:
                 self._flags["ipv6 next hops"].add("")
             case ["bgp", "listen", "range", prefix, "peer-group", group, kind, value] if on:
                 asn = parse_asn(value) if kind == "remote-as" else None
-                self._ranges.append((Prefix.parse(prefix).network, group, asn, place))
+                self._ranges.append((Prefix.parse(prefix).network, group, asn, location))
             case ["shutdown"]:
                 self._is_shut = on
             case _:
                 return False
         return True
 
-    def _read_origin(self, words: list[str], place: Place) -> bool:
+    def _read_origin(self, words: list[str], location: Location) -> bool:
         bgp = self.bgp
         match words:
             case ["network", prefix]:
@@ -100,11 +104,11 @@ class EosBgp:
                 length = parse_ip(mask).bit_count()
                 bgp.networks.append(Prefix(parse_ip(address), length).network)
             case ["redistribute", "connected" | "static" as source]:
-                self._sources[source] = None, place
+                self._sources[source] = None, location
             case ["redistribute", "connected" | "static" as source, "route-map", name]:
-                self._sources[source] = name, place
+                self._sources[source] = name, location
             case ["aggregate-address", prefix, *rest] if rest in ([], ["summary-only"]):
-                bgp.aggregates.append(Aggregate(Prefix.parse(prefix).network, bool(rest), place))
+                bgp.aggregates.append(Aggregate(Prefix.parse(prefix).network, bool(rest), location))
             case ["rd", _]:
                 self.has_rd = True
             case ["route-target", "import" | "export" | "both" as way, *kind, target] if kind in (
@@ -117,46 +121,46 @@ class EosBgp:
                 return False
         return True
 
-    def _note(self, topic: Topic, place: Place) -> None:
+    def _note(self, topic: Topic, location: Location) -> None:
         if self._vrf == DEFAULT_VRF:
-            self._router.places.patterns[topic] = place
+            self._router.locations.patterns[topic] = location
 
-    def _read_unnumbered(self, names: str, group: str, rest: list[str], place: Place) -> bool:
+    def _read_unnumbered(self, names: str, group: str, rest: list[str], location: Location) -> bool:
         if len(rest) != 2 or rest[0] not in ("remote-as", "peer-filter"):
             return False
         for name in interface_names(names, self._ports):
-            peer = self._peers.declare(name, place, interface=True)
+            peer = self._peers.declare(name, location, interface=True)
             peer.remote_as = parse_asn(rest[1]) if rest[0] == "remote-as" else "external"
-            self._members[name] = group, place
+            self._members[name] = group, location
         return True
 
     def _read_neighbor(
-        self, name: str, words: list[str], on: bool, family: Family | None, place: Place
+        self, name: str, words: list[str], on: bool, family: Family | None, location: Location
     ) -> bool:
         if words in (["peer", "group"], ["peer-group"]):
-            self._peers.declare_group(name, place)
+            self._peers.declare_group(name, location)
             return on
         if name == "default":
-            peer, name = PeerDraft(place), ""
+            peer, name = PeerDraft(location), ""
             if words[0] != "send-community":
                 return False
         elif name[0].isalpha() and ":" not in name and self._peers.get(name) is None:
-            self._files.undefined(place, f"peer group {name}", "this line reaches no neighbour")
+            self._files.undefined(location, f"peer group {name}", "this line reaches no neighbour")
             return True
         else:
-            peer = self._peers.declare(name, place)
+            peer = self._peers.declare(name, location)
         match words:
             case ["peer", "group", group] | ["peer-group", group] if on:
-                self._members[name] = group, place
+                self._members[name] = group, location
             case ["send-community", *kinds]:
                 peer.sends_communities = on and (not kinds or "standard" in kinds)
                 self._flag("extended", name, on and (not kinds or "extended" in kinds))
             case ["next-hop", "address-family", "ipv6", *_]:
                 self._flag("ipv6 next hops", name, on)
             case ["maximum-routes", limit, *rest] if on and "warning-only" not in rest:
-                self._check_route_limit(bounded(limit), place)
+                self._check_route_limit(bounded(limit), location)
             case _:
-                return _read_peer_setting(peer, words, on, family, place) or bool(
+                return _read_peer_setting(peer, words, on, family, location) or bool(
                     _HARMLESS_ON_PEER.fullmatch(" ".join(words))
                 )
         return True
@@ -164,24 +168,24 @@ class EosBgp:
     def _flag(self, flag: str, name: str, on: bool) -> None:
         (self._flags[flag].add if on else self._flags[flag].discard)(name)
 
-    def _check_route_limit(self, limit: int, place: Place) -> None:
+    def _check_route_limit(self, limit: int, location: Location) -> None:
         switches = sum(1 for _ in self._files.build.topology.switches()) if limit else 0
         if limit < switches:
             message = (
                 f"the session is shut after {limit} routes, and the fabric has {switches} switches"
             )
-            self._files.complain("platform", place, message, "use 0, for no limit")
+            self._files.report("platform", location, message, "use 0, for no limit")
 
     def finish(self) -> Bgp:
         bgp = self.bgp
         self._accept_ranges()
-        for name, (group, place) in self._members.items():
-            self._peers.join_group(name, group, place)
+        for name, (group, location) in self._members.items():
+            self._peers.join_group(name, group, location)
         bgp.neighbors = self._peers.neighbors(self._activates_ipv4)
         for neighbor in bgp.neighbors:
             neighbor.shutdown |= self._is_shut
-        for source, (bound, place) in self._sources.items():
-            route_map = bound and self._book.route_map(bound, place, undefined_permits=True)
+        for source, (bound, location) in self._sources.items():
+            route_map = bound and self._policies.route_map(bound, location, undefined_permits=True)
             bgp.redistribute[source] = (route_map,) if route_map else ()
         bgp.advertises_evpn = self.has_rd and bool(bgp.export_targets)
         self._check_neighbors()
@@ -189,7 +193,7 @@ class EosBgp:
 
     def _accept_ranges(self) -> None:
         """A listener answers the far end of each point-to-point link in its range."""
-        for prefix, group, asn, place in self._ranges:
+        for prefix, group, asn, location in self._ranges:
             for port in self._router.interfaces.values():
                 for address in port.addresses:
                     far = format_ip(address.address ^ (1 if address.length == 31 else 3))
@@ -198,9 +202,9 @@ class EosBgp:
                         and prefix.covers(address)
                         and not self._peers.get(far)
                     ):
-                        peer = self._peers.declare(far, place)
+                        peer = self._peers.declare(far, location)
                         peer.remote_as, peer.passive = asn or "external", True
-                        self._members[far] = group, place
+                        self._members[far] = group, location
 
     def _check_neighbors(self) -> None:
         for neighbor in self.bgp.neighbors:
@@ -214,23 +218,23 @@ class EosBgp:
                 fix = "add `send-community` to the neighbour or its group"
             else:
                 continue
-            self._files.complain("platform", neighbor.place, message, fix)
+            self._files.report("platform", neighbor.location, message, fix)
             return
 
 
-def _read_other_block(words: list[str], place: Place) -> bool:
+def _read_other_block(words: list[str], location: Location) -> bool:
     return words[words[0] == "no" and len(words) > 1] in _OTHER_BLOCK_LINES
 
 
 def _read_peer_setting(
-    peer: PeerDraft, words: list[str], on: bool, family: Family | None, place: Place
+    peer: PeerDraft, words: list[str], on: bool, family: Family | None, location: Location
 ) -> bool:
     families: tuple[Family, ...] = (family,) if family else ("ipv4", "evpn")
     match words:
         case ["activate"]:
             peer.activated[family or "ipv4"] = on
         case ["shutdown"]:
-            peer.shutdown, peer.place = on, place
+            peer.shutdown, peer.location = on, location
         case ["passive"] | ["transport", "connection-mode", "passive"]:
             peer.passive = on
         case ["remote-as", asn] if on:
@@ -244,7 +248,7 @@ def _read_peer_setting(
         case ["route-map" | "prefix-list" as kind, name, "in" | "out" as way] if on:
             for each in families if kind == "route-map" else ("ipv4",):
                 if family or (each, way, kind) not in peer.filters:
-                    peer.filters[each, way, kind] = name, place
+                    peer.filters[each, way, kind] = name, location
         case _:
             return False
     return True

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.parsing.values import bounded
@@ -44,7 +44,7 @@ _RANGES = Ranges(
 class Mode:
     """`read` returns whether it knew the line, or the mode that the line enters."""
 
-    read: Callable[[list[str], Place], "bool | Mode"]
+    read: Callable[[list[str], Location], "bool | Mode"]
     port: str | None = None
     opaque: bool = False
     """Nothing that is indented under it matters to the fabric."""
@@ -71,16 +71,16 @@ def read_modes(files: DeviceFiles, path: str, text: str, top: Mode) -> None:
             if not inner.is_indented or indent > inner.indent:
                 del modes[max(1, len(modes) - 1) if words[0] == "exit" else 1 :]
         elif not (inner.opaque and inner.is_indented):
-            place = Place(path, number)
-            if not _read_line(modes, _spelled_out(words), place, indent):
-                files.not_understood(place, line, inner.port)
+            location = Location(path, number)
+            if not _read_line(modes, _spelled_out(words), location, indent):
+                files.not_understood(location, line, inner.port)
 
 
-def _read_line(modes: list[Mode], words: list[str], place: Place, indent: int) -> bool:
+def _read_line(modes: list[Mode], words: list[str], location: Location, indent: int) -> bool:
     for depth in reversed(range(len(modes))):
         try:
             _RANGES.check(words)
-            outcome = modes[depth].read(words, place)
+            outcome = modes[depth].read(words, location)
         except ValueError:
             return False
         if isinstance(outcome, Mode):

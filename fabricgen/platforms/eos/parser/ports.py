@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from fabricgen.ip import Prefix
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import MOST_SERVICE_PORTS, bounded
@@ -31,7 +31,7 @@ class _Draft:
     is_up: bool | None = None
     mtu: int | None = None
     access_vlan: int = 1
-    profile: tuple[str, Place] | None = None
+    profile: tuple[str, Location] | None = None
     qos: QosLines = field(default_factory=dict)
 
 
@@ -43,28 +43,28 @@ class EosPorts:
         self.cabled = files.build.topology.devices[files.name].ports
         self.management: list[Interface] = []
 
-    def enter(self, names: list[str], place: Place) -> Mode:
+    def enter(self, names: list[str], location: Location) -> Mode:
         for name in names:
             if name not in self._drafts:
-                self._check_exists(name, place)
+                self._check_exists(name, location)
                 self._drafts[name] = _Draft(Interface(name))
-                self._router.places.exact[Topic.PORT, name] = place
+                self._router.locations.exact[Topic.PORT, name] = location
         drafts = [self._drafts[name] for name in names]
 
-        def read(words: list[str], place: Place) -> bool | Mode:
-            outcomes = [self._read(draft, words, place) for draft in drafts]
+        def read(words: list[str], location: Location) -> bool | Mode:
+            outcomes = [self._read(draft, words, location) for draft in drafts]
             if queues := [outcome for outcome in outcomes if isinstance(outcome, Mode)]:
-                return Mode(lambda words, place: all(q.read(words, place) for q in queues))
+                return Mode(lambda words, location: all(q.read(words, location) for q in queues))
             return all(outcomes)
 
         # A range of ports without cables configures nothing that matters.
         return (
             Mode(read, names[0] if len(names) == 1 else None)
             if names
-            else Mode(lambda words, place: self._read(_Draft(Interface("")), words, place))
+            else Mode(lambda words, location: self._read(_Draft(Interface("")), words, location))
         )
 
-    def _check_exists(self, name: str, place: Place) -> None:
+    def _check_exists(self, name: str, location: Location) -> None:
         """EOS refuses the whole config if it names a port that the box does not have."""
         box = self._files.boxes[0].switch
         if box is None or name in self.cabled or not name.startswith("Ethernet"):
@@ -76,28 +76,30 @@ class EosPorts:
             exists &= len(lanes) <= 1 and all(lane <= box.lanes_per_cage for lane in lanes)
         if not exists:
             message = f"the {box.id} has no port {name}, so EOS refuses the config"
-            self._files.complain("platform", place, message, "correct the name", port=name)
+            self._files.report("platform", location, message, "correct the name", port=name)
 
     def enter_defaults(self) -> Mode:
         return Mode(
-            lambda words, place: words == ["ethernet"] or self._read(self._defaults, words, place)
+            lambda words, location: (
+                words == ["ethernet"] or self._read(self._defaults, words, location)
+            )
         )
 
     def route_by_default(self, routed: bool) -> None:
         self._defaults.routed = routed
 
-    def _read(self, draft: _Draft, words: list[str], place: Place) -> bool | Mode:
+    def _read(self, draft: _Draft, words: list[str], location: Location) -> bool | Mode:
         if topic := _read_link(draft, words) or _read_routing(draft, words):
-            self._router.places.exact[topic, draft.port.name] = place
+            self._router.locations.exact[topic, draft.port.name] = location
             return True
         match words:
             case ["service-profile", name]:
-                draft.profile = name, place
+                draft.profile = name, location
             case ["flowcontrol", "send" | "receive", "on" | "desired"]:
                 message = "link-level pause excludes PFC, and stops every class at once"
-                self._files.complain("platform", place, message, "remove it", port=draft.port.name)
+                self._files.report("platform", location, message, "remove it", port=draft.port.name)
             case _:
-                return read_port_line(draft.qos, words, place) or bool(
+                return read_port_line(draft.qos, words, location) or bool(
                     _HARMLESS.fullmatch(" ".join(words))
                 )
         return True
@@ -112,8 +114,10 @@ class EosPorts:
                 bool(defaults.is_up or not is_ethernet) if draft.is_up is None else draft.is_up
             )
             if port.vrf not in vrfs:
-                place = router.places.of(Topic.VRF, name)
-                self._files.undefined(place, f"vrf instance {port.vrf}", "the port is idle", name)
+                location = router.locations.of(Topic.VRF, name)
+                self._files.undefined(
+                    location, f"vrf instance {port.vrf}", "the port is idle", name
+                )
         for name, draft in self._drafts.items():
             if name.startswith("Ethernet"):
                 router.interfaces[name] = self._ethernet(draft, qos)
@@ -121,24 +125,26 @@ class EosPorts:
                 self.management.append(draft.port)
             elif name.startswith("Loopback") and draft.port.up:
                 router.loopbacks[name] = draft.port
-                router.places.exact[Topic.LOOPBACK, name] = router.places.of(Topic.ADDRESS, name)
+                router.locations.exact[Topic.LOOPBACK, name] = router.locations.of(
+                    Topic.ADDRESS, name
+                )
 
     def _ethernet(self, draft: _Draft, qos: EosQos) -> Interface:
-        port, places = draft.port, self._router.places
+        port, locations = draft.port, self._router.locations
         routed = bool(self._defaults.routed if draft.routed is None else draft.routed)
         if not routed:
             if port.up and (port.addresses or port.link_local):
                 message = "the port is switched, so its address has no effect"
-                place = places.of(Topic.ADDRESS, port.name)
-                self._files.complain(
-                    "platform", place, message, "add `no switchport`", port=port.name
+                location = locations.of(Topic.ADDRESS, port.name)
+                self._files.report(
+                    "platform", location, message, "add `no switchport`", port=port.name
                 )
             gateway = self._drafts.get(f"Vlan{draft.access_vlan}")
             svi = gateway.port if gateway and gateway.port.up else Interface("", mtu=_MAX_MTU)
             port.vlan, port.link_local = draft.access_vlan, False
             port.addresses, port.vrf, port.mtu = svi.addresses, svi.vrf, svi.mtu
             for topic in (Topic.ADDRESS, Topic.MTU, Topic.VRF) if svi.name else ():
-                places.exact[topic, port.name] = places.of(topic, svi.name)
+                locations.exact[topic, port.name] = locations.of(topic, svi.name)
         if port.up:
             cabled = self.cabled.get(port.name)
             speed_gbps = port.speed_gbps or (cabled.speed_gbps if cabled else 0)

@@ -3,13 +3,13 @@
 import re
 from typing import Any
 
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded, numbers
 from fabricgen.network.qos import IDENTITY, Ecn, PortQos, Queue
 from fabricgen.platforms.eos.parser.modes import Mode
 
-QosLines = dict[tuple[Topic, str, int], tuple[Any, Place]]
+QosLines = dict[tuple[Topic, str, int], tuple[Any, Location]]
 """Each setting, by topic, name and queue or priority, with its value."""
 
 _STOCK_CLASSES = (1, 0, 2, 3, 4, 5, 6, 7)
@@ -25,48 +25,48 @@ _WATCHDOG = ["priority-flow-control", "pause", "watchdog"]
 _ACTIONS = ("drop", "errdisable", "notify-only", "no-drop")
 
 
-def read_port_line(lines: QosLines, words: list[str], place: Place) -> bool | Mode:
+def read_port_line(lines: QosLines, words: list[str], location: Location) -> bool | Mode:
     """A line that a profile and an interface both take."""
     on = words[0] != "no"
     match words if on else words[1:]:
         case ["qos", "trust", *kind] if kind in (["dscp"], ["cos"]) or not on:
-            lines[Topic.CLASSIFIER, "trust", 0] = on and kind == ["dscp"], place
+            lines[Topic.CLASSIFIER, "trust", 0] = on and kind == ["dscp"], location
         case ["priority-flow-control", *mode] if mode in (["on"], ["mode", "on"]) or not (
             on or mode
         ):
-            lines[Topic.PFC, "on", 0] = on, place
+            lines[Topic.PFC, "on", 0] = on, location
         case ["priority-flow-control", "priority", priorities, "no-drop" | "drop" as action]:
             for priority in numbers(priorities, 7):
-                lines[Topic.PFC, "no-drop", priority] = on and action == "no-drop", place
+                lines[Topic.PFC, "no-drop", priority] = on and action == "no-drop", location
         case ["priority-flow-control", "pause", "watchdog"]:
-            lines[Topic.WATCHDOG, "on", 0] = on, place
+            lines[Topic.WATCHDOG, "on", 0] = on, location
         case ["priority-flow-control", "pause", "watchdog", "port", "action", action] if on:
-            lines[Topic.WATCHDOG, "action", 0] = action, place
+            lines[Topic.WATCHDOG, "action", 0] = action, location
             return action in _ACTIONS
         case ["priority-flow-control", "pause", "watchdog", "port", "timer", "timeout", time, *_]:
-            lines[Topic.WATCHDOG, "timeout", 0] = on and float(time) > 0, place
+            lines[Topic.WATCHDOG, "timeout", 0] = on and float(time) > 0, location
         case ["tx-queue" | "uc-tx-queue", number] if on:
             index = bounded(number, 0, 7)
-            return Mode(lambda words, place: _read_queue_line(lines, index, words, place))
+            return Mode(lambda words, location: _read_queue_line(lines, index, words, location))
         case ["mc-tx-queue", _]:
-            return Mode(lambda words, place: _read_queue_line({}, 0, words, place))
+            return Mode(lambda words, location: _read_queue_line({}, 0, words, location))
         case _:
             return False
     return True
 
 
-def _read_queue_line(lines: QosLines, index: int, words: list[str], place: Place) -> bool:
+def _read_queue_line(lines: QosLines, index: int, words: list[str], location: Location) -> bool:
     match words:
         case ["priority", "strict"] | ["no", "priority"]:
-            lines[Topic.SCHEDULER, "strict", index] = words[0] != "no", place
+            lines[Topic.SCHEDULER, "strict", index] = words[0] != "no", location
         case ["bandwidth", "percent", percent]:
-            lines[Topic.SCHEDULER, "weight", index] = bounded(percent, 1, 100), place
+            lines[Topic.SCHEDULER, "weight", index] = bounded(percent, 1, 100), location
         case ["random-detect", "ecn", "count"] | ["bandwidth", "guaranteed", *_]:
             pass
         case ["no", "random-detect", "ecn"]:
-            lines[Topic.ECN, "ramp", index] = None, place
+            lines[Topic.ECN, "ramp", index] = None, location
         case ["random-detect", "drop", *_]:
-            lines[Topic.ECN, "drops", index] = True, place
+            lines[Topic.ECN, "drops", index] = True, location
         case _:
             ramp = _ECN.fullmatch(" ".join(words))
             if ramp is None or ramp[2] not in _UNIT_BYTES | _UNIT_NS:
@@ -74,14 +74,14 @@ def _read_queue_line(lines: QosLines, index: int, words: list[str], place: Place
             percent_marked = bounded(ramp[4] or "100", 0, 100)
             lines[Topic.ECN, "ramp", index] = (
                 (int(ramp[1]), int(ramp[3]), ramp[2], percent_marked),
-                place,
+                location,
             )
     return True
 
 
 class EosQos:
-    def __init__(self, files: DeviceFiles, places: Places) -> None:
-        self._files, self._places = files, places
+    def __init__(self, files: DeviceFiles, locations: Locations) -> None:
+        self._files, self._places = files, locations
         self._maps = {
             ("dscp", "traffic-class"): [_STOCK_CLASSES[dscp // 8] for dscp in range(64)],
             ("cos", "traffic-class"): list(_STOCK_CLASSES),
@@ -92,12 +92,12 @@ class EosQos:
         self._profiles: dict[str, QosLines] = {}
         self._shared: dict[tuple[object, ...], PortQos] = {}
 
-    def read(self, words: list[str], place: Place) -> bool | Mode:
+    def read(self, words: list[str], location: Location) -> bool | Mode:
         """A line of the top level."""
         match words:
             case ["qos", "profile", name]:
                 lines = self._profiles.setdefault(name, {})
-                return Mode(lambda words, place: read_port_line(lines, words, place))
+                return Mode(lambda words, location: read_port_line(lines, words, location))
             case ["qos", "map", "traffic-class", *_, "to", "dscp" | "mc-tx-queue" | "exp", _]:
                 pass
             case ["qos", "map", source, *values, "to", target, value] if values:
@@ -106,26 +106,26 @@ class EosQos:
                     return False
                 for key in numbers(",".join(values).replace(",,", ","), len(table) - 1):
                     table[key] = bounded(value, 0, 7)
-                self._note_map(source, target, value, place)
+                self._note_map(source, target, value, location)
             case _ if words[:3] == _WATCHDOG:
-                return self._read_watchdog(words[3:], place)
+                return self._read_watchdog(words[3:], location)
             case _:
                 return False
         return True
 
-    def _note_map(self, source: str, target: str, value: str, place: Place) -> None:
+    def _note_map(self, source: str, target: str, value: str, location: Location) -> None:
         if source != "dscp":
             topic = Topic.GROUP_MAP if target == "cos" else Topic.QUEUE_MAP
-            self._places.patterns[topic] = place
+            self._places.patterns[topic] = location
         elif value != "0":
-            self._places.patterns.setdefault(Topic.CLASSIFIER, place)
+            self._places.patterns.setdefault(Topic.CLASSIFIER, location)
 
-    def _read_watchdog(self, words: list[str], place: Place) -> bool:
+    def _read_watchdog(self, words: list[str], location: Location) -> bool:
         match words:
             case ["default", "timeout", seconds]:
-                self._defaults[Topic.WATCHDOG, "timeout", 0] = float(seconds) > 0, place
+                self._defaults[Topic.WATCHDOG, "timeout", 0] = float(seconds) > 0, location
             case ["action", action] if action in _ACTIONS:
-                self._defaults[Topic.WATCHDOG, "action", 0] = action, place
+                self._defaults[Topic.WATCHDOG, "action", 0] = action, location
             case ["default", "recovery-time" | "polling-interval", *_] | [
                 "override",
                 "action",
@@ -137,15 +137,22 @@ class EosQos:
         return True
 
     def port_qos(
-        self, port: str, profile: tuple[str, Place] | None, own: QosLines, routed: bool, gbps: int
+        self,
+        port: str,
+        profile: tuple[str, Location] | None,
+        own: QosLines,
+        routed: bool,
+        gbps: int,
     ) -> PortQos:
-        name, place = profile or ("", None)
-        if place and name not in self._profiles:
-            self._files.undefined(place, f"qos profile {name}", "the port has no PFC or ECN", port)
+        name, location = profile or ("", None)
+        if location and name not in self._profiles:
+            self._files.undefined(
+                location, f"qos profile {name}", "the port has no PFC or ECN", port
+            )
         lines = self._defaults | self._profiles.get(name, {}) | own
-        for (topic, _, _), (value, place) in lines.items():
+        for (topic, _, _), (value, location) in lines.items():
             if topic is not Topic.CLASSIFIER or not value:
-                self._places.exact[topic, port] = place
+                self._places.exact[topic, port] = location
         key = (name, routed, gbps, *((setting, value) for setting, (value, _) in own.items()))
         if key not in self._shared:
             values = {

@@ -3,11 +3,11 @@
 import re
 
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.policy_builder import (
-    PolicyBook,
+    PolicyBuilder,
     community_rule,
     parse_asn,
     regex_rule,
@@ -65,7 +65,7 @@ def parse_eos(files: DeviceFiles) -> Router | None:
         for pattern, message in _HARMFUL_AMONG_HARMLESS.items():
             if re.fullmatch(pattern, " ".join(line.split())):
                 fix = "remove it, or waive this finding"
-                files.complain("platform", Place(files.path(FILE), number), message, fix)
+                files.report("platform", Location(files.path(FILE), number), message, fix)
     return _Switch(files).read(text)
 
 
@@ -76,10 +76,10 @@ def _harmless_block() -> Mode:
 class _Switch:
     def __init__(self, files: DeviceFiles) -> None:
         self._files = files
-        self._router = Router(files.name, "eos", Places(Place(files.path(FILE))))
+        self._router = Router(files.name, "eos", Locations(Location(files.path(FILE))))
         self._ports = EosPorts(files, self._router)
-        self._qos = EosQos(files, self._router.places)
-        self._book = PolicyBook(files)
+        self._qos = EosQos(files, self._router.locations)
+        self._policies = PolicyBuilder(files)
         self._bgp: dict[str, EosBgp] = {}
         self._vrfs = {DEFAULT_VRF}
         self._features: set[str] = set()
@@ -106,14 +106,14 @@ class _Switch:
         self._bind_vnis()
         return router
 
-    def _read(self, words: list[str], place: Place) -> bool | Mode:
+    def _read(self, words: list[str], location: Location) -> bool | Mode:
         match words:
             case ["interface", "defaults"]:
                 return self._ports.enter_defaults()
             case ["interface", *name] if name:
-                return self._enter_interface("".join(name), place)
+                return self._enter_interface("".join(name), location)
             case ["router", "bgp", asn]:
-                return self._enter_bgp(parse_asn(asn), place)
+                return self._enter_bgp(parse_asn(asn), location)
             case ["router", "general"]:
                 return Mode(self._read_general)
             case ["vrf", "instance" | "definition", vrf]:
@@ -125,31 +125,31 @@ class _Switch:
                 return _harmless_block()
             case ["hostname", hostname]:
                 self._router.hostname = hostname
-                self._router.places.patterns[Topic.DEVICE] = place
+                self._router.locations.patterns[Topic.DEVICE] = location
                 return True
             case ["switchport", "default", "mode", "routed" | "access" as mode]:
                 self._ports.route_by_default(mode == "routed")
                 return True
             case ["ip", "route", *route]:
-                return self._read_static_route(route, place)
+                return self._read_static_route(route, location)
         return (
-            self._read_feature(words, place)
-            or self._read_policy(words, place)
-            or self._qos.read(words, place)
+            self._read_feature(words, location)
+            or self._read_policy(words, location)
+            or self._qos.read(words, location)
             or (_harmless_block() if _HARMLESS.fullmatch(" ".join(words)) else False)
         )
 
-    def _read_general(self, words: list[str], place: Place) -> bool:
+    def _read_general(self, words: list[str], location: Location) -> bool:
         if words[:2] == ["router-id", "ipv4"] and len(words) == 3:
             self._router_id = parse_ip(words[2])
         return words[0] == "router-id"
 
-    def _read_feature(self, words: list[str], place: Place) -> bool:
+    def _read_feature(self, words: list[str], location: Location) -> bool:
         on = words[0] != "no"
         line = " ".join(words if on else words[1:])
         if line == "ip hardware fib load-balance distribution dynamic":
             line = "dynamic load balancing"
-            self._router.places.patterns[Topic.LOAD_BALANCING] = place
+            self._router.locations.patterns[Topic.LOAD_BALANCING] = location
         elif not re.fullmatch(
             r"ip routing( ipv6 interfaces)?( vrf \S+)?|ipv6 unicast-routing"
             r"|service routing protocols model (multi-agent|ribd)",
@@ -161,74 +161,74 @@ class _Switch:
             self._features.discard("ip routing ipv6 interfaces")
         return True
 
-    def _read_policy(self, words: list[str], place: Place) -> bool | Mode:
-        book = self._book
+    def _read_policy(self, words: list[str], location: Location) -> bool | Mode:
+        policies = self._policies
         match words:
             case ["ip", "prefix-list", name]:
-                return Mode(lambda words, _: _read_listed_prefix(book, name, words))
+                return Mode(lambda words, _: _read_listed_prefix(policies, name, words))
             case ["ip", "prefix-list", name, *rule]:
-                return read_prefix_rule(book, name, rule)
+                return read_prefix_rule(policies, name, rule)
             case ["route-map", name, *rest] if rest[:1] in ([], ["permit"], ["deny"]):
                 (sequence,) = rest[1:] or ["10"]
-                draft = book.draft(name, bounded(sequence), rest[:1] != ["deny"], place)
-                return Mode(lambda words, place: read_clause_line(draft, words, place))
+                draft = policies.draft(name, bounded(sequence), rest[:1] != ["deny"], location)
+                return Mode(lambda words, location: read_clause_line(draft, words, location))
             case ["ip", "as-path", "access-list", name, "permit" | "deny" as action, *pattern]:
                 pattern = pattern[:-1] if pattern[-1:] == ["any"] else pattern
                 path_rule = regex_rule(action == "permit", " ".join(pattern))
-                book.add_pattern_rule("as-path list", name, None, path_rule)
+                policies.add_pattern_rule("as-path list", name, None, path_rule)
             case ["ip", "community-list", "regexp", name, "permit" | "deny" as action, *pattern]:
                 matcher = regex_rule(action == "permit", " ".join(pattern))
-                book.add_pattern_rule("community list", name, None, matcher)
+                policies.add_pattern_rule("community list", name, None, matcher)
             case ["ip", "community-list", name, "permit" | "deny" as action, *communities]:
                 matcher = community_rule(action == "permit", communities)
-                book.add_pattern_rule("community list", name, None, matcher)
+                policies.add_pattern_rule("community list", name, None, matcher)
             case _:
                 return False
         return True
 
-    def _enter_interface(self, text: str, place: Place) -> Mode:
+    def _enter_interface(self, text: str, location: Location) -> Mode:
         names = interface_names(text, self._ports.cabled)
         if names == ["Vxlan1"]:
-            self._router.places.patterns[Topic.VNI] = place
+            self._router.locations.patterns[Topic.VNI] = location
             return Mode(self._read_vxlan)
         if names and names[0].startswith("Port-Channel"):
             # Its members' `channel-group` lines are what is reported.
             return _harmless_block()
-        return self._ports.enter(names, place)
+        return self._ports.enter(names, location)
 
-    def _read_vxlan(self, words: list[str], place: Place) -> bool:
+    def _read_vxlan(self, words: list[str], location: Location) -> bool:
         match words:
             case ["vxlan", "source-interface", *name]:
                 (self._vtep_interface,) = interface_names("".join(name), ())
             case ["vxlan", "vrf", vrf, "vni", vni]:
                 self._vnis[vrf] = bounded(vni, 1, 2**24 - 1)
-                self._router.places.exact[Topic.VNI, vrf] = place
+                self._router.locations.exact[Topic.VNI, vrf] = location
             case _ if " ".join(words) in _TUNNEL_QOS:
                 self._features.add(" ".join(words))
             case _:
                 return bool(_HARMLESS_IN_VXLAN.fullmatch(" ".join(words)))
         return True
 
-    def _enter_bgp(self, asn: int, place: Place) -> Mode:
-        default = self._bgp_of(DEFAULT_VRF, asn, place)
+    def _enter_bgp(self, asn: int, location: Location) -> Mode:
+        default = self._bgp_of(DEFAULT_VRF, asn, location)
         if default.bgp.asn != asn:
             message = f"a second `router bgp` names AS {asn}, not {default.bgp.asn}; EOS refuses it"
-            self._files.complain("platform", place, message, "use one AS number")
+            self._files.report("platform", location, message, "use one AS number")
 
-        def read(words: list[str], place: Place) -> bool | Mode:
+        def read(words: list[str], location: Location) -> bool | Mode:
             if len(words) == 2 and words[0] == "vrf":
-                return Mode(self._bgp_of(words[1], asn, place).read)
-            return default.read(words, place)
+                return Mode(self._bgp_of(words[1], asn, location).read)
+            return default.read(words, location)
 
         return Mode(read)
 
-    def _bgp_of(self, vrf: str, asn: int, place: Place) -> EosBgp:
+    def _bgp_of(self, vrf: str, asn: int, location: Location) -> EosBgp:
         if vrf not in self._bgp:
-            self._bgp[vrf] = EosBgp(self._files, self._router, self._book, asn, vrf)
-            self._router.places.exact[Topic.BGP, vrf] = place
+            self._bgp[vrf] = EosBgp(self._files, self._router, self._policies, asn, vrf)
+            self._router.locations.exact[Topic.BGP, vrf] = location
         return self._bgp[vrf]
 
-    def _read_static_route(self, words: list[str], place: Place) -> bool:
+    def _read_static_route(self, words: list[str], location: Location) -> bool:
         vrf, words = (
             (words[1], words[2:]) if words[2:] and words[0] == "vrf" else (DEFAULT_VRF, words)
         )
@@ -244,7 +244,7 @@ class _Switch:
             case _:
                 return False
         self._router.static_routes.append(
-            StaticRoute(Prefix.parse(prefix).network, place, via, vrf)
+            StaticRoute(Prefix.parse(prefix).network, location, via, vrf)
         )
         return True
 
@@ -261,7 +261,7 @@ class _Switch:
         for line in ("ip routing ipv6 interfaces", "ipv6 unicast-routing"):
             if unnumbered and line not in self._features:
                 message = f"without `{line}`, unnumbered links carry no IPv4 traffic"
-                self._files.complain("platform", unnumbered.place, message, "add it")
+                self._files.report("platform", unnumbered.location, message, "add it")
 
     def _bind_vnis(self) -> None:
         router, features = self._router, self._features
@@ -278,8 +278,8 @@ class _Switch:
             }
             if missing := [piece for piece, present in needs.items() if not present]:
                 message = f"{vrf} has VNI {vni} but lacks {missing[0]}, so its servers are cut off"
-                self._files.complain(
-                    "platform", router.places.of(Topic.VNI, vrf), message, "add it"
+                self._files.report(
+                    "platform", router.locations.of(Topic.VNI, vrf), message, "add it"
                 )
             else:
                 router.vnis[vrf] = vni
@@ -287,11 +287,11 @@ class _Switch:
             message = (
                 f"without `{absent[0]}`, the chip decides if RoCE keeps its marks in the tunnel"
             )
-            place = router.places.of(Topic.VNI)
-            self._files.complain("platform", place, message, "add it", severity="warning")
+            location = router.locations.of(Topic.VNI)
+            self._files.report("platform", location, message, "add it", severity="warning")
 
 
-def _read_listed_prefix(book: PolicyBook, name: str, words: list[str]) -> bool:
+def _read_listed_prefix(policies: PolicyBuilder, name: str, words: list[str]) -> bool:
     return words[0] == "remark" or (
-        words[0] != "description" and read_prefix_rule(book, name, words)
+        words[0] != "description" and read_prefix_rule(policies, name, words)
     )

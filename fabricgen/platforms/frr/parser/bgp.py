@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Literal
 
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
-from fabricgen.network.parsing.policy_builder import PolicyBook, parse_asn
+from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family, RouteMap
 
 _BUILT_IN_MAXIMUM_PATHS = 256
@@ -41,24 +41,24 @@ class BgpBlock:
         self,
         files: DeviceFiles,
         router: Router,
-        book: PolicyBook,
+        policies: PolicyBuilder,
         asn: int,
         vrf: str,
-        place: Place,
+        location: Location,
         datacenter: bool,
     ) -> None:
         self.bgp = Bgp(asn, maximum_paths=_BUILT_IN_MAXIMUM_PATHS)
         self.advertises_all_vnis = False
-        self._files, self._router, self._book = files, router, book
-        self._vrf, self._place = vrf, place
-        self._peers = PeerDrafts(files, book)
+        self._files, self._router, self._policies = files, router, policies
+        self._vrf, self._place = vrf, location
+        self._peers = PeerDrafts(files, policies)
         self._requires_policy = not datacenter
         self._activates_ipv4 = True
         self._family: Family | None = "ipv4"
         self._in_family = False
-        self._redistributed: dict[Literal["connected", "static"], tuple[str | None, Place]] = {}
+        self._redistributed: dict[Literal["connected", "static"], tuple[str | None, Location]] = {}
 
-    def reopen(self) -> Callable[[list[str], Place], bool]:
+    def reopen(self) -> Callable[[list[str], Location], bool]:
         self._family, self._in_family = "ipv4", False
         return self._read
 
@@ -69,16 +69,16 @@ class BgpBlock:
             name = "`bgp ebgp-requires-policy`, the default without `frr defaults datacenter`,"
             unfiltered = RouteMap((), name, self._place)
         bgp.neighbors = self._peers.neighbors(self._activates_ipv4, unfiltered)
-        for source, (route_map, place) in self._redistributed.items():
+        for source, (route_map, location) in self._redistributed.items():
             bgp.redistribute[source] = (
-                (self._book.route_map(route_map, place),) if route_map else ()
+                (self._policies.route_map(route_map, location),) if route_map else ()
             )
         if vni is not None:
             bgp.export_targets = bgp.export_targets or frozenset({f"{bgp.asn & 0xFFFF}:{vni}"})
             bgp.import_targets = bgp.import_targets or frozenset({f"*:{vni}"})
         return bgp
 
-    def _read(self, words: list[str], place: Place) -> bool:
+    def _read(self, words: list[str], location: Location) -> bool:
         match words:
             case ["address-family", *family] if " ".join(family) in _FAMILIES:
                 self._family, self._in_family = _FAMILIES[" ".join(family)], True
@@ -87,9 +87,9 @@ class BgpBlock:
             case [first, *_] if self._family is None and first in _IPV6_LINES:
                 pass
             case ["neighbor", name, *setting]:
-                return self._read_neighbor(name, setting, place)
+                return self._read_neighbor(name, setting, location)
             case ["no", "neighbor", name, "activate"]:
-                if self._family and (peer := self._known_peer(name, place)):
+                if self._family and (peer := self._known_peer(name, location)):
                     peer.activated[self._family] = False
             case ["no", "neighbor", _, "enforce-first-as" | "bfd" | "capability", *_]:
                 pass
@@ -99,23 +99,23 @@ class BgpBlock:
                 ):
                     peer.sends_communities = False
             case ["no", "neighbor", name, "shutdown"]:
-                if peer := self._known_peer(name, place):
+                if peer := self._known_peer(name, location):
                     peer.shutdown = False
             case _:
                 read_family = self._read_evpn if self._family == "evpn" else self._read_ipv4
                 return (
-                    read_family(words, place)
-                    or self._read_process(words, place)
+                    read_family(words, location)
+                    or self._read_process(words, location)
                     or bool(_HARMLESS.fullmatch(" ".join(words)))
                 )
         return True
 
-    def _read_process(self, words: list[str], place: Place) -> bool:
+    def _read_process(self, words: list[str], location: Location) -> bool:
         on = words[0] != "no"
         match words if on else words[1:]:
             case ["bgp", "router-id", address] if on:
                 self.bgp.router_id = parse_ip(address)
-                self._note(Topic.ROUTER_ID, place)
+                self._note(Topic.ROUTER_ID, location)
             case ["bgp", "default", "ipv4-unicast"]:
                 self._activates_ipv4 = on
             case ["bgp", "ebgp-requires-policy"]:
@@ -131,26 +131,26 @@ class BgpBlock:
                 return False
         return True
 
-    def _read_ipv4(self, words: list[str], place: Place) -> bool:
+    def _read_ipv4(self, words: list[str], location: Location) -> bool:
         match words:
             case ["network", prefix]:
                 self.bgp.networks.append(Prefix.parse(prefix).network)
             case ["redistribute", "connected" | "static" as source, *rest]:
                 if rest and (len(rest) != 2 or rest[0] != "route-map"):
                     return False
-                self._redistributed[source] = (rest[1] if rest else None, place)
+                self._redistributed[source] = (rest[1] if rest else None, location)
             case ["aggregate-address", prefix, *rest] if rest in ([], ["summary-only"]):
                 self.bgp.aggregates.append(
-                    Aggregate(Prefix.parse(prefix).network, bool(rest), place)
+                    Aggregate(Prefix.parse(prefix).network, bool(rest), location)
                 )
             case ["maximum-paths", count] if int(count) >= 1:
                 self.bgp.maximum_paths = int(count)
-                self._note(Topic.MULTIPATH, place)
+                self._note(Topic.MULTIPATH, location)
             case _:
                 return False
         return True
 
-    def _read_evpn(self, words: list[str], place: Place) -> bool:
+    def _read_evpn(self, words: list[str], location: Location) -> bool:
         match words:
             case ["advertise-all-vni"]:
                 self.advertises_all_vnis = True
@@ -167,44 +167,44 @@ class BgpBlock:
                 return False
         return True
 
-    def _note(self, topic: Topic, place: Place) -> None:
+    def _note(self, topic: Topic, location: Location) -> None:
         if self._vrf == DEFAULT_VRF:
-            self._router.places.patterns[topic] = place
+            self._router.locations.patterns[topic] = location
 
-    def _read_neighbor(self, name: str, words: list[str], place: Place) -> bool:
+    def _read_neighbor(self, name: str, words: list[str], location: Location) -> bool:
         if words[:1] == ["interface"]:
-            self._peers.declare(name, place, interface=True)
+            self._peers.declare(name, location, interface=True)
             words = words[2:] if words[1:2] == ["v6only"] else words[1:]
             if not words:
                 return True
         match words:
             case ["peer-group"]:
-                self._peers.declare_group(name, place)
+                self._peers.declare_group(name, location)
             case ["peer-group", group]:
-                self._peers.join_group(name, group, place)
+                self._peers.join_group(name, group, location)
             case ["remote-as", "external" | "internal" as kind]:
-                self._peers.declare(name, place).remote_as = kind
+                self._peers.declare(name, location).remote_as = kind
             case ["remote-as", asn]:
-                self._peers.declare(name, place).remote_as = parse_asn(asn)
+                self._peers.declare(name, location).remote_as = parse_asn(asn)
             case _:
-                peer = self._known_peer(name, place)
-                return peer is None or self._read_peer_setting(peer, words, place)
+                peer = self._known_peer(name, location)
+                return peer is None or self._read_peer_setting(peer, words, location)
         return True
 
-    def _known_peer(self, name: str, place: Place) -> PeerDraft | None:
+    def _known_peer(self, name: str, location: Location) -> PeerDraft | None:
         peer = self._peers.get(name)
         if peer is None and ":" not in name:
             what = f"neighbor {name} (by `remote-as` or `peer-group`, on an earlier line)"
-            self._files.undefined(place, what, "FRR refuses this line")
+            self._files.undefined(location, what, "FRR refuses this line")
         return peer
 
-    def _read_peer_setting(self, peer: PeerDraft, words: list[str], place: Place) -> bool:
+    def _read_peer_setting(self, peer: PeerDraft, words: list[str], location: Location) -> bool:
         family = self._family or "ipv4"
         match words:
             case ["activate"]:
                 peer.activated[family] = True
             case ["shutdown", *_]:
-                peer.shutdown, peer.place = True, place
+                peer.shutdown, peer.location = True, location
             case ["send-community", *kind] if kind in ([], ["all"], ["both"], ["standard"]):
                 peer.sends_communities = True
             case ["passive"]:
@@ -215,7 +215,7 @@ class BgpBlock:
                 times = count[0] if count else "3"
                 peer.allow_own_as[family] = 1 if times == "origin" else int(times)
             case ["route-map" | "prefix-list" | "filter-list" as kind, name, "in" | "out" as way]:
-                peer.filters[family, way, kind] = (name, place)
+                peer.filters[family, way, kind] = (name, location)
             case _:
                 return bool(_HARMLESS_ON_PEER.fullmatch(" ".join(words)))
         return True

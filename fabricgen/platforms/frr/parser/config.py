@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable
 
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.network.parsing.policy_builder import (
-    PolicyBook,
+    PolicyBuilder,
     community_rule,
     parse_asn,
     regex_rule,
@@ -22,7 +22,7 @@ from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 from fabricgen.platforms.frr.parser.bgp import BgpBlock
 
-LineReader = Callable[[list[str], Place], bool]
+LineReader = Callable[[list[str], Location], bool]
 
 # Lines that cannot change which IPv4 routes a switch holds.
 _HARMLESS = re.compile(
@@ -75,7 +75,7 @@ class FrrConfig:
         self._files = files
         self._router = router
         self._path = files.path(file)
-        self._book = PolicyBook(files)
+        self._policies = PolicyBuilder(files)
         self._datacenter = False
         self._block: LineReader | None = None
         self.bgp_blocks: dict[str, BgpBlock] = {}
@@ -83,44 +83,44 @@ class FrrConfig:
 
     def read(self, text: str) -> None:
         lines = enumerate(text.split("\n"), 1)
-        self.read_lines((line, Place(self._path, number)) for number, line in lines)
+        self.read_lines((line, Location(self._path, number)) for number, line in lines)
 
-    def read_lines(self, lines: Iterable[tuple[str, Place]]) -> None:
-        for line, place in lines:
+    def read_lines(self, lines: Iterable[tuple[str, Location]]) -> None:
+        for line, location in lines:
             words = line.split()
             if not words or words[0][0] in "!#":
                 continue
             try:
                 _RANGES.check(words)
-                understood = self._read_line(words, place)
+                understood = self._read_line(words, location)
             except ValueError:
                 understood = False
             if not understood:
-                self._files.not_understood(place, line)
+                self._files.not_understood(location, line)
         for vrf, block in self.bgp_blocks.items():
             self._router.bgp[vrf] = block.finish(self.vnis.get(vrf))
 
-    def _read_line(self, words: list[str], place: Place) -> bool:
+    def _read_line(self, words: list[str], location: Location) -> bool:
         """Like FRR, ignore indentation: what the open block does not know, the top level may."""
-        if self._block and self._block(words, place):
+        if self._block and self._block(words, location):
             return True
         open_block, self._block = self._block, None
-        if self._opens_block(words, place) or self._read_top_level(words, place):
+        if self._opens_block(words, location) or self._read_top_level(words, location):
             return True
         self._block = open_block
         return False
 
-    def _opens_block(self, words: list[str], place: Place) -> bool:
+    def _opens_block(self, words: list[str], location: Location) -> bool:
         match words:
             case ["router", "bgp", asn]:
-                self._open_bgp(parse_asn(asn), DEFAULT_VRF, place)
+                self._open_bgp(parse_asn(asn), DEFAULT_VRF, location)
             case ["router", "bgp", asn, "vrf", vrf]:
-                self._open_bgp(parse_asn(asn), vrf, place)
+                self._open_bgp(parse_asn(asn), vrf, location)
             case ["route-map", name, "permit" | "deny" as action, sequence]:
-                draft = self._book.draft(name, int(sequence), action == "permit", place)
-                self._block = lambda words, place: read_clause_line(draft, words, place)
+                draft = self._policies.draft(name, int(sequence), action == "permit", location)
+                self._block = lambda words, location: read_clause_line(draft, words, location)
             case ["vrf", vrf]:
-                self._block = lambda words, place: self._read_vrf_line(vrf, words, place)
+                self._block = lambda words, location: self._read_vrf_line(vrf, words, location)
             case ["interface", _] | ["interface", _, "vrf", _] | ["line", "vty"] | ["bfd"]:
                 harmless = _HARMLESS_IN_BLOCK[words[0]]
                 self._block = lambda words, _: (
@@ -131,32 +131,32 @@ class FrrConfig:
                 return False
         return True
 
-    def _open_bgp(self, asn: int, vrf: str, place: Place) -> None:
+    def _open_bgp(self, asn: int, vrf: str, location: Location) -> None:
         if vrf not in self.bgp_blocks:
-            self._router.places.exact[Topic.BGP, vrf] = place
+            self._router.locations.exact[Topic.BGP, vrf] = location
             self.bgp_blocks[vrf] = BgpBlock(
-                self._files, self._router, self._book, asn, vrf, place, self._datacenter
+                self._files, self._router, self._policies, asn, vrf, location, self._datacenter
             )
         block = self.bgp_blocks[vrf]
         if block.bgp.asn != asn:
             message = f"a second `router bgp` names AS {asn}, not {block.bgp.asn}; FRR refuses it"
-            self._files.complain("platform", place, message, "use one AS number")
+            self._files.report("platform", location, message, "use one AS number")
         self._block = block.reopen()
 
-    def _read_top_level(self, words: list[str], place: Place) -> bool:
+    def _read_top_level(self, words: list[str], location: Location) -> bool:
         match words:
             case ["frr", "defaults", "datacenter" | "traditional" as profile]:
                 self._datacenter = profile == "datacenter"
             case ["hostname", hostname]:
-                self._check_hostname(hostname, place)
+                self._check_hostname(hostname, location)
             case ["fpm", "address", address, *_] if ":" not in address:
-                self._check_fpm_address(address, place)
+                self._check_fpm_address(address, location)
             case ["no", "ip", "forwarding"]:
                 self._router.forwards = False
             case ["ip", "prefix-list", name, *rule]:
-                return read_prefix_rule(self._book, name, rule)
+                return read_prefix_rule(self._policies, name, rule)
             case ["ip", "route", *route]:
-                return self._read_static_route(DEFAULT_VRF, route, place)
+                return self._read_static_route(DEFAULT_VRF, route, location)
             case ["bgp", "as-path", "access-list", name, *rule]:
                 return self._read_pattern_rule("as-path", name, rule)
             case ["bgp", "community-list", "standard" | "expanded" as kind, name, *rule]:
@@ -167,19 +167,19 @@ class FrrConfig:
                 return bool(_HARMLESS.fullmatch(" ".join(words)))
         return True
 
-    def _check_hostname(self, hostname: str, place: Place) -> None:
+    def _check_hostname(self, hostname: str, location: Location) -> None:
         """A running switch may show the name that it had when FRR started, which is harmless."""
         own = (self._router.hostname or self._files.name).lower()
         is_another = hostname in self._files.build.topology.devices
         if hostname.lower() != own and (is_another or not self._files.build.is_imported):
             message = f"the host name is {quoted(hostname)}, so this may be another switch's file"
-            self._files.complain("platform", place, message, f"set {own}")
+            self._files.report("platform", location, message, f"set {own}")
 
-    def _check_fpm_address(self, address: str, place: Place) -> None:
+    def _check_fpm_address(self, address: str, location: Location) -> None:
         """SONiC's fpmsyncd, which takes FRR's routes to the chip, listens on loopback alone."""
         if parse_ip(address) != parse_ip("127.0.0.1"):
             message = f"FRR sends its routes to {address}, so none of them reaches the chip"
-            self._files.complain("platform", place, message, "set `fpm address 127.0.0.1`")
+            self._files.report("platform", location, message, "set `fpm address 127.0.0.1`")
 
     def _read_pattern_rule(self, kind: str, name: str, words: list[str]) -> bool:
         sequence, words = split_sequence(words)
@@ -190,22 +190,22 @@ class FrrConfig:
             rule = community_rule(permit, values)
         else:
             rule = regex_rule(permit, " ".join(values))
-        self._book.add_pattern_rule(
+        self._policies.add_pattern_rule(
             "as-path list" if kind == "as-path" else "community list", name, sequence, rule
         )
         return True
 
-    def _read_vrf_line(self, vrf: str, words: list[str], place: Place) -> bool:
+    def _read_vrf_line(self, vrf: str, words: list[str], location: Location) -> bool:
         match words:
             case ["vni", vni] | ["vni", vni, "prefix-routes-only"]:
                 self.vnis[vrf] = int(vni)
-                self._router.places.exact[Topic.VNI, vrf] = place
+                self._router.locations.exact[Topic.VNI, vrf] = location
                 return True
             case ["ip", "route", *route]:
-                return self._read_static_route(vrf, route, place)
+                return self._read_static_route(vrf, route, location)
         return False
 
-    def _read_static_route(self, vrf: str, words: list[str], place: Place) -> bool:
+    def _read_static_route(self, vrf: str, words: list[str], location: Location) -> bool:
         match words:
             case [prefix, "blackhole" | "Null0" | "reject"]:
                 via = None
@@ -216,6 +216,6 @@ class FrrConfig:
             case _:
                 return False
         self._router.static_routes.append(
-            StaticRoute(Prefix.parse(prefix).network, place, via, vrf)
+            StaticRoute(Prefix.parse(prefix).network, location, via, vrf)
         )
         return True

@@ -7,7 +7,7 @@ from posixpath import basename
 from typing import Any, TypeVar, cast
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.model import Network
 from fabricgen.network.parsing.files import DeviceFiles, password_digest, quoted
 from fabricgen.network.subnet import DEFAULT_PREFIX, DROP_LANE, Manager, Partition, Subnet
@@ -25,7 +25,7 @@ _DEFAULT_ARBITRATION = {
 }
 _DEFAULT_FILES = {"partition_config_file": "partitions.conf", "qos_policy_file": "qos-policy.conf"}
 ContentT = TypeVar("ContentT")
-Places = dict[str | int, Place]
+Locations = dict[str | int, Location]
 
 
 def parse_infiniband(build: Build, network: Network) -> None:
@@ -35,7 +35,7 @@ def parse_infiniband(build: Build, network: Network) -> None:
         for standby, (file, port) in enumerate(
             zip(subnet.manager_files, subnet.manager_ports, strict=False)
         ):
-            files = DeviceFiles(port.device, FOLDER, build, [], network.complaints)
+            files = DeviceFiles(port.device, FOLDER, build, [], network.issues)
             # An imported fabric may come without its manager's files.
             expected = files.path(file) in build.manifest.files
             text = files.text(file) if expected else files.optional_text(file)
@@ -69,14 +69,14 @@ class _Reader:
         engines = tuple(options.values.get("routing_engine", "minhop").replace(",", " ").split())
         adapts = engines[0].startswith("ar_") and options.number("ar_mode", 1) != 0
         mask = options.number("ar_sl_mask", 0xFFFF) if adapts else 0
-        no_roots: tuple[frozenset[int], Places] = (frozenset(), {})
+        no_roots: tuple[frozenset[int], Locations] = (frozenset(), {})
         roots, root_places = self._named(files, options, "root_guid_file", _roots) or no_roots
         partitions, member_places = self._named(
             files, options, "partition_config_file", self._partitions
-        ) or (open_subnet(self._ports, options.places[""]), {})
+        ) or (open_subnet(self._ports, options.locations[""]), {})
         if options.is_on("sm_inactive"):
             message = "this manager is inactive, so it never brings the subnet up"
-            files.complain("platform", options.places["sm_inactive"], message, "remove the line")
+            files.report("platform", options.locations["sm_inactive"], message, "remove the line")
         subnet = Subnet(
             routing_engines=engines,
             root_guids=roots,
@@ -90,11 +90,11 @@ class _Reader:
             and not options.is_on("no_partition_enforcement"),
             names_root_file="root_guid_file" in options.values,
             keys_digest=password_digest(str([options.key(key) for key in KEYS])),
-            places=options.places | member_places | root_places,
+            locations=options.locations | member_places | root_places,
         )
         if options.is_on("qos"):
             _read_lanes(options, subnet)
-            subnet.places["policy"] = Place(files.path(_file_of(options, "qos_policy_file")))
+            subnet.locations["policy"] = Location(files.path(_file_of(options, "qos_policy_file")))
             subnet.policy_levels = (
                 self._named(files, options, "qos_policy_file", read_qos_policy) or {}
             )
@@ -110,16 +110,16 @@ class _Reader:
     ) -> ContentT | None:
         file = _file_of(options, option)
         if (option, file) not in self._read:
-            known = len(files.complaints)
+            known = len(files.issues)
             text = files.optional_text(file) if file.strip(".") else None
-            if text is None and option in options.values and len(files.complaints) == known:
+            if text is None and option in options.values and len(files.issues) == known:
                 message = (
                     f"{option} names {quoted(file)}, which is missing; OpenSM starts without it"
                 )
                 fix = "restore the file, or correct the name"
-                files.complain("reference", options.places[option], message, fix)
+                files.report("reference", options.locations[option], message, fix)
             content = None if text is None else read(files, file, text)
-            self._read[option, file] = content, len(files.complaints) > known
+            self._read[option, file] = content, len(files.issues) > known
         found, spoiled = self._read[option, file]
         if spoiled:
             options.spoiled.add(option)
@@ -127,9 +127,9 @@ class _Reader:
 
     def _partitions(
         self, files: DeviceFiles, file: str, text: str
-    ) -> tuple[list[Partition], Places]:
+    ) -> tuple[list[Partition], Locations]:
         reader = PartitionReader(files, self._ports, self._slowest_gbps)
-        return reader.read(file, text), reader.places
+        return reader.read(file, text), reader.locations
 
 
 def _file_of(options: Options, option: str) -> str:
@@ -137,21 +137,21 @@ def _file_of(options: Options, option: str) -> str:
     return basename(options.values.get(option, _DEFAULT_FILES.get(option, "")))
 
 
-def _roots(files: DeviceFiles, file: str, text: str) -> tuple[frozenset[int], Places]:
-    places: Places = {"roots": Place(files.path(file))}
+def _roots(files: DeviceFiles, file: str, text: str) -> tuple[frozenset[int], Locations]:
+    locations: Locations = {"roots": Location(files.path(file))}
     guids = set()
     for number, line in enumerate(text.split("\n"), 1):
-        words, place = line.partition("#")[0].split(), Place(files.path(file), number)
+        words, location = line.partition("#")[0].split(), Location(files.path(file), number)
         if words and re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", words[0]):
             guids.add(int(words[0], 16))
-            places[int(words[0], 16)] = place
+            locations[int(words[0], 16)] = location
         elif words:
             message = (
                 f"{quoted(line)} is no GUID, so OpenSM leaves out this root and those after it"
             )
-            files.complain("syntax", place, message, "write one 0x GUID on each line")
+            files.report("syntax", location, message, "write one 0x GUID on each line")
             break
-    return frozenset(guids), places
+    return frozenset(guids), locations
 
 
 def _read_lanes(options: Options, subnet: Subnet) -> None:

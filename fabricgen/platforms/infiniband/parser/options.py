@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.redact.rules import REFERENCE
 
@@ -78,12 +78,12 @@ _UNSET = "(null)"
 class Options:
     def __init__(self, files: DeviceFiles, file: str, text: str) -> None:
         self.values: dict[str, str] = {}
-        self.places: dict[str | int, Place] = {"": Place(files.path(file))}
+        self.locations: dict[str | int, Location] = {"": Location(files.path(file))}
         self.spoiled: set[str] = set()
         self._files = files
         for number, line in enumerate(text.split("\n"), 1):
             if words := line.partition("#")[0].split():
-                self._read(words[0], " ".join(words[1:]), Place(files.path(file), number))
+                self._read(words[0], " ".join(words[1:]), Location(files.path(file), number))
 
     def number(self, name: str, default: int = 0) -> int:
         return int(self.values[name], 0) if name in self.values else default
@@ -100,11 +100,11 @@ class Options:
         """A QoS option for `ca` or `swe` ports, which falls back to the general one."""
         return self.values.get(f"qos_{ports}_{name}") or self.values.get(f"qos_{name}")
 
-    def _read(self, name: str, value: str, place: Place) -> None:
+    def _read(self, name: str, value: str, location: Location) -> None:
         if value == _UNSET:
             self.values.pop(name, None)
         elif name in _VALUES:
-            self.places[name] = place
+            self.locations[name] = location
             form, fix = _VALUES[name]
             if re.fullmatch(form, value):
                 self.values[name] = value
@@ -114,16 +114,16 @@ class Options:
             message = (
                 f"{shown} is not a value that can be checked; OpenSM ignores one that is wrong"
             )
-            self._files.complain("syntax", place, message, fix)
+            self._files.report("syntax", location, message, fix)
         elif name in _UNFORCED:
             if value not in ("0", _UNFORCED[name]):
                 message = f"{name} limits every link, so they may come up slower than planned"
-                self._files.complain("platform", place, message, "remove it")
+                self._files.report("platform", location, message, "remove it")
         elif name not in _HARMLESS and not name.startswith(_HARMLESS_FAMILIES):
             meant = get_close_matches(name.lower(), [*_VALUES, *sorted(_HARMLESS)], 1, 0.85)
             self.spoiled.update(meant)
             if meant:
                 message = f"OpenSM has no option {quoted(name)}, and starts without it"
-                self._files.complain("syntax", place, message, f"did you mean {meant[0]}?")
+                self._files.report("syntax", location, message, f"did you mean {meant[0]}?")
             else:
-                self._files.not_understood(place, name)
+                self._files.not_understood(location, name)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.network.subnet import DEFAULT_PKEY, Partition
 
@@ -23,16 +23,16 @@ class _RejectedError(Exception):
 @dataclass(slots=True)
 class _Draft:
     name: str
-    place: Place
+    location: Location
     index0: bool = False
     has_ipoib: bool = False
     manager_is_full: bool = False
     is_full: dict[int, bool] = field(default_factory=dict)
 
 
-def open_subnet(ports: frozenset[int], place: Place) -> list[Partition]:
+def open_subnet(ports: frozenset[int], location: Location) -> list[Partition]:
     """What OpenSM falls back to."""
-    return [Partition("Default", DEFAULT_PKEY, ports, frozenset(), False, place, True, True)]
+    return [Partition("Default", DEFAULT_PKEY, ports, frozenset(), False, location, True, True)]
 
 
 class PartitionReader:
@@ -41,24 +41,24 @@ class PartitionReader:
         self._drafts: dict[int, _Draft] = {}
         self._open: _Draft | None = None
         self._default_is_full = False
-        self.places: dict[str | int, Place] = {}
+        self.locations: dict[str | int, Location] = {}
 
     def read(self, file: str, text: str) -> list[Partition]:
-        start = Place(self._files.path(file))
+        start = Location(self._files.path(file))
         # OpenSM starts every port as a limited member of the default partition.
         limited = dict.fromkeys(self._ports, False)
         self._drafts[DEFAULT_PKEY] = _Draft("Default", start, False, False, True, limited)
         for number, line in enumerate(text.split("\n"), 1):
-            place = Place(start.file, number)
+            location = Location(start.file, number)
             try:
-                self._read_line(line, place)
+                self._read_line(line, location)
             except _RejectedError as error:
                 message = (
                     f"{error.args[0]}, so OpenSM drops every partition and lets all ports reach "
                     "each other, yet reports the subnet as up"
                 )
-                self._files.complain("platform", place, message, error.args[1])
-                return open_subnet(self._ports, place)
+                self._files.report("platform", location, message, error.args[1])
+                return open_subnet(self._ports, location)
         return [
             Partition(
                 draft.name,
@@ -66,26 +66,26 @@ class PartitionReader:
                 frozenset(guid for guid, full in draft.is_full.items() if full),
                 frozenset(guid for guid, full in draft.is_full.items() if not full),
                 draft.index0,
-                draft.place,
+                draft.location,
                 draft.has_ipoib,
                 draft.manager_is_full,
             )
             for pkey, draft in self._drafts.items()
         ]
 
-    def _read_line(self, line: str, place: Place) -> None:
+    def _read_line(self, line: str, location: Location) -> None:
         if len(line.encode()) > _LINE_BYTES:
             raise _RejectedError("the line is longer than OpenSM reads", "put one GUID on a line")
         *ended, rest = line.partition("#")[0].split(";")
         for part in ended:
             if not part.strip():
                 raise _RejectedError("a `;` stands alone", "put it after the last member")
-            self._read_part(part, place)
+            self._read_part(part, location)
             self._open = None
         if rest.strip():
-            self._read_part(rest, place)
+            self._read_part(rest, location)
 
-    def _read_part(self, text: str, place: Place) -> None:
+    def _read_part(self, text: str, location: Location) -> None:
         if self._open is None:
             header, colon, text = text.partition(":")
             if not colon:
@@ -93,15 +93,15 @@ class PartitionReader:
                 raise _RejectedError(
                     cause, "end a header with `:`, and only the last member with `;`"
                 )
-            self._open = self._read_header(header, place)
+            self._open = self._read_header(header, location)
         for item in text.split(","):
             name, _, membership = (word.strip() for word in item.partition("="))
             if name == "mgid":
                 return
             if name:
-                self._add_member(self._open, name, membership, place)
+                self._add_member(self._open, name, membership, location)
 
-    def _read_header(self, header: str, place: Place) -> _Draft:
+    def _read_header(self, header: str, location: Location) -> _Draft:
         (name, _, key), *flags = (
             [word.strip() for word in item.partition("=")] for item in header.split(",")
         )
@@ -114,14 +114,14 @@ class PartitionReader:
         if not pkey:
             taken = next((k for k, draft in self._drafts.items() if draft.name == name), None)
             pkey = taken or next(k for k in range(1, DEFAULT_PKEY) if k not in self._drafts)
-        draft = self._drafts.setdefault(pkey, _Draft(name, place))
-        draft.place = draft.place if draft.place.line else place
+        draft = self._drafts.setdefault(pkey, _Draft(name, location))
+        draft.location = draft.location if draft.location.line else location
         self._default_is_full = False
         for flag, _, value in flags:
-            self._read_flag(draft, flag, value, place)
+            self._read_flag(draft, flag, value, location)
         return draft
 
-    def _read_flag(self, draft: _Draft, flag: str, value: str, place: Place) -> None:
+    def _read_flag(self, draft: _Draft, flag: str, value: str, location: Location) -> None:
         if flag == "indx0":
             draft.index0 = True
         elif flag == "ipoib":
@@ -134,17 +134,19 @@ class PartitionReader:
                     f"rate={value} is above the {self._slowest_gbps}G of the slowest link, so "
                     "hosts cannot join the IPoIB broadcast group"
                 )
-                self._files.complain("platform", place, message, "leave `rate` out")
+                self._files.report("platform", location, message, "leave `rate` out")
         elif flag == "mtu" and value.isdecimal() and value.lstrip("0") not in _MTU_CODES:
             message = f"mtu={value[:20]} is no MTU code, so hosts cannot join the IPoIB group"
-            self._files.complain("platform", place, message, "use 4 for 2,048 bytes or 5 for 4,096")
+            self._files.report(
+                "platform", location, message, "use 4 for 2,048 bytes or 5 for 4,096"
+            )
         elif flag not in _GROUP_FLAGS or not value:
             written = quoted(f"{flag}={value}" if value else flag)
             message = f"OpenSM ignores {written} without a word, and members default to limited"
             fix = "use indx0, ipoib, mtu=N or defmember=full"
-            self._files.complain("syntax", place, message, fix)
+            self._files.report("syntax", location, message, fix)
 
-    def _add_member(self, draft: _Draft, name: str, written: str, place: Place) -> None:
+    def _add_member(self, draft: _Draft, name: str, written: str, location: Location) -> None:
         full = _membership(written) in ("full", "both") if written else self._default_is_full
         if name in ("ALL", "ALL_CAS"):
             draft.is_full |= dict.fromkeys(self._ports, full)
@@ -160,10 +162,10 @@ class PartitionReader:
                 fix = "write each GUID with 0x, and end each partition with `;`"
                 raise _RejectedError(f"{quoted(name)} is no port GUID", fix)
             draft.is_full[guid] = full
-            self.places[guid] = place
+            self.locations[guid] = location
         if written and not _membership(written):
             message = f"OpenSM takes the membership {quoted(written)} for limited, without a word"
-            self._files.complain("syntax", place, message, "use full, limited or both")
+            self._files.report("syntax", location, message, "use full, limited or both")
 
 
 def _membership(written: str) -> str | None:

@@ -4,7 +4,7 @@ import re
 
 from fabricgen.errors import InputError
 from fabricgen.formats.yamltext import Document, parse_yaml
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Host
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.platforms.linux.parser import netplan, nic
@@ -14,7 +14,7 @@ _VARIABLE = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)")
 
 
 def parse_host(files: DeviceFiles) -> Host:
-    host = Host(files.name, Places(Place(files.path(netplan.FILE))))
+    host = Host(files.name, Locations(Location(files.path(netplan.FILE))))
     if document := _document(files, netplan.FILE):
         netplan.read_netplan(files, document, host)
     if (text := _text(files, nic.FILE)) is not None:
@@ -40,8 +40,8 @@ def _document(files: DeviceFiles, file: str) -> Document | None:
         return None if text is None else parse_yaml(text, file)
     except InputError as error:
         problem = error.problems[0]
-        place = Place(files.path(file), problem.line)
-        files.complain("syntax", place, f"{problem.cause}, so it cannot be applied", problem.fix)
+        location = Location(files.path(file), problem.line)
+        files.report("syntax", location, f"{problem.cause}, so it cannot be applied", problem.fix)
         return None
 
 
@@ -49,16 +49,16 @@ def _read_nccl_conf(files: DeviceFiles, text: str, host: Host) -> None:
     """NCCL splits a line at its first `=`, trims nothing, and keeps the first of two values."""
     path = files.path(_NCCL_FILE)
     host.nccl = {}
-    host.places.patterns[Topic.NCCL] = Place(path)
+    host.locations.patterns[Topic.NCCL] = Location(path)
     for number, line in enumerate(text.split("\n"), 1):
         if match := _VARIABLE.fullmatch(line):
             if host.nccl.setdefault(match[1], match[2].strip()) != match[2].strip():
                 message = f"{match[1]} is set twice, and NCCL keeps the first value"
-                files.complain(
-                    "platform", Place(path, number), message, "remove one", severity="warning"
+                files.report(
+                    "platform", Location(path, number), message, "remove one", severity="warning"
                 )
-            host.places.exact.setdefault((Topic.NCCL, match[1]), Place(path, number))
+            host.locations.exact.setdefault((Topic.NCCL, match[1]), Location(path, number))
         elif line.strip() and not line.lstrip().startswith("#"):
             message = "NCCL reads only lines of the form NAME=value, so this one has no effect"
             fix = "remove `export`, and the spaces before the name and around `=`"
-            files.complain("syntax", Place(path, number), message, fix)
+            files.report("syntax", Location(path, number), message, fix)

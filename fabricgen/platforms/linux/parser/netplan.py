@@ -4,7 +4,7 @@ from typing import Any
 
 from fabricgen.formats.yamltext import Document, KeyPath
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Host, HostRoute, Interface
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded
@@ -32,7 +32,7 @@ def read_netplan(files: DeviceFiles, document: Document, host: Host) -> None:
         vlans = list((document.data["network"].get("vlans") or {}).items())
     except (AttributeError, KeyError, TypeError):
         message = "netplan needs `network:` with `ethernets:` in it, so no NIC gets an address"
-        files.complain("syntax", reader.place(()), message, "restore or rebuild the file")
+        files.report("syntax", reader.location(()), message, "restore or rebuild the file")
         return
     reader.check_top_level()
     host.interfaces = {}
@@ -50,27 +50,27 @@ class _Reader:
         self._files, self._document, self._host = files, document, host
         self.rules: list[tuple[int, Prefix, int]] = []
 
-    def place(self, path: KeyPath) -> Place:
-        return Place(self._files.path(FILE), self._document.line_of(path))
+    def location(self, path: KeyPath) -> Location:
+        return Location(self._files.path(FILE), self._document.line_of(path))
 
     def check_top_level(self) -> None:
         """netplan applies nothing from a file with a key or a version that it does not know."""
         data = self._document.data
         for key in data.keys() - {"network"}:
-            self._files.not_understood(self.place((key,)), key)
+            self._files.not_understood(self.location((key,)), key)
         for key, value in data["network"].items():
             allowed = _TOP_LEVEL_VALUES.get(key, ())
             if key not in ("ethernets", "vlans") and value not in allowed:
                 shown = f"{key}: {value}" if allowed else key
-                self._files.not_understood(self.place(("network", key)), shown)
+                self._files.not_understood(self.location(("network", key)), shown)
 
     def interface(self, key: str, settings: Any) -> Interface | None:
         path = ("network", "ethernets", key)
         if not isinstance(settings, dict):
-            self._files.not_understood(self.place(path), key, key)
+            self._files.not_understood(self.location(path), key, key)
             return None
         interface = Interface(_interface_name(key, settings))
-        self._host.places.exact[Topic.PORT, interface.name] = self.place(path)
+        self._host.locations.exact[Topic.PORT, interface.name] = self.location(path)
         self._read_settings(interface, settings, path)
         return interface
 
@@ -83,23 +83,23 @@ class _Reader:
             if port.addresses:
                 raise ValueError("a NIC with two subnets")
         except (ValueError, TypeError, KeyError, AttributeError):
-            self._files.not_understood(self.place(path), key)
+            self._files.not_understood(self.location(path), key)
             return
         port.vlan, port.tagged, port_mtu = vlan, True, port.mtu
         self._read_settings(port, rest, path)
         port.mtu = min(port.mtu, port_mtu)
 
     def _read_settings(self, interface: Interface, settings: dict[str, Any], path: KeyPath) -> None:
-        exact = self._host.places.exact
+        exact = self._host.locations.exact
         for setting, value in settings.items():
             try:
                 topic = self._read(interface, setting, value)
             except (ValueError, TypeError, KeyError, AttributeError):
-                place = self.place((*path, setting))
-                self._files.not_understood(place, f"{setting}: {value}", interface.name)
+                location = self.location((*path, setting))
+                self._files.not_understood(location, f"{setting}: {value}", interface.name)
                 continue
             if topic:
-                exact[topic, interface.name] = self.place((*path, setting))
+                exact[topic, interface.name] = self.location((*path, setting))
 
     def _read(self, interface: Interface, setting: str, value: Any) -> Topic | None:
         match setting:

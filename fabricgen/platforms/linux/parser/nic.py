@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fabricgen.formats.yamltext import Document
-from fabricgen.network.location import Place, Topic
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Host, NicSettings
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.platforms.linux.parser.uec_schema import CHOICES, CLASSES
@@ -41,8 +41,8 @@ def read_nic_conf(files: DeviceFiles, text: str, host: Host) -> dict[str, str]:
     """Returns the settings as written, for uec.yaml to be held against."""
     values: dict[str, Any] = {}
     ports = []
-    path, known = files.path(FILE), len(files.complaints)
-    host.places.patterns[Topic.NIC_SETTING] = Place(path)
+    path, known = files.path(FILE), len(files.issues)
+    host.locations.patterns[Topic.NIC_SETTING] = Location(path)
     for number, line in enumerate(text.split("\n"), 1):
         match line.split():
             case [first, *_] if first.startswith("#"):
@@ -52,16 +52,16 @@ def read_nic_conf(files: DeviceFiles, text: str, host: Host) -> dict[str, str]:
             case [key, value] if key in _VALUES and _VALUES[key].fullmatch(value):
                 values[key] = value
                 field = _FIELD_OF_KEY.get(key, key)
-                host.places.exact[Topic.NIC_SETTING, field] = Place(path, number)
+                host.locations.exact[Topic.NIC_SETTING, field] = Location(path, number)
             case [_, *_]:
-                files.not_understood(Place(path, number), line)
+                files.not_understood(Location(path, number), line)
     needed = ["version", "transport", "tool"]
     needed += _ETHERNET_KEYS if values.get("transport") != "infiniband" else ()
-    if len(files.complaints) > known:
+    if len(files.issues) > known:
         return values
     if missing := [key for key in needed if key not in values]:
         message = f"{FILE} lacks `{missing[0]}`, so fabricgen-nic stops and sets nothing"
-        files.complain("syntax", Place(path), message, "restore or rebuild the file")
+        files.report("syntax", Location(path), message, "restore or rebuild the file")
         return values
     _check_hardware(files, values, host)
     paused = values.get("pfc_priorities", "none")
@@ -85,28 +85,28 @@ def _check_hardware(files: DeviceFiles, values: dict[str, str], host: Host) -> N
     box = files.boxes[0]
     if box.nic and values["tool"] != box.nic.qos_tool and not files.build.is_imported:
         message = f"these commands are not those of a {box.nic.id}, so its settings are not applied"
-        place = host.places.of(Topic.NIC_SETTING, "tool")
-        files.complain("platform", place, message, f"set `tool {box.nic.qos_tool}`")
+        location = host.locations.of(Topic.NIC_SETTING, "tool")
+        files.report("platform", location, message, f"set `tool {box.nic.qos_tool}`")
     if box.role is Role.SERVER and "gpudirect" not in values:
         message = "nothing loads or checks GPUDirect RDMA, so traffic may pass through host memory"
         fix = "add `gpudirect nvidia` or `gpudirect amd`"
-        files.complain("platform", Place(files.path(FILE)), message, fix, severity="warning")
+        files.report("platform", Location(files.path(FILE)), message, fix, severity="warning")
 
 
 def read_uec(files: DeviceFiles, document: Document, nic_conf: dict[str, str], host: Host) -> None:
     assert host.nic is not None
     data = document.data if isinstance(document.data, dict) else {}
-    known = len(files.complaints)
+    known = len(files.issues)
 
-    def place(*path: str) -> Place:
-        return Place(files.path(UEC_FILE), document.line_of(path))
+    def location(*path: str) -> Location:
+        return Location(files.path(UEC_FILE), document.line_of(path))
 
     for key in sorted((data.keys() | _UEC_CHOICES.keys()) - {"classes"}):
         if data.get(key) not in _UEC_CHOICES.get(key, ()):
-            files.not_understood(place(key), f"{key}: {data.get(key) or ''}")
+            files.not_understood(location(key), f"{key}: {data.get(key) or ''}")
     classes = data.get("classes") if isinstance(data.get("classes"), dict) else {}
     for name in sorted((classes or {}).keys() - CLASSES.keys()):
-        files.not_understood(place("classes", name), f"classes: {name}")
+        files.not_understood(location("classes", name), f"classes: {name}")
     for name in CLASSES:
         wanted = {
             k: nic_conf[f"{name}_{k}"] for k in ("dscp", "priority") if f"{name}_{k}" in nic_conf
@@ -116,8 +116,8 @@ def read_uec(files: DeviceFiles, document: Document, nic_conf: dict[str, str], h
                 f"the {name} class differs between {UEC_FILE} and {FILE}, so the transport marks "
                 "packets that the NIC then queues in another class"
             )
-            files.complain("platform", place("classes", name), message, "make the two agree")
-    if len(files.complaints) > known:
+            files.report("platform", location("classes", name), message, "make the two agree")
+    if len(files.issues) > known:
         host.nic = None
         return
     host.nic = replace(
@@ -131,4 +131,4 @@ def read_uec(files: DeviceFiles, document: Document, nic_conf: dict[str, str], h
         ("accepts_reordering", "delivery"),
         ("congestion_control", "congestion_control"),
     ):
-        host.places.exact[Topic.NIC_SETTING, field] = place(key)
+        host.locations.exact[Topic.NIC_SETTING, field] = location(key)

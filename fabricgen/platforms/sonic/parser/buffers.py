@@ -29,16 +29,18 @@ def keys_by_port(db: ConfigDb, table: str) -> dict[str, list[str | None]]:
             continue
         span = _span(text)
         if port not in ports:
-            db.files.undefined(db.place(table, key), f"port {port}", f"SONiC refuses {table}", port)
+            db.files.undefined(
+                db.location(table, key), f"port {port}", f"SONiC refuses {table}", port
+            )
         elif span is None or span.stop > (8 if table == "BUFFER_PG" else 20):
-            db.files.not_understood(db.place(table, key), f"{table} {key}", port)
+            db.files.not_understood(db.location(table, key), f"{table} {key}", port)
         else:
             keys = by_port.get(port) or by_port.setdefault(port, [None] * 8)
             for index in range(span.start, min(span.stop, 8)):
                 if keys[index]:
                     message = f"{table} ranges overlap, which can keep a port down"
                     fix = "give each index one entry"
-                    db.files.complain("platform", db.place(table, key), message, fix, port=port)
+                    db.files.report("platform", db.location(table, key), message, fix, port=port)
                 keys[index] = key
     return by_port
 
@@ -59,8 +61,8 @@ class Buffers:
         lossless = self.pools.get(_LOSSLESS_POOL)
         if lossless and (lossless.size_bytes == 0 or not lossless.ingress):
             message = f"{_LOSSLESS_POOL} gives no room to arriving packets, so PFC has no buffer"
-            place = db.place("BUFFER_POOL", _LOSSLESS_POOL)
-            db.files.complain("platform", place, message, "restore the SKU's stock pools")
+            location = db.location("BUFFER_POOL", _LOSSLESS_POOL)
+            db.files.report("platform", location, message, "restore the SKU's stock pools")
         self.shares = {name: self._share(name) for name in db.table("BUFFER_PROFILE")}
         self.lengths = {
             port: str(length)
@@ -98,14 +100,14 @@ class Buffers:
 
     def _derived_group(self, port: str, speed_gbps: int) -> PriorityGroup | None:
         db, cable_m = self._db, self.cable_m(port)
-        place = db.place("CABLE_LENGTH", next(iter(db.table("CABLE_LENGTH")), "AZURE"), port)
+        location = db.location("CABLE_LENGTH", next(iter(db.table("CABLE_LENGTH")), "AZURE"), port)
         if cable_m is None:
             message = "a port with PFC has no CABLE_LENGTH, so SONiC gives it no headroom"
-            db.files.complain("platform", place, message, 'add one such as "40m"', port=port)
+            db.files.report("platform", location, message, 'add one such as "40m"', port=port)
             return None
         if _LOSSLESS_POOL not in self.pools:
             consequence = "SONiC creates no lossless profile"
-            db.files.undefined(db.place("BUFFER_POOL"), _LOSSLESS_POOL, consequence, port)
+            db.files.undefined(db.location("BUFFER_POOL"), _LOSSLESS_POOL, consequence, port)
             return None
         rows = (
             [row for row in self._sku.headroom if row.speed_gbps == speed_gbps] if self._sku else []
@@ -117,8 +119,8 @@ class Buffers:
                 f"{self._sku.hwsku} has no headroom row for {speed_gbps}G at {cable_m}m, "
                 "so SONiC gives the port no lossless profile"
             )
-            db.files.complain(
-                "platform", place, message, f"use a listed length: {listed}", port=port
+            db.files.report(
+                "platform", location, message, f"use a listed length: {listed}", port=port
             )
             return None
         name = f"pg_lossless_{speed_gbps * 1000}_{cable_m}m_profile"

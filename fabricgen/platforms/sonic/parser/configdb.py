@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 
 FILE = "config_db.json"
@@ -54,8 +54,8 @@ class ConfigDb:
     def row(self, table: str, key: str) -> Row:
         return self.table(table).get(key, {})
 
-    def place(self, *key: str) -> Place:
-        return Place(self.files.path(FILE), key=key)
+    def location(self, *key: str) -> Location:
+        return Location(self.files.path(FILE), key=key)
 
     def number(
         self, table: str, key: str, field: str, lowest: int = 0, highest: int = 2**63
@@ -82,8 +82,8 @@ class ConfigDb:
     def bad_value(self, table: str, key: str, field: str) -> None:
         value = quoted(str(self.row(table, key).get(field)))
         message = f"{table} {key} has {field} {value}, which SONiC refuses"
-        place, port = self.place(table, key, field), key.partition("|")[0]
-        self.files.complain("syntax", place, message, "correct the value", port=port)
+        location, port = self.location(table, key, field), key.partition("|")[0]
+        self.files.report("syntax", location, message, "correct the value", port=port)
 
     def follow(self, table: str, key: str, field: str, target: str) -> str | None:
         """The name in a field that refers to a row of `target`, if that row exists."""
@@ -95,7 +95,7 @@ class ConfigDb:
         what = f"{target} entry {quoted(str(name))}"
         consequence = f"SONiC cannot apply the {table} entries that name it"
         self.files.undefined(
-            self.place(table, key, field), what, consequence, key.partition("|")[0]
+            self.location(table, key, field), what, consequence, key.partition("|")[0]
         )
         return None
 
@@ -118,16 +118,16 @@ def read_config_db(files: DeviceFiles) -> ConfigDb | None:
         if not isinstance(document, dict):
             raise ValueError("the top level must be an object of tables")
     except (ValueError, RecursionError) as error:
-        place = Place(files.path(FILE), getattr(error, "lineno", None))
+        location = Location(files.path(FILE), getattr(error, "lineno", None))
         message = f"not valid JSON ({getattr(error, 'msg', error)}), so the switch cannot load it"
-        files.complain("syntax", place, message, "correct the JSON")
+        files.report("syntax", location, message, "correct the JSON")
         return None
     db = ConfigDb(files, dict(_well_formed_tables(files, document)))
     if document.get("PORT") != {} and "PORT" in document and not db.table("PORT"):
         return None  # Without its ports, every other table would draw complaints too.
     for key in repeated:
         message = f"the key {quoted(key)} stands twice in one object, and only the last counts"
-        files.complain("syntax", db.place(key), message, "merge or remove one")
+        files.report("syntax", db.location(key), message, "merge or remove one")
     for table, fields in _FIELDS.items():
         _check_fields(db, table, fields)
     return db
@@ -135,15 +135,15 @@ def read_config_db(files: DeviceFiles) -> ConfigDb | None:
 
 def _well_formed_tables(files: DeviceFiles, document: Row) -> Iterator[tuple[str, dict[str, Row]]]:
     for name, table in document.items():
-        place = Place(files.path(FILE), key=(name,))
+        location = Location(files.path(FILE), key=(name,))
         if not isinstance(table, dict) or not all(type(row) is dict for row in table.values()):
             message = f"table {quoted(name)} is not an object of objects, so SONiC refuses it"
-            files.complain("syntax", place, message, "give each entry an object of fields")
+            files.report("syntax", location, message, "give each entry an object of fields")
             continue
         if name not in _FIELDS and not document.keys() >= _FIELDS.keys():
             for meant in get_close_matches(name.upper(), _FIELDS.keys() - document.keys(), 1, 0.9):
                 message = f"SONiC has no table {quoted(name)}, so its settings never apply"
-                files.complain("syntax", place, message, f"did you mean {meant}?")
+                files.report("syntax", location, message, f"did you mean {meant}?")
         yield name, _in_current_form(name, table) if files.build.is_imported else table
 
 
@@ -166,10 +166,10 @@ def _check_fields(db: ConfigDb, table: str, fields: frozenset[str]) -> None:
                 type(value) is str or (field in _LISTS and type(value) is list)
             ):
                 continue
-            place, port = db.place(table, key, field), key.partition("|")[0]
+            location, port = db.location(table, key, field), key.partition("|")[0]
             if field in fields:
                 message = f"{table} {field} is not a JSON string; such a file can load halfway"
-                db.files.complain("syntax", place, message, "put the value in quotes", port=port)
+                db.files.report("syntax", location, message, "put the value in quotes", port=port)
                 row[field] = str(value)
             else:
-                db.files.not_understood(place, f"{table} {field}", port)
+                db.files.not_understood(location, f"{table} {field}", port)

@@ -44,7 +44,7 @@ def _vlan(db: ConfigDb, name: str) -> Interface:
     if match is None or int(match[1]) > 4094:
         message = "a VLAN's name is not one of Vlan1 to Vlan4094, so SONiC refuses the file"
         fix = "if it is a tenant's, give that tenant an `id` of at most 1094"
-        db.files.complain("syntax", db.place("VLAN", name), message, fix, port=name)
+        db.files.report("syntax", db.location("VLAN", name), message, fix, port=name)
         return Interface(name)
     vlan = int(match[1])
     return Interface(name, vlan=db.number("VLAN", name, "vlanid", vlan, vlan))
@@ -60,8 +60,8 @@ def _check_port_references(db: ConfigDb) -> None:
     ]
     for table, port, key in references:
         if port not in ports and port not in _NOT_PORTS and not port.startswith("PortChannel"):
-            place = db.place(table, *key)
-            db.files.undefined(place, f"port {quoted(port)}", f"SONiC refuses {table}", port)
+            location = db.location(table, *key)
+            db.files.undefined(location, f"port {quoted(port)}", f"SONiC refuses {table}", port)
 
 
 def read_loopbacks(db: ConfigDb) -> dict[str, Interface]:
@@ -75,11 +75,11 @@ def _port(db: ConfigDb, name: str) -> Interface:
     row = db.row("PORT", name)
     if len(name) > _LONGEST_INTERFACE_NAME:
         message = "a port's name is longer than Linux allows, so the port is never created"
-        db.files.complain("syntax", db.place("PORT", name), message, "correct the name")
+        db.files.report("syntax", db.location("PORT", name), message, "correct the name")
     for field in ("speed", "lanes"):
         if field not in row:
             message = f"a PORT entry has no {field}, so SONiC refuses the whole file"
-            db.files.complain("syntax", db.place("PORT", name), message, f"add {field}", port=name)
+            db.files.report("syntax", db.location("PORT", name), message, f"add {field}", port=name)
     db.choice("PORT", name, "autoneg", ("on", "off"))
     speed_mbps = db.number("PORT", name, "speed", 1000, 1_600_000)
     return Interface(
@@ -112,9 +112,9 @@ def _check_lanes(
         else:
             owners |= dict.fromkeys(lanes, name)
             continue
-        place = db.place("PORT", name, "lanes")
+        location = db.location("PORT", name, "lanes")
         fix = "take the lanes from the SKU's port_config.ini"
-        db.files.complain("platform", place, f"{message}, so it cannot come up", fix, port=name)
+        db.files.report("platform", location, f"{message}, so it cannot come up", fix, port=name)
 
 
 def _first_lane(name: str, sku: SonicSku | None, lanes_per_cage: int) -> int | None:
@@ -131,7 +131,7 @@ def _read_addresses(db: ConfigDb, table: str, interfaces: dict[str, Interface]) 
         name, _, address = key.partition("|")
         interface = interfaces.get(name)
         if interface is None:
-            db.files.undefined(db.place(table, key), f"port {name}", "its address is lost", name)
+            db.files.undefined(db.location(table, key), f"port {name}", "its address is lost", name)
         elif not address:
             interface.vrf = row.get("vrf_name") or DEFAULT_VRF
             interface.link_local = row.get("ipv6_use_link_local_only") == "enable"
@@ -139,11 +139,11 @@ def _read_addresses(db: ConfigDb, table: str, interfaces: dict[str, Interface]) 
                 db.follow(table, key, "vrf_name", "VRF")
         elif name not in rows:
             message = f"{table} has an address for {name} but no bare key, so it is never applied"
-            db.files.complain(
-                "platform", db.place(table, key), message, f'add "{name}": {{}}', port=name
+            db.files.report(
+                "platform", db.location(table, key), message, f'add "{name}": {{}}', port=name
             )
         elif ":" not in address:
             try:
                 interface.addresses += (Prefix.parse(address),)
             except ValueError:
-                db.files.not_understood(db.place(table, key), key, name)
+                db.files.not_understood(db.location(table, key), key, name)

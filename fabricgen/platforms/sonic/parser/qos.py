@@ -29,9 +29,9 @@ class QosReader:
         """Ports whose entries are equal are read once, unless there is something to complain of."""
         fingerprint = self._fingerprint(port)
         if (qos := self._clean.get(fingerprint)) is None:
-            complaints = len(self._db.files.complaints)
+            issues = len(self._db.files.issues)
             qos = self._read(port)
-            if len(self._db.files.complaints) == complaints:
+            if len(self._db.files.issues) == issues:
                 self._clean[fingerprint] = qos
         return qos
 
@@ -84,7 +84,7 @@ class QosReader:
                     "sent when that group fills"
                 )
                 fix = f'set "{priority}": "{priority}"'
-                db.files.complain("platform", db.place(table, name), message, fix, port=port)
+                db.files.report("platform", db.location(table, name), message, fix, port=port)
 
     def _priorities(self, port: str, field: str) -> frozenset[int]:
         text = self._db.row("PORT_QOS_MAP", port).get(field, "")
@@ -108,7 +108,7 @@ class QosReader:
                 "run out, so it misjudges storms"
             )
             fix = "keep POLL_INTERVAL at or below detection_time and restoration_time"
-            db.files.complain("platform", db.place("PFC_WD", port), message, fix, port=port)
+            db.files.report("platform", db.location("PFC_WD", port), message, fix, port=port)
         return priorities
 
     def _name_in(self, table: str, port: str, index: int, field: str, target: str) -> str | None:
@@ -122,8 +122,8 @@ class QosReader:
         if paused and self._keys["BUFFER_QUEUE"].get(port, _NO_KEYS)[index] is None:
             message = f"queue {index} has PFC but no BUFFER_QUEUE entry, so it can drop packets"
             fix = "bind it to egress_lossless_profile"
-            self._db.files.complain(
-                "platform", self._db.place("BUFFER_QUEUE"), message, fix, port=port
+            self._db.files.report(
+                "platform", self._db.location("BUFFER_QUEUE"), message, fix, port=port
             )
         ecn, drops_early = self._wred[wred] if wred else (None, False)
         return replace(
@@ -141,7 +141,7 @@ class QosReader:
         if key and self._buffers.trims(profile):
             message = "a profile that trims is bound to a priority group, which SONiC refuses"
             fix = "bind it to queues only"
-            db.files.complain("platform", db.place("BUFFER_PG", key), message, fix, port=name)
+            db.files.report("platform", db.location("BUFFER_PG", key), message, fix, port=name)
         if not paused or port.speed_gbps is None:
             return self._buffers.group(profile)
         left_to_switch = self._buffers.dynamic or not self._states_lossless_groups
@@ -151,7 +151,7 @@ class QosReader:
                 "so the file does not guarantee its headroom"
             )
             fix = "bind the port's priority group to the lossless profile for its speed and cable"
-            db.files.complain("platform", db.place("BUFFER_PG"), message, fix, port=name)
+            db.files.report("platform", db.location("BUFFER_PG"), message, fix, port=name)
         return self._buffers.lossless_group(name, port.speed_gbps, profile)
 
     def _has_lossless_group(self, port: str) -> bool:
@@ -165,14 +165,14 @@ class QosReader:
         db = self._db
         if "priority" in db.row("SCHEDULER", name):
             message = f"SCHEDULER {name} has a priority, so orchagent rejects the whole entry"
-            db.files.complain(
-                "platform", db.place("SCHEDULER", name, "priority"), message, "remove it"
+            db.files.report(
+                "platform", db.location("SCHEDULER", name, "priority"), message, "remove it"
             )
         if "pir" in db.row("SCHEDULER", name):
             message = f"SCHEDULER {name} caps its queues' rate, which predictions do not model"
             fix = "keep it off the queues that carry GPU traffic"
-            place = db.place("SCHEDULER", name, "pir")
-            db.files.complain("platform", place, message, fix, severity="warning")
+            location = db.location("SCHEDULER", name, "pir")
+            db.files.report("platform", location, message, fix, severity="warning")
         strict = db.choice("SCHEDULER", name, "type", ("DWRR", "WRR", "STRICT")) == "STRICT"
         return Queue(strict, db.number("SCHEDULER", name, "weight", 1, 100) or 1)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb, Row
 
-Lines = Iterator[tuple[str, Place]]
+Lines = Iterator[tuple[str, Location]]
 _STOCK_MAXIMUM_PATHS = 514
 """bgpcfgd's, from the image's constants.yml."""
 _FAMILIES = {"ipv4_unicast": "ipv4 unicast", "l2vpn_evpn": "l2vpn evpn"}
@@ -69,7 +69,7 @@ def routing_lines(db: ConfigDb) -> Lines:
     elif db.table("BGP_GLOBALS"):
         message = "only frrcfgd reads BGP_GLOBALS, and it is not switched on, so BGP stays unset"
         fix = 'set frr_mgmt_framework_config to "true" in DEVICE_METADATA'
-        db.files.complain("platform", db.place("BGP_GLOBALS"), message, fix)
+        db.files.report("platform", db.location("BGP_GLOBALS"), message, fix)
     else:
         yield from _stock_template(db)
 
@@ -79,48 +79,48 @@ def _stock_template(db: ConfigDb) -> Lines:
     metadata = db.row("DEVICE_METADATA", "localhost")
     if "bgp_asn" not in metadata:
         return
-    place = db.place("DEVICE_METADATA", "localhost", "bgp_asn")
-    yield f"router bgp {metadata['bgp_asn']}", place
-    yield "no bgp ebgp-requires-policy", place
-    yield "bgp bestpath as-path multipath-relax", place
-    yield f"maximum-paths {_STOCK_MAXIMUM_PATHS}", place
+    location = db.location("DEVICE_METADATA", "localhost", "bgp_asn")
+    yield f"router bgp {metadata['bgp_asn']}", location
+    yield "no bgp ebgp-requires-policy", location
+    yield "bgp bestpath as-path multipath-relax", location
+    yield f"maximum-paths {_STOCK_MAXIMUM_PATHS}", location
     router_id = metadata.get("bgp_router_id")
     for table in ("LOOPBACK_INTERFACE", "VLAN_INTERFACE"):
         for key in db.table(table):
             name, _, prefix = key.partition("|")
             if "." in prefix and name.startswith(("Loopback0", "Vlan")):
-                yield f"network {prefix}", db.place(table, key)
+                yield f"network {prefix}", db.location(table, key)
                 router_id = router_id or (name == "Loopback0" and prefix.partition("/")[0])
     if router_id:
-        yield f"bgp router-id {router_id}", db.place("LOOPBACK_INTERFACE")
+        yield f"bgp router-id {router_id}", db.location("LOOPBACK_INTERFACE")
     if any(row.get("advertise") != "false" for row in db.table("STATIC_ROUTE").values()):
-        yield "redistribute static", db.place("STATIC_ROUTE")
+        yield "redistribute static", db.location("STATIC_ROUTE")
     for prefix, row in db.table("BGP_AGGREGATE_ADDRESS").items():
         if "." in prefix:
             only = " summary-only" * (row.get("summary-only") == "true")
-            yield f"aggregate-address {prefix}{only}", db.place("BGP_AGGREGATE_ADDRESS", prefix)
+            yield f"aggregate-address {prefix}{only}", db.location("BGP_AGGREGATE_ADDRESS", prefix)
     for key, row in db.table("BGP_NEIGHBOR").items():
-        peer, place = key.rpartition("|")[2], db.place("BGP_NEIGHBOR", key)
-        yield f"neighbor {peer} remote-as {row.get('asn')}", place
+        peer, location = key.rpartition("|")[2], db.location("BGP_NEIGHBOR", key)
+        yield f"neighbor {peer} remote-as {row.get('asn')}", location
         if metadata.get("type") == "ToRRouter":
-            yield f"neighbor {peer} allowas-in 1", place
+            yield f"neighbor {peer} allowas-in 1", location
         if row.get("admin_status") == "down":
-            yield f"neighbor {peer} shutdown", place
+            yield f"neighbor {peer} shutdown", location
 
 
-def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Row, Place]]:
+def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Row, Location]]:
     for key, row in db.table(table).items():
         first, *rest = key.split("|")
         if first == vrf and rest:
-            yield rest, row, db.place(table, key)
+            yield rest, row, db.location(table, key)
 
 
 def _spelled(
-    db: ConfigDb, row: Row, lines: Mapping[str, str], place: Place, start: str = ""
+    db: ConfigDb, row: Row, lines: Mapping[str, str], location: Location, start: str = ""
 ) -> Lines:
     for field in sorted(row.keys() & _NOT_MODELLED):
         if row[field] != "false":
-            db.files.not_understood(db.place(*place.key, field), f"{place.key[0]} {field}")
+            db.files.not_understood(db.location(*location.key, field), f"{location.key[0]} {field}")
     for field, line in lines.items():
         if (value := row.get(field)) is None:
             continue
@@ -128,71 +128,71 @@ def _spelled(
             " ".join(map(str, value)) if isinstance(value, list) else str(value).replace(",", " ")
         )
         if "{}" in line or value == "true":
-            yield start + line.format(text), db.place(*place.key, field)
+            yield start + line.format(text), db.location(*location.key, field)
         elif lines is _PROCESS:
-            yield f"no {line}", db.place(*place.key, field)
+            yield f"no {line}", db.location(*location.key, field)
 
 
 def _instance(db: ConfigDb, vrf: str) -> Lines:
-    row, place = dict(db.row("BGP_GLOBALS", vrf)), db.place("BGP_GLOBALS", vrf)
+    row, location = dict(db.row("BGP_GLOBALS", vrf)), db.location("BGP_GLOBALS", vrf)
     in_vrf = "" if vrf == DEFAULT_VRF else f" vrf {vrf}"
-    yield f"router bgp {row.pop('local_asn', None)}{in_vrf}", place
-    yield "no bgp ebgp-requires-policy", place
-    yield "no bgp default ipv4-unicast", place
-    yield from _spelled(db, row, _PROCESS, place)
+    yield f"router bgp {row.pop('local_asn', None)}{in_vrf}", location
+    yield "no bgp ebgp-requires-policy", location
+    yield "no bgp default ipv4-unicast", location
+    yield from _spelled(db, row, _PROCESS, location)
     for table in ("BGP_PEER_GROUP", "BGP_NEIGHBOR"):
-        for (name, *_), row, place in _rows(db, table, vrf):
+        for (name, *_), row, location in _rows(db, table, vrf):
             if table == "BGP_PEER_GROUP":
-                yield f"neighbor {name} peer-group", place
+                yield f"neighbor {name} peer-group", location
             elif name[:1].isalpha() and ":" not in name:
-                yield f"neighbor {name} interface", place
-            yield from _spelled(db, row, _PEER, place, f"neighbor {name} ")
+                yield f"neighbor {name} interface", location
+            yield from _spelled(db, row, _PEER, location, f"neighbor {name} ")
             if row.get("admin_status") in ("down", "false"):
-                yield f"neighbor {name} shutdown", place
+                yield f"neighbor {name} shutdown", location
     for key, family in _FAMILIES.items():
-        yield f"address-family {family}", db.place("BGP_GLOBALS", vrf)
+        yield f"address-family {family}", db.location("BGP_GLOBALS", vrf)
         yield from _family(db, vrf, key)
-        yield "exit-address-family", db.place("BGP_GLOBALS", vrf)
+        yield "exit-address-family", db.location("BGP_GLOBALS", vrf)
 
 
 def _family(db: ConfigDb, vrf: str, family: str) -> Lines:
-    for key, row, place in _rows(db, "BGP_GLOBALS_AF", vrf):
-        yield from _spelled(db, row, _FAMILY, place) if key == [family] else ()
+    for key, row, location in _rows(db, "BGP_GLOBALS_AF", vrf):
+        yield from _spelled(db, row, _FAMILY, location) if key == [family] else ()
     for table, word in (("NETWORK", "network"), ("AGGREGATE_ADDR", "aggregate-address")):
-        for key, row, place in _rows(db, f"BGP_GLOBALS_AF_{table}", vrf):
+        for key, row, location in _rows(db, f"BGP_GLOBALS_AF_{table}", vrf):
             if key[0] == family:
-                yield from _spelled(db, row, {}, place)
+                yield from _spelled(db, row, {}, location)
                 yield (
                     f"{word} {key[-1]}{' summary-only' * (row.get('summary_only') == 'true')}",
-                    place,
+                    location,
                 )
-    for key, row, place in _rows(db, "ROUTE_REDISTRIBUTE", vrf):
+    for key, row, location in _rows(db, "ROUTE_REDISTRIBUTE", vrf):
         if f"{key[-1]}_unicast" == family:
             line = f"redistribute {key[0]}"
-            filtered = list(_spelled(db, row, {"route_map": " route-map {}"}, place, line))
-            yield from filtered or [(line, place)]
+            filtered = list(_spelled(db, row, {"route_map": " route-map {}"}, location, line))
+            yield from filtered or [(line, location)]
     for table in ("BGP_PEER_GROUP_AF", "BGP_NEIGHBOR_AF"):
-        for key, row, place in _rows(db, table, vrf):
+        for key, row, location in _rows(db, table, vrf):
             if key[-1] == family:
                 if (status := row.get("admin_status")) is not None:
                     yield (
                         f"{'' if status in ('up', 'true') else 'no '}neighbor {key[0]} activate",
-                        place,
+                        location,
                     )
-                yield from _spelled(db, row, _PEER_FAMILY, place, f"neighbor {key[0]} ")
+                yield from _spelled(db, row, _PEER_FAMILY, location, f"neighbor {key[0]} ")
 
 
 def _policy(db: ConfigDb) -> Lines:
     for key, row in db.table("PREFIX").items():
-        parts, place = key.split("|"), db.place("PREFIX", key)
+        parts, location = key.split("|"), db.location("PREFIX", key)
         if len(parts) < 3:
-            db.files.not_understood(place, f"PREFIX {key}")
+            db.files.not_understood(location, f"PREFIX {key}")
         elif ":" not in parts[-2]:
             shortest, _, longest = parts[-1].partition("..")
             lengths = f" ge {shortest} le {longest}" if longest else ""
             sequence = f" seq {parts[1]}" if len(parts) == 4 else ""
             rule = f"{row.get('action', 'permit')} {parts[-2]}{lengths}"
-            yield f"ip prefix-list {parts[0]}{sequence} {rule}", place
+            yield f"ip prefix-list {parts[0]}{sequence} {rule}", location
     for table, kind in (
         ("AS_PATH_SET", "as-path access-list"),
         ("COMMUNITY_SET", "community-list"),
@@ -205,12 +205,12 @@ def _policy(db: ConfigDb) -> Lines:
                 members = [" ".join(map(str, members))]
             for member in members:
                 line = f"bgp {kind}{style} {name} {row.get('action', 'permit')} {member}"
-                yield line, db.place(table, name)
+                yield line, db.location(table, name)
     for key, row in db.table("ROUTE_MAP").items():
         name, _, sequence = key.partition("|")
-        place = db.place("ROUTE_MAP", key)
+        location = db.location("ROUTE_MAP", key)
         yield (
             f"route-map {name} {str(row.get('route_operation', 'permit')).lower()} {sequence}",
-            place,
+            location,
         )
-        yield from _spelled(db, row, _CLAUSE, place)
+        yield from _spelled(db, row, _CLAUSE, location)

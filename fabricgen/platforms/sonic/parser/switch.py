@@ -2,7 +2,7 @@
 
 from fabricgen.intent.catalogue.hardware import SonicSku, SwitchModel
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.network.location import Place, Places, Topic
+from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
@@ -51,17 +51,19 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
     model = files.boxes[0].switch
     assert model is not None
     sku = _sku(db, model)
-    places = Places(db.place(), {topic: db.place(*key.split()) for topic, key in _KEYS.items()})
+    locations = Locations(
+        db.location(), {topic: db.location(*key.split()) for topic, key in _KEYS.items()}
+    )
     for topic in (Topic.BGP, Topic.ROUTER_ID, Topic.MULTIPATH, Topic.VNI):
-        places.patterns[topic] = (
-            db.place("BGP_NEIGHBOR") if in_tables else Place(files.path("frr.conf"))
+        locations.patterns[topic] = (
+            db.location("BGP_NEIGHBOR") if in_tables else Location(files.path("frr.conf"))
         )
     buffers = Buffers(db, sku)
     hashed = db.row("SWITCH_HASH", "GLOBAL").get("ecmp_hash")
     router = Router(
         files.name,
         "sonic",
-        places,
+        locations,
         hostname=db.row("DEVICE_METADATA", "localhost").get("hostname"),
         interfaces=read_ports(db, None if "cages" in model.assumed else sku, model.lanes_per_cage),
         loopbacks=read_loopbacks(db),
@@ -93,8 +95,8 @@ def _sku(db: ConfigDb, model: SwitchModel) -> SonicSku | None:
         message = f"hwsku and platform are not those of the planned {model.id}, so ports may differ"
         known = ", ".join(sku.hwsku for sku in model.sonic)
         fix = f"use one of {known}, or add the SKU to your catalogue"
-        db.files.complain(
-            "platform", db.place("DEVICE_METADATA", "localhost", "hwsku"), message, fix
+        db.files.report(
+            "platform", db.location("DEVICE_METADATA", "localhost", "hwsku"), message, fix
         )
     return sku
 
@@ -114,46 +116,46 @@ def _check_routing_mode(db: ConfigDb) -> None:
     kept = ("split-unified", "split") if db.files.build.is_imported else ("split-unified",)
     if db.row("DEVICE_METADATA", "localhost").get(field) not in kept:
         message = "in this routing mode SONiC deletes or overwrites frr.conf when BGP starts"
-        place = db.place("DEVICE_METADATA", "localhost", field)
-        db.files.complain("platform", place, message, f'set {field} to "split-unified"')
+        location = db.location("DEVICE_METADATA", "localhost", field)
+        db.files.report("platform", location, message, f'set {field} to "split-unified"')
 
 
 def _check_services(db: ConfigDb) -> None:
     for service in ("bgp", "swss", "syncd"):
         if "disabled" in str(db.row("FEATURE", service).get("state")):
             message = f"the {service} service is disabled, so the switch routes nothing"
-            db.files.complain(
-                "platform", db.place("FEATURE", service, "state"), message, "enable it"
+            db.files.report(
+                "platform", db.location("FEATURE", service, "state"), message, "enable it"
             )
 
 
 def _refuse_what_is_not_modelled(db: ConfigDb) -> None:
     for table in _NOT_MODELLED:
         if db.table(table):
-            db.files.not_understood(db.place(table), table)
+            db.files.not_understood(db.location(table), table)
     for key, rule in db.table("ACL_RULE").items():
         acl = db.row("ACL_TABLE", key.partition("|")[0])
         drops = str(rule.get("PACKET_ACTION")).upper() == "DROP"
         if drops and str(acl.get("type")).upper() != "CTRLPLANE" and acl.get("ports"):
             message = f"ACL rule {key} drops packets on data ports, and ACLs are not modelled"
             fix = "make sure that it spares GPU traffic and BGP, then waive this finding"
-            db.files.complain("syntax", db.place("ACL_RULE", key), message, fix)
+            db.files.report("syntax", db.location("ACL_RULE", key), message, fix)
 
 
 def _static_routes(db: ConfigDb) -> list[StaticRoute]:
     routes = []
     for key, row in db.table("STATIC_ROUTE").items():
         vrf, _, prefix = key.rpartition("|")
-        place = db.place("STATIC_ROUTE", key)
+        location = db.location("STATIC_ROUTE", key)
         if ":" in prefix:
             continue
         try:
             discards = "true" in str(row.get("blackhole"))
             gateways = [None] if discards else [*map(parse_ip, str(row.get("nexthop")).split(","))]
             network = Prefix.parse(prefix).network
-            routes += [StaticRoute(network, place, via, vrf or DEFAULT_VRF) for via in gateways]
+            routes += [StaticRoute(network, location, via, vrf or DEFAULT_VRF) for via in gateways]
         except ValueError:
-            db.files.not_understood(place, f"STATIC_ROUTE {key}")
+            db.files.not_understood(location, f"STATIC_ROUTE {key}")
     return routes
 
 
@@ -183,6 +185,6 @@ def _read_vxlan(db: ConfigDb, frr: FrrConfig, router: Router) -> None:
         }
         if missing := [piece for piece, present in needs.items() if not present]:
             message = f"{vrf} has VNI {vni} but lacks {missing[0]}, so its servers are cut off"
-            db.files.complain("platform", db.place("VRF", vrf), message, f"add {missing[0]}")
+            db.files.report("platform", db.location("VRF", vrf), message, f"add {missing[0]}")
         else:
             router.vnis[vrf] = vni

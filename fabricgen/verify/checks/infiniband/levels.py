@@ -6,64 +6,66 @@ from collections.abc import Iterator
 from fabricgen.network.location import Topic
 from fabricgen.network.subnet import DROP_LANE, Manager
 from fabricgen.topology.cabling.subnets import PlannedSubnet
-from fabricgen.verify.check import Fault, Observations, check, unread
+from fabricgen.verify.check import Observations, Violation, check, unread
 from fabricgen.verify.checks.infiniband.partitions import first_slots
 from fabricgen.verify.checks.infiniband.subnets import for_each_manager, is_infiniband
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 _LEVEL, _ADAPTIVE = "NCCL_IB_SL", "NCCL_IB_ADAPTIVE_ROUTING"
 _LEVELS = [str(level) for level in range(16)]
 
 
-def _host_levels(evidence: Evidence) -> dict[str, str]:
-    hosts = evidence.network.hosts.values()
+def _host_levels(context: CheckContext) -> dict[str, str]:
+    hosts = context.network.hosts.values()
     return {host.name: host.nccl.get(_LEVEL, "0") for host in hosts if host.nccl is not None}
 
 
-def _level_in_use(evidence: Evidence) -> int:
+def _level_in_use(context: CheckContext) -> int:
     """What most servers send with, and on a tie the planned one."""
-    counts = Counter(_host_levels(evidence).values())
-    planned = str(evidence.intent.infiniband.service_level)
+    counts = Counter(_host_levels(context).values())
+    planned = str(context.intent.infiniband.service_level)
     return int(max((planned, *_LEVELS), key=counts.__getitem__))
 
 
 @check("service-levels", "GPU traffic gets its lane and adaptive routing", applies=is_infiniband)
-def service_levels(evidence: Evidence) -> Observations:
+def service_levels(context: CheckContext) -> Observations:
     """All servers send with one service level. On switch and host ports it maps to a virtual lane
     that is running, has arbitration weight, and is not shared with level 0 unless that is planned.
     Path queries get the same level. Where the intent asks for adaptive routing, the engine is an
     adaptive one, its mask covers the level, and NCCL has not turned it off."""
-    level, hosts = evidence.once(_level_in_use), _host_levels(evidence)
+    level, hosts = context.once(_level_in_use), _host_levels(context)
     if not hosts:
         yield unread(
             f"there is no nccl.conf; the servers' service level is taken as {level}",
-            evidence.network.hosts,
+            context.network.hosts,
         )
-    adapts = evidence.intent.fabric.load_balancing == "adaptive"
+    adapts = context.intent.fabric.load_balancing == "adaptive"
     for name, written in hosts.items():
         if written != str(level):
             message = f"NCCL sends with service level {written}, so it misses the lane of {level}"
-            yield evidence.fault(name, Topic.NCCL, message, f"set {_LEVEL}={level}", subject=_LEVEL)
-        if adapts and (evidence.network.hosts[name].nccl or {}).get(_ADAPTIVE) == "0":
+            yield context.fault(name, Topic.NCCL, message, f"set {_LEVEL}={level}", subject=_LEVEL)
+        if adapts and (context.network.hosts[name].nccl or {}).get(_ADAPTIVE) == "0":
             message = "NCCL keeps its writes in order, so adaptive routing does not spread them"
-            yield evidence.fault(name, Topic.NCCL, message, f"set {_ADAPTIVE}=1", subject=_ADAPTIVE)
-    yield from for_each_manager(evidence, _level_faults)
+            yield context.fault(name, Topic.NCCL, message, f"set {_ADAPTIVE}=1", subject=_ADAPTIVE)
+    yield from for_each_manager(context, _level_faults)
 
 
-def _level_faults(evidence: Evidence, subnet: PlannedSubnet, manager: Manager) -> Iterator[Fault]:
-    settings, level = manager.settings, evidence.once(_level_in_use)
+def _level_faults(
+    context: CheckContext, subnet: PlannedSubnet, manager: Manager
+) -> Iterator[Violation]:
+    settings, level = manager.settings, context.once(_level_in_use)
 
-    def fault(message: str, fix: str, *options: str) -> Fault:
-        option = next((option for option in options if option in settings.places), "")
+    def fault(message: str, fix: str, *options: str) -> Violation:
+        option = next((option for option in options if option in settings.locations), "")
         follows = not settings.spoiled.isdisjoint(options)
-        return Fault(manager.host, settings.place(option), message, fix, follows=follows)
+        return Violation(manager.host, settings.location(option), message, fix, follows=follows)
 
-    adapts = evidence.intent.fabric.load_balancing == "adaptive" and len(subnet.switches) > 1
+    adapts = context.intent.fabric.load_balancing == "adaptive" and len(subnet.switches) > 1
     if adapts and level not in settings.adaptive_service_levels:
         message = f"service level {level} is routed statically, so flows collide and speed varies"
         fix = "start `routing_engine` with ar_updn, and keep the level in `ar_sl_mask`"
         yield fault(message, fix, "ar_sl_mask", "ar_mode", "routing_engine")
-    own_lane = evidence.intent.infiniband.service_level != 0
+    own_lane = context.intent.infiniband.service_level != 0
     for ports, lanes in (("swe", settings.sl_to_vl), ("ca", settings.host_sl_to_vl)):
         table = (f"qos_{ports}_sl2vl", "qos_sl2vl")
         if lanes[level] == DROP_LANE:
@@ -84,5 +86,7 @@ def _level_faults(evidence: Evidence, subnet: PlannedSubnet, manager: Manager) -
     for pkey in sorted({slots[port.guid or 0].pkey for port in subnet.host_ports}):
         if settings.policy_levels.get(pkey, level) != level:
             message = f"path queries get another service level than {level}, which NCCL uses"
-            place = settings.place("policy")
-            yield Fault(manager.host, place, message, f"set `sl: {level}`", severity="warning")
+            location = settings.location("policy")
+            yield Violation(
+                manager.host, location, message, f"set `sl: {level}`", severity="warning"
+            )

@@ -3,61 +3,68 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fabricgen.network.location import Place
+from fabricgen.network.location import Location
 from fabricgen.network.subnet import Manager, Subnet
 from fabricgen.topology.cabling.subnets import PlannedSubnet
-from fabricgen.verify.check import Fault, Note, Observations, check
+from fabricgen.verify.check import Note, Observations, Violation, check
 from fabricgen.verify.checks.infiniband.subnets import (
     for_each_manager,
     is_infiniband,
     managed_subnets,
 )
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 _NDR_GBPS = 400
 
 
 @check("subnet-managers", "the master and the standby agree", applies=is_infiniband)
-def subnet_managers(evidence: Evidence) -> Observations:
+def subnet_managers(context: CheckContext) -> Observations:
     """Each manager binds to a port of its own host in its own subnet, and has SHARP as planned.
     The master has the higher priority. Both have the same keys, routing, partitions and lanes,
     or a failover would split or reprogram the subnet under running jobs."""
-    yield from for_each_manager(evidence, _manager_faults)
-    for subnet, managers in evidence.once(managed_subnets):
+    yield from for_each_manager(context, _manager_faults)
+    for subnet, managers in context.once(managed_subnets):
         if len(managers) == 2:
             yield from _pair_faults(*managers)
         elif managers:
             yield Note(f"subnet {subnet.number} has no standby manager")
-    upstream = evidence.intent.infiniband.subnet_manager == "opensm"
-    if upstream and any(link.speed_gbps >= _NDR_GBPS for link in evidence.network.links):
+    upstream = context.intent.infiniband.subnet_manager == "opensm"
+    if upstream and any(link.speed_gbps >= _NDR_GBPS for link in context.network.links):
         yield Note("upstream OpenSM is reported to break large packets on NDR; NVIDIA's is not")
 
 
-def _manager_faults(evidence: Evidence, subnet: PlannedSubnet, manager: Manager) -> Iterator[Fault]:
+def _manager_faults(
+    context: CheckContext, subnet: PlannedSubnet, manager: Manager
+) -> Iterator[Violation]:
     settings = manager.settings
     own = {port.guid for port in subnet.host_ports if port.device == manager.host}
     if manager.port_guid is not None and manager.port_guid not in own:
         message = "`guid` is not a port of this host in this subnet, so OpenSM does not start"
-        yield Fault(manager.host, settings.place("guid"), message, "give the cabled port's GUID")
-    if evidence.intent.fabric.sharp and not settings.sharp:
+        yield Violation(
+            manager.host, settings.location("guid"), message, "give the cabled port's GUID"
+        )
+    if context.intent.fabric.sharp and not settings.sharp:
         message = "SHARP is off, so reductions are not done in the switches"
-        place, follows = settings.place("sharp_enabled"), "sharp_enabled" in settings.spoiled
-        yield Fault(manager.host, place, message, "set `sharp_enabled 2`", follows=follows)
+        location, follows = settings.location("sharp_enabled"), "sharp_enabled" in settings.spoiled
+        yield Violation(manager.host, location, message, "set `sharp_enabled 2`", follows=follows)
 
 
-def _pair_faults(master: Manager, standby: Manager) -> Iterator[Fault]:
+def _pair_faults(master: Manager, standby: Manager) -> Iterator[Violation]:
     spoiled = master.settings.spoiled | standby.settings.spoiled
     if standby.priority >= master.priority:
         # A master without a priority has 0; otherwise the standby's line is the odd one.
         odd = master if master.priority == 0 else standby
         message = "the standby's priority is not below the master's, so either may take the subnet"
-        fix, place = "give the master the higher `sm_priority`", odd.settings.place("sm_priority")
-        yield Fault(odd.host, place, message, fix, follows="sm_priority" in spoiled)
+        fix, location = (
+            "give the master the higher `sm_priority`",
+            odd.settings.location("sm_priority"),
+        )
+        yield Violation(odd.host, location, message, fix, follows="sm_priority" in spoiled)
     first, second = _programmed(master.settings), _programmed(standby.settings)
     for what in (what for what in first if first[what] != second[what]):
         message = f"master and standby have different {what}, so a failover disturbs running jobs"
-        place, fix = standby.settings.place(""), "make the two files agree"
-        yield Fault(standby.host, place, message, fix, follows=True)
+        location, fix = standby.settings.location(""), "make the two files agree"
+        yield Violation(standby.host, location, message, fix, follows=True)
         return
 
 
@@ -66,7 +73,7 @@ def _programmed(settings: Subnet) -> dict[str, object]:
         "keys": settings.keys_digest,
         "subnet prefixes": settings.prefix,
         "routing": (settings.routing_engines[:1], settings.root_guids, settings.lmc),
-        "partitions": {replace(p, place=Place(""), name="") for p in settings.partitions},
+        "partitions": {replace(p, location=Location(""), name="") for p in settings.partitions},
         "lanes": (settings.sl_to_vl, settings.host_sl_to_vl, settings.data_lanes),
         "QoS options": settings.qos_options,
     }

@@ -7,13 +7,13 @@ from fabricgen.network.subnet import DEFAULT_PKEY, Manager, Partition, Subnet
 from fabricgen.phrases import some_of
 from fabricgen.topology.cabling.subnets import PlannedSubnet
 from fabricgen.topology.model import Port
-from fabricgen.verify.check import Fault, Note, Observations, check, unread
+from fabricgen.verify.check import Note, Observations, Violation, check, unread
 from fabricgen.verify.checks.infiniband.subnets import (
     for_each_manager,
     is_infiniband,
     managed_subnets,
 )
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 
 def first_slots(settings: Subnet) -> dict[int, Partition]:
@@ -26,20 +26,20 @@ def first_slots(settings: Subnet) -> dict[int, Partition]:
 
 
 @check("partitions", "tenants reach their own hosts, and no others", applies=is_infiniband)
-def partitions(evidence: Evidence) -> Observations:
+def partitions(context: CheckContext) -> Observations:
     """All ports of a tenant are full members of one partition, which stands in slot 0, where NCCL
     and NVSHMEM look for it, and has IPoIB. No partition lets two tenants talk, the switches
     enforce that, and the manager is a full member of the default partition. OpenSM accepts an
     unknown GUID or a limited member without a word."""
-    topology, subnet = evidence.topology, evidence.network.subnet
-    if evidence.adopted and not topology.tenants and subnet and subnet.partitions[1:]:
+    topology, subnet = context.topology, context.network.subnet
+    if context.adopted and not topology.tenants and subnet and subnet.partitions[1:]:
         yield unread(
             "the files have partitions, but the intent names no tenants to hold them to",
-            evidence.topology.subnet_managers,
+            context.topology.subnet_managers,
         )
         return
-    yield from for_each_manager(evidence, _partition_faults)
-    hosts = {m.host: None for _, managers in evidence.once(managed_subnets) for m in managers}
+    yield from for_each_manager(context, _partition_faults)
+    hosts = {m.host: None for _, managers in context.once(managed_subnets) for m in managers}
     if shared := [host for host in hosts if topology.devices[host].tenant]:
         yield Note(
             f"a manager's port reaches every tenant, and {some_of(shared)} also serves one; "
@@ -48,9 +48,9 @@ def partitions(evidence: Evidence) -> Observations:
 
 
 def _partition_faults(
-    evidence: Evidence, subnet: PlannedSubnet, manager: Manager
-) -> Iterator[Fault]:
-    settings, topology = manager.settings, evidence.topology
+    context: CheckContext, subnet: PlannedSubnet, manager: Manager
+) -> Iterator[Violation]:
+    settings, topology = manager.settings, context.topology
     if "partition_config_file" in settings.spoiled:
         return
     groups: dict[str | None, list[Port]] = {}
@@ -63,22 +63,24 @@ def _partition_faults(
     yield from faults
     if topology.tenants and not settings.enforces_partitions:
         message = "switches do not enforce partitions, so a host can claim any tenant's key"
-        place = settings.places.get("no_partition_enforcement", settings.place("part_enforce"))
-        yield Fault(manager.host, place, message, "set `part_enforce both`")
+        location = settings.locations.get(
+            "no_partition_enforcement", settings.location("part_enforce")
+        )
+        yield Violation(manager.host, location, message, "set `part_enforce both`")
     known = {port.guid for host in topology.hosts() for port in host.ports.values()}
     for partition in settings.partitions:
         if partition.pkey == DEFAULT_PKEY and not partition.manager_is_full:
             message = "the manager is a limited member, so no host can ask it for a path"
-            yield Fault(manager.host, partition.place, message, "add `SELF=full`")
+            yield Violation(manager.host, partition.location, message, "add `SELF=full`")
         for guid in sorted((partition.full | partition.limited) - known):
             message = "a member is no host's port GUID, and OpenSM passes over it"
-            fix, place = "use the port's GUID, not the node's", settings.place(guid)
-            yield Fault(manager.host, place, message, fix, severity="warning", follows=True)
+            fix, location = "use the port's GUID, not the node's", settings.location(guid)
+            yield Violation(manager.host, location, message, fix, severity="warning", follows=True)
 
 
 def _leaks(
     manager: Manager, partition: Partition, groups: dict[str | None, list[Port]]
-) -> Iterator[Fault]:
+) -> Iterator[Violation]:
     """Two members can talk unless both are limited."""
     everyone = partition.full | partition.limited
     members = {
@@ -96,14 +98,14 @@ def _leaks(
         names = some_of([tenant or "hosts of no tenant" for tenant in members])
         message = f"partition {partition.name} lets tenants reach each other"
         fix = "give each tenant its own P_Key, and keep `ALL=limited` in the default partition"
-        yield Fault(manager.host, partition.place, message, fix, detail=names)
+        yield Violation(manager.host, partition.location, message, fix, detail=names)
         return
     for port in strays:
         message = f"partition {partition.name} lets it reach another tenant's hosts"
-        yield Fault(port.device, partition.place, message, "take it out", port.name)
+        yield Violation(port.device, partition.location, message, "take it out", port.name)
 
 
-def _gaps(manager: Manager, ports: list[Port], slots: dict[int, Partition]) -> Iterator[Fault]:
+def _gaps(manager: Manager, ports: list[Port], slots: dict[int, Partition]) -> Iterator[Violation]:
     settings = manager.settings
     guids = {port.guid or 0 for port in ports}
     votes = Counter(slots[guid].pkey for guid in guids)
@@ -117,21 +119,23 @@ def _gaps(manager: Manager, ports: list[Port], slots: dict[int, Partition]) -> I
     )
     if not guids & own.full:
         message = f"partition {own.name} has only limited members, which cannot reach each other"
-        yield Fault(manager.host, own.place, message, "make them full members")
+        yield Violation(manager.host, own.location, message, "make them full members")
         return
     if not votes[own.pkey]:
         message = f"partition {own.name} is not in slot 0, so NCCL and NVSHMEM hang"
-        yield Fault(manager.host, own.place, message, "add `indx0`")
+        yield Violation(manager.host, own.location, message, "add `indx0`")
         return
     if not own.has_ipoib and any(port.address for port in ports):
         message = f"partition {own.name} has no IPoIB, so the hosts' addresses do not work"
-        yield Fault(manager.host, own.place, message, "add `ipoib`")
+        yield Violation(manager.host, own.location, message, "add `ipoib`")
     for port in ports:
         guid = port.guid or 0
         if guid not in own.full:
             message = f"it is not a full member of partition {own.name}, so its jobs hang"
             fix = f"list its port GUID in {own.name}, as a full member"
-            yield Fault(port.device, own.place, message, fix, port.name, f"0x{guid:016x}")
+            yield Violation(port.device, own.location, message, fix, port.name, f"0x{guid:016x}")
         elif slots[guid] is not own:
             message = f"its slot 0 holds {slots[guid].name}, not {own.name}, so its jobs hang"
-            yield Fault(port.device, slots[guid].place, message, "keep one `indx0`", port.name)
+            yield Violation(
+                port.device, slots[guid].location, message, "keep one `indx0`", port.name
+            )

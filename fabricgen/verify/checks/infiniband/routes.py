@@ -6,13 +6,13 @@ from fabricgen.network.subnet import Manager, Subnet
 from fabricgen.network.subnet_routes import SubnetRoutes
 from fabricgen.phrases import some_of
 from fabricgen.topology.cabling.subnets import PlannedSubnet
-from fabricgen.verify.check import Fault, Note, Observations, check
+from fabricgen.verify.check import Note, Observations, Violation, check
 from fabricgen.verify.checks.infiniband.subnets import (
     for_each_manager,
     is_infiniband,
     managed_subnets,
 )
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.context import CheckContext
 
 _ROOT_FILE, _ENGINE = "root_guid_file", "routing_engine"
 
@@ -24,37 +24,39 @@ def listed_roots(subnet: PlannedSubnet, settings: Subnet) -> list[str]:
     return [switch.name for switch in subnet.switches if switch.guid in settings.root_guids]
 
 
-def engine_in_use(evidence: Evidence, subnet: PlannedSubnet, settings: Subnet) -> tuple[str, str]:
+def engine_in_use(
+    context: CheckContext, subnet: PlannedSubnet, settings: Subnet
+) -> tuple[str, str]:
     """The first engine of the list that can run, and why the one before it cannot."""
     reason = ""
     for engine in settings.routing_engines:
         if engine in ("minhop", "no_fallback"):
             break
-        if not (obstacle := _obstacle(evidence, subnet, settings, engine)):
+        if not (obstacle := _obstacle(context, subnet, settings, engine)):
             return engine, reason
         reason = f"{engine} {obstacle}"
     return "minhop", reason
 
 
-def _obstacle(evidence: Evidence, subnet: PlannedSubnet, settings: Subnet, engine: str) -> str:
-    if engine.startswith("ar_") and evidence.intent.infiniband.subnet_manager == "opensm":
+def _obstacle(context: CheckContext, subnet: PlannedSubnet, settings: Subnet, engine: str) -> str:
+    if engine.startswith("ar_") and context.intent.infiniband.subnet_manager == "opensm":
         return "exists only in NVIDIA's subnet manager"
     if engine.endswith("updn"):
         return "" if listed_roots(subnet, settings) else "finds no root in its file"
     if settings.lmc:
         return "needs `lmc 0`"
-    roles = {evidence.topology.peer_device(port).role for port in subnet.host_ports}
+    roles = {context.topology.peer_device(port).role for port in subnet.host_ports}
     return "needs all hosts on one tier" if len(roles) > 1 else ""
 
 
-def routes_of(evidence: Evidence, subnet: PlannedSubnet, settings: Subnet) -> SubnetRoutes:
+def routes_of(context: CheckContext, subnet: PlannedSubnet, settings: Subnet) -> SubnetRoutes:
     roots: tuple[str, ...] = ()
-    if engine_in_use(evidence, subnet, settings)[0] != "minhop":
+    if engine_in_use(context, subnet, settings)[0] != "minhop":
         roots = (*listed_roots(subnet, settings),) or (*(s.name for s in subnet.top_tier),)
-    known = evidence.once(_known_routes)
+    known = context.once(_known_routes)
     if (subnet.number, roots) not in known:
         guids = {switch.name: switch.guid or 0 for switch in subnet.switches}
-        links = ((link.a.device, link.b.device) for link in evidence.network.links)
+        links = ((link.a.device, link.b.device) for link in context.network.links)
         known[subnet.number, roots] = SubnetRoutes(
             guids,
             (link for link in links if link[0] in guids and link[1] in guids),
@@ -64,78 +66,84 @@ def routes_of(evidence: Evidence, subnet: PlannedSubnet, settings: Subnet) -> Su
     return known[subnet.number, roots]
 
 
-def _known_routes(evidence: Evidence) -> dict[tuple[int, tuple[str, ...]], SubnetRoutes]:
+def _known_routes(context: CheckContext) -> dict[tuple[int, tuple[str, ...]], SubnetRoutes]:
     return {}
 
 
 @check("root-guids", "the root file lists exactly the top tier", applies=is_infiniband)
-def root_guids(evidence: Evidence) -> Observations:
+def root_guids(context: CheckContext) -> Observations:
     """Up/down and fat-tree routing turn round only at the listed roots. OpenSM reports no error
     when one is missing: that switch then carries nothing, and the others its share. A root in a
     lower tier bends every path towards it, and a drained switch must not be listed."""
-    return for_each_manager(evidence, _root_faults)
+    return for_each_manager(context, _root_faults)
 
 
-def _root_faults(evidence: Evidence, subnet: PlannedSubnet, manager: Manager) -> Iterator[Fault]:
+def _root_faults(
+    context: CheckContext, subnet: PlannedSubnet, manager: Manager
+) -> Iterator[Violation]:
     settings = manager.settings
     if len(subnet.switches) == 1 or _ROOT_FILE in settings.spoiled:
         return
     if not settings.names_root_file:
         message = "there is no root file, so one missing cable can make OpenSM fall back to minhop"
-        yield Fault(
+        yield Violation(
             manager.host,
-            settings.place(_ENGINE),
+            settings.location(_ENGINE),
             message,
             f"add `{_ROOT_FILE}`, with every top-tier switch",
-            severity="warning" if evidence.adopted else "error",
+            severity="warning" if context.adopted else "error",
         )
         return
-    listed, file = set(listed_roots(subnet, settings)), settings.place("roots")
+    listed, file = set(listed_roots(subnet, settings)), settings.location("roots")
     if not listed:
         message = "the root file names no switch of the subnet, so OpenSM cannot route up and down"
-        yield Fault(manager.host, file, message, "list the node GUID of every top-tier switch")
+        yield Violation(manager.host, file, message, "list the node GUID of every top-tier switch")
         return
     planned = {switch.name for switch in subnet.roots}
     for switch in subnet.switches:
         guid = switch.guid or 0
         if switch.name in planned - listed:
             message = "it is not a root, so it carries no traffic, and OpenSM reports no error"
-            yield Fault(switch.name, file, message, "list it", detail=f"0x{guid:016x}")
+            yield Violation(switch.name, file, message, "list it", detail=f"0x{guid:016x}")
         elif switch.name in listed - planned:
             message = "it is a root below the top tier, so routes leave the top tier unused"
             if switch.drained:
                 message = "it is drained but still a root, so it carries traffic"
-            yield Fault(switch.name, settings.place(guid), message, "take it out of the root file")
-    for guid in sorted(settings.root_guids - {s.guid for s in evidence.topology.switches()}):
+            yield Violation(
+                switch.name, settings.location(guid), message, "take it out of the root file"
+            )
+    for guid in sorted(settings.root_guids - {s.guid for s in context.topology.switches()}):
         message = "a root GUID belongs to no switch, and OpenSM passes over it"
-        fix, place = "correct or remove it", settings.place(guid)
-        yield Fault(manager.host, place, message, fix, severity="warning", follows=True)
+        fix, location = "correct or remove it", settings.location(guid)
+        yield Violation(manager.host, location, message, fix, severity="warning", follows=True)
 
 
 @check("credit-loops", "routes reach every host and cannot deadlock", applies=is_infiniband)
-def credit_loops(evidence: Evidence) -> Observations:
+def credit_loops(context: CheckContext) -> Observations:
     """OpenSM tries its engines in order, ends on minhop, and reports the subnet as up either way.
     The engine that would run is up/down or fat-tree, whose rule excludes credit loops after any
     failure too. Over every hop that it may choose between hosts, each host reaches each other,
     no switch in service is idle, and no buffers wait on each other in a cycle."""
-    yield from for_each_manager(evidence, _routing_faults)
-    for subnet, managers in evidence.once(managed_subnets):
+    yield from for_each_manager(context, _routing_faults)
+    for subnet, managers in context.once(managed_subnets):
         if managers and len(subnet.switches) > 1:
-            engine, _ = engine_in_use(evidence, subnet, managers[0].settings)
+            engine, _ = engine_in_use(context, subnet, managers[0].settings)
             yield Note(f"the routing engine is {engine}")
 
 
-def _routing_faults(evidence: Evidence, subnet: PlannedSubnet, manager: Manager) -> Iterator[Fault]:
+def _routing_faults(
+    context: CheckContext, subnet: PlannedSubnet, manager: Manager
+) -> Iterator[Violation]:
     settings = manager.settings
     if len(subnet.switches) == 1:
         return
-    engine, reason = engine_in_use(evidence, subnet, settings)
-    routes, place = routes_of(evidence, subnet, settings), settings.place(_ENGINE)
+    engine, reason = engine_in_use(context, subnet, settings)
+    routes, location = routes_of(context, subnet, settings), settings.location(_ENGINE)
     wrong_roots = set(listed_roots(subnet, settings)) != {switch.name for switch in subnet.roots}
     follows = wrong_roots or bool(settings.spoiled & {_ENGINE, _ROOT_FILE})
 
-    def fault(message: str, fix: str, detail: str = "") -> Fault:
-        return Fault(manager.host, place, message, fix, detail=detail, follows=follows)
+    def fault(message: str, fix: str, detail: str = "") -> Violation:
+        return Violation(manager.host, location, message, fix, detail=detail, follows=follows)
 
     fix = "end `routing_engine` with updn, and list every top-tier switch as a root"
     if loop := routes.credit_loop():
@@ -148,7 +156,7 @@ def _routing_faults(evidence: Evidence, subnet: PlannedSubnet, manager: Manager)
     elif missed := routes.unreachable():
         message = "no route goes up and then down between some leaves, so their hosts are cut off"
         yield fault(message, "cable each leaf to each spine above it", " to ".join(missed[0]))
-    elif reason and evidence.intent.infiniband.routing_engine not in engine:
+    elif reason and context.intent.infiniband.routing_engine not in engine:
         yield fault(f"{reason}, so OpenSM falls back to {engine}", "remove the cause")
     drained = {switch.name for switch in subnet.switches if switch.drained}
     if wrong_roots and (idle := [n for n in routes.idle_switches() if n not in drained]):

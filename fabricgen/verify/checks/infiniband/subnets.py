@@ -4,35 +4,36 @@ from collections.abc import Callable, Iterator
 
 from fabricgen.network.subnet import Manager
 from fabricgen.topology.cabling.subnets import PlannedSubnet, planned_subnets
-from fabricgen.verify.check import Fault, Observations, unread
-from fabricgen.verify.context import Evidence
+from fabricgen.verify.check import Observations, Violation, unread
+from fabricgen.verify.context import CheckContext
 
 
-def is_infiniband(evidence: Evidence) -> bool:
-    return not evidence.is_ethernet
+def is_infiniband(context: CheckContext) -> bool:
+    return not context.is_ethernet
 
 
-def managed_subnets(evidence: Evidence) -> list[tuple[PlannedSubnet, list[Manager]]]:
-    managers = evidence.network.subnet.managers if evidence.network.subnet else []
+def managed_subnets(context: CheckContext) -> list[tuple[PlannedSubnet, list[Manager]]]:
+    managers = context.network.subnet.managers if context.network.subnet else []
     return [
         (subnet, [manager for manager in managers if manager.subnet_number == subnet.number])
-        for subnet in planned_subnets(evidence.topology)
+        for subnet in planned_subnets(context.topology)
     ]
 
 
 def for_each_manager(
-    evidence: Evidence, faults_of: Callable[[Evidence, PlannedSubnet, Manager], Iterator[Fault]]
+    context: CheckContext,
+    faults_of: Callable[[CheckContext, PlannedSubnet, Manager], Iterator[Violation]],
 ) -> Observations:
     """A standby is checked like a master. A fault in a file that they share is given once."""
     first_finder: dict[object, Manager] = {}
-    for subnet, managers in evidence.once(managed_subnets):
+    for subnet, managers in context.once(managed_subnets):
         if not managers:
             yield unread(
                 f"there is no readable {subnet.manager_files[0]}",
-                [port.device for port in subnet.manager_ports] or [evidence.intent.name],
+                [port.device for port in subnet.manager_ports] or [context.intent.name],
             )
         for manager in managers:
-            for fault in faults_of(evidence, subnet, manager):
-                key = (fault.place, fault.message, fault.device == manager.host or fault.device)
+            for fault in faults_of(context, subnet, manager):
+                key = (fault.location, fault.message, fault.device == manager.host or fault.device)
                 if first_finder.setdefault(key, manager) is manager:
                     yield fault
