@@ -61,6 +61,8 @@ def run(
         ci_files.verdict = verdict
         gates = check_gates(build, network, seed, progress)
         found = forecast(build, network, seed, progress)
+        if found.bad_input:
+            raise found.bad_input
         step = (
             stated_step(build, network, seed, progress) if found.ok and not found.skipped else None
         )

@@ -135,10 +135,11 @@ def _difference(difference: Difference) -> Iterator[str]:
 
 def _row(bandwidth: Bandwidth) -> tuple[str, ...]:
     before, after = bandwidth.busbw_before_gb_s, bandwidth.busbw_after_gb_s
+    change = f"{after / before - 1:+.1%}" if before and after else "-"
     return (
         f"{bandwidth.collective} {size_label(bandwidth.size_bytes)}",
         *("-" if value is None else f"{value:.2f}" for value in (before, after)),
-        f"{after / before - 1:+.1%}" if before and after else "-",
+        "in range" if bandwidth.ranges_overlap else change,
     )
 
 

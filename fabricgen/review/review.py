@@ -11,6 +11,7 @@ from fabricgen.deploy.rollout.outcome import Options
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.network.reach import Pairs, lost_and_gained, reach_of
+from fabricgen.predict.collectives import Prediction
 from fabricgen.predict.suite import forecast
 from fabricgen.progress import Progress, no_progress
 from fabricgen.review.configs import ConfigChanges, config_changes
@@ -32,6 +33,8 @@ class Bandwidth:
     size_bytes: int
     busbw_before_gb_s: float | None
     busbw_after_gb_s: float | None
+    ranges_overlap: bool = False
+    """One of them is known only as a range, which reaches the other: no change can be told."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,9 +151,20 @@ def _bandwidth(
         found = forecast(side.build, side.network, progress=progress)
         if found.skipped:
             notes.append(f"The {name} build could not be simulated: {found.skipped}.")
-        results.append({(p.collective, p.size_bytes): p.busbw_gb_s for p in found.predictions})
+        results.append({(p.collective, p.size_bytes): p for p in found.predictions})
     before, after = results
-    return tuple(Bandwidth(*key, before.get(key), after.get(key)) for key in before | after)
+    return tuple(_compared(*key, before.get(key), after.get(key)) for key in before | after)
+
+
+def _compared(
+    collective: str, size_bytes: int, before: Prediction | None, after: Prediction | None
+) -> Bandwidth:
+    rates = [each.busbw_gb_s if each else None for each in (before, after)]
+    overlap = False
+    if before and after and (before.busbw_range_gb_s or after.busbw_range_gb_s):
+        ranges = [each.busbw_range_gb_s or (each.busbw_gb_s or 0,) * 2 for each in (before, after)]
+        overlap = max(low for low, _ in ranges) <= min(high for _, high in ranges)
+    return Bandwidth(collective, size_bytes, rates[0], rates[1], overlap and rates[0] != rates[1])
 
 
 def _ask_batfish(

@@ -84,9 +84,9 @@ def handovers(old: Network, new: Network) -> Iterator[str]:
         earlier = before.get(identifier)
         taker = next((name for name in holders if earlier and name not in earlier), None)
         if earlier and taker:
-            owner, location = next(iter(earlier.items()))
+            owner, device = next(iter(earlier.items()))
             yield (
-                f"{identifier} is tenant {owner}'s on {location}, and would become tenant {taker}'s, "
+                f"{identifier} is tenant {owner}'s on {device}, and would become tenant {taker}'s, "
                 f"which joins the two until every device has changed. Give {taker} an `id` that "
                 f"no tenant has now, or first take {owner} off it in a change of its own."
             )

@@ -84,5 +84,5 @@ def test_a_forecast_that_was_skipped_is_not_ok(tmp_path):
     (tmp_path / "i.yaml").write_text(f"{ROCE}server: own\ncatalogue: own.yaml\n")
     result = fabricgen("run", "i.yaml", cwd=tmp_path)
     assert "no figures for the GPU 'h100-sxm'" in result.stdout + result.stderr
-    assert result.returncode in (1, 2)
+    assert result.returncode == 2
     assert "Passed" not in result.stdout

@@ -205,5 +205,5 @@ def test_the_check_gives_the_form_to_use(tmp_path):
     build = build_of(write_intent(tmp_path / "i.yaml", "eos", overrides=overrides, routing=routing))
     (fault,) = literal_secrets.run(CheckContext(build, read_network(build)))
     assert (fault.device, fault.severity) == ("leaf01", "warning")
-    assert build.read(fault.place.file).splitlines()[fault.place.line - 1] == lines["leaf01"]
+    assert build.read(fault.location.file).splitlines()[fault.location.line - 1] == lines["leaf01"]
     assert "${secret:NAME}" in fault.fix

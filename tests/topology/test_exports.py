@@ -7,11 +7,11 @@ import json
 import networkx
 import pytest
 import yaml
-from fabricgen.render.cluster import render_cluster
 from nornir.plugins.inventory.simple import SimpleInventory
 
 from fabricgen.intent.load import load
 from fabricgen.render.build import build_in_memory
+from fabricgen.render.exports.cluster import render_cluster
 from fabricgen.topology.expand import expand
 from tests.lab.nodes import Lab, needs_lab, wait_until
 from tests.strategies import topology_of

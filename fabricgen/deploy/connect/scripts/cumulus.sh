@@ -1,6 +1,7 @@
 #!/bin/sh
 # NVUE's steps for transaction.sh. The change comes as two patches, unset.yaml and set.yaml, because
 # `nv config show` masks passwords: a replace built from it would lock every user out.
+# shellcheck source=/dev/null
 . ./files.sh
 startup=/etc/nvue.d/startup.yaml
 

@@ -2,6 +2,7 @@
 # A server's steps for transaction.sh. Each line of `files` holds a name, a mode, an owner and a
 # path. new.NAME is the file to install, or link.NAME holds a link's target. With neither, the path
 # is removed.
+# shellcheck source=/dev/null
 . ./files.sh
 
 put() { # put PREFIX

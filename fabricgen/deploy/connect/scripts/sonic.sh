@@ -4,6 +4,7 @@
 #   frr.conf         present if routing changes, with frr.delta and frr.undo unless BGP must restart
 #   reload           present if `config replace` cannot make the change
 #   frr.conf.saved   present if FRR runs something else than its file holds, and goes on doing so
+# shellcheck source=/dev/null
 . ./files.sh
 frr=/etc/sonic/frr
 

@@ -72,13 +72,13 @@ begin) # begin STEP_LIMIT_SECONDS REVERT_SECONDS
     take_turn
     # Earlier commits are settled, and any other folder is an upload that never started.
     find "$home" -mindepth 1 -maxdepth 1 -type d ! -path "$here" -exec rm -rf {} +
-    put limit_s "$2" && put deadline 0 && put saved no && explain "" || give_up 1
+    { put limit_s "$2" && put deadline 0 && put saved no && explain ""; } || give_up 1
     if [ -d /etc/cron.d ] && ! echo "@reboot root sleep 120; sh $self watch" >"$after_reboot"; then
         rm -f "$after_reboot"
         echo "cannot write $after_reboot; is the disk full?"
         give_up 1
     fi
-    put state applying && ln -sfn "$here" "$home/current" || give_up 1
+    { put state applying && ln -sfn "$here" "$home/current"; } || give_up 1
     detach apply "$3" 8>&9
     ;;
 apply)
