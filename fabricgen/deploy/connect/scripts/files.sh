@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # What the steps share: ways to change a file that leave it whole, even on a full disk.
 
 replace_file() { # replace_file SOURCE PATH: with the source's mode and owner, and a link as a link
