@@ -49,7 +49,13 @@ def parse_intent(text: str, file: str = "intent.yaml", folder: Path | None = Non
     document = parse_own(tidy(text), file, Intent, "an intent", example)
     if document.data is None:
         raise InputError(document.problem((), "the file is empty", f"start from {example}"))
-    problems = list(_read_named_files(document, folder or Path()))
+    return intent_of_document(document, folder or Path())
+
+
+def intent_of_document(document: Document, folder: Path) -> Intent:
+    """Read the files that the document names below `folder`, validate it, and fill in defaults."""
+    file = document.file
+    problems = list(_read_named_files(document, folder))
     try:
         stated = validate(Intent, document)
     except InputError as error:
