@@ -6,10 +6,9 @@ from fabricgen.buildfolder.manifest import IMPORT_RECORD, Manifest
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.load import parse_intent
-from fabricgen.network.model import Box, Router
-from fabricgen.network.parse import ROUTER_PARSERS
-from fabricgen.network.parsing.files import DeviceFiles
-from fabricgen.platforms.linux.parser.host import parse_host
+from fabricgen.network.model import Box, Network, Router
+from fabricgen.network.parse import parser_of
+from fabricgen.network.parsing.parser import Scope
 from fabricgen.progress import Progress
 from fabricgen.topology.model import Cable, Device, Port, Role, Topology
 
@@ -22,11 +21,10 @@ def survey(discovery: Discovery, progress: Progress) -> None:
     models = build.topology.switch_models
 
     def router(name: str, os: str) -> Router:
-        files = DeviceFiles(
-            name, f"configs/{name}", build, [Box(name, Role.LEAF, name, models[os])]
-        )
-        if (parsed := ROUTER_PARSERS[os](files)) is None:
-            issue = files.issues[0]
+        network = Network({}, [])
+        parser_of(os).parse(build, [Box(name, Role.LEAF, name, models[os])], network)
+        if (parsed := network.routers.get(name)) is None:
+            issue = network.issues[0]
             raise InputError(Problem(f"the config of {name}: {issue.message}", issue.fix))
         return parsed
 
@@ -34,14 +32,15 @@ def survey(discovery: Discovery, progress: Progress) -> None:
     for done, node in enumerate(discovery.nodes.values()):
         progress("Reading configs", done, len(discovery.nodes))
         if node.is_host:
-            files = DeviceFiles(node.name, f"hosts/{node.name}", build, [Box(node.name, node.role)])
-            node.host = parse_host(files)
+            network = Network({}, [])
+            parser_of(node.os).parse(build, [Box(node.name, node.role)], network)
+            node.host = network.hosts[node.name]
         elif node.os == scheduled.OS:
             ports = node.port_names()
             node.router = next(
                 (c for c in clusters if not c.interfaces.keys().isdisjoint(ports)), None
             )
-        elif node.os in ROUTER_PARSERS:
+        elif node.os and parser_of(node.os).scope is Scope.ROUTER:
             node.router = router(node.name, node.os)
 
 

@@ -75,9 +75,8 @@ def push(
     from fabricgen.buildfolder.read import open_build
     from fabricgen.deploy.connect.access import Access
     from fabricgen.deploy.rollout import push as pushing
-    from fabricgen.deploy.rollout.health import Limits
     from fabricgen.deploy.rollout.operation import Request
-    from fabricgen.deploy.rollout.outcome import Options
+    from fabricgen.deploy.rollout.outcome import Limits, Options
 
     options = Options(
         commit=commit,
@@ -125,9 +124,8 @@ def rollback(
     from fabricgen.buildfolder.read import open_build
     from fabricgen.deploy.connect.access import Access
     from fabricgen.deploy.rollout import rollback as undoing
-    from fabricgen.deploy.rollout.health import Limits
     from fabricgen.deploy.rollout.operation import Request
-    from fabricgen.deploy.rollout.outcome import Options
+    from fabricgen.deploy.rollout.outcome import Limits, Options
 
     options = Options(
         commit=not dry_run,

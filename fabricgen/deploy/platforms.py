@@ -20,8 +20,6 @@ class Platform:
     read_counters: Callable[[Any], counters.Counters]
     factory_names: tuple[str, ...]
     """Host names of a box that nobody has configured."""
-    files: tuple[str, ...] = ()
-    """What a switch's folder in the build holds."""
     options: Callable[[Access, str], dict[str, Any]] = Access.ssh_options
     reports_catalogue_model: bool = True
     checks_in_dry_run: bool = True
@@ -34,28 +32,23 @@ class Platform:
 
 
 PLATFORMS = {
-    "sonic": Platform(
-        SonicDriver, counters.sonic_counters, ("sonic",), ("config_db.json", "frr.conf")
-    ),
+    "sonic": Platform(SonicDriver, counters.sonic_counters, ("sonic",)),
     "cumulus": Platform(
         CumulusDriver,
         counters.cumulus_counters,
         ("cumulus",),
-        ("startup.yaml",),
         checks_in_dry_run=False,
     ),
     "eos": Platform(
         CheckedEosDriver,
         counters.eos_counters,
         ("localhost",),
-        ("eos.cfg",),
         Access.https_options,
     ),
     "dnos": Platform(
         DnosDriver,
         counters.no_counters,
         (),
-        ("dnos.cfg",),
         reports_catalogue_model=False,
     ),
     "linux": Platform(HostDriver, counters.no_counters, (), reports_catalogue_model=False),

@@ -1,58 +1,46 @@
-"""A build's files, read back into one Network. A new platform adds one line to a registry here."""
+"""Reads a build's files back into one Network, with each platform's parser."""
 
-from collections.abc import Callable
+from collections import defaultdict
 
+from fabricgen import registry
 from fabricgen.buildfolder.read import Build
 from fabricgen.collector import collector_paused
-from fabricgen.network.model import Box, End, Link, Network, NicPort, Router
-from fabricgen.network.parsing.files import DeviceFiles
-from fabricgen.platforms.cumulus.parser.switch import parse_cumulus
-from fabricgen.platforms.dnos.parser import parse_dnos
-from fabricgen.platforms.eos.parser.switch import parse_eos
-from fabricgen.platforms.infiniband.parser.manager import parse_infiniband
-from fabricgen.platforms.linux.parser.host import parse_host
-from fabricgen.platforms.sonic.parser.switch import parse_sonic
+from fabricgen.network.model import Box, End, Link, Network, NicPort
+from fabricgen.network.parsing.parser import Parser, Scope
 from fabricgen.progress import Progress, no_progress
 from fabricgen.topology.model import Device, Topology
 
-# By OS: reads configs/<router>/, which governs one switch or one scheduled cluster.
-ROUTER_PARSERS: dict[str, Callable[[DeviceFiles], Router | None]] = {
-    "sonic": parse_sonic,
-    "eos": parse_eos,
-    "cumulus": parse_cumulus,
-    "dnos": parse_dnos,
-}
-# By OS: reads the files of a manager that governs all such switches, and adds to the Network.
-MANAGER_PARSERS: dict[str, Callable[[Build, Network], None]] = {
-    "infiniband": parse_infiniband,
-}
-
 
 def read_network(build: Build, progress: Progress = no_progress) -> Network:
+    """Parse every config of a build. Mistakes in the files are listed in `Network.issues`."""
     with collector_paused():
         network = _hardware(build.topology)
-        devices = build.topology.devices
-        governed: dict[str, list[Box]] = {}
-        for box in network.boxes.values():
-            if box.router:
-                governed.setdefault(box.router, []).append(box)
-        hosts = list(build.topology.hosts())
-        total = len(governed) + len(hosts)
-        for done, (name, boxes) in enumerate(governed.items()):
-            progress("Reading configs", done, total)
-            files = DeviceFiles(name, f"configs/{name}", build, boxes)
-            if router := ROUTER_PARSERS[devices[boxes[0].name].os](files):
-                network.routers[name] = router
-            network.issues += files.issues
-        for done, host in enumerate(hosts, len(governed)):
-            progress("Reading configs", done, total)
-            files = DeviceFiles(host.name, f"hosts/{host.name}", build, [network.boxes[host.name]])
-            network.hosts[host.name] = parse_host(files)
-            network.issues += files.issues
-        for os in sorted({device.os for device in devices.values()} & MANAGER_PARSERS.keys()):
-            MANAGER_PARSERS[os](build, network)
-    progress("Reading configs", total, total)
+        groups = _boxes_by_config(build.topology, network)
+        for done, (parser, boxes) in enumerate(groups):
+            progress("Reading configs", done, len(groups))
+            parser.parse(build, boxes, network)
+    progress("Reading configs", len(groups), len(groups))
     return network
+
+
+def parser_of(os: str) -> Parser:
+    """Load the parser of a network OS."""
+    parser: Parser = registry.load(os, "parser")
+    return parser
+
+
+def _boxes_by_config(topology: Topology, network: Network) -> list[tuple[Parser, list[Box]]]:
+    """Group the boxes that share one set of files, and pair each group with its parser."""
+    groups: dict[tuple[str, str], list[Box]] = defaultdict(list)
+    for box in network.boxes.values():
+        device = topology.devices[box.name]
+        if device.is_host:
+            groups[device.os, box.name].append(box)
+        elif device.is_switch:
+            # Switches under a subnet manager have no router, so they form one group.
+            groups[device.os, box.router or ""].append(box)
+    paired = [(parser_of(os), boxes) for (os, _), boxes in groups.items()]
+    return sorted(paired, key=lambda pair: pair[0].scope.value)
 
 
 def _hardware(topology: Topology) -> Network:
@@ -70,7 +58,8 @@ def _box(topology: Topology, device: Device) -> Box:
     box = Box(device.name, device.role, guid=device.guid)
     if device.is_switch:
         box.switch = topology.switch_models[device.model]
-        box.router = (device.cluster or device.name) if device.os in ROUTER_PARSERS else None
+        if parser_of(device.os).scope is Scope.ROUTER:
+            box.router = device.cluster or device.name
         return box
     box.server = topology.server_models.get(device.model)
     box.nic = topology.nic_models.get(device.nic or "")

@@ -74,7 +74,7 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
 def _change(old: Build, was: Target, new: Build, target: Target) -> Change:
     if was.os != target.os:
         return Change(f"- {was.os}\n+ {target.os}").as_outage("needs another network OS")
-    sides, dialect = (was.built_files(old), target.built_files(new)), target.platform.dialect
+    sides, dialect = (was.built_files(old), target.built_files(new)), target.dialect
     if sides[0] == sides[1]:
         return Change()
     try:

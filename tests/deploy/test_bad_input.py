@@ -147,7 +147,7 @@ def target_and_files(os):
 def ask_everything(os, running):
     """All that a push, a rollback or an audit asks about a config that a device gave."""
     target, wanted = target_and_files(os)
-    dialect = target.platform.dialect
+    dialect = target.dialect
     dialect.lossless(running)
     dialect.aliases(running)
     dialect.wrong_hardware(running, wanted)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fabricgen.platforms.frr import dialect as frr
+from fabricgen.platforms.frr import changes as frr
 from fabricgen.render.build import build_in_memory
 from tests.deploy.devices import frr_config
 from tests.deploy.fabric import small_topology

@@ -35,7 +35,7 @@ def files_of(build, target):
 def changes(old, new):
     before = {target.name: target for target in build_targets(old, ())}
     return {
-        t.name: t.platform.dialect.compare(files_of(old, before[t.name]), files_of(new, t))
+        t.name: t.dialect.compare(files_of(old, before[t.name]), files_of(new, t))
         for t in build_targets(new, ())
         if t.name in before
     }
@@ -47,7 +47,7 @@ def push_over(os, edit):
     target = next(
         t for t in build_targets(build, ()) if t.devices[0].role != "spine" and not t.is_host
     )
-    wanted, dialect = files_of(build, target), target.platform.dialect
+    wanted, dialect = files_of(build, target), target.dialect
     running = dialect.merge(wanted, edit)
     return dialect.compare(running, dialect.complete(running, wanted))
 
@@ -193,7 +193,7 @@ def test_a_server_that_loses_a_nic_or_a_route_has_an_outage():
         netplan = yaml.safe_load(running["netplan.yaml"])
         edit(netplan["network"]["ethernets"])
         candidate = running | {"netplan.yaml": yaml.safe_dump(netplan)}
-        change = target.platform.dialect.compare(running, candidate)
+        change = target.dialect.compare(running, candidate)
         return change.impact, change.reasons[0]
 
     assert rated(lambda nics: nics.pop("rail1")) == (Impact.OUTAGE, "takes rail1 out of service")

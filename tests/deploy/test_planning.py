@@ -81,7 +81,7 @@ def planned(os, old, new):
         running, wanted = (
             {n: b.read(p) for n, p in target.sources.items()} for b in (before, after)
         )
-        steps[target.name] = Step(running, wanted, target.platform.dialect.compare(running, wanted))
+        steps[target.name] = Step(running, wanted, target.dialect.compare(running, wanted))
     outcome = Outcome("push", False, {name: DeviceOutcome(Config.OLD) for name in steps})
     fleet = Fleet(targets, Access(), (), no_progress)
     unfit = plan_rollout(after.topology, fleet, steps, Options(), outcome)

@@ -80,7 +80,7 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
 
 def _drift(target: Target, running: Files, build: Build) -> Change:
     """Secrets are hidden on both sides, so an audit needs none and cannot see one change."""
-    dialect = target.platform.dialect
+    dialect = target.dialect
     running = dialect.without_secrets(running)
     wanted = dialect.complete(running, dialect.without_secrets(target.built_files(build)))
     change = dialect.compare(running, wanted)
@@ -92,6 +92,6 @@ def _alias_reader(build: Build) -> Callable[[str], dict[str, str]]:
 
     def aliases(name: str) -> dict[str, str]:
         switch = switches.get(name)
-        return switch.platform.dialect.aliases(switch.built_files(build)) if switch else {}
+        return switch.dialect.aliases(switch.built_files(build)) if switch else {}
 
     return aliases

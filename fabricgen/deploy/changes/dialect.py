@@ -1,21 +1,38 @@
 """The questions that a push asks about a platform's config, answered without a device."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import Change
 from fabricgen.formats.blocks import Tree, UnreadableConfigError
 from fabricgen.redact import REFERENCE, hide_config
+from fabricgen.topology.model import Topology
 
-__all__ = ["Dialect", "LosslessClasses", "UnreadableConfigError"]
+__all__ = ["Dialect", "LosslessClasses", "Sources", "UnreadableConfigError"]
 
 LosslessClasses = frozenset[tuple[int, int]]
 """Pairs of a DSCP and the PFC priority that protects it."""
+Sources = dict[str, str]
+"""For each file of a device, its name in a config and its path in the build folder."""
 
 
 class Dialect(ABC):
-    main_file = ""
+    """What the `dialect` part of a platform exports, as `DIALECT`. It needs no device."""
+
+    files: tuple[str, ...] = ()
+    """What a switch's folder in the build holds. The first is the main file."""
+
+    @property
+    def main_file(self) -> str:
+        """The file that a config is taken to be if it comes without a name."""
+        return self.files[0] if self.files else ""
+
+    def sources(
+        self, names: Sequence[str], topology: Topology, built_files: Sequence[str]
+    ) -> dict[str, Sources]:
+        """Say which files of a build each of the named devices takes."""
+        return {name: {file: f"configs/{name}/{file}" for file in self.files} for name in names}
 
     @abstractmethod
     def complete(self, running: Files, wanted: Files) -> Files:

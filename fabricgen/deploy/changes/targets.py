@@ -6,18 +6,15 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from fabricgen import registry
 from fabricgen.buildfolder.paths import Boundary
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, Files
-from fabricgen.deploy.platforms import PLATFORMS, Platform
+from fabricgen.deploy.changes.dialect import Dialect
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.text import read_text
 from fabricgen.ip import format_ip
-from fabricgen.platforms.linux.dialect import SUBNET_MANAGER
-from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.topology.model import Device, Port, Role, Topology
-
-_COMMON = "hosts/_common"
 
 
 @dataclass(slots=True, eq=False)
@@ -33,8 +30,8 @@ class Target:
         return self.devices[0].os
 
     @property
-    def platform(self) -> Platform:
-        return PLATFORMS[self.os]
+    def dialect(self) -> Dialect:
+        return dialect_of(self.os)
 
     @property
     def is_host(self) -> bool:
@@ -69,36 +66,26 @@ def owner(device: Device) -> str:
 
 
 def find_targets(topology: Topology, built_files: Sequence[str]) -> dict[str, Target]:
-    """InfiniBand switches take no config, so they are not among them."""
-    folders: dict[str, dict[str, str]] = {}
-    for path in built_files:
-        folder, _, name = path.rpartition("/")
-        folders.setdefault(folder, {})[name] = path
+    """Return everything that takes a config, by name.
+
+    A platform without a dialect, such as InfiniBand's switches, takes none.
+    """
     targets: dict[str, Target] = {}
     for device in topology.devices.values():
-        if device.os in PLATFORMS:
-            targets.setdefault(owner(device), Target(owner(device), [])).devices.append(device)
-    for name, target in targets.items():
-        target.sources = {file: f"configs/{name}/{file}" for file in target.platform.files}
-        if own := folders.get(f"hosts/{name}"):
-            target.sources = folders.get(_COMMON, {}) | own
-    for name, files in _manager_files(topology, folders.get("infiniband", {})).items():
-        targets[name].sources |= {SUBNET_MANAGER + file: path for file, path in files.items()}
+        if registry.has(device.os, "dialect"):
+            name = owner(device)
+            targets.setdefault(name, Target(name, [])).devices.append(device)
+    for os in {target.os for target in targets.values()}:
+        names = [name for name, target in targets.items() if target.os == os]
+        for name, sources in dialect_of(os).sources(names, topology, built_files).items():
+            targets[name].sources = sources
     return {name: target for name, target in targets.items() if target.sources}
 
 
-def _manager_files(topology: Topology, built: dict[str, str]) -> dict[str, dict[str, str]]:
-    """A standby's settings take the master's file name on its own server."""
-    subnets = planned_subnets(topology) if built else []
-    settings = {file for subnet in subnets for file in subnet.manager_files}
-    shared = {file: path for file, path in built.items() if file not in settings}
-    by_server: dict[str, dict[str, str]] = {}
-    for subnet in subnets:
-        for file, port in zip(subnet.manager_files, subnet.manager_ports, strict=False):
-            if file in built:
-                files = by_server.setdefault(port.device, dict(shared))
-                files[subnet.manager_files[0]] = built[file]
-    return by_server
+def dialect_of(os: str) -> Dialect:
+    """Load the dialect of a network OS."""
+    dialect: Dialect = registry.load(os, "dialect")
+    return dialect
 
 
 def build_targets(build: Build, limits: Sequence[str]) -> list[Target]:

@@ -21,6 +21,7 @@ from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.connect.access import Access, credential_variables, setting
 from fabricgen.deploy.connect.driver import Controls, PendingCommitError
 from fabricgen.deploy.connect.ssh import HostKeyError
+from fabricgen.deploy.platforms import PLATFORMS
 from fabricgen.errors import FabricgenError, InputError
 from fabricgen.progress import Progress
 from fabricgen.redact import hide_known, hide_settings, hide_values, remember
@@ -49,11 +50,13 @@ class Session:
     def __init__(self, target: Target, access: Access, driver_options: dict[str, Any]) -> None:
         if target.address is None:
             raise FabricgenError("it has no management address; give one in the inventory")
-        self.dialect = target.platform.dialect
-        options = target.platform.options(access, target.os)
+        self.dialect = target.dialect
+        options = PLATFORMS[target.os].options(access, target.os)
         options |= driver_options | {"files": tuple(target.sources)}
         login = setting(target.os, "USERNAME"), setting(target.os, "PASSWORD")
-        self.driver: Any = target.platform.driver(target.address, *login, access.timeout_s, options)
+        self.driver: Any = PLATFORMS[target.os].driver(
+            target.address, *login, access.timeout_s, options
+        )
         self.controls: Controls = self.driver.controls
         self.driver.open()
 

@@ -7,6 +7,7 @@ from typing import Any
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.connect.fleet import Session
+from fabricgen.deploy.platforms import PLATFORMS
 from fabricgen.errors import FabricgenError
 
 
@@ -25,7 +26,7 @@ def check_identity(target: Target, session: Session, running: Files, wanted: Fil
 
 
 def is_new_box(target: Target, session: Session) -> bool:
-    return session.facts["hostname"].partition(".")[0].lower() in target.platform.factory_names
+    return session.facts["hostname"].partition(".")[0].lower() in PLATFORMS[target.os].factory_names
 
 
 def _wrong_box(target: Target, session: Session, facts: Mapping[str, Any]) -> str:
@@ -48,11 +49,13 @@ def _wrong_box(target: Target, session: Session, facts: Mapping[str, Any]) -> st
 
 
 def _wrong_model(target: Target, facts: Mapping[str, Any], running: Files, wanted: Files) -> str:
-    if (cause := target.platform.dialect.wrong_hardware(running, wanted)) is not None:
+    if (cause := target.dialect.wrong_hardware(running, wanted)) is not None:
         return cause
     planned = target.devices[0].model
     # The catalogue's `arista-7060x6` is sold as DCS-7060X6-64PE: compare the model number.
     number = max(re.split(r"[-_ ]", planned), key=lambda word: sum(map(str.isdigit, word)))
-    if target.platform.reports_catalogue_model and _plain(number) not in _plain(facts["model"]):
+    if PLATFORMS[target.os].reports_catalogue_model and _plain(number) not in _plain(
+        facts["model"]
+    ):
         return f"its model is {facts['model']}, but the plan has {planned}"
     return ""

@@ -98,7 +98,7 @@ class DryRuns:
                 path.unlink(missing_ok=True)
 
     def _shown(self, name: str, step: Step) -> _Shown:
-        dialect = self._targets[name].platform.dialect
+        dialect = self._targets[name].dialect
         return _Shown(
             running=_fingerprint(dialect, step.running),
             candidate=_fingerprint(dialect, step.candidate),

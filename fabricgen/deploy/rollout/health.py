@@ -9,6 +9,8 @@ from napalm.base.exceptions import CommandErrorException
 
 from fabricgen.deploy.changes.targets import Target, owner
 from fabricgen.deploy.connect.fleet import Session
+from fabricgen.deploy.platforms import PLATFORMS
+from fabricgen.deploy.rollout.outcome import Limits
 from fabricgen.ip import format_ip
 from fabricgen.phrases import lowest_of
 from fabricgen.topology.model import Device, Port, Topology
@@ -16,16 +18,6 @@ from fabricgen.topology.model import Device, Port, Topology
 T = TypeVar("T")
 Rates = dict[str, dict[str, float]]
 """`drops` or `pauses`, then the port, to events a second."""
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    settle_s: float = 180
-    """How long BGP and LLDP may take to come back."""
-    watch_s: float = 10
-    """How long the counters are watched, before the commit and after it."""
-    drops_per_s: float = 10
-    pauses_per_s: float = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +69,7 @@ def read_links(target: Target, session: Session) -> Links:
 
 def watch_counters(target: Target, session: Session, watch_s: float) -> Rates:
     def read() -> Any:
-        return _if_known(lambda: target.platform.read_counters(session.driver)) or {}
+        return _if_known(lambda: PLATFORMS[target.os].read_counters(session.driver)) or {}
 
     if not (first := read()):
         return {}

@@ -35,7 +35,7 @@ def read_transitions(fleet: Fleet, steps: Mapping[str, Step]) -> dict[str, Trans
     stirred: set[bool] = set()
     for name, step in steps.items():
         target = fleet.targets[name]
-        old, new = map(target.platform.dialect.lossless, (step.running, step.candidate))
+        old, new = map(target.dialect.lossless, (step.running, step.candidate))
         if step.is_new_box:
             old = new
         transitions[name] = old, new

@@ -10,6 +10,7 @@ from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.connect.driver import PendingCommitError
 from fabricgen.deploy.connect.fleet import Fleet, Session
 from fabricgen.deploy.connect.identity import is_new_box
+from fabricgen.deploy.platforms import PLATFORMS
 from fabricgen.deploy.rollout.drain import hook_words
 from fabricgen.deploy.rollout.events import FORMAT_VERSION, Finished, Settled, Started
 from fabricgen.deploy.rollout.guards import Guard, Plan
@@ -102,7 +103,7 @@ class Operation:
             if step := self.steps.get(target.name):
                 device = DeviceOutcome(outcome.origin if step.change else outcome.goal)
                 device.saved = step.saved
-                if step.change and not (outcome.commit or target.platform.checks_in_dry_run):
+                if step.change and not (outcome.commit or PLATFORMS[target.os].checks_in_dry_run):
                     device.skipped_checks = ("the new config's syntax",)
             else:
                 failure = failures[target.name]

@@ -7,8 +7,17 @@ from typing import Literal
 from fabricgen.deploy.changes.bundle import Attributes, Files
 from fabricgen.deploy.changes.change import Change
 from fabricgen.deploy.changes.waves import Wave
-from fabricgen.deploy.rollout.health import Limits
 from fabricgen.errors import ExitCode
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    settle_s: float = 180
+    """How long BGP and LLDP may take to come back."""
+    watch_s: float = 10
+    """How long the counters are watched, before the commit and after it."""
+    drops_per_s: float = 10
+    pauses_per_s: float = 10_000
 
 
 @dataclass(frozen=True, slots=True)

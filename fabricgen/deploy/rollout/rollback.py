@@ -100,7 +100,7 @@ def _read_commits(
     stored: dict[str, list[_StoredCommit]] = {}
     later: list[Journal] | None = None
     for target in chosen:
-        name, dialect = target.name, target.platform.dialect
+        name, dialect = target.name, target.dialect
         own = stored[name] = []
         following: Files | None = None
         for commit in reversed(commits[name]):
@@ -133,7 +133,7 @@ def _next_backup(later: list[Journal], target: Target) -> Files | None:
     """What the device ran when the next push came."""
     for journal in later:
         if backup := journal.backups().get(target.name):
-            return journal.read(target.name, backup, target.platform.dialect)
+            return journal.read(target.name, backup, target.dialect)
     return None
 
 
@@ -177,6 +177,6 @@ def _outage(plan: Plan) -> Iterator[Objection]:
     none to get its first."""
     changes = dict(plan.changes)
     for name in plan.changes:
-        if plan.targets[name].platform.dialect.is_unmanaged(plan.steps[name].candidate):
+        if plan.targets[name].dialect.is_unmanaged(plan.steps[name].candidate):
             del changes[name]
     return outage(replace(plan, changes=changes))

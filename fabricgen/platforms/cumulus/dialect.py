@@ -219,7 +219,7 @@ def _compare(old: Tree, new: Tree) -> Change:
 
 
 class CumulusDialect(Dialect):
-    main_file = STARTUP
+    files = (STARTUP,)
 
     def complete(self, running: Files, wanted: Files) -> Files:
         new = read_tree(wanted)
@@ -273,3 +273,6 @@ class CumulusDialect(Dialect):
             return REFERENCE.sub(lambda match: secrets[match[1]], value)
 
         return {STARTUP: write_tree(fill(read_tree(files)))}
+
+
+DIALECT: Dialect = CumulusDialect()

@@ -22,7 +22,7 @@ from fabricgen.platforms.cumulus.dialect import (
     without_types,
     write_tree,
 )
-from fabricgen.platforms.frr import dialect as frr
+from fabricgen.platforms.frr import changes as frr
 
 # NVUE checks a patch as it takes it into a pending revision, which is then set aside.
 _CHECK = """

@@ -122,7 +122,7 @@ def without_mark(files: Files) -> Files:
 
 
 class DnosDialect(Dialect):
-    main_file = DNOS_CFG
+    files = (DNOS_CFG,)
 
     def complete(self, running: Files, wanted: Files) -> Files:
         new = _parse(wanted)
@@ -158,3 +158,6 @@ class DnosDialect(Dialect):
         super().check_whole(files)
         if files[DNOS_CFG].rstrip().splitlines()[-1].startswith(" "):
             raise UnreadableConfigError(f"{DNOS_CFG} is cut short: its last block is not closed")
+
+
+DIALECT: Dialect = DnosDialect()

@@ -10,6 +10,7 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.parser import Parser, RouterParser
 from fabricgen.network.parsing.policy_builder import parse_asn
 from fabricgen.network.parsing.values import bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp
@@ -320,3 +321,6 @@ def _read_rule(rule: _Rule, words: list[str], location: Location) -> bool:
         case _:
             return not words
     return True
+
+
+PARSER: Parser = RouterParser(parse_dnos)

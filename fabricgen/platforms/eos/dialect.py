@@ -14,7 +14,7 @@ from fabricgen.formats.blocks import (
     settings,
     write_blocks,
 )
-from fabricgen.platforms.frr import dialect as frr
+from fabricgen.platforms.frr import changes as frr
 
 EOS_CFG = "eos.cfg"
 
@@ -93,7 +93,7 @@ def _add_interface(service: InService, name: str, block: Tree, default_vlan_rout
 
 
 class EosDialect(Dialect):
-    main_file = EOS_CFG
+    files = (EOS_CFG,)
 
     def complete(self, running: Files, wanted: Files) -> Files:
         old, new = _parse(running), _parse(wanted)
@@ -148,3 +148,6 @@ class EosDialect(Dialect):
         ):
             classes |= dict.fromkeys(map(int, dscps.split()), int(traffic_class))
         return frozenset(pair for pair in classes.items() if pair[1] in no_drop)
+
+
+DIALECT: Dialect = EosDialect()

@@ -2,18 +2,28 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import Change, Impact, diff_lines
-from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
+from fabricgen.deploy.changes.dialect import (
+    Dialect,
+    LosslessClasses,
+    Sources,
+    UnreadableConfigError,
+)
 from fabricgen.deploy.changes.losses import InService, find_losses
 from fabricgen.formats.blocks import Tree, branch, parse_yaml
+from fabricgen.topology.cabling.subnets import planned_subnets
+from fabricgen.topology.model import Topology
 
 SUBNET_MANAGER = "opensm/"
 """Starts the names of the subnet manager's files."""
 OWN_FILES = ("netplan.yaml", "nic.conf", "uec.yaml")
 """Files that only fabricgen writes, so one that the build no longer has is removed."""
 
+_COMMON_FOLDER = "hosts/_common"
+_MANAGER_FOLDER = "infiniband"
 _PLACES = {
     "netplan.yaml": ("/etc/netplan/60-fabricgen.yaml", "600"),
     "nccl.conf": ("/etc/nccl.conf", "644"),
@@ -86,7 +96,36 @@ def _in_service(files: Files) -> InService:
     return service
 
 
+def _manager_files(topology: Topology, built: Sources) -> dict[str, Sources]:
+    """The subnet manager's files, by server. A standby's take the master's name on its server."""
+    subnets = planned_subnets(topology) if built else []
+    settings = {file for subnet in subnets for file in subnet.manager_files}
+    shared = {file: path for file, path in built.items() if file not in settings}
+    by_server: dict[str, Sources] = {}
+    for subnet in subnets:
+        for file, port in zip(subnet.manager_files, subnet.manager_ports, strict=False):
+            if file in built:
+                files = by_server.setdefault(port.device, dict(shared))
+                files[subnet.manager_files[0]] = built[file]
+    return by_server
+
+
 class HostDialect(Dialect):
+    def sources(
+        self, names: Sequence[str], topology: Topology, built_files: Sequence[str]
+    ) -> dict[str, Sources]:
+        folders: dict[str, Sources] = {}
+        for path in built_files:
+            folder, _, file = path.rpartition("/")
+            folders.setdefault(folder, {})[file] = path
+        sources: dict[str, Sources] = {name: {} for name in names}
+        for name in names:
+            if own := folders.get(f"hosts/{name}"):
+                sources[name] = folders.get(_COMMON_FOLDER, {}) | own
+        for name, files in _manager_files(topology, folders.get(_MANAGER_FOLDER, {})).items():
+            sources[name] |= {SUBNET_MANAGER + file: path for file, path in files.items()}
+        return sources
+
     def complete(self, running: Files, wanted: Files) -> Files:
         return {name: text for name, text in running.items() if name not in OWN_FILES} | wanted
 
@@ -138,3 +177,6 @@ class HostDialect(Dialect):
             return frozenset({(int(nic["data_dscp"]), int(nic["data_priority"]))})
         except (KeyError, ValueError):
             return None
+
+
+DIALECT: Dialect = HostDialect()

@@ -16,7 +16,7 @@ from fabricgen.formats.blocks import (
     write_blocks,
 )
 from fabricgen.ip import Prefix, parse_ip
-from fabricgen.platforms.frr import dialect as frr
+from fabricgen.platforms.frr import changes as frr
 
 CONFIG_DB = "config_db.json"
 FRR_CONF = "frr.conf"
@@ -168,7 +168,7 @@ def _management_routes(tables: Tree) -> Tree:
 
 
 class SonicDialect(Dialect):
-    main_file = CONFIG_DB
+    files = (CONFIG_DB, FRR_CONF)
 
     def complete(self, running: Files, wanted: Files) -> Files:
         old, new = read_tables(running), read_tables(wanted if CONFIG_DB in wanted else running)
@@ -253,3 +253,6 @@ class SonicDialect(Dialect):
 
     def without_secrets(self, files: Files) -> Files:
         return super().without_secrets(_files(read_tables(files), files.get(FRR_CONF, "")))
+
+
+DIALECT: Dialect = SonicDialect()

@@ -9,7 +9,7 @@ from fabricgen.deploy.changes.bundle import Files, to_bytes
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
 from fabricgen.deploy.connect.linux import LinuxDriver
 from fabricgen.deploy.connect.ssh import last_lines
-from fabricgen.platforms.frr import dialect as frr
+from fabricgen.platforms.frr import changes as frr
 from fabricgen.platforms.sonic.dialect import (
     CONFIG_DB,
     FRR_CONF,

@@ -6,7 +6,7 @@ from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
-from fabricgen.platforms.frr.parser.config import FrrConfig
+from fabricgen.platforms.frr.routing.config import FrrConfig
 from fabricgen.platforms.sonic.parser.buffers import Buffers
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb, read_config_db
 from fabricgen.platforms.sonic.parser.ports import read_loopbacks, read_ports

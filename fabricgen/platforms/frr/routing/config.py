@@ -20,7 +20,7 @@ from fabricgen.network.parsing.policy_lines import (
 )
 from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
-from fabricgen.platforms.frr.parser.bgp import BgpBlock
+from fabricgen.platforms.frr.routing.bgp import BgpBlock
 
 LineReader = Callable[[list[str], Location], bool]
 
