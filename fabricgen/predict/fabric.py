@@ -10,6 +10,7 @@ from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
 from fabricgen.network.model import End, Network
+from fabricgen.network.nics import NicNames
 from fabricgen.network.parse import read_network
 from fabricgen.network.routing.forwarding import compute_forwarding
 from fabricgen.predict.assumptions import Assumptions
@@ -46,6 +47,7 @@ class Cluster:
     """By rank: server after server, and rail after rail."""
     nic_ports: dict[str, dict[str, int]]
     """For each host, its endpoints by interface name and by RDMA device."""
+    nic_names: NicNames
     reach: Reach
     nccl: dict[str, str]
     """The nccl.conf that most hosts have."""
@@ -102,7 +104,8 @@ def model_cluster(
     with collector_paused():
         settings = SettingsReader(network, assumptions)
         wiring, endpoints, port_of_link = _wire(network, settings)
-        faults = tuple(fault_of(wiring, failure) for failure in failures)
+        nic_names = NicNames(network)
+        faults = tuple(fault_of(wiring, failure, nic_names) for failure in failures)
         nodes = len(wiring.node_names)
         if network.subnet:
             routes, reach = shortest_routes(wiring), partitioned_reach(network, endpoints, nodes)
@@ -133,6 +136,7 @@ def model_cluster(
         faults=faults,
         gpus=_gpus(network, endpoints),
         nic_ports=_nic_ports(network, endpoints),
+        nic_names=nic_names,
         reach=reach,
         nccl=settings.nccl,
         queue_pairs=min(max(queue_pairs, 1), _MOST_QUEUE_PAIRS),

@@ -1,4 +1,4 @@
-"""Failures and slow links as users name them: `spine01`, `leaf01:Ethernet256=25%@50us`."""
+"""Failures as users name them: `spine01`, `gpu003:2`, `leaf01:Ethernet256=25%@50us`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.network.nics import NicNames
 from fabricgen.phrases import some_of
 from fabricgen.sim.fabric import Wiring
 from fabricgen.sim.faults import Fault
@@ -64,17 +65,44 @@ def parse_failures(down: Sequence[str], slow: Sequence[str] = ()) -> list[Failur
     return failures
 
 
-def fault_of(wiring: Wiring, failure: Failure) -> Fault:
-    """An endpoint is named `host:interface`, so a host's name covers all its endpoints."""
+def fault_of(wiring: Wiring, failure: Failure, nic_names: NicNames | None = None) -> Fault:
+    """Find the engine's ports that a failure names. A scenario has no `nic_names`."""
+    try:
+        ports = _device_ports(wiring, failure)
+    except InputError:
+        if nic_names is None or not _may_name_a_nic(failure, nic_names):
+            raise
+        ports = _nic_ports(wiring, failure, nic_names)
+    return Fault(tuple(ports), failure.speed_share, failure.at_ns, failure.text)
+
+
+def _device_ports(wiring: Wiring, failure: Failure) -> list[int]:
+    """All ports of the device, or the one that is named, or those that lead to a neighbour."""
+    # An endpoint is named `host:interface`, so a host's name covers all its endpoints.
     devices = [name.partition(":")[0] for name in wiring.node_names]
     device = _spelled(failure.device, devices, "device")
     ports = [port for port, node in enumerate(wiring.port_node.tolist()) if devices[node] == device]
-    if failure.port is not None:
-        names = {port: (wiring.port_names[port], devices[wiring.peer_node[port]]) for port in ports}
-        known = [name for pair in names.values() for name in pair]
-        wanted = _spelled(failure.port, known, f"working port or neighbour of {device}")
-        ports = [port for port in ports if wanted in names[port]]
-    return Fault(tuple(ports), failure.speed_share, failure.at_ns, failure.text)
+    if failure.port is None:
+        return ports
+    names = {port: (wiring.port_names[port], devices[wiring.peer_node[port]]) for port in ports}
+    known = [name for pair in names.values() for name in pair]
+    wanted = _spelled(failure.port, known, f"working port or neighbour of {device}")
+    return [port for port in ports if wanted in names[port]]
+
+
+def _may_name_a_nic(failure: Failure, nic_names: NicNames) -> bool:
+    """Whether it starts with a host's name, or is a rank or an address."""
+    first = failure.device.partition("/")[0]
+    return nic_names.is_host(first) or first.replace(".", "").isdecimal()
+
+
+def _nic_ports(wiring: Wiring, failure: Failure, nic_names: NicNames) -> list[int]:
+    name = failure.device if failure.port is None else f"{failure.device}:{failure.port}"
+    nodes = [wiring.node_names.index(f"{end.device}:{end.port}") for end in nic_names.find(name)]
+    ports = [port for port in wiring.endpoint_port[nodes].tolist() if port >= 0]
+    if not ports:
+        raise InputError(Problem(f"the link of {name} is shut down already", "name another NIC"))
+    return ports
 
 
 def missed_failures(faults: Iterable[Fault], end_ns: float) -> tuple[str, ...]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +37,6 @@ _HEADINGS = {
     "start_us": "start_us",
     "job": "job",
 }
-_RANK = re.compile(r"([0-9]{1,9})(?:[.,]0)?")
 _NOTHING = re.compile(r"0+(?:[.,]0+)?")  # a full matrix has such cells, its diagonal among them
 _LATEST_US = 1e11
 _NUMBER: TypeAdapter[float] = TypeAdapter(Number)
@@ -194,17 +192,11 @@ def _transfer(row: Row) -> Transfer:
 
 
 class _Ends:
-    """An end is a GPU's rank, `host:rail`, `host:interface`, or a host for its first NIC."""
+    """Finds the engine's endpoints for the NICs that a row names."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._gpus = cluster.gpus
-        self._named: dict[str, tuple[int, ...]] = {}
-        for host, ports in cluster.nic_ports.items():
-            self._named[host.casefold()] = (next(iter(ports.values())),)
-            self._named |= {f"{host}:{name}".casefold(): (at,) for name, at in ports.items()}
-        for gpu in reversed(cluster.gpus):
-            self._named[f"{gpu.server}:{gpu.rail}".casefold()] = gpu.endpoints
-            self._named[gpu.server.casefold()] = gpu.endpoints
+        self._cluster = cluster
+        self._found: dict[str, list[int]] = {}
 
     def pairs(self, transfer: Transfer) -> list[tuple[int, int]]:
         pairs = list(zip(self._find(transfer.src), self._find(transfer.dst), strict=False))
@@ -212,15 +204,8 @@ class _Ends:
             raise InputError(Problem(f"the flow goes from {transfer.src} to itself", "remove it"))
         return pairs
 
-    def _find(self, text: str) -> tuple[int, ...]:
-        if rank := _RANK.fullmatch(text):
-            if int(rank[1]) >= len(self._gpus):
-                fix = f"GPUs run from 0 to {len(self._gpus) - 1}"
-                raise InputError(Problem(f"there is no GPU {rank[1]}", fix))
-            return self._gpus[int(rank[1])].endpoints
-        name = re.sub(r"\s*[:/]\s*|\s+", ":", text.casefold(), count=1)
-        if name not in self._named:
-            close = get_close_matches(name[:100], self._named, 1)
-            fix = f"did you mean {close[0]}?" if close else "write a GPU's rank, or HOST:RAIL"
-            raise InputError(Problem(f"there is no GPU or NIC {text[:60]!r}", fix))
-        return self._named[name]
+    def _find(self, name: str) -> list[int]:
+        if name not in self._found:
+            ends = self._cluster.nic_names.find(name)
+            self._found[name] = [self._cluster.nic_ports[end.device][end.port] for end in ends]
+        return self._found[name]

@@ -7,9 +7,9 @@ from functools import cache
 from itertools import islice
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ip import format_ip
 from fabricgen.network.model import End, Link, Network
+from fabricgen.network.nics import NicNames
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.verify.context import CheckContext
 
@@ -54,21 +54,13 @@ class Trace:
 
 
 def find_nic(context: CheckContext, text: str) -> End:
-    """`gpu001`, `gpu001:3` for a rail, `gpu001:enp24s0np0`, or an address."""
-    network = context.network
-    name, _, which = text.partition(":")
-    if name not in network.hosts:
-        for host in context.topology.hosts():
-            for port in host.ports.values():
-                if port.address and format_ip(port.address.address) == text:
-                    return End(host.name, port.name)
-        raise InputError(Problem(f"there is no host {name!r}", did_you_mean(name, network.hosts)))
-    ports = network.boxes[name].nic_ports
-    for nic in ports:
-        if which in ("", nic.name, nic.rdma_device, str(nic.rail), f"rail{nic.rail}"):
-            return End(name, nic.name)
-    fix = f"give a rail number or one of: {', '.join(nic.name for nic in ports)}"
-    raise InputError(Problem(f"{name} has no cabled NIC {which!r}", fix))
+    """The port that a NIC's name stands for: on several planes, that of the first."""
+    # The plan knows an address even where the host's own files are missing.
+    for host in context.topology.hosts():
+        for port in host.ports.values():
+            if port.address and format_ip(port.address.address) == text:
+                return End(host.name, port.name)
+    return NicNames(context.network).find(text)[0]
 
 
 def trace(context: CheckContext, source: End, target: End, dscp: int | None, shown: int) -> Trace:

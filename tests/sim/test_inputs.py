@@ -56,7 +56,7 @@ def test_a_matrix_as_people_save_it(cluster, tmp_path, content):
         ("src,dst,bytes,start_ms\n0,8,1,5\n", 1, "unknown column 'start_ms'"),
         (CLEAN + "0,32,1,0\n", 4, "there is no GPU 32"),
         (CLEAN + "-1,8,1,0\n", 4, "there is no GPU or NIC '-1'"),
-        (CLEAN + "gpu01,8,1,0\n", 4, "did you mean gpu001"),
+        (CLEAN + "gpu01,8,1,0\n", 4, "did you mean 'gpu001'"),
         (CLEAN + "3,3,1,0\n", 4, "to itself"),
         (CLEAN + "0,8,,0\n", 4, "has no bytes"),
         (CLEAN + "0,8,-5,0\n", 4, "-5"),
