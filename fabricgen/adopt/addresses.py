@@ -3,7 +3,7 @@
 from collections import Counter
 
 from fabricgen.adopt import subnet
-from fabricgen.adopt.discovery import Discovery, Facts, Node, Wire, shown, tenant
+from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, shown, tenant
 from fabricgen.ip import Prefix, format_ip
 from fabricgen.network.model import End
 from fabricgen.network.policy import DEFAULT_VRF, Bgp
@@ -48,7 +48,7 @@ class AddressPins:
         port = self._site.interface(end)
         return port.addresses[0] if port and port.addresses else None
 
-    def _ends_agree(self, wire: Wire) -> bool:
+    def _ends_agree(self, wire: DiscoveredLink) -> bool:
         a, b = self._address(wire.a), self._address(wire.b)
         return bool(a and b and a != b and a.network == b.network)
 
@@ -82,7 +82,7 @@ class AddressPins:
         if (address := self._address(end)) and self._claim(shown(end), address.address):
             self._site.nodes[end.device].port(end.port)["address"] = str(address)
 
-    def _pin_link(self, wire: Wire) -> None:
+    def _pin_link(self, wire: DiscoveredLink) -> None:
         discovery = self._site
         stated = {end: address for end in wire.ends[::-1] if (address := self._address(end))}
         if stated and not self._ends_agree(wire):
@@ -103,7 +103,7 @@ class AddressPins:
                 key = "address" if is_known else "assumed_address"
                 discovery.nodes[end.device].port(end.port)[key] = str(address)
 
-    def _credit(self, wire: Wire, end: End, address: Prefix) -> tuple[bool, int]:
+    def _credit(self, wire: DiscoveredLink, end: End, address: Prefix) -> tuple[bool, int]:
         """Of two ends that differ, the right one is where BGP looks for it and for its peer."""
         own, far = (bgp_of(self._site.nodes[e.device]) for e in (end, wire.far(end.device)))
         other = far_address(address)
@@ -114,7 +114,7 @@ class AddressPins:
         ]
         return address.network not in self._subnets, sum(votes)
 
-    def _stand_in(self, wire: Wire, gateway: Prefix) -> Prefix | None:
+    def _stand_in(self, wire: DiscoveredLink, gateway: Prefix) -> Prefix | None:
         """A wide subnet does not say which address the server has."""
         if not self._site.to_host(wire) or gateway.length > 29:
             return None

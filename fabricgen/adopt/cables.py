@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from fabricgen.adopt import subnet
-from fabricgen.adopt.discovery import Discovery, Facts, Node, Wire, name_key, shown
+from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, name_key, shown
 from fabricgen.adopt.reported_links import LinkEnd, ReportedLink
 from fabricgen.deploy.audit.lldp import mac_digits
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN
@@ -42,7 +42,9 @@ def lay_claims(discovery: Discovery, claims: list[ReportedLink]) -> None:
             for side, end in zip("ab", (a, b), strict=True):
                 _take_rack(discovery.nodes[end.device], facts.pop(f"{side}_rack", ""), facts, side)
             speed_gbps, missing = facts.pop("speed_gbps", None), facts.pop("missing", False)
-            wires.append(Wire(a, b, claim.source, claim.observed, speed_gbps, facts, missing))
+            wires.append(
+                DiscoveredLink(a, b, claim.source, claim.observed, speed_gbps, facts, missing)
+            )
     discovery.connect(wires)
     spelled = {seen.device for claim in claims for seen in (claim.near, claim.far)}
     odd = (n for n in spelled if re.search(r"[^A-Za-z0-9.-]", n) and not _MAC.fullmatch(n))
@@ -102,7 +104,7 @@ def switch_port_name(switch: Node, text: str) -> str:
 def reconcile(discovery: Discovery, reporting: Collection[str]) -> None:
     """What a device has seen outranks what a list says; then addresses decide."""
     merged = _merged(discovery)
-    taken: dict[End, Wire] = {}
+    taken: dict[End, DiscoveredLink] = {}
     for wire in sorted(
         merged, key=lambda wire: _support(discovery, wire, merged[wire]), reverse=True
     ):
@@ -128,12 +130,12 @@ def reconcile(discovery: Discovery, reporting: Collection[str]) -> None:
             discovery.remove(node)
 
 
-def _merged(discovery: Discovery) -> dict[Wire, int]:
+def _merged(discovery: Discovery) -> dict[DiscoveredLink, int]:
     """Each distinct wire, with the number of devices that saw it."""
-    by_end: dict[End, list[Wire]] = defaultdict(list)
-    witnesses: dict[Wire, int] = {}
+    by_end: dict[End, list[DiscoveredLink]] = defaultdict(list)
+    witnesses: dict[DiscoveredLink, int] = {}
 
-    def is_same(one: Wire, other: Wire) -> bool:
+    def is_same(one: DiscoveredLink, other: DiscoveredLink) -> bool:
         return any(
             all(x.device == y.device and (x == y or not (x.port and y.port)) for x, y in pairs)
             for pairs in (
@@ -162,7 +164,7 @@ def _merged(discovery: Discovery) -> dict[Wire, int]:
 
 
 def _support(
-    discovery: Discovery, wire: Wire, witnesses: int
+    discovery: Discovery, wire: DiscoveredLink, witnesses: int
 ) -> tuple[bool, bool, int, bool, bool]:
     a, b = (discovery.interface(end) for end in wire.ends)
     paired = bool(a and b and {p.network for p in a.addresses} & {p.network for p in b.addresses})
@@ -179,7 +181,7 @@ def _words(switch: Node, port: str) -> list[str]:
     return re.split(r"[^\w./-]+|_", switch.identity.descriptions.get(port, "").lower())
 
 
-def _is_silent(discovery: Discovery, wire: Wire, reporting: Collection[str]) -> bool:
+def _is_silent(discovery: Discovery, wire: DiscoveredLink, reporting: Collection[str]) -> bool:
     """A port that is shut sees nobody, and many servers run no LLDP agent."""
     if any((port := discovery.interface(end)) and not port.up for end in wire.ends):
         return False
@@ -224,7 +226,7 @@ def find_missing(discovery: Discovery) -> None:
             unexplained += ends
             continue
         cabled |= {ends[0], far}
-        missing.append(Wire(ends[0], far, "the configs", missing=True))
+        missing.append(DiscoveredLink(ends[0], far, "the configs", missing=True))
         discovery.notes.warnings.append(f"{missing[-1]} is configured, but has no cable.")
     discovery.connect([*discovery.wires, *missing])
     if ports := [shown(end) for end in unexplained if end not in cabled]:

@@ -12,7 +12,7 @@ from fabricgen.network.qos import PortQos
 from fabricgen.phrases import lowest_of
 
 
-class Group(StrEnum):
+class SettingGroup(StrEnum):
     ADDRESS = "address"
     ASN = "asn"
     PORT = "port"
@@ -21,10 +21,10 @@ class Group(StrEnum):
 
 
 @dataclass(slots=True)
-class Change:
+class SettingChange:
     """One setting, wherever it changes. The values are those of the first place."""
 
-    group: Group
+    group: SettingGroup
     what: str
     before: str
     after: str
@@ -38,20 +38,20 @@ class _ClassMap(tuple[int, ...]):
         return lowest_of(f"{d}:{own}" for d, own in enumerate(self) if own != others[d])
 
 
-_Values = dict[tuple[Group, str], object]
-_HOST_ROUTES = (Group.OTHER, "prefixes routed to the fabric")
+_Values = dict[tuple[SettingGroup, str], object]
+_HOST_ROUTES = (SettingGroup.OTHER, "prefixes routed to the fabric")
 _LEFT_OPEN = object()
 """The config leaves the value to the hardware, so stating it is no known change."""
 
 
-def would_change(old: Network, new: Network, classes: ClassPlan) -> list[Change]:
-    changes: dict[tuple[Group, str], Change] = {}
+def would_change(old: Network, new: Network, classes: ClassPlan) -> list[SettingChange]:
+    changes: dict[tuple[SettingGroup, str], SettingChange] = {}
     for place, before, after in _pairs(old, new, classes):
         for key, value in before.items():
             if key in after and value != after[key] and _LEFT_OPEN not in (value, after[key]):
-                change = Change(*key, _text(value, after[key]), _text(after[key], value))
+                change = SettingChange(*key, _text(value, after[key]), _text(after[key], value))
                 changes.setdefault(key, change).places.append(place)
-    return sorted(changes.values(), key=lambda change: list(Group).index(change.group))
+    return sorted(changes.values(), key=lambda change: list(SettingGroup).index(change.group))
 
 
 def _text(value: object, other: object) -> str:
@@ -71,7 +71,7 @@ def _pairs(
 
     def values(port: Interface | None) -> _Values:
         if port is None or not port.up:
-            return {(Group.PORT, "enabled"): False} | _addressing(port or Interface(""))
+            return {(SettingGroup.PORT, "enabled"): False} | _addressing(port or Interface(""))
         if id(port.qos) not in qos_values:
             qos_values[id(port.qos)] = _qos(port.qos, classes)
         return _port(port) | _addressing(port) | qos_values[id(port.qos)]
@@ -84,8 +84,13 @@ def _pairs(
         for port, interface in router.interfaces.items():
             before, after = values(interface), values(built.interfaces.get(port))
             if port not in cabled and not interface.addresses:
-                idle = (Group.OTHER, "whether a port with no cable and no address is enabled")
-                before, after = ({idle: side[Group.PORT, "enabled"]} for side in (before, after))
+                idle = (
+                    SettingGroup.OTHER,
+                    "whether a port with no cable and no address is enabled",
+                )
+                before, after = (
+                    {idle: side[SettingGroup.PORT, "enabled"]} for side in (before, after)
+                )
             yield f"{name} {port}", before, after
     for name, host in old.hosts.items():
         if host.interfaces:
@@ -93,7 +98,7 @@ def _pairs(
             yield name, {_HOST_ROUTES: next(routes)}, {_HOST_ROUTES: next(routes)}
         for port, interface in (host.interfaces or {}).items():
             nic = (new.hosts[name].interfaces or {}).get(port, Interface("", mtu=interface.mtu))
-            sides = (_addressing(i) | {(Group.PORT, "MTU"): i.mtu} for i in (interface, nic))
+            sides = (_addressing(i) | {(SettingGroup.PORT, "MTU"): i.mtu} for i in (interface, nic))
             yield f"{name} {port}", next(sides), next(sides)
 
 
@@ -103,39 +108,43 @@ def _router(router: Router) -> _Values:
     neighbors = [n for instance in router.bgp.values() for n in instance.neighbors]
     pools = (f"{pool.name} {pool.size_bytes}" for pool in router.pools if pool.size_bytes)
     return {
-        (Group.ASN, "ASN"): bgp and bgp.asn,
-        (Group.ADDRESS, "loopbacks"): frozenset(loopbacks) or _LEFT_OPEN,
-        (Group.ADDRESS, "router id"): format_ip(bgp.router_id)
+        (SettingGroup.ASN, "ASN"): bgp and bgp.asn,
+        (SettingGroup.ADDRESS, "loopbacks"): frozenset(loopbacks) or _LEFT_OPEN,
+        (SettingGroup.ADDRESS, "router id"): format_ip(bgp.router_id)
         if bgp and bgp.router_id
         else _LEFT_OPEN,
-        (Group.QOS, "buffer pools"): frozenset(pools),
-        (Group.QOS, "trimming"): router.trimming,
-        (Group.OTHER, "host name"): router.hostname or _LEFT_OPEN,
-        (Group.OTHER, "BGP neighbours"): frozenset(
+        (SettingGroup.QOS, "buffer pools"): frozenset(pools),
+        (SettingGroup.QOS, "trimming"): router.trimming,
+        (SettingGroup.OTHER, "host name"): router.hostname or _LEFT_OPEN,
+        (SettingGroup.OTHER, "BGP neighbours"): frozenset(
             n.interface or format_ip(n.address or 0) for n in neighbors
         ),
-        (Group.OTHER, "maximum paths"): bgp and bgp.maximum_paths,
-        (Group.OTHER, "aggregates"): frozenset(a.prefix for a in bgp.aggregates) if bgp else None,
-        (Group.OTHER, "static routes"): frozenset(route.prefix for route in router.static_routes),
-        (Group.OTHER, "VNIs"): frozenset(router.vnis.values()),
+        (SettingGroup.OTHER, "maximum paths"): bgp and bgp.maximum_paths,
+        (SettingGroup.OTHER, "aggregates"): frozenset(a.prefix for a in bgp.aggregates)
+        if bgp
+        else None,
+        (SettingGroup.OTHER, "static routes"): frozenset(
+            route.prefix for route in router.static_routes
+        ),
+        (SettingGroup.OTHER, "VNIs"): frozenset(router.vnis.values()),
     }
 
 
 def _addressing(port: Interface) -> _Values:
-    return {(Group.ADDRESS, "address"): frozenset(port.addresses)}
+    return {(SettingGroup.ADDRESS, "address"): frozenset(port.addresses)}
 
 
 def _port(port: Interface) -> _Values:
     return {
-        (Group.PORT, "enabled"): True,
-        (Group.PORT, "speed in Gb/s"): port.speed_gbps or _LEFT_OPEN,
-        (Group.OTHER, "whether the config fixes the speed"): port.speed_gbps is not None,
-        (Group.PORT, "lanes"): port.lanes or _LEFT_OPEN,
-        (Group.PORT, "FEC"): port.fec or _LEFT_OPEN,
-        (Group.PORT, "MTU"): port.mtu,
-        (Group.PORT, "VLAN"): port.vlan,
-        (Group.PORT, "VRF"): port.vrf,
-        (Group.OTHER, "load balancing"): port.load_balancing,
+        (SettingGroup.PORT, "enabled"): True,
+        (SettingGroup.PORT, "speed in Gb/s"): port.speed_gbps or _LEFT_OPEN,
+        (SettingGroup.OTHER, "whether the config fixes the speed"): port.speed_gbps is not None,
+        (SettingGroup.PORT, "lanes"): port.lanes or _LEFT_OPEN,
+        (SettingGroup.PORT, "FEC"): port.fec or _LEFT_OPEN,
+        (SettingGroup.PORT, "MTU"): port.mtu,
+        (SettingGroup.PORT, "VLAN"): port.vlan,
+        (SettingGroup.PORT, "VRF"): port.vrf,
+        (SettingGroup.OTHER, "load balancing"): port.load_balancing,
     }
 
 
@@ -157,4 +166,4 @@ def _qos(qos: PortQos, classes: ClassPlan) -> _Values:
         }
     headroom_bytes = qos.groups[qos.group_index(classes.data.dscp)].headroom_bytes
     values["headroom in bytes"] = _LEFT_OPEN if headroom_bytes is None else headroom_bytes
-    return {(Group.QOS, what): value for what, value in values.items()}
+    return {(SettingGroup.QOS, what): value for what, value in values.items()}

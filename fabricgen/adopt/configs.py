@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from fabricgen.adopt.discovery import Discovery, Identity, name_key
-from fabricgen.adopt.folder import Kind, Saved
+from fabricgen.adopt.folder import FileKind, InputFile
 from fabricgen.adopt.identity import PLATFORMS
 from fabricgen.adopt.secrets import Scrubber
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.names import plain_name
 from fabricgen.phrases import amount, lowest_of
 
-_HOST_KINDS = (Kind.NETPLAN, Kind.NIC, Kind.UEC, Kind.NCCL)
-_SWITCH_KINDS = (*PLATFORMS, Kind.FRR, Kind.DNOS_CLUSTER)
+_HOST_KINDS = (FileKind.NETPLAN, FileKind.NIC, FileKind.UEC, FileKind.NCCL)
+_SWITCH_KINDS = (*PLATFORMS, FileKind.FRR, FileKind.DNOS_CLUSTER)
 _WORD = (
     r"config[_-]?db|running|startup|configs?|cfg|conf|frr|bgpd?|eos|nvue|dnos|lldp(?:ctl|cli)?"
     r"|neighbou?rs?|netplan|nccl|nic|uec|show|run|table|details?|initial|normalize|cluster"
@@ -22,7 +22,7 @@ _KIND_WORDS = re.compile(rf"^(?:(?:{_WORD})(?:[-_. ]+|$))+|(?:[-_. ]+(?:{_WORD})
 _FACTORY_NAMES = ("", "sonic", "cumulus", "localhost")
 
 
-def names_in_path(saved: Saved) -> list[str]:
+def names_in_path(saved: InputFile) -> list[str]:
     """What its device may be called, the likeliest first."""
     stem = saved.path.stem
     folders = [folder.name for folder in saved.path.parents]
@@ -31,11 +31,11 @@ def names_in_path(saved: Saved) -> list[str]:
 
 
 def place_configs(
-    discovery: Discovery, found: list[Saved], cabled: Collection[str]
+    discovery: Discovery, found: list[InputFile], cabled: Collection[str]
 ) -> dict[str, Identity]:
     """`cabled` holds the key of each name in the cabling. Returns each config's identity."""
     scrubber = Scrubber()
-    kinds = (*_SWITCH_KINDS, *_HOST_KINDS, Kind.SUBNET_MANAGER)
+    kinds = (*_SWITCH_KINDS, *_HOST_KINDS, FileKind.SUBNET_MANAGER)
     clean = [
         replace(s, text=scrubber.scrub(_file_name(s), s.text)) for s in found if s.kind in kinds
     ]
@@ -46,7 +46,7 @@ def place_configs(
         )
     _place_host_files(discovery, clean, cabled)
     for saved in clean:
-        if saved.kind is Kind.SUBNET_MANAGER:
+        if saved.kind is FileKind.SUBNET_MANAGER:
             discovery.files.setdefault(f"infiniband/{saved.path.name}", saved.text)
     identities, problems = {}, list[Problem]()
     for name, own in _by_switch(clean, cabled).items():
@@ -64,11 +64,13 @@ def place_configs(
     return identities
 
 
-def _file_name(saved: Saved) -> str:
-    return saved.path.name if saved.kind is Kind.SUBNET_MANAGER else saved.kind.value
+def _file_name(saved: InputFile) -> str:
+    return saved.path.name if saved.kind is FileKind.SUBNET_MANAGER else saved.kind.value
 
 
-def _place_host_files(discovery: Discovery, found: list[Saved], cabled: Collection[str]) -> None:
+def _place_host_files(
+    discovery: Discovery, found: list[InputFile], cabled: Collection[str]
+) -> None:
     for saved in (saved for saved in found if saved.kind in _HOST_KINDS):
         name = next((n for n in names_in_path(saved) if name_key(n) in cabled), None)
         path = name and f"hosts/{discovery.add(name).name}/{saved.kind}"
@@ -80,7 +82,7 @@ def _place_host_files(discovery: Discovery, found: list[Saved], cabled: Collecti
             )
 
 
-def _hostname(saved: Saved) -> str:
+def _hostname(saved: InputFile) -> str:
     if saved.kind not in PLATFORMS:
         match = re.search(r"^hostname (\S+)", saved.text, re.M)
         name = match[1] if match else ""
@@ -92,13 +94,15 @@ def _hostname(saved: Saved) -> str:
     return "" if name.lower() in _FACTORY_NAMES else name
 
 
-def _by_switch(found: list[Saved], cabled: Collection[str]) -> dict[str, list[Saved]]:
+def _by_switch(found: list[InputFile], cabled: Collection[str]) -> dict[str, list[InputFile]]:
     """The name that the cabling uses wins, so that a wrong host name is left to `verify`."""
     named = [(saved, _hostname(saved)) for saved in found if saved.kind in _SWITCH_KINDS]
     by_path: dict[str, str] = {}
     spellings: dict[str, str] = {}
-    groups: dict[str, list[Saved]] = {}
-    for saved, hostname in sorted(named, key=lambda pair: (not pair[1], pair[0].kind is Kind.FRR)):
+    groups: dict[str, list[InputFile]] = {}
+    for saved, hostname in sorted(
+        named, key=lambda pair: (not pair[1], pair[0].kind is FileKind.FRR)
+    ):
         in_path = names_in_path(saved) or [saved.path.name]
         known = (n for n in (*in_path, hostname) if name_key(n) in cabled)
         sibling = next((by_path[n] for n in in_path[:1] if n in by_path), None)
@@ -112,19 +116,19 @@ def _by_switch(found: list[Saved], cabled: Collection[str]) -> dict[str, list[Sa
     return groups
 
 
-def _place_switch(discovery: Discovery, name: str, own: list[Saved]) -> Identity | None:
+def _place_switch(discovery: Discovery, name: str, own: list[InputFile]) -> Identity | None:
     mains = list({saved.kind: saved for saved in own if saved.kind in PLATFORMS}.values())
     if not mains:
         for saved in own:
             discovery.notes.unused[str(saved.path)] = (
-                f"there is no {Kind.CONFIG_DB} of {name} beside it"
+                f"there is no {FileKind.CONFIG_DB} of {name} beside it"
             )
         return None
     if mains[1:]:
         cause = f"{name} also has a config of another platform, {mains[1].path}"
         raise InputError(mains[0].problem(cause, "remove one of them"))
     os, read_identity = PLATFORMS[mains[0].kind]
-    companions = {"sonic": Kind.FRR, "dnos": Kind.DNOS_CLUSTER}
+    companions = {"sonic": FileKind.FRR, "dnos": FileKind.DNOS_CLUSTER}
     texts = {}
     for kind in dict.fromkeys(saved.kind for saved in own):
         parts = [saved for saved in own if saved.kind is kind]
@@ -142,9 +146,9 @@ def _place_switch(discovery: Discovery, name: str, own: list[Saved]) -> Identity
     return identity
 
 
-def _one_config(discovery: Discovery, name: str, parts: list[Saved]) -> Iterator[Saved]:
+def _one_config(discovery: Discovery, name: str, parts: list[InputFile]) -> Iterator[InputFile]:
     """Fragments are joined; of two whole configs, the running one counts."""
-    is_whole = {s: s.kind is Kind.CONFIG_DB or bool(_hostname(s)) for s in parts}
+    is_whole = {s: s.kind is FileKind.CONFIG_DB or bool(_hostname(s)) for s in parts}
     wholes = sorted(
         (s for s in parts if is_whole[s]), key=lambda s: "run" not in str(s.path).lower()
     )

@@ -86,7 +86,7 @@ class Identity:
 
 
 @dataclass(slots=True, eq=False)
-class Wire:
+class DiscoveredLink:
     """A link that some file claims. Once roles are known, `a` is the end nearer the hosts."""
 
     a: End
@@ -122,7 +122,7 @@ class Node:
     host: Host | None = None
     role: Role = Role.SERVER
     plane: int = 0
-    wires: list[Wire] = field(default_factory=list)
+    wires: list[DiscoveredLink] = field(default_factory=list)
     facts: Facts = field(default_factory=dict)
     port_facts: dict[str, Facts] = field(default_factory=dict)
 
@@ -140,7 +140,7 @@ class Node:
 @dataclass(slots=True)
 class Discovery:
     nodes: dict[str, Node] = field(default_factory=dict)
-    wires: list[Wire] = field(default_factory=list)
+    wires: list[DiscoveredLink] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     """The configs without their secrets, by their paths in a build folder."""
     notes: Notes = field(default_factory=Notes)
@@ -170,7 +170,7 @@ class Discovery:
     def remove(self, node: Node) -> None:
         del self.nodes[node.name], self._by_key[name_key(node.name)]
 
-    def connect(self, wires: Iterable[Wire]) -> None:
+    def connect(self, wires: Iterable[DiscoveredLink]) -> None:
         self.wires = list(wires)
         for node in self.nodes.values():
             node.wires = []
@@ -196,12 +196,12 @@ class Discovery:
         owner = node.router or node.host
         return owner.interfaces.get(end.port) if owner and owner.interfaces else None
 
-    def live_ports(self, switch: Node) -> Iterator[tuple[Wire, Interface]]:
+    def live_ports(self, switch: Node) -> Iterator[tuple[DiscoveredLink, Interface]]:
         """Its linked Ethernet ports that are configured and up."""
         carries_cells = bool(switch.router and switch.router.scheduled)
         for wire in (wire for wire in switch.wires if self.to_host(wire) or not carries_cells):
             if (port := self.interface(wire.near(switch.name))) and port.up:
                 yield wire, port
 
-    def to_host(self, wire: Wire) -> bool:
+    def to_host(self, wire: DiscoveredLink) -> bool:
         return any(self.nodes[end.device].is_host for end in wire.ends)

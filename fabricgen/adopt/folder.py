@@ -17,7 +17,7 @@ from fabricgen.ordering import natural_key
 from fabricgen.progress import Progress
 
 
-class Kind(StrEnum):
+class FileKind(StrEnum):
     """Those of a switch or host have the name that a build gives the file."""
 
     CONFIG_DB = "config_db.json"
@@ -40,11 +40,11 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Saved:
+class InputFile:
     path: PurePosixPath
     """Within the folder."""
     location: Path
-    kind: Kind
+    kind: FileKind
     text: str
 
     def problem(self, cause: str, fix: str = "", line: int | None = None) -> Problem:
@@ -52,7 +52,15 @@ class Saved:
 
 
 MAX_FILE_BYTES = 256 * MIB
-_OF_ONE_DEVICE = (Kind.CONFIG_DB, Kind.FRR, Kind.EOS, Kind.NVUE, Kind.NETPLAN, Kind.NIC, Kind.NCCL)
+_OF_ONE_DEVICE = (
+    FileKind.CONFIG_DB,
+    FileKind.FRR,
+    FileKind.EOS,
+    FileKind.NVUE,
+    FileKind.NETPLAN,
+    FileKind.NIC,
+    FileKind.NCCL,
+)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PROMPT = re.compile(r"^(?:[\w.@:~/()\[\] -]+[#$>])(?: ?(?:sudo|sh|cat|nv|vtysh|term|exit).*| *)$")
 _BUILD_PLANS = re.compile(
@@ -65,25 +73,25 @@ _MEANT_AS_INPUT = re.compile(r"config_?db|frr|lldp|cabl|ibnetdiscover|\.cfg$|sta
 _MARKS = tuple(
     (kind, re.compile(pattern, re.M))
     for kind, pattern in (
-        (Kind.CONFIG_DB, r'"(DEVICE_METADATA|PORT)"\s*:\s*\{'),
-        (Kind.IBNETDISCOVER, r'^(Switch|Ca|Hca)\s+\d+\s+"'),
+        (FileKind.CONFIG_DB, r'"(DEVICE_METADATA|PORT)"\s*:\s*\{'),
+        (FileKind.IBNETDISCOVER, r'^(Switch|Ca|Hca)\s+\d+\s+"'),
         (
-            Kind.LLDP,
+            FileKind.LLDP,
             r'LLDP neighbors:|"(lldp|lldpNeighbors|remote_port)"\s*:'
             r'|\[\s*\{\s*"(hostname|port)":[^{}]*"(port|hostname)":[^{},]*\}'
             r"|^[| ]*(LocalPort|Port|Interface)[ |]+(RemoteDevice|Neighbor)",
         ),
-        (Kind.NVUE, r"^- +(set|header):|^nv set "),
-        (Kind.NETPLAN, r"^network:\s*$"),
-        (Kind.CONTAINERLAB, r"^[ -]+endpoints:"),
-        (Kind.CATALOGUE, r"^(servers|switches|nics):\s*\n(?:\s*#.*\n)*\s*- .*\bid:"),
-        (Kind.INVENTORY, r"^(devices|ports|cables):\s*\n(?:\s*#.*\n)*\s*- "),
-        (Kind.NIC, r"^transport (roce|uec|infiniband)$"),
-        (Kind.NCCL, r"\A(?:(?:#.*|\w+=.*|)\n)*?NCCL_\w+="),
-        (Kind.DNOS, r"^ +(ge\d+-\d+/\d+/\d+|ncp \d+)"),
-        (Kind.FRR, r"^frr (version|defaults) |^#!.*vtysh|^ *exit-address-family"),
+        (FileKind.NVUE, r"^- +(set|header):|^nv set "),
+        (FileKind.NETPLAN, r"^network:\s*$"),
+        (FileKind.CONTAINERLAB, r"^[ -]+endpoints:"),
+        (FileKind.CATALOGUE, r"^(servers|switches|nics):\s*\n(?:\s*#.*\n)*\s*- .*\bid:"),
+        (FileKind.INVENTORY, r"^(devices|ports|cables):\s*\n(?:\s*#.*\n)*\s*- "),
+        (FileKind.NIC, r"^transport (roce|uec|infiniband)$"),
+        (FileKind.NCCL, r"\A(?:(?:#.*|\w+=.*|)\n)*?NCCL_\w+="),
+        (FileKind.DNOS, r"^ +(ge\d+-\d+/\d+/\d+|ncp \d+)"),
+        (FileKind.FRR, r"^frr (version|defaults) |^#!.*vtysh|^ *exit-address-family"),
         (
-            Kind.EOS,
+            FileKind.EOS,
             r"^int\w* (Et|Ma|Vx)\w*\d(?=[\s\S]*^ *(no switchport|switchport|ip routing|no shut"
             r"|shutdown|ip address))|RANCID-CONTENT-TYPE: arista|^! device: .*EOS",
         ),
@@ -93,14 +101,14 @@ _ROUTING_PART = re.compile(r"^(router bgp \d|route-map \S+ (permit|deny)|ip pref
 _HOSTNAME_LINE = re.compile(r"^hostname \S+$", re.M)
 
 
-def read_folder(folder: Path, output: Path, notes: Notes, progress: Progress) -> list[Saved]:
+def read_folder(folder: Path, output: Path, notes: Notes, progress: Progress) -> list[InputFile]:
     if not folder.is_dir():
         cause = "this is not a folder" if folder.exists() else "no such folder"
         fix = "name the folder that holds the saved configs and the cabling"
         raise InputError(Problem(cause, fix, str(folder)))
     is_build = (folder / MANIFEST).is_file() or (folder / "topology.json").is_file()
     locations = list(_files(folder, output.resolve()))
-    found, problems = list[Saved](), list[Problem]()
+    found, problems = list[InputFile](), list[Problem]()
     for done, location in enumerate(locations):
         progress("Reading the folder", done, len(locations))
         path = PurePosixPath(location.relative_to(folder).as_posix())
@@ -139,7 +147,7 @@ def _files(folder: Path, output: Path) -> Iterator[Path]:
             yield from _files(entry, output)
 
 
-def _read(path: PurePosixPath, location: Path, notes: Notes) -> Iterator[Saved]:
+def _read(path: PurePosixPath, location: Path, notes: Notes) -> Iterator[InputFile]:
     if path.name.endswith(("~", ".bak", ".orig", ".old", ".swp")):
         notes.unused[str(path)] = "a backup copy"
         return
@@ -155,31 +163,33 @@ def _read(path: PurePosixPath, location: Path, notes: Notes) -> Iterator[Saved]:
         _json_only(text, location)
     if kind is None:
         notes.unused[str(path)] = "no config, LLDP output or cable list that fabricgen knows"
-    elif kind is Kind.CONFIG_DB:
-        yield Saved(path, location, kind, _json_only(text, location))
-    elif kind in (Kind.FRR, Kind.EOS, Kind.NVUE):
-        yield Saved(path, location, kind, _without_prompts(text))
+    elif kind is FileKind.CONFIG_DB:
+        yield InputFile(path, location, kind, _json_only(text, location))
+    elif kind in (FileKind.FRR, FileKind.EOS, FileKind.NVUE):
+        yield InputFile(path, location, kind, _without_prompts(text))
     else:
-        yield Saved(path, location, kind, text)
+        yield InputFile(path, location, kind, text)
 
 
-def _kind(path: PurePosixPath, text: str) -> Kind | None:
+def _kind(path: PurePosixPath, text: str) -> FileKind | None:
     if _MANAGER_FILE.fullmatch(path.name):
-        return Kind.SUBNET_MANAGER
-    if path.name in (Kind.UEC, Kind.DNOS_CLUSTER, Kind.NCCL):
-        return Kind(path.name)
+        return FileKind.SUBNET_MANAGER
+    if path.name in (FileKind.UEC, FileKind.DNOS_CLUSTER, FileKind.NCCL):
+        return FileKind(path.name)
     if re.match(r"#!.*\b(ba)?sh\b", text) or path.suffix in (".md", ".j2", ".py", ".service"):
         return None
     if "lldp" in str(path).lower() and re.fullmatch(r"\s*\{\s*\}\s*", text):
-        return Kind.LLDP
+        return FileKind.LLDP
     if kind := next((kind for kind, mark in _MARKS if mark.search(text)), None):
         return kind
     if _ROUTING_PART.search(text) or _HOSTNAME_LINE.search(text):
-        return Kind.EOS if path.suffix == ".cfg" and "frr" not in path.name else Kind.FRR
+        return FileKind.EOS if path.suffix == ".cfg" and "frr" not in path.name else FileKind.FRR
     first_lines = text.split("\n", 30)[:30]
     is_table = any(re.fullmatch(r"(?:[^,;\t{}]*[,;\t]){3,}[^{}]*", line) for line in first_lines)
     named_so = path.suffix.lower() in (".csv", ".tsv")
-    return Kind.TABLE if named_so or (is_table and path.suffix.lower() in ("", ".txt")) else None
+    return (
+        FileKind.TABLE if named_so or (is_table and path.suffix.lower() in ("", ".txt")) else None
+    )
 
 
 def _json_only(text: str, location: Path) -> str:
@@ -208,14 +218,18 @@ def _without_prompts(text: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _with_fragments_placed(found: list[Saved]) -> list[Saved]:
+def _with_fragments_placed(found: list[InputFile]) -> list[InputFile]:
     """EOS and FRR share the syntax of routing, so such a part goes with the config beside it."""
-    with_sonic = {saved.path.parent for saved in found if saved.kind is Kind.CONFIG_DB}
-    with_eos = {saved.path.parent for saved in found if saved.kind is Kind.EOS}
+    with_sonic = {saved.path.parent for saved in found if saved.kind is FileKind.CONFIG_DB}
+    with_eos = {saved.path.parent for saved in found if saved.kind is FileKind.EOS}
     placed = []
     for saved in found:
         is_whole = bool(re.search(r"^(interface|frr) ", saved.text, re.M))
-        if saved.kind is Kind.FRR and not is_whole and saved.path.parent in with_eos - with_sonic:
-            saved = Saved(saved.path, saved.location, Kind.EOS, saved.text)
+        if (
+            saved.kind is FileKind.FRR
+            and not is_whole
+            and saved.path.parent in with_eos - with_sonic
+        ):
+            saved = InputFile(saved.path, saved.location, FileKind.EOS, saved.text)
         placed.append(saved)
     return placed

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from fabricgen.adopt.discovery import Identity
-from fabricgen.adopt.folder import Kind
+from fabricgen.adopt.folder import FileKind
 from fabricgen.formats.yamltext import parse_yaml
 from fabricgen.network.parsing.values import swp_names
 from fabricgen.platforms.dnos.parser import statements
@@ -27,10 +27,10 @@ def _number(text: object, scale: int = 1) -> int | None:
     return None
 
 
-def _sonic(files: Mapping[Kind, str]) -> Identity:
+def _sonic(files: Mapping[FileKind, str]) -> Identity:
     tables = {
         name: {key: row for key, row in table.items() if isinstance(row, dict)}
-        for name, table in json.loads(files[Kind.CONFIG_DB]).items()
+        for name, table in json.loads(files[FileKind.CONFIG_DB]).items()
         if isinstance(table, dict)
     }
 
@@ -43,7 +43,7 @@ def _sonic(files: Mapping[Kind, str]) -> Identity:
     management = next((k for k in tables.get("MGMT_INTERFACE", {}) if re.search(_IP, k)), "")
     far_ports = column("DEVICE_NEIGHBOR", "port")
     neighbors = column("DEVICE_NEIGHBOR", "name").items()
-    keepalive = _first(r"timers (?:bgp )?(\d{1,9}) \d+", files.get(Kind.FRR, ""))
+    keepalive = _first(r"timers (?:bgp )?(\d{1,9}) \d+", files.get(FileKind.FRR, ""))
     services = {"ntp": "NTP_SERVER", "dns": "DNS_NAMESERVER", "syslog": "SYSLOG_SERVER"}
     return Identity(
         hostname=metadata("hostname"),
@@ -64,8 +64,8 @@ def _sonic(files: Mapping[Kind, str]) -> Identity:
     )
 
 
-def _eos(files: Mapping[Kind, str]) -> Identity:
-    text = files[Kind.EOS]
+def _eos(files: Mapping[FileKind, str]) -> Identity:
+    text = files[FileKind.EOS]
     blocks = re.findall(r"^interface (\S+)\n((?:[ \t]+.*\n)*)", text, re.M)
     management = "".join(lines for name, lines in blocks if name.startswith("Ma"))
     vrf = _first(r"^\s+vrf (?:forwarding )?(\S+)", management)
@@ -104,15 +104,15 @@ def _nvue_lines(tree: Any, words: str = "") -> Iterator[str]:
         yield f"{words}{tree or ''}".strip()
 
 
-def _cumulus(files: Mapping[Kind, str]) -> Identity:
-    saved = files[Kind.NVUE]
+def _cumulus(files: Mapping[FileKind, str]) -> Identity:
+    saved = files[FileKind.NVUE]
     if commands := re.findall(r"^nv set (.*)", saved, re.M):
         lines = []
         for command in commands:
             with suppress(ValueError):
                 lines.append(" ".join(shlex.split(command)))
     else:
-        lines = list(_nvue_lines(parse_yaml(saved, Kind.NVUE).data))
+        lines = list(_nvue_lines(parse_yaml(saved, FileKind.NVUE).data))
     text = "\n".join(lines)
     has_old_keys = re.search(r"^interface \S+ ip address |\benable on$", text, re.M)
     polling_ms = _number(_first(r"pfc-watchdog polling-interval (\d{1,9})", text)) or 100
@@ -134,8 +134,8 @@ def _cumulus(files: Mapping[Kind, str]) -> Identity:
     )
 
 
-def _dnos(files: Mapping[Kind, str]) -> Identity:
-    text = "\n".join(" ".join(words) for words, _, _ in statements("", files[Kind.DNOS]))
+def _dnos(files: Mapping[FileKind, str]) -> Identity:
+    text = "\n".join(" ".join(words) for words, _, _ in statements("", files[FileKind.DNOS]))
     described = re.findall(r'^interfaces (\S+) description "?([^"\n]*)', text, re.M)
     return Identity(
         hostname=_first(r"^system name (\S+)", text) or "", descriptions=dict(described)
@@ -143,9 +143,9 @@ def _dnos(files: Mapping[Kind, str]) -> Identity:
 
 
 # By the file that every switch of the platform has: its OS, and how to read its identity.
-PLATFORMS: dict[Kind, tuple[str, Callable[[Mapping[Kind, str]], Identity]]] = {
-    Kind.CONFIG_DB: ("sonic", _sonic),
-    Kind.EOS: ("eos", _eos),
-    Kind.NVUE: ("cumulus", _cumulus),
-    Kind.DNOS: ("dnos", _dnos),
+PLATFORMS: dict[FileKind, tuple[str, Callable[[Mapping[FileKind, str]], Identity]]] = {
+    FileKind.CONFIG_DB: ("sonic", _sonic),
+    FileKind.EOS: ("eos", _eos),
+    FileKind.NVUE: ("cumulus", _cumulus),
+    FileKind.DNOS: ("dnos", _dnos),
 }

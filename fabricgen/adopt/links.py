@@ -2,14 +2,14 @@
 
 import math
 
-from fabricgen.adopt.discovery import Discovery, Wire
+from fabricgen.adopt.discovery import DiscoveredLink, Discovery
 from fabricgen.adopt.survey import USUAL_GBPS
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount, lowest_of
 from fabricgen.topology.physical.media import MEDIA
 
 
-def _configured_gbps(discovery: Discovery, wire: Wire) -> list[int]:
+def _configured_gbps(discovery: Discovery, wire: DiscoveredLink) -> list[int]:
     ports = (discovery.interface(end) for end in wire.ends)
     return [port.speed_gbps for port in ports if port and port.speed_gbps]
 

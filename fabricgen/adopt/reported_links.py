@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from fabricgen.adopt.configs import names_in_path
 from fabricgen.adopt.discovery import Discovery, Facts, name_key
-from fabricgen.adopt.folder import Kind, Saved
+from fabricgen.adopt.folder import FileKind, InputFile
 from fabricgen.deploy.audit.lldp import parse_lldp
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.csvtext import find_header, parse_table
@@ -68,19 +68,19 @@ class ReportedLink:
     facts: Facts = field(default_factory=dict)
 
 
-def read_cable_lists(discovery: Discovery, found: list[Saved]) -> list[ReportedLink]:
+def read_cable_lists(discovery: Discovery, found: list[InputFile]) -> list[ReportedLink]:
     """Also takes in the folder's own device and port records, and its catalogue entries."""
     claims: list[ReportedLink] = []
     problems: list[Problem] = []
     for saved in found:
         try:
-            if saved.kind is Kind.TABLE:
+            if saved.kind is FileKind.TABLE:
                 claims += _from_table(discovery, saved)
-            elif saved.kind is Kind.INVENTORY:
+            elif saved.kind is FileKind.INVENTORY:
                 claims += _from_inventory(discovery, saved, read_inventory(saved.location))
-            elif saved.kind is Kind.CONTAINERLAB:
+            elif saved.kind is FileKind.CONTAINERLAB:
                 claims += _from_containerlab(saved)
-            elif saved.kind is Kind.CATALOGUE:
+            elif saved.kind is FileKind.CATALOGUE:
                 own = validate(Catalogue, parse_yaml(saved.text, str(saved.location)))
                 discovery.catalogue = discovery.catalogue.before(own)
         except InputError as error:
@@ -90,7 +90,7 @@ def read_cable_lists(discovery: Discovery, found: list[Saved]) -> list[ReportedL
     return claims
 
 
-def _has_columns(saved: Saved, headings: dict[str, str], required: tuple[str, ...]) -> bool:
+def _has_columns(saved: InputFile, headings: dict[str, str], required: tuple[str, ...]) -> bool:
     try:
         find_header(saved.text, "", headings, required)
     except InputError:
@@ -98,7 +98,7 @@ def _has_columns(saved: Saved, headings: dict[str, str], required: tuple[str, ..
     return True
 
 
-def _from_table(discovery: Discovery, saved: Saved) -> Iterator[ReportedLink]:
+def _from_table(discovery: Discovery, saved: InputFile) -> Iterator[ReportedLink]:
     file = str(saved.location)
     if not _has_columns(saved, _HEADINGS, _ENDS):
         names = dict.fromkeys(("name", "device", "hostname", "host"), "name")
@@ -163,7 +163,7 @@ def _is_valid(fields: dict[str, str]) -> bool:
 
 
 def _from_inventory(
-    discovery: Discovery, saved: Saved, inventory: Inventory
+    discovery: Discovery, saved: InputFile, inventory: Inventory
 ) -> Iterator[ReportedLink]:
     discovery.stated_devices |= {name_key(record.name): record for record in inventory.devices}
     discovery.stated_ports |= {(name_key(r.device), r.port.lower()): r for r in inventory.ports}
@@ -173,7 +173,7 @@ def _from_inventory(
         yield ReportedLink(a, b, str(saved.path), facts=facts)
 
 
-def _from_containerlab(saved: Saved) -> Iterator[ReportedLink]:
+def _from_containerlab(saved: InputFile) -> Iterator[ReportedLink]:
     document = parse_yaml(saved.text, str(saved.location))
     try:
         for index, link in enumerate(document.data["topology"]["links"]):
@@ -191,11 +191,11 @@ def _from_containerlab(saved: Saved) -> Iterator[ReportedLink]:
         raise InputError(saved.problem(cause, "correct it, or remove it")) from None
 
 
-def read_lldp(found: list[Saved]) -> dict[Saved, list[ReportedLink]]:
+def read_lldp(found: list[InputFile]) -> dict[InputFile, list[ReportedLink]]:
     """Who reported is left open, until the configs have given the devices' names."""
-    reports: dict[Saved, list[ReportedLink]] = {}
+    reports: dict[InputFile, list[ReportedLink]] = {}
     problems: list[Problem] = []
-    for saved in (saved for saved in found if saved.kind is Kind.LLDP):
+    for saved in (saved for saved in found if saved.kind is FileKind.LLDP):
         try:
             reports[saved] = [
                 ReportedLink(
@@ -214,7 +214,7 @@ def read_lldp(found: list[Saved]) -> dict[Saved, list[ReportedLink]]:
 
 
 def attribute_lldp(
-    discovery: Discovery, reports: dict[Saved, list[ReportedLink]], cabled: set[str]
+    discovery: Discovery, reports: dict[InputFile, list[ReportedLink]], cabled: set[str]
 ) -> tuple[list[ReportedLink], set[str]]:
     """The claims with their reporters, and the keys of those reporters' names."""
     claims, reporting = [], set()

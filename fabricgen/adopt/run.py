@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 from fabricgen.adopt import cables, links, reported_links, roles, scheduled, subnet
 from fabricgen.adopt.addresses import AddressPins, tenants
-from fabricgen.adopt.changes import Change, would_change
+from fabricgen.adopt.changes import SettingChange, would_change
 from fabricgen.adopt.configs import place_configs
 from fabricgen.adopt.discovery import Discovery, Facts, Notes, name_key, with_ids
-from fabricgen.adopt.folder import Saved, read_folder
+from fabricgen.adopt.folder import InputFile, read_folder
 from fabricgen.adopt.plan import INTENT, plan_files
 from fabricgen.adopt.qos import QosSurvey, fabric_type
 from fabricgen.adopt.servers import identify_servers
@@ -46,7 +46,7 @@ _SHARED_BY_HOSTS = "hosts/_common/"
 class Imported:
     topology: Topology
     notes: Notes
-    changes: list[Change]
+    changes: list[SettingChange]
     """What a build of the intent would change."""
 
 
@@ -103,7 +103,9 @@ def record(imported: Imported) -> Facts:
     }
 
 
-def _read_site(discovery: Discovery, found: list[Saved], folder: Path, progress: Progress) -> None:
+def _read_site(
+    discovery: Discovery, found: list[InputFile], folder: Path, progress: Progress
+) -> None:
     claimed = reported_links.read_cable_lists(discovery, found)
     claimed += subnet.read_dumps(discovery, found)
     reporting = {name_key(switch.name) for switch in discovery.switches()}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from fabricgen.adopt.discovery import Discovery, Identity
-from fabricgen.adopt.folder import Kind
+from fabricgen.adopt.folder import FileKind
 from fabricgen.adopt.reported_links import ReportedLink
 from fabricgen.formats.yamltext import parse_yaml
 from fabricgen.topology.model import Role
@@ -14,7 +14,7 @@ _PORT = re.compile(r"(?:ge|fab-(ncp|ncf))\d+-(\d{1,9})/\d+/\d+(?:/\d+)?")
 
 
 def clusters(discovery: Discovery) -> list[str]:
-    return [path.split("/")[1] for path in discovery.files if path.endswith(f"/{Kind.DNOS}")]
+    return [path.split("/")[1] for path in discovery.files if path.endswith(f"/{FileKind.DNOS}")]
 
 
 def add_boxes(
@@ -28,8 +28,8 @@ def add_boxes(
         if (match := _PORT.fullmatch(end.port))
     }
     for cluster in clusters(discovery):
-        text = discovery.files.get(f"configs/{cluster}/{Kind.DNOS_CLUSTER}", "")
-        settings = parse_yaml(text, Kind.DNOS_CLUSTER).data
+        text = discovery.files.get(f"configs/{cluster}/{FileKind.DNOS_CLUSTER}", "")
+        settings = parse_yaml(text, FileKind.DNOS_CLUSTER).data
         for box in settings.get("boxes", ()) if isinstance(settings, dict) else ():
             if isinstance(box, dict) and box.get("role") == Role.NCC and box.get("name"):
                 numbered[Role.NCC, len(numbered)] = str(box["name"])

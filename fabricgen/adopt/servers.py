@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from fabricgen.adopt.discovery import Discovery, Facts, Node, Wire, name_key
+from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, name_key
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
 from fabricgen.intent.catalogue.lookup import Catalogue, find
@@ -182,7 +182,9 @@ def _assign_rails(discovery: Discovery, servers: list[Node]) -> None:
         leaf_rails = {leaf: commonest(seen) for leaf, seen in by_leaf.items()} | leaf_rails
 
 
-def _rails_by_name(discovery: Discovery, server: Node, wires: list[Wire]) -> dict[str, int] | None:
+def _rails_by_name(
+    discovery: Discovery, server: Node, wires: list[DiscoveredLink]
+) -> dict[str, int] | None:
     model, names = _known(discovery, server.facts["model"]), {wire.a.port for wire in wires}
     known = {
         name: rail
@@ -200,7 +202,7 @@ def _rails_by_name(discovery: Discovery, server: Node, wires: list[Wire]) -> dic
 
 
 def _rails_by_order(
-    discovery: Discovery, wires: list[Wire], leaves: dict[str, int | None]
+    discovery: Discovery, wires: list[DiscoveredLink], leaves: dict[str, int | None]
 ) -> dict[str, int]:
     """Another generation may name its NICs in another order, which its usual leaves then show."""
     usual: dict[str, list[str]] = defaultdict(list)

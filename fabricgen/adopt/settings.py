@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from fabricgen.adopt import scheduled
 from fabricgen.adopt.addresses import bgp_of, link_styles
 from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
-from fabricgen.adopt.folder import Kind
+from fabricgen.adopt.folder import FileKind
 from fabricgen.adopt.qos import QosSurvey
 from fabricgen.intent.schema.settings import Routing, Settings, System
 from fabricgen.ordering import commonest
@@ -98,7 +98,7 @@ def _routing(discovery: Discovery, switch: Node, links: str | None) -> Facts:
         keys["keepalive_s"] = Routing(keepalive_s=switch.identity.keepalive_s or 0).keepalive_s
     bgp = bgp_of(switch)
     if bgp and commonest(bool(neighbor.password_digest) for neighbor in bgp.neighbors):
-        texts = (discovery.files.get(f"configs/{switch.name}/{kind}", "") for kind in Kind)
+        texts = (discovery.files.get(f"configs/{switch.name}/{kind}", "") for kind in FileKind)
         own = re.search(r"\$\{secret:(?!IMPORTED_)([A-Z][A-Z0-9_]*)\}", "".join(texts))
         keys["password_secret"] = own[1] if own else _PASSWORD_SECRET
     return keys

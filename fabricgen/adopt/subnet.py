@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fabricgen.adopt.discovery import Discovery, Facts, name_key, tenant
-from fabricgen.adopt.folder import Kind, Saved
+from fabricgen.adopt.folder import FileKind, InputFile
 from fabricgen.adopt.reported_links import LinkEnd, ReportedLink
 from fabricgen.formats.ibnetdiscover import IbNode, parse_ibnetdiscover
 from fabricgen.intent.names import plain_name
@@ -22,9 +22,9 @@ _FACTORY_DESCRIPTION = re.compile(
 )
 
 
-def read_dumps(discovery: Discovery, found: list[Saved]) -> list[ReportedLink]:
+def read_dumps(discovery: Discovery, found: list[InputFile]) -> list[ReportedLink]:
     claims: list[ReportedLink] = []
-    for saved in (saved for saved in found if saved.kind is Kind.IBNETDISCOVER):
+    for saved in (saved for saved in found if saved.kind is FileKind.IBNETDISCOVER):
         nodes = parse_ibnetdiscover(saved.text, str(saved.location))
         # SHARP's reduction engines show as adapters on each switch's last port.
         nodes = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fabricgen.adopt.changes import Change, Group
+from fabricgen.adopt.changes import SettingChange, SettingGroup
 from fabricgen.adopt.run import Imported, record
 from fabricgen.buildfolder.manifest import IMPORT_RECORD
 from fabricgen.phrases import amount, some_of
@@ -40,7 +40,7 @@ def import_lines(imported: Imported, output: Path) -> Iterator[str]:
         by_reason.setdefault(reason, []).append(file)
     unused = [f"{some_of(files, _FILES_FOR_A_REASON)}: {why}." for why, files in by_reason.items()]
     changes = [_change(change) for change in imported.changes]
-    if all(change.group is Group.OTHER for change in imported.changes):
+    if all(change.group is SettingGroup.OTHER for change in imported.changes):
         changes.insert(0, "No address, ASN, port or QoS value.")
     changes.append("Configs are rewritten in fabricgen's style, with its names and route-maps.")
     for title, lines in (
@@ -72,7 +72,7 @@ def _section(title: str, lines: list[str], output: Path) -> Iterator[str]:
         yield f"  - and {len(lines) - _MOST_LINES:,} more, in {output / IMPORT_RECORD}"
 
 
-def _change(change: Change) -> str:
+def _change(change: SettingChange) -> str:
     first, others = change.places[0], len(change.places) - 1
     more = f"; also in {amount(others, 'other place')}" if others else ""
     return f"{first}: {change.what} from {change.before} to {change.after}{more}."

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
-from fabricgen.deploy.changes.change import Change, Impact
-from fabricgen.deploy.rollout.outcome import Config, Outcome
+from fabricgen.deploy.changes.change import ConfigChange, Impact
+from fabricgen.deploy.rollout.outcome import ConfigState, Outcome
 from fabricgen.phrases import lowest_of
 
 _IMPACT_WORDS = {
@@ -14,7 +14,7 @@ _IMPACT_WORDS = {
 }
 
 
-def change_document(change: Change) -> dict[str, object]:
+def change_document(change: ConfigChange) -> dict[str, object]:
     return {
         "diff": change.diff,
         "impact": change.impact.name.lower() if change else None,
@@ -46,9 +46,9 @@ def push_document(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def diff_blocks(changes: Mapping[str, Change]) -> Iterator[str]:
+def diff_blocks(changes: Mapping[str, ConfigChange]) -> Iterator[str]:
     """Each distinct diff once, under the names of all the devices that have it."""
-    devices_by_change: dict[Change, list[str]] = {}
+    devices_by_change: dict[ConfigChange, list[str]] = {}
     for name, change in changes.items():
         if change:
             devices_by_change.setdefault(change, []).append(name)
@@ -91,9 +91,9 @@ def _unsaved(outcome: Outcome) -> list[str]:
 
 def _config_lines(outcome: Outcome) -> Iterator[str]:
     headings = {
-        Config.NEW: "On the new config",
-        Config.OLD: "On the old config",
-        Config.UNKNOWN: "Not known to be on either config",
+        ConfigState.NEW: "On the new config",
+        ConfigState.OLD: "On the old config",
+        ConfigState.UNKNOWN: "Not known to be on either config",
     }
     for config, heading in headings.items():
         if names := [name for name, device in outcome.devices.items() if device.config is config]:

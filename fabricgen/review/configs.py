@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.changes.change import ConfigChange, Impact
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
 from fabricgen.deploy.changes.targets import Target, find_targets
 from fabricgen.progress import Progress
@@ -48,7 +48,7 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
     before, after = (find_targets(b.topology, list(b.manifest.files)) for b in (old, new))
     boxes = [*old.topology.devices.values(), *new.topology.devices.values()]
     own_words = {str(word) for box in boxes for word in (box.name, box.asn, box.cluster) if word}
-    alike: dict[Hashable, tuple[Change, tuple[ChangedLine, ...], list[str]]] = {}
+    alike: dict[Hashable, tuple[ConfigChange, tuple[ChangedLine, ...], list[str]]] = {}
     disturbed: set[str] = set()
     for done, (name, target) in enumerate(after.items()):
         progress("Comparing configs", done, len(after))
@@ -71,21 +71,21 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
     )
 
 
-def _change(old: Build, was: Target, new: Build, target: Target) -> Change:
+def _change(old: Build, was: Target, new: Build, target: Target) -> ConfigChange:
     if was.os != target.os:
-        return Change(f"- {was.os}\n+ {target.os}").as_outage("needs another network OS")
+        return ConfigChange(f"- {was.os}\n+ {target.os}").as_outage("needs another network OS")
     sides, dialect = (was.built_files(old), target.built_files(new)), target.dialect
     if sides[0] == sides[1]:
-        return Change()
+        return ConfigChange()
     try:
         change = dialect.compare(*sides)
         shown = dialect.compare(*map(dialect.without_secrets, sides)).diff
     except UnreadableConfigError as error:
-        return Change(str(error)).as_outage("cannot be compared")
+        return ConfigChange(str(error)).as_outage("cannot be compared")
     if len(shown.splitlines()) < len(change.diff.splitlines()):
         # Lines that differ only in a secret are equal once it is hidden.
         shown = f"a secret changes\n{shown}".rstrip()
-    return Change(shown, change.impact, change.reasons, change.ports)
+    return ConfigChange(shown, change.impact, change.reasons, change.ports)
 
 
 def _condensed(diff: str, own_words: set[str]) -> tuple[frozenset[str], tuple[ChangedLine, ...]]:
@@ -99,7 +99,7 @@ def _condensed(diff: str, own_words: set[str]) -> tuple[frozenset[str], tuple[Ch
     return frozenset(first), tuple(ChangedLine(line, counts[form]) for form, line in first.items())
 
 
-def _servers_disturbed(topology: Topology, target: Target, change: Change) -> set[str]:
+def _servers_disturbed(topology: Topology, target: Target, change: ConfigChange) -> set[str]:
     """Those whose own links are interrupted. Traffic goes round a spine."""
     if not change.impact:
         return set()

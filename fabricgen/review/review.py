@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.targets import find_targets
 from fabricgen.deploy.changes.waves import WavePlanner
 from fabricgen.deploy.rollout.outcome import Options
@@ -20,7 +20,7 @@ from fabricgen.review.safeguards import new_waivers, weakened_gates
 from fabricgen.topology.sizing.counts import count_topology
 from fabricgen.verify.batfish.flows import ReachabilityChange, reachability_changes
 from fabricgen.verify.batfish.service import Service
-from fabricgen.verify.batfish.study import Study
+from fabricgen.verify.batfish.study import LoadedSnapshot
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build, waivers_of
 from fabricgen.verify.transition import Transition, check_transition
@@ -127,7 +127,7 @@ def _waves(build: Build, configs: ConfigChanges, devices: Difference) -> list[tu
     names = {name for group in configs.groups for name in group.devices} | set(devices.added)
     targets = find_targets(build.topology, list(build.manifest.files))
     switches = [target for name, target in targets.items() if name in names and not target.is_host]
-    changes = dict.fromkeys(names, Change())
+    changes = dict.fromkeys(names, ConfigChange())
     waves = WavePlanner(build.topology).plan(switches, changes, Options().wave_size, False)
     return [wave.devices for wave in waves]
 
@@ -174,7 +174,7 @@ def _ask_batfish(
         notes.append("Batfish was not asked: it needs Ethernet switches' configs on both sides.")
         return None
     studies = (
-        Study(CheckContext(side.build, side.network), service, name)
+        LoadedSnapshot(CheckContext(side.build, side.network), service, name)
         for name, side in (("old", old), ("new", new))
     )
     return tuple(reachability_changes(*studies))

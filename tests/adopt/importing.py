@@ -1,6 +1,6 @@
 """Write a folder, import it, and look at the result."""
 
-from fabricgen.adopt.changes import Group
+from fabricgen.adopt.changes import SettingGroup
 from fabricgen.adopt.run import import_fabric
 from fabricgen.buildfolder.read import open_build
 from fabricgen.verify.run import verify_build
@@ -30,7 +30,9 @@ def findings(tmp_path):
 def changed_values(result):
     """Of addresses, ASNs, ports and QoS."""
     return [
-        (c.what, c.places[0], c.before, c.after) for c in result.changes if c.group != Group.OTHER
+        (c.what, c.places[0], c.before, c.after)
+        for c in result.changes
+        if c.group != SettingGroup.OTHER
     ]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fabricgen.deploy.audit.cabling import check_cabling
 from fabricgen.deploy.audit.lldp import Neighbor, parse_lldp
-from fabricgen.deploy.audit.observed_links import End, ObservedLinks, add_lldp
+from fabricgen.deploy.audit.observed_links import DevicePort, ObservedLinks, add_lldp
 from fabricgen.errors import InputError
 from tests.deploy import devices
 from tests.deploy.fabric import build, small_topology, sonic_site
@@ -98,7 +98,9 @@ def test_swapped_infiniband_cables_are_found_in_the_output_of_ibnetdiscover(tmp_
 
 
 TOPOLOGY = small_topology(gpus=8)
-LINKS = [(End(c.a.device, c.a.name), End(c.b.device, c.b.name)) for c in TOPOLOGY.cables]
+LINKS = [
+    (DevicePort(c.a.device, c.a.name), DevicePort(c.b.device, c.b.name)) for c in TOPOLOGY.cables
+]
 
 
 def report(links, topology=TOPOLOGY):
@@ -127,10 +129,10 @@ def test_kinds_of_fault_are_told_apart():
     (nic, port), *others = LINKS
     assert kinds(LINKS) == []
     assert kinds(others) == ["missing"]
-    assert kinds([(nic, End(port.device, "Ethernet96")), *others]) == ["misplaced"]
-    assert kinds([(nic, End("leaf02", "Ethernet96")), *others]) == ["wrong-rail"]
+    assert kinds([(nic, DevicePort(port.device, "Ethernet96")), *others]) == ["misplaced"]
+    assert kinds([(nic, DevicePort("leaf02", "Ethernet96")), *others]) == ["wrong-rail"]
     assert kinds([link for link in LINKS if link[0].device != nic.device]) == ["silent"]
-    spare = End("spine01", "Ethernet96"), End("spine02", "Ethernet96")
+    spare = DevicePort("spine01", "Ethernet96"), DevicePort("spine02", "Ethernet96")
     assert kinds([*LINKS, spare]) == ["unexpected"]
 
 
@@ -138,7 +140,8 @@ def test_the_cell_fabric_has_no_lldp_and_is_not_reported_missing():
     topology = small_topology(fabric={"type": "drivenets", "leaves": 2})
     nics = [port for host in topology.hosts() for port in host.ports.values()]
     found = report(
-        [(End(p.device, p.name), End(p.peer.device, p.peer.name)) for p in nics], topology
+        [(DevicePort(p.device, p.name), DevicePort(p.peer.device, p.peer.name)) for p in nics],
+        topology,
     )
     assert (found.faults, found.right) == ([], len(nics))
     assert found.unchecked == len(topology.cables) - len(nics) > 0

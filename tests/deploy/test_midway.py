@@ -2,10 +2,10 @@
 
 import pytest
 
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.targets import find_targets
 from fabricgen.deploy.changes.waves import Wave
-from fabricgen.deploy.rollout.guards import Plan
+from fabricgen.deploy.rollout.guards import RolloutPlan
 from fabricgen.deploy.rollout.midway import states_between_waves
 from fabricgen.deploy.rollout.outcome import Options, Step
 from tests.deploy import boxes, devices
@@ -21,14 +21,15 @@ def objections(old, new, limit, unreachable=(), **options):
     """Of a push of `new` to the devices in `limit`, one a wave, while all devices run `old`."""
     targets = find_targets(new.topology, list(new.manifest.files))
     running = {name: target.built_files(old) for name, target in targets.items()}
-    plan = Plan(
+    plan = RolloutPlan(
         build=new,
         options=Options(**options),
         targets=targets,
         steps={
-            name: Step(running[name], targets[name].built_files(new), Change("x")) for name in limit
+            name: Step(running[name], targets[name].built_files(new), ConfigChange("x"))
+            for name in limit
         },
-        changes=dict.fromkeys(limit, Change("x")),
+        changes=dict.fromkeys(limit, ConfigChange("x")),
         waves=[Wave((name,), ()) for name in limit],
         read_running=lambda names: {n: running[n] for n in names if n not in unreachable},
     )

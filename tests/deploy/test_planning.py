@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.changes.change import ConfigChange, Impact
 from fabricgen.deploy.changes.targets import build_targets, find_targets
 from fabricgen.deploy.changes.waves import WavePlanner
 from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.connect.fleet import Fleet
 from fabricgen.deploy.rollout.lossless import servers_go_first
 from fabricgen.deploy.rollout.ordering import plan_rollout
-from fabricgen.deploy.rollout.outcome import Config, DeviceOutcome, Options, Outcome, Step
+from fabricgen.deploy.rollout.outcome import ConfigState, DeviceOutcome, Options, Outcome, Step
 from fabricgen.errors import InputError
 from fabricgen.intent.load import parse_intent
 from fabricgen.platforms.eos.dialect import EosDialect
@@ -37,7 +37,7 @@ SHAPES = [
 @given(st.sampled_from(SHAPES), st.integers(1, 64), st.randoms())
 def test_no_wave_parts_the_leaves_of_a_plane(topology, size, random):
     targets = [t for t in find_targets(topology, ()).values() if random.random() < 0.9]
-    changes = {target.name: Change("x", Impact.OUTAGE) for target in targets}
+    changes = {target.name: ConfigChange("x", Impact.OUTAGE) for target in targets}
     waves = WavePlanner(topology).plan(targets, changes, size, hosts_first=False)
     assert sorted(name for wave in waves for name in wave.devices) == sorted(changes)
     assert waves[0].canary and len(waves[0].devices) == 1
@@ -82,7 +82,7 @@ def planned(os, old, new):
             {n: b.read(p) for n, p in target.sources.items()} for b in (before, after)
         )
         steps[target.name] = Step(running, wanted, target.dialect.compare(running, wanted))
-    outcome = Outcome("push", False, {name: DeviceOutcome(Config.OLD) for name in steps})
+    outcome = Outcome("push", False, {name: DeviceOutcome(ConfigState.OLD) for name in steps})
     fleet = Fleet(targets, Access(), (), no_progress)
     unfit = plan_rollout(after.topology, fleet, steps, Options(), outcome)
     return outcome, max(device.change.impact for device in outcome.devices.values()), unfit

@@ -3,7 +3,7 @@
 import pytest
 
 from fabricgen.buildfolder.read import open_build
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.targets import build_targets
 from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.platforms import PLATFORMS
@@ -142,7 +142,7 @@ def test_a_backup_that_is_a_link_to_another_file_is_not_read(tmp_path):
 
 
 def step(running, candidate):
-    change = Change("x") if running != candidate else Change()
+    change = ConfigChange("x") if running != candidate else ConfigChange()
     return Step({"nccl.conf": running}, {"nccl.conf": candidate}, change)
 
 

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fabricgen.deploy.audit.observed_links import End, ObservedLinks
+from fabricgen.deploy.audit.observed_links import DevicePort, ObservedLinks
 from fabricgen.ordering import natural_key
 from fabricgen.topology.model import Cable, Port, Role, Topology
 
-Link = tuple[End, End]
+Link = tuple[DevicePort, DevicePort]
 
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    far_end: End
+    far_end: DevicePort
     """The end of the cable that stays where it is."""
-    from_port: End
-    to_port: End
+    from_port: DevicePort
+    to_port: DevicePort
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +34,8 @@ class CablingReport:
     """Cables with neither end on a device that reported, and those of a cell fabric."""
 
 
-def _end(port: Port) -> End:
-    return End(port.device, port.name)
+def _end(port: Port) -> DevicePort:
+    return DevicePort(port.device, port.name)
 
 
 def check_cabling(topology: Topology, seen: ObservedLinks) -> CablingReport:
@@ -48,7 +48,7 @@ class _Check:
         self._ports = {_end(port): port for cable in topology.cables for port in (cable.a, cable.b)}
         self._far = {far: near for near, far in seen.far_ends.items() if far.port} | seen.far_ends
 
-    def _planned(self, end: End) -> End:
+    def _planned(self, end: DevicePort) -> DevicePort:
         return _end(self._ports[end].peer)
 
     def _is_right(self, cable: Cable) -> bool:
@@ -98,10 +98,12 @@ class _Check:
         advice = (
             "that it is on" if self._topology.subnet_managers else "that it is on and runs LLDP"
         )
-        message = f"{self._at(End(host, ''))} is not seen on any of {links} links. Check {advice}."
+        message = (
+            f"{self._at(DevicePort(host, ''))} is not seen on any of {links} links. Check {advice}."
+        )
         return CablingFault("silent", message)
 
-    def _wrong_links(self, settled: set[End]) -> Iterator[Link]:
+    def _wrong_links(self, settled: set[DevicePort]) -> Iterator[Link]:
         done = set(settled)
         wrong = [link for link in self._seen.far_ends.items() if link[0] not in settled]
         # Devices answer in any order, and the instructions must not depend on it.
@@ -128,7 +130,7 @@ class _Check:
                     turn += rivals.pop(self._ports[free[0].far_end].cable)
         return chosen
 
-    def _options(self, one: End, other: End) -> list[Move]:
+    def _options(self, one: DevicePort, other: DevicePort) -> list[Move]:
         """Either end may move. The one that has the shorter way to go comes first."""
         devices = self._topology.devices
         if not {one.device, other.device} <= devices.keys():
@@ -151,7 +153,7 @@ class _Check:
 
         return sorted(options, key=lambda move: (effort(move), move.from_port))
 
-    def _unexpected(self, near: End, far: End) -> Iterator[CablingFault]:
+    def _unexpected(self, near: DevicePort, far: DevicePort) -> Iterator[CablingFault]:
         """Links to the outside, such as the management network, matter only on fabric ports."""
         devices = self._topology.devices
         between_switches = all(
@@ -181,7 +183,7 @@ class _Check:
                 yield CablingFault("misplaced", f"A cable is in the wrong port. {steps}", group)
 
     def _crosses_rails(self, move: Move) -> bool:
-        def rail(end: End) -> int | None:
+        def rail(end: DevicePort) -> int | None:
             device = self._topology.devices[end.device]
             return self._ports[end].rail if device.is_host and end in self._ports else device.rail
 
@@ -205,7 +207,7 @@ class _Check:
                     f"{speed:g}G, not {planned}G. Reseat or replace the cable.",
                 )
 
-    def _at(self, end: End) -> str:
+    def _at(self, end: DevicePort) -> str:
         device = self._topology.devices.get(end.device)
         if device is None or device.rack is None:
             return str(end)
@@ -213,7 +215,7 @@ class _Check:
         return f"{end} (rack {device.rack}{unit})"
 
 
-def _ends(cable: Cable) -> tuple[End, End]:
+def _ends(cable: Cable) -> tuple[DevicePort, DevicePort]:
     return _end(cable.a), _end(cable.b)
 
 

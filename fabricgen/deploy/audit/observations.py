@@ -20,7 +20,7 @@ from fabricgen.deploy.audit.lldp import MAX_LLDP_BYTES, Neighbor, lldp_files, pa
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target, build_targets
 from fabricgen.deploy.connect.access import Access
-from fabricgen.deploy.connect.fleet import Failure, Fleet
+from fabricgen.deploy.connect.fleet import DeviceFailure, Fleet
 from fabricgen.deploy.rollout.statefolder import write_private
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.text import read_text
@@ -38,7 +38,7 @@ class Observations:
     neighbors: dict[str, list[Neighbor]] = field(default_factory=dict)
     subnet_dump: tuple[str, str] | None = None
     """The output of ibnetdiscover, and where it came from."""
-    failures: dict[str, Failure] = field(default_factory=dict)
+    failures: dict[str, DeviceFailure] = field(default_factory=dict)
     lldp_files: dict[str, Path] = field(default_factory=dict)
     """The file that each entry of `neighbors` was read from, if any."""
     pending: list[str] = field(default_factory=list)

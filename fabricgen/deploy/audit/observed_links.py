@@ -15,7 +15,7 @@ from fabricgen.topology.model import Device, Topology
 _MAC = re.compile(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{4}\.){2}[0-9a-f]{4}", re.IGNORECASE)
 
 
-class End(NamedTuple):
+class DevicePort(NamedTuple):
     device: str
     port: str
     """Empty when the neighbour gave only a MAC address."""
@@ -26,11 +26,11 @@ class End(NamedTuple):
 
 @dataclass(slots=True)
 class ObservedLinks:
-    far_ends: dict[End, End] = field(default_factory=dict)
+    far_ends: dict[DevicePort, DevicePort] = field(default_factory=dict)
     """What each port sees."""
     reporting: set[str] = field(default_factory=set)
     """Devices whose silence on a port means that the port has no link."""
-    speeds_gbps: dict[End, float] = field(default_factory=dict)
+    speeds_gbps: dict[DevicePort, float] = field(default_factory=dict)
     strangers: list[str] = field(default_factory=list)
     """Files named after no device of the plan."""
     repeated: list[tuple[str, str, str]] = field(default_factory=list)
@@ -57,7 +57,7 @@ class _Names:
         keys = (name.lower(), name.lower().partition(".")[0], *macs)
         return next((self._boxes[key] for key in keys if key in self._boxes), [])
 
-    def end(self, boxes: list[Device], port_id: str, description: str = "") -> End:
+    def end(self, boxes: list[Device], port_id: str, description: str = "") -> DevicePort:
         aliases = self._aliases(boxes[0].name)
         spellings = [
             re.sub(r"^Et(?=\d)", "Ethernet", aliases.get(text, text))
@@ -67,9 +67,9 @@ class _Names:
         for port in spellings:
             for box in boxes:
                 if port in box.ports:
-                    return End(box.name, port)
+                    return DevicePort(box.name, port)
         # A description of several words is the operator's text, not the port's name.
-        return End(boxes[0].name, next((port for port in spellings if " " not in port), ""))
+        return DevicePort(boxes[0].name, next((port for port in spellings if " " not in port), ""))
 
 
 def add_lldp(
@@ -94,10 +94,13 @@ def add_lldp(
             if far_boxes := names.boxes(neighbor.name, neighbor.chassis_id):
                 far = names.end(far_boxes, neighbor.port, neighbor.port_description)
                 # A NIC's firmware may speak LLDP beside its host; the fuller report wins.
-                if far.port or seen.far_ends.get(near, End("", "")).device not in topology.devices:
+                if (
+                    far.port
+                    or seen.far_ends.get(near, DevicePort("", "")).device not in topology.devices
+                ):
                     seen.far_ends[near] = far
             else:
-                stranger = End(neighbor.name or neighbor.chassis_id, neighbor.port)
+                stranger = DevicePort(neighbor.name or neighbor.chassis_id, neighbor.port)
                 seen.far_ends.setdefault(near, stranger)
 
 
@@ -106,24 +109,24 @@ def add_infiniband(seen: ObservedLinks, topology: Topology, nodes: Mapping[str, 
     names = _Names(topology, lambda device: {})
     real = [device for device in topology.devices.values() if not device.placeholder_guids]
     switches = {device.guid: device for device in real if device.guid and device.is_switch}
-    hcas = {p.guid: End(p.device, p.name) for d in real for p in d.ports.values() if p.guid}
+    hcas = {p.guid: DevicePort(p.device, p.name) for d in real for p in d.ports.values() if p.guid}
     by_number = {
         (port.device, port_number(port)): port.name
         for device in topology.switches()
         for port in device.ports.values()
     }
 
-    def end(node: IbNode, number: int) -> End:
+    def end(node: IbNode, number: int) -> DevicePort:
         if (link := node.links.get(number)) and link.port_guid in hcas:
             return hcas[link.port_guid]
         name, _, rest = node.own_name.partition(" ")
         box = switches.get(node.guid or 0) or next(iter(names.boxes(name)), None)
         if box is None:
-            return End(f"{node.description} ({node.id})", f"port {number}")
+            return DevicePort(f"{node.description} ({node.id})", f"port {number}")
         if node.is_switch:
-            return End(box.name, by_number.get((box.name, number), f"port {number}"))
+            return DevicePort(box.name, by_number.get((box.name, number), f"port {number}"))
         ports = (port.name for port in box.ports.values() if rest in (port.rdma_device, port.name))
-        return End(box.name, next(ports, ""))
+        return DevicePort(box.name, next(ports, ""))
 
     for node in nodes.values():
         if node.is_switch:

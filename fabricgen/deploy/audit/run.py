@@ -10,10 +10,10 @@ from fabricgen.deploy.audit.lldp import two_files_error
 from fabricgen.deploy.audit.observations import Observations
 from fabricgen.deploy.audit.observed_links import ObservedLinks, add_infiniband, add_lldp
 from fabricgen.deploy.changes.bundle import Files, printable
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
 from fabricgen.deploy.changes.targets import Target, find_targets
-from fabricgen.deploy.connect.fleet import Failure
+from fabricgen.deploy.connect.fleet import DeviceFailure
 from fabricgen.errors import ExitCode, InputError, Problem
 from fabricgen.formats.ibnetdiscover import parse_ibnetdiscover
 from fabricgen.phrases import lowest_of
@@ -22,10 +22,10 @@ from fabricgen.redact import hide_known
 
 @dataclass(slots=True)
 class Audit:
-    drift: dict[str, Change]
+    drift: dict[str, ConfigChange]
     """For each device that was read, what a push would change."""
     cabling: CablingReport
-    failures: dict[str, Failure]
+    failures: dict[str, DeviceFailure]
     notes: list[str]
     pending: list[str]
     """Devices whose config will revert unless its commit is confirmed."""
@@ -49,7 +49,7 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
             try:
                 drift[target.name] = _drift(target, seen.configs[target.name], build)
             except UnreadableConfigError as error:
-                failures[target.name] = Failure(str(error))
+                failures[target.name] = DeviceFailure(str(error))
     if unread := [t.name for t in targets if t.name not in drift and t.name not in failures]:
         notes.append(f"Drift was not checked on {lowest_of(unread)}: no running config was given.")
     sightings = ObservedLinks()
@@ -78,7 +78,7 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
     )
 
 
-def _drift(target: Target, running: Files, build: Build) -> Change:
+def _drift(target: Target, running: Files, build: Build) -> ConfigChange:
     """Secrets are hidden on both sides, so an audit needs none and cannot see one change."""
     dialect = target.dialect
     running = dialect.without_secrets(running)

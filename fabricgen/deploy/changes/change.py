@@ -17,7 +17,7 @@ class Impact(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class ConfigChange:
     diff: str = ""
     impact: Impact = Impact.HITLESS
     reasons: tuple[str, ...] = ()
@@ -29,14 +29,14 @@ class Change:
     def __bool__(self) -> bool:
         return bool(self.diff)
 
-    def as_outage(self, reason: str) -> "Change":
+    def as_outage(self, reason: str) -> "ConfigChange":
         return replace(
             self, impact=Impact.OUTAGE, reasons=(reason, *self.reasons), ports=frozenset()
         )
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class ImpactRule:
     """Rates the diff lines that `pattern` matches. A group named `port` confines it to a port."""
 
     pattern: str
@@ -44,8 +44,8 @@ class Rule:
     reason: str = ""
 
 
-_UNRATED = Rule(".", Impact.INTERRUPTS, "changes settings that are not known to be hitless")
-_SHUTS_UNUSED = Rule(".", Impact.INTERRUPTS, "shuts the unused port")
+_UNRATED = ImpactRule(".", Impact.INTERRUPTS, "changes settings that are not known to be hitless")
+_SHUTS_UNUSED = ImpactRule(".", Impact.INTERRUPTS, "shuts the unused port")
 # Settings on which the two ends of a link must agree.
 _AGREED = re.compile(r"\b(?:remote-as|autonomous-system|speed|fec|error-correction)\b")
 _BGP_PASSWORD = re.compile(r"\bbgp .* password ")
@@ -60,14 +60,16 @@ def diff_lines(old: Iterable[str], new: Iterable[str]) -> list[str]:
     )
 
 
-def rate(lines: Sequence[str], rules: Sequence[Rule], old: InService, new: InService) -> Change:
+def rate(
+    lines: Sequence[str], rules: Sequence[ImpactRule], old: InService, new: InService
+) -> ConfigChange:
     """Rate a diff. The first matching rule rates each line, and each lasting loss is an outage."""
     if not lines:
-        return Change()
+        return ConfigChange()
     lost_ports = old.carrying_ports - new.carrying_ports
     # Only these can flap. The others are not in use yet, or stay down.
     busy_ports = (old.enabled_ports & new.enabled_ports) - lost_ports
-    ports_by_rule: dict[Rule, set[str]] = {}
+    ports_by_rule: dict[ImpactRule, set[str]] = {}
     disturbing = []
     for line in lines:
         rule, match = next(
@@ -84,7 +86,7 @@ def rate(lines: Sequence[str], rules: Sequence[Rule], old: InService, new: InSer
         effects.append((rule.impact, f"{rule.reason} {lowest_of(ports)}".strip(), frozenset(ports)))
     effects.sort(key=lambda effect: -effect[0])
     port_sets = [ports for _, _, ports in effects]
-    return Change(
+    return ConfigChange(
         diff="\n".join(lines),
         impact=effects[0][0] if effects else Impact.HITLESS,
         reasons=tuple(dict.fromkeys(reason for _, reason, _ in effects)),

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.formats.blocks import Tree, UnreadableConfigError
 from fabricgen.redact import REFERENCE, hide_config
 from fabricgen.topology.model import Topology
@@ -47,7 +47,7 @@ class Dialect(ABC):
         """`running` with the QoS settings of `candidate`."""
 
     @abstractmethod
-    def compare(self, running: Files, candidate: Files) -> Change:
+    def compare(self, running: Files, candidate: Files) -> ConfigChange:
         """What going from `running` to `candidate` changes."""
 
     @abstractmethod
@@ -62,7 +62,7 @@ class Dialect(ABC):
         """Whether the keys of a file's tree are whole lines, such as `mtu 9000`."""
         return False
 
-    def unapplied(self, running: Files, candidate: Files) -> Change:
+    def unapplied(self, running: Files, candidate: Files) -> ConfigChange:
         """What a device that has committed `candidate` is seen to lack."""
         return self.compare(running, candidate)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.changes.change import ConfigChange, Impact
 from fabricgen.deploy.changes.targets import Target, owner
 from fabricgen.ordering import natural_key
 from fabricgen.topology.model import Port, Role, Topology
@@ -49,7 +49,11 @@ class WavePlanner:
         return sorted(stranded, key=natural_key)
 
     def plan(
-        self, targets: Sequence[Target], changes: Mapping[str, Change], size: int, hosts_first: bool
+        self,
+        targets: Sequence[Target],
+        changes: Mapping[str, ConfigChange],
+        size: int,
+        hosts_first: bool,
     ) -> list[Wave]:
         """Tier by tier from the top. The first device of each role is a canary, and goes alone."""
         groups: dict[tuple[bool, int], list[Target]] = {}
@@ -106,13 +110,13 @@ class WavePlanner:
         return set().union(*by_plane.values())
 
     def _wave(
-        self, members: list[Target], changes: Mapping[str, Change], canary: bool = False
+        self, members: list[Target], changes: Mapping[str, ConfigChange], canary: bool = False
     ) -> Wave:
         servers = {s for target in members for s in self.disturbed(target, changes[target.name])}
         names = tuple(target.name for target in members)
         return Wave(names, tuple(sorted(servers, key=natural_key)), canary)
 
-    def disturbed(self, target: Target, change: Change) -> set[str]:
+    def disturbed(self, target: Target, change: ConfigChange) -> set[str]:
         """A server is disturbed when its own link or its only way up is interrupted."""
         topology = self._topology
         if change.impact is Impact.HITLESS:

@@ -15,7 +15,7 @@ from napalm.base.exceptions import (
 )
 
 from fabricgen.deploy.changes.bundle import Attributes, Files, pack, unpack
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.dialect import Dialect, UnreadableConfigError
 from fabricgen.deploy.changes.references import check_references
 from fabricgen.deploy.connect.secrets import read_secrets
@@ -73,7 +73,7 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
         optional_args: dict[str, Any] | None = None,
     ) -> None:
         self.hostname, self.username, self.timeout = hostname, username, timeout
-        self.change = Change()
+        self.change = ConfigChange()
         self._options = dict(optional_args or {})
         self._ssh = Ssh(hostname, username, password, timeout, self._options)
         self._candidate: Files | None = None
@@ -117,7 +117,7 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
         return bool(self._pending())
 
     def discard_config(self) -> None:
-        self._candidate, self.change = None, Change()
+        self._candidate, self.change = None, ConfigChange()
 
     def get_config(
         self,

@@ -16,7 +16,7 @@ from nornir.plugins.runners import ThreadedRunner
 
 from fabricgen.deploy.audit.lldp import Neighbor, parse_napalm
 from fabricgen.deploy.changes.bundle import Files, printable
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.connect.access import Access, credential_variables, setting
 from fabricgen.deploy.connect.driver import Controls, PendingCommitError
@@ -32,7 +32,7 @@ _MESSAGE_CHARACTERS = 3000
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class DeviceFailure:
     message: str
     """Free of secrets."""
     unreachable: bool = False
@@ -44,7 +44,7 @@ class MovedOnError(FabricgenError):
     """The device runs neither the config that a push left nor the one before it."""
 
 
-class Session:
+class DeviceSession:
     """A napalm driver, spoken to in files rather than strings."""
 
     def __init__(self, target: Target, access: Access, driver_options: dict[str, Any]) -> None:
@@ -67,13 +67,13 @@ class Session:
     def running(self) -> Files:
         return self.controls.running()
 
-    def stage(self, running: Files, candidate: Files) -> Change:
+    def stage(self, running: Files, candidate: Files) -> ConfigChange:
         """Load `candidate`, for a commit that goes ahead only if the device still has `running`."""
         self.controls.stage(running, candidate)
-        change: Change = self.driver.change
+        change: ConfigChange = self.driver.change
         return change
 
-    def preview(self, running: Files, candidate: Files) -> Change:
+    def preview(self, running: Files, candidate: Files) -> ConfigChange:
         """Have the device check `candidate`, and drop it again."""
         change = self.stage(running, candidate)
         self.driver.discard_config()
@@ -115,12 +115,14 @@ class Fleet:
     def _scrub_prose(self, text: str) -> str:
         return printable(hide_values(hide_known(text), self._secrets))
 
-    def open(self, target: Target) -> Session:
+    def open(self, target: Target) -> DeviceSession:
         options = {"commit_id": self.commit_id, "read_only": self.read_only}
-        return Session(target, self._access, options | self.driver_options.get(target.name, {}))
+        return DeviceSession(
+            target, self._access, options | self.driver_options.get(target.name, {})
+        )
 
     @contextmanager
-    def session(self, target: Target) -> Iterator[Session]:
+    def session(self, target: Target) -> Iterator[DeviceSession]:
         session = self.open(target)
         try:
             yield session
@@ -129,7 +131,7 @@ class Fleet:
 
     def each(
         self, stage: str, names: Iterable[str], work: Callable[[Target], T], workers: int = _WORKERS
-    ) -> tuple[dict[str, T], dict[str, Failure]]:
+    ) -> tuple[dict[str, T], dict[str, DeviceFailure]]:
         """Run `work` for every name. One device's failure never hides another's result."""
         hosts = Hosts({name: self._hosts[name] for name in names})
         if not hosts:
@@ -157,13 +159,13 @@ class Fleet:
             {name: self.failure(error) for name, error in errors.items()},
         )
 
-    def failure(self, error: Exception) -> Failure:
+    def failure(self, error: Exception) -> DeviceFailure:
         lost = isinstance(error, ConnectionException) and not isinstance(error, ConnectAuthError)
         busy = isinstance(error, PendingCommitError | MovedOnError)
         # In our own sentences, a word such as "key" starts no secret.
         if isinstance(error, FabricgenError | HostKeyError):
-            return Failure(self._scrub_prose(str(error)), lost, busy)
+            return DeviceFailure(self._scrub_prose(str(error)), lost, busy)
         message = self.scrub(str(error))[:_MESSAGE_CHARACTERS]
         if not isinstance(error, NapalmException):
             message = f"its answer was not understood ({type(error).__name__}: {message[:200]})"
-        return Failure(message or type(error).__name__, lost, busy)
+        return DeviceFailure(message or type(error).__name__, lost, busy)

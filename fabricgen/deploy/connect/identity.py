@@ -6,7 +6,7 @@ from typing import Any
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target
-from fabricgen.deploy.connect.fleet import Session
+from fabricgen.deploy.connect.fleet import DeviceSession
 from fabricgen.deploy.platforms import PLATFORMS
 from fabricgen.errors import FabricgenError
 
@@ -19,17 +19,17 @@ def _plain(text: str) -> str:
     return re.sub(r"[^a-z0-9]", "", text.lower())
 
 
-def check_identity(target: Target, session: Session, running: Files, wanted: Files) -> None:
+def check_identity(target: Target, session: DeviceSession, running: Files, wanted: Files) -> None:
     facts = session.facts
     if cause := _wrong_box(target, session, facts) or _wrong_model(target, facts, running, wanted):
         raise WrongDeviceError(f"the device at {target.address} is not the planned one: {cause}")
 
 
-def is_new_box(target: Target, session: Session) -> bool:
+def is_new_box(target: Target, session: DeviceSession) -> bool:
     return session.facts["hostname"].partition(".")[0].lower() in PLATFORMS[target.os].factory_names
 
 
-def _wrong_box(target: Target, session: Session, facts: Mapping[str, Any]) -> str:
+def _wrong_box(target: Target, session: DeviceSession, facts: Mapping[str, Any]) -> str:
     """A serial number or MAC from the inventory decides. Without one, the host name must."""
     serials = [device.serial for device in target.devices if device.serial]
     if len(serials) == len(target.devices):

@@ -10,7 +10,7 @@ from napalm.base.exceptions import CommitError
 
 from fabricgen.deploy.audit.lldp import parse_lldpctl
 from fabricgen.deploy.changes.bundle import Files, to_text
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.connect.driver import (
     CHANGED_MEANWHILE,
     NothingCommittedError,
@@ -66,7 +66,7 @@ class LinuxDriver(SshDriver):
         if not revert_in:
             self._transaction.confirm()
 
-    def _unapplied(self, candidate: Files) -> Change:
+    def _unapplied(self, candidate: Files) -> ConfigChange:
         return self.dialect.unapplied(self._running(), candidate)
 
     def _pending(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from napalm.base.exceptions import CommandErrorException
 
 from fabricgen.deploy.changes.targets import Target, owner
-from fabricgen.deploy.connect.fleet import Session
+from fabricgen.deploy.connect.fleet import DeviceSession
 from fabricgen.deploy.platforms import PLATFORMS
 from fabricgen.deploy.rollout.outcome import Limits
 from fabricgen.ip import format_ip
@@ -55,7 +55,7 @@ def session_key(port: Port) -> str:
     return format_ip(port.peer.address.address) if port.peer.address else port.name
 
 
-def read_links(target: Target, session: Session) -> Links:
+def read_links(target: Target, session: DeviceSession) -> Links:
     def sessions() -> dict[str, Any]:
         vrfs = session.driver.get_bgp_neighbors().values()
         return {n: peer for vrf in vrfs for n, peer in vrf["peers"].items() if peer["is_enabled"]}
@@ -67,7 +67,7 @@ def read_links(target: Target, session: Session) -> Links:
     return Links({} if target.is_host else _if_known(sessions), _if_known(neighbors))
 
 
-def watch_counters(target: Target, session: Session, watch_s: float) -> Rates:
+def watch_counters(target: Target, session: DeviceSession, watch_s: float) -> Rates:
     def read() -> Any:
         return _if_known(lambda: PLATFORMS[target.os].read_counters(session.driver)) or {}
 

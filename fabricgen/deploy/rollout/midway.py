@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.rollout.guards import Objection, Plan
+from fabricgen.deploy.rollout.guards import Refusal, RolloutPlan
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.phrases import amount, lowest_of
 from fabricgen.verify.transition import check_transition, gains_identifiers, handovers
 
 
-def states_between_waves(plan: Plan) -> Iterator[Objection]:
+def states_between_waves(plan: RolloutPlan) -> Iterator[Refusal]:
     """Hold the way from what the devices run now to what they would get."""
     deciders = _deciding_who_reaches_whom(plan)
     if not deciders & plan.changes.keys():
@@ -30,15 +30,15 @@ def states_between_waves(plan: Plan) -> Iterator[Objection]:
         old, new = _network(plan, running | others), _network(plan, candidates | others)
         unread = [name for name in left_out if name not in others]
         if unread and not plan.options.allow_outage:
-            yield Objection(
+            yield Refusal(
                 f"A tenant gets a new VNI, VLAN or P_Key, and {lowest_of(unread)} could not be "
                 "read to see whether another tenant has it there. Pass --allow-outage if none has.",
                 needs_flag=True,
             )
     found = check_transition(old, new, [wave.devices for wave in plan.waves])
-    yield from map(Objection, found.leaks)
+    yield from map(Refusal, found.leaks)
     if found.pairs_cut.count and not plan.options.allow_outage:
-        yield Objection(
+        yield Refusal(
             f"After wave {found.cut_after_wave}, {amount(found.pairs_cut.count, 'pair')} of NICs "
             f"have no path until later waves, such as {found.pairs_cut.example}. "
             "Pass --allow-outage to accept it.",
@@ -46,13 +46,13 @@ def states_between_waves(plan: Plan) -> Iterator[Objection]:
         )
 
 
-def _deciding_who_reaches_whom(plan: Plan) -> set[str]:
+def _deciding_who_reaches_whom(plan: RolloutPlan) -> set[str]:
     """The switches that take a config, and the servers that run a subnet manager."""
     switches = {name for name, target in plan.targets.items() if not target.is_host}
     return switches | set(plan.build.topology.subnet_managers)
 
 
-def _serving_hosts(plan: Plan) -> set[str]:
+def _serving_hosts(plan: RolloutPlan) -> set[str]:
     """Those of them that can hold a tenant."""
     topology = plan.build.topology
     return {
@@ -63,7 +63,7 @@ def _serving_hosts(plan: Plan) -> set[str]:
     }
 
 
-def _network(plan: Plan, configs: Mapping[str, Files]) -> Network:
+def _network(plan: RolloutPlan, configs: Mapping[str, Files]) -> Network:
     """The build's cables with these configs. A device without one is not in the routes."""
     texts = {
         path: files[file]

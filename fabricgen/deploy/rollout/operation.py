@@ -8,22 +8,22 @@ from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.connect.driver import PendingCommitError
-from fabricgen.deploy.connect.fleet import Fleet, Session
+from fabricgen.deploy.connect.fleet import DeviceSession, Fleet
 from fabricgen.deploy.connect.identity import is_new_box
 from fabricgen.deploy.platforms import PLATFORMS
 from fabricgen.deploy.rollout.drain import hook_words
 from fabricgen.deploy.rollout.events import FORMAT_VERSION, Finished, Settled, Started
-from fabricgen.deploy.rollout.guards import Guard, Plan
+from fabricgen.deploy.rollout.guards import Guard, RolloutPlan
 from fabricgen.deploy.rollout.journal import Journal
 from fabricgen.deploy.rollout.ordering import plan_rollout
-from fabricgen.deploy.rollout.outcome import Config, DeviceOutcome, Options, Outcome, Step
+from fabricgen.deploy.rollout.outcome import ConfigState, DeviceOutcome, Options, Outcome, Step
 from fabricgen.deploy.rollout.runner import Rollout
 from fabricgen.errors import InputError, Problem
 from fabricgen.phrases import lowest_of
 from fabricgen.progress import Progress, no_progress
 from fabricgen.redact import find_secrets
 
-MakeCandidate = Callable[[Target, Session, Files], Files]
+MakeCandidate = Callable[[Target, DeviceSession, Files], Files]
 """From a device's running config to the one that it should get."""
 
 
@@ -108,8 +108,8 @@ class Operation:
             else:
                 failure = failures[target.name]
                 # Of a device that did not answer, only the journal can say which config it is on.
-                config = Config(states.get(target.name, outcome.origin))
-                device = DeviceOutcome(Config.UNKNOWN if failure.busy else config)
+                config = ConfigState(states.get(target.name, outcome.origin))
+                device = DeviceOutcome(ConfigState.UNKNOWN if failure.busy else config)
                 device.problem = failure.message
             outcome.devices[target.name] = device
         if failures:
@@ -123,7 +123,7 @@ class Operation:
             build.topology, self.fleet, self.steps, options, outcome
         )
         changes = {name: device.change for name, device in outcome.devices.items() if device.change}
-        plan = Plan(
+        plan = RolloutPlan(
             build=build,
             options=options,
             targets=self.fleet.targets,

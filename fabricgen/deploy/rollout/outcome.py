@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from fabricgen.deploy.changes.bundle import Attributes, Files
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.waves import Wave
 from fabricgen.errors import ExitCode
 
@@ -43,7 +43,7 @@ class Step:
 
     running: Files
     candidate: Files
-    change: Change
+    change: ConfigChange
     is_new_box: bool = False
     """It runs its factory config, so it carries no traffic yet."""
     attributes: Attributes = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Step:
         return bool(self.change) or self.saved is False
 
 
-class Config(StrEnum):
+class ConfigState(StrEnum):
     """Which config a device is on. After a rollback, `old` is the backup."""
 
     OLD = "old"
@@ -68,8 +68,8 @@ class Config(StrEnum):
 
 @dataclass(slots=True)
 class DeviceOutcome:
-    config: Config
-    change: Change = field(default_factory=Change)
+    config: ConfigState
+    change: ConfigChange = field(default_factory=ConfigChange)
     """Its diff is free of secrets."""
     committed: bool = False
     saved: bool | None = None
@@ -95,14 +95,14 @@ class Outcome:
     push_number: int | None = None
 
     @property
-    def origin(self) -> Config:
+    def origin(self) -> ConfigState:
         """The config that the command takes devices from."""
-        return Config.NEW if self.command == "rollback" else Config.OLD
+        return ConfigState.NEW if self.command == "rollback" else ConfigState.OLD
 
     @property
-    def goal(self) -> Config:
+    def goal(self) -> ConfigState:
         """The config that it takes them to."""
-        return Config.OLD if self.command == "rollback" else Config.NEW
+        return ConfigState.OLD if self.command == "rollback" else ConfigState.NEW
 
     @property
     def ok(self) -> bool:

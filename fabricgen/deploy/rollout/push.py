@@ -8,7 +8,7 @@ from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.references import check_references
 from fabricgen.deploy.changes.targets import Target, find_targets, limited
 from fabricgen.deploy.connect.access import login_variables
-from fabricgen.deploy.connect.fleet import Fleet, Session
+from fabricgen.deploy.connect.fleet import DeviceSession, Fleet
 from fabricgen.deploy.connect.identity import check_identity
 from fabricgen.deploy.connect.secrets import read_secrets
 from fabricgen.deploy.platforms import PLATFORMS
@@ -17,7 +17,7 @@ from fabricgen.deploy.rollout.guards import Guard, outage, unconfirmed_lines
 from fabricgen.deploy.rollout.journal import Journal
 from fabricgen.deploy.rollout.midway import states_between_waves
 from fabricgen.deploy.rollout.operation import Operation, Request
-from fabricgen.deploy.rollout.outcome import Config, Outcome
+from fabricgen.deploy.rollout.outcome import ConfigState, Outcome
 from fabricgen.deploy.rollout.statefolder import locked
 from fabricgen.errors import InputError, Problem
 from fabricgen.phrases import lowest_of
@@ -44,7 +44,7 @@ def push(request: Request) -> Outcome:
         fleet = Fleet(targets.values(), request.access, secrets.values(), request.progress)
         fleet.read_only = not options.commit
 
-        def make_candidate(target: Target, session: Session, running: Files) -> Files:
+        def make_candidate(target: Target, session: DeviceSession, running: Files) -> Files:
             files = session.dialect.with_secrets(wanted[target.name], secrets)
             check_identity(target, session, running, files)
             files = session.dialect.complete(running, files)
@@ -72,7 +72,9 @@ def _commit(operation: Operation, dry_runs: DryRuns) -> None:
         return
     operation.carry_out(operation.request.options)
     devices = outcome.devices.items()
-    done = [name for name, device in devices if device.config is Config.NEW and not device.problem]
+    done = [
+        name for name, device in devices if device.config is ConfigState.NEW and not device.problem
+    ]
     with suppress(OSError):  # The record then only asks for a new dry run.
         dry_runs.spend(done)
 

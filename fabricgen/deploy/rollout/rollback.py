@@ -8,9 +8,9 @@ from fabricgen.deploy.changes.bundle import Attributes, FileAttributes, Files
 from fabricgen.deploy.changes.dialect import Dialect
 from fabricgen.deploy.changes.targets import Target, find_targets, limited
 from fabricgen.deploy.changes.undo import Undone, undo, undo_from_backup
-from fabricgen.deploy.connect.fleet import Fleet, MovedOnError, Session
+from fabricgen.deploy.connect.fleet import DeviceSession, Fleet, MovedOnError
 from fabricgen.deploy.connect.identity import check_identity
-from fabricgen.deploy.rollout.guards import Objection, Plan, outage
+from fabricgen.deploy.rollout.guards import Refusal, RolloutPlan, outage
 from fabricgen.deploy.rollout.journal import Commit, Journal, push_numbers
 from fabricgen.deploy.rollout.midway import states_between_waves
 from fabricgen.deploy.rollout.operation import Operation, Request
@@ -55,7 +55,7 @@ def rollback(request: Request, number: int | None = None) -> Outcome:
             for commit in stored[target.name]:
                 target.sources = dict.fromkeys(commit.before | commit.after, "") | target.sources
 
-        def make_candidate(target: Target, session: Session, running: Files) -> Files:
+        def make_candidate(target: Target, session: DeviceSession, running: Files) -> Files:
             own = stored[target.name]
             check_identity(target, session, running, own[0].before if own else running)
             undone = _undo_all(session.dialect, own, running)
@@ -172,7 +172,7 @@ def _moved_on(number: int, conflicts: list[str], is_exact: bool) -> MovedOnError
     return MovedOnError(f"{cause}; --force undoes the push all the same")
 
 
-def _outage(plan: Plan) -> Iterator[Objection]:
+def _outage(plan: RolloutPlan) -> Iterator[Refusal]:
     """A server that goes back to having no network from fabricgen needs no flag, as it needed
     none to get its first."""
     changes = dict(plan.changes)

@@ -10,12 +10,12 @@ from napalm.base.exceptions import ConnectionException, NapalmException
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.changes.waves import Wave, WavePlanner
 from fabricgen.deploy.connect.driver import NothingCommittedError, PendingCommitError
-from fabricgen.deploy.connect.fleet import Failure, Fleet, Session
+from fabricgen.deploy.connect.fleet import DeviceFailure, DeviceSession, Fleet
 from fabricgen.deploy.rollout import health
 from fabricgen.deploy.rollout.drain import HookError, call_hook, hook_words
 from fabricgen.deploy.rollout.events import Committing, Settled
 from fabricgen.deploy.rollout.journal import Journal
-from fabricgen.deploy.rollout.outcome import Config, Options, Outcome, Step
+from fabricgen.deploy.rollout.outcome import ConfigState, Options, Outcome, Step
 from fabricgen.deploy.rollout.uplinks import would_strand
 from fabricgen.errors import FabricgenError
 from fabricgen.phrases import lowest_of
@@ -25,14 +25,14 @@ _RETRY_S = 1.0
 _NOT_SAVED = "read back, its boot config is not the config that it runs"
 
 
-def _check_unchanged(session: Session, step: Step) -> None:
+def _check_unchanged(session: DeviceSession, step: Step) -> None:
     if session.dialect.compare(step.running, session.running()):
         raise FabricgenError("its config has changed since the diff was made")
 
 
 @dataclass(slots=True)
 class _Attempt:
-    session: Session
+    session: DeviceSession
     links: health.Links = field(default_factory=lambda: health.Links(None, None))
     rates: health.Rates = field(default_factory=dict)
     committed_at: float | None = None
@@ -113,7 +113,7 @@ class Rollout:
     def _release_servers(self) -> None:
         devices = self.outcome.devices.values()
         half_way = self.keep_drained and not self.outcome.ok and any(d.committed for d in devices)
-        if not half_way and all(device.config is not Config.UNKNOWN for device in devices):
+        if not half_way and all(device.config is not ConfigState.UNKNOWN for device in devices):
             try:
                 self._hook("undrain", self.journal.drained())
             except HookError as error:
@@ -129,7 +129,7 @@ class Rollout:
             "checking": self._check,
             "confirming": self._confirm,
         }
-        failures: dict[str, Failure] = {}
+        failures: dict[str, DeviceFailure] = {}
         size = len(wave.devices)
         for stage, work in stages.items():
             if failures := self.fleet.each(f"{label}: {stage}", wave.devices, work, size)[1]:
@@ -141,12 +141,12 @@ class Rollout:
         for name, failure in lost.items():
             self.outcome.devices[name].problem += f"; then {failure.message}"
         for name in unsettled:
-            self._settle(name, configs.get(name, Config.UNKNOWN))
+            self._settle(name, configs.get(name, ConfigState.UNKNOWN))
         for attempt in self._attempts.values():
             attempt.session.close()
         return not failures
 
-    def _settle(self, name: str, config: Config) -> None:
+    def _settle(self, name: str, config: ConfigState) -> None:
         device = self.outcome.devices[name]
         device.config, device.committed = config, config is self.outcome.goal
         device.problem = device.problem.removeprefix("; then ")
@@ -225,13 +225,13 @@ class Rollout:
         attempt.confirmed = True
         self._settle(target.name, self.outcome.goal)
 
-    def _read_saved(self, target: Target, session: Session) -> None:
+    def _read_saved(self, target: Target, session: DeviceSession) -> None:
         device = self.outcome.devices[target.name]
         device.saved = session.controls.is_saved(session.running())
         if device.saved is None:
             device.skipped_checks += ("the boot config",)
 
-    def _go_back(self, target: Target) -> Config:
+    def _go_back(self, target: Target) -> ConfigState:
         """Cancel the commit, or else outwait the device's timer. Then see what it really runs."""
         attempt = self._attempts[target.name]
         self.outcome.devices[target.name].saved = None
@@ -254,7 +254,7 @@ class Rollout:
             time.sleep(pause_s)
             pause_s = min(2 * pause_s, 30)
 
-    def _identify(self, target: Target, session: Session) -> Config:
+    def _identify(self, target: Target, session: DeviceSession) -> ConfigState:
         """Which config a device is on, after a commit that went wrong."""
         step, device = self.steps[target.name], self.outcome.devices[target.name]
         if pending := session.controls.pending():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.changes.waves import WavePlanner
 from fabricgen.deploy.connect.fleet import Fleet
@@ -10,7 +10,7 @@ from fabricgen.deploy.rollout.health import read_links, session_key
 
 
 def would_strand(
-    planner: WavePlanner, fleet: Fleet, changes: Mapping[str, Change]
+    planner: WavePlanner, fleet: Fleet, changes: Mapping[str, ConfigChange]
 ) -> tuple[list[str], list[str]]:
     """The switches whose working uplinks would all be interrupted, and those that cannot tell."""
     interrupted = {

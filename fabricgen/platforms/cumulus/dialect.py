@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.changes.change import Change, Impact, Rule, diff_lines, rate
+from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
 from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
@@ -36,16 +36,18 @@ _FABRIC = (
 _QOS = r"qos |interface \S+ qos |system forwarding packet-trim "
 _RULES = (
     # A reload keeps forwarding, so one more port with adaptive routing is no outage.
-    Rule(r". interface \S+ router adaptive-routing ", Impact.INTERRUPTS, "reloads switchd"),
-    Rule(r". .*(adaptive-routing|link breakout)", Impact.OUTAGE, "reloads switchd"),
-    Rule(r". qos roce ", Impact.OUTAGE, "carves the buffers anew"),
-    Rule(r". .*bgp (autonomous-system|router-id) ", Impact.OUTAGE, "resets every BGP session"),
-    Rule(r". .* description |. .*(pfc-watchdog|congestion-control) |. interface eth"),
-    Rule(r". interface (?P<port>swp\w+)", Impact.INTERRUPTS, "flaps"),
-    Rule(r". (service|system (?!forwarding)|vrf mgmt)"),
-    Rule(r". vrf \S+ router bgp \S+ \S+ password ", Impact.INTERRUPTS, "resets BGP sessions"),
-    Rule(r"\+ vrf \S+ router bgp neighbor "),
-    Rule(r". (vrf \S+ )?router ", Impact.INTERRUPTS, "changes which routes are used"),
+    ImpactRule(r". interface \S+ router adaptive-routing ", Impact.INTERRUPTS, "reloads switchd"),
+    ImpactRule(r". .*(adaptive-routing|link breakout)", Impact.OUTAGE, "reloads switchd"),
+    ImpactRule(r". qos roce ", Impact.OUTAGE, "carves the buffers anew"),
+    ImpactRule(
+        r". .*bgp (autonomous-system|router-id) ", Impact.OUTAGE, "resets every BGP session"
+    ),
+    ImpactRule(r". .* description |. .*(pfc-watchdog|congestion-control) |. interface eth"),
+    ImpactRule(r". interface (?P<port>swp\w+)", Impact.INTERRUPTS, "flaps"),
+    ImpactRule(r". (service|system (?!forwarding)|vrf mgmt)"),
+    ImpactRule(r". vrf \S+ router bgp \S+ \S+ password ", Impact.INTERRUPTS, "resets BGP sessions"),
+    ImpactRule(r"\+ vrf \S+ router bgp neighbor "),
+    ImpactRule(r". (vrf \S+ )?router ", Impact.INTERRUPTS, "changes which routes are used"),
 )
 
 
@@ -213,7 +215,7 @@ def _is_shut(block: Tree) -> bool:
     return is_off or block.get("shutdown") in ("on", "enabled")
 
 
-def _compare(old: Tree, new: Tree) -> Change:
+def _compare(old: Tree, new: Tree) -> ConfigChange:
     lines = diff_lines(settings(without_types(old)), settings(without_types(new)))
     return rate(lines, _RULES, _in_service(old), _in_service(new))
 
@@ -231,11 +233,11 @@ class CumulusDialect(Dialect):
     def only_qos(self, running: Files, candidate: Files) -> Files:
         return {STARTUP: write_tree(graft(read_tree(running), read_tree(candidate), _QOS))}
 
-    def compare(self, running: Files, candidate: Files) -> Change:
+    def compare(self, running: Files, candidate: Files) -> ConfigChange:
         old = read_tree(running)
         return _compare(old, resolve_masks(read_tree(candidate), old))
 
-    def unapplied(self, running: Files, candidate: Files) -> Change:
+    def unapplied(self, running: Files, candidate: Files) -> ConfigChange:
         """A secret that NVUE hides cannot be read back, so it is enough that there is one."""
         old, new = read_tree(running), read_tree(candidate)
         new = fill_masks(new, old, is_opaque)

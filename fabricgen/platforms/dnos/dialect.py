@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.changes.change import Change, Impact, Rule, diff_lines, rate
+from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
 from fabricgen.deploy.changes.dialect import Dialect, UnreadableConfigError
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
@@ -28,9 +28,9 @@ _FABRIC = re.compile(
 _QOS = r"qos |interfaces \S+ (qos|priority-flow-control)\b"
 # No public source says what a DNOS commit disturbs, so only the plainest changes count as hitless.
 _RULES = (
-    Rule(r". .*\bdescription |. system (name|ntp|dns|logging)\b"),
-    Rule(r". system nc[pf] ", Impact.OUTAGE, "changes the members of the cluster"),
-    Rule(r". interfaces (?P<port>ge[^\s.]+)", Impact.INTERRUPTS, "may flap"),
+    ImpactRule(r". .*\bdescription |. system (name|ntp|dns|logging)\b"),
+    ImpactRule(r". system nc[pf] ", Impact.OUTAGE, "changes the members of the cluster"),
+    ImpactRule(r". interfaces (?P<port>ge[^\s.]+)", Impact.INTERRUPTS, "may flap"),
 )
 _CLOSED_AT_ONCE = re.compile(r"^( *)([^\s!#].*)\n\1!$", re.MULTILINE)
 _EMPTY = "(empty)"
@@ -138,7 +138,7 @@ class DnosDialect(Dialect):
     def only_qos(self, running: Files, candidate: Files) -> Files:
         return _files(graft(_parse(running), _parse(candidate), _QOS))
 
-    def compare(self, running: Files, candidate: Files) -> Change:
+    def compare(self, running: Files, candidate: Files) -> ConfigChange:
         old, new = (
             [line.removesuffix(f" {_EMPTY}") for line in settings(_parse(files))]
             for files in (running, candidate)

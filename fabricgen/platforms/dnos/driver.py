@@ -14,7 +14,7 @@ import paramiko
 from napalm.base.exceptions import CommandErrorException, CommitError
 
 from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, Files, to_bytes, to_text
-from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.changes.change import ConfigChange, Impact
 from fabricgen.deploy.connect.driver import (
     CHANGED_MEANWHILE,
     PENDING,
@@ -169,9 +169,9 @@ class DnosDriver(SshDriver):
             raise CommandErrorException(f"`commit check` answered: {last_lines(reply)}")
         rated = self.dialect.compare(running, candidate)
         if not diff or (not rated and read_mark({DNOS_CFG: diff})):
-            self.change = Change()
+            self.change = ConfigChange()
         else:
-            self.change = replace(rated or Change(impact=Impact.INTERRUPTS), diff=diff)
+            self.change = replace(rated or ConfigChange(impact=Impact.INTERRUPTS), diff=diff)
         self._base, self._candidate, self._lines = running, candidate, lines
 
     def discard_config(self) -> None:

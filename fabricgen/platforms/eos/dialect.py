@@ -3,7 +3,7 @@
 import re
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.changes.change import Change, Impact, Rule, diff_lines, rate
+from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
 from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
@@ -36,15 +36,17 @@ _REPLACED_IF_GIVEN = (
 _QOS = r"qos |priority-flow-control |platform trident mmu |interface \S+ service-profile "
 _NOT_SHOWN = re.compile(r"interface \S+( no shutdown)?$")
 _RULES = (
-    Rule(r". service routing protocols model", Impact.OUTAGE, "takes effect only after a reboot"),
-    Rule(r". platform trident ", Impact.OUTAGE, "carves the buffers anew"),
-    Rule(r"- router bgp \S+ router-id ", Impact.OUTAGE, "resets every BGP session"),
-    Rule(r". .*(description|random-detect|pause watchdog|bandwidth percent)\b"),
-    Rule(r". interface (?P<port>Ethernet\S+)", Impact.INTERRUPTS, "flaps"),
-    Rule(r". qos ", Impact.INTERRUPTS, "moves traffic between classes"),
-    Rule(r". (hostname|ntp|ip name-server|logging|dns|management|interface Management)"),
-    Rule(r"\+ router bgp (?!.* (shutdown$|password |route-map ))"),
-    Rule(r". (router bgp|route-map|ip prefix-list) ", Impact.INTERRUPTS, "changes routing"),
+    ImpactRule(
+        r". service routing protocols model", Impact.OUTAGE, "takes effect only after a reboot"
+    ),
+    ImpactRule(r". platform trident ", Impact.OUTAGE, "carves the buffers anew"),
+    ImpactRule(r"- router bgp \S+ router-id ", Impact.OUTAGE, "resets every BGP session"),
+    ImpactRule(r". .*(description|random-detect|pause watchdog|bandwidth percent)\b"),
+    ImpactRule(r". interface (?P<port>Ethernet\S+)", Impact.INTERRUPTS, "flaps"),
+    ImpactRule(r". qos ", Impact.INTERRUPTS, "moves traffic between classes"),
+    ImpactRule(r". (hostname|ntp|ip name-server|logging|dns|management|interface Management)"),
+    ImpactRule(r"\+ router bgp (?!.* (shutdown$|password |route-map ))"),
+    ImpactRule(r". (router bgp|route-map|ip prefix-list) ", Impact.INTERRUPTS, "changes routing"),
 )
 
 
@@ -117,7 +119,7 @@ class EosDialect(Dialect):
     def only_qos(self, running: Files, candidate: Files) -> Files:
         return _files(graft(_parse(running), _parse(candidate), _QOS))
 
-    def compare(self, running: Files, candidate: Files) -> Change:
+    def compare(self, running: Files, candidate: Files) -> ConfigChange:
         trees = _parse(running), _parse(candidate)
         old, new = ([s for s in settings(tree) if not _NOT_SHOWN.match(s)] for tree in trees)
         return rate(diff_lines(old, new), _RULES, *map(_in_service, trees))

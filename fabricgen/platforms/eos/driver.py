@@ -17,7 +17,7 @@ from napalm.eos.eos import EOSDriver
 from pyeapi import eapilib
 
 from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, Files
-from fabricgen.deploy.changes.change import Change, Impact
+from fabricgen.deploy.changes.change import ConfigChange, Impact
 from fabricgen.deploy.connect.driver import (
     CHANGED_MEANWHILE,
     PENDING,
@@ -54,7 +54,7 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
     """The option `commit_id` goes into the name of each config session."""
 
     dialect = EosDialect()
-    change = Change()
+    change = ConfigChange()
     config_session: str | None
 
     def __init__(
@@ -135,7 +135,9 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
         rated = self.dialect.compare(running, self._config("candidate"))
         self._base = running
         self.change = (
-            replace(rated or Change(impact=Impact.INTERRUPTS), diff=diff) if diff else Change()
+            replace(rated or ConfigChange(impact=Impact.INTERRUPTS), diff=diff)
+            if diff
+            else ConfigChange()
         )
 
     def commit_config(self, message: str = "", revert_in: int | None = None) -> None:

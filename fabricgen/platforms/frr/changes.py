@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fabricgen.deploy.changes.change import Impact, Rule
+from fabricgen.deploy.changes.change import Impact, ImpactRule
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
     Tree,
@@ -49,17 +49,17 @@ _PEER_NAME = re.compile(r"[\d.]+|.*:.*|(?:Et|Po|Vl|swp)[A-Za-z-]*\d.*")
 _ALL_PEERS = "*"
 
 RULES = (
-    Rule(r". frr defaults", Impact.OUTAGE, "restarts BGP"),
-    Rule(r". .* description "),
+    ImpactRule(r". frr defaults", Impact.OUTAGE, "restarts BGP"),
+    ImpactRule(r". .* description "),
     # A tenant's VRF has a router id too, which the fabric's sessions do not use.
-    Rule(r". router bgp \S+ (bgp )?router-id ", Impact.OUTAGE, "resets every BGP session"),
-    Rule(r"- router bgp .*neighbor ", Impact.INTERRUPTS, "resets or removes BGP sessions"),
-    Rule(r". router bgp .*(shutdown$|password)", Impact.INTERRUPTS, "resets BGP sessions"),
-    Rule(r". router bgp .* route-map ", Impact.INTERRUPTS, "changes which routes are used"),
-    Rule(r"\+ .*ip route .* (blackhole|reject|Null0)", Impact.INTERRUPTS, "discards traffic"),
-    Rule(r"\+ (router bgp|vrf|ip route|ip prefix-list \S+ seq \d+ permit) "),
-    Rule(r". router bgp .* maximum-paths "),
-    Rule(
+    ImpactRule(r". router bgp \S+ (bgp )?router-id ", Impact.OUTAGE, "resets every BGP session"),
+    ImpactRule(r"- router bgp .*neighbor ", Impact.INTERRUPTS, "resets or removes BGP sessions"),
+    ImpactRule(r". router bgp .*(shutdown$|password)", Impact.INTERRUPTS, "resets BGP sessions"),
+    ImpactRule(r". router bgp .* route-map ", Impact.INTERRUPTS, "changes which routes are used"),
+    ImpactRule(r"\+ .*ip route .* (blackhole|reject|Null0)", Impact.INTERRUPTS, "discards traffic"),
+    ImpactRule(r"\+ (router bgp|vrf|ip route|ip prefix-list \S+ seq \d+ permit) "),
+    ImpactRule(r". router bgp .* maximum-paths "),
+    ImpactRule(
         r". (router bgp|route-map|ip(v6)? prefix-list|bgp|ip route) ",
         Impact.INTERRUPTS,
         "changes which routes are used",

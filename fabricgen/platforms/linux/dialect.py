@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.changes.change import Change, Impact, diff_lines
+from fabricgen.deploy.changes.change import ConfigChange, Impact, diff_lines
 from fabricgen.deploy.changes.dialect import (
     Dialect,
     LosslessClasses,
@@ -136,7 +136,7 @@ class HostDialect(Dialect):
         others = {name: text for name, text in running.items() if name not in _QOS_FILES}
         return others | {name: text for name, text in candidate.items() if name in _QOS_FILES}
 
-    def compare(self, running: Files, candidate: Files) -> Change:
+    def compare(self, running: Files, candidate: Files) -> ConfigChange:
         lines, reasons = [], []
         for name in changed_files(running, candidate):
             old, new = (files.get(name, "").splitlines() for files in (running, candidate))
@@ -145,7 +145,9 @@ class HostDialect(Dialect):
             lines += _changed_lines(old, new)
             reasons.append(_INTERRUPTIONS.get(re.sub("/.*", "/", name), ""))
         found = tuple(dict.fromkeys(filter(None, reasons)))
-        change = Change("\n".join(lines), Impact.INTERRUPTS if found else Impact.HITLESS, found)
+        change = ConfigChange(
+            "\n".join(lines), Impact.INTERRUPTS if found else Impact.HITLESS, found
+        )
         if running.get("netplan.yaml") != candidate.get("netplan.yaml"):
             for loss in reversed(list(find_losses(_in_service(running), _in_service(candidate)))):
                 change = change.as_outage(loss.reason)

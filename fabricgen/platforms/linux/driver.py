@@ -3,7 +3,7 @@
 import shlex
 
 from fabricgen.deploy.changes.bundle import Attributes, FileAttributes, Files
-from fabricgen.deploy.changes.change import Change
+from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.connect.driver import Controls
 from fabricgen.deploy.connect.linux import LinuxDriver
 from fabricgen.platforms.linux.dialect import (
@@ -78,7 +78,7 @@ class HostDriver(LinuxDriver):
             return present[name]
         return FileAttributes(location(name)[1], _ROOT)
 
-    def _unapplied(self, candidate: Files) -> Change:
+    def _unapplied(self, candidate: Files) -> ConfigChange:
         """What a restored link leads to is not ours, and may have changed since the backup."""
         restored: Attributes = self._options.get("attributes") or {}
         links = {name for name, attributes in restored.items() if attributes.link}

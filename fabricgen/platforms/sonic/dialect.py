@@ -4,7 +4,7 @@ import json
 import re
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.changes.change import Change, Impact, Rule, diff_lines, rate
+from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
 from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
@@ -51,23 +51,23 @@ _RESTART = "restarts BGP"
 _PORT = r"(?P<port>Ethernet\d+)\b"
 _RULES = (
     # What `config replace` refuses, or takes without any effect until services restart.
-    Rule(r". BUFFER_POOL |- PFC_WD GLOBAL$", Impact.OUTAGE, RELOAD),
-    Rule(
+    ImpactRule(r". BUFFER_POOL |- PFC_WD GLOBAL$", Impact.OUTAGE, RELOAD),
+    ImpactRule(
         r". DEVICE_METADATA localhost (hwsku|type|buffer_model|docker_routing_config_mode"
         r"|frr_mgmt_framework_config|synchronous_mode) ",
         Impact.OUTAGE,
         RELOAD,
     ),
-    Rule(r". PORT \S+ (description|alias) "),
-    Rule(rf". (PORT|INTERFACE|CABLE_LENGTH \S+) {_PORT}", Impact.INTERRUPTS, "flaps"),
-    Rule(
+    ImpactRule(r". PORT \S+ (description|alias) "),
+    ImpactRule(rf". (PORT|INTERFACE|CABLE_LENGTH \S+) {_PORT}", Impact.INTERRUPTS, "flaps"),
+    ImpactRule(
         rf". (BUFFER_PG|BUFFER_QUEUE|BUFFER_PORT_\w+|PORT_QOS_MAP|QUEUE) {_PORT}",
         Impact.INTERRUPTS,
         "new QoS bindings briefly shut",
     ),
-    Rule(r". SWITCH_HASH ", Impact.INTERRUPTS, "moves flows to other paths"),
-    Rule(r". (?!VXLAN)\w+_MAP ", Impact.INTERRUPTS, "moves traffic between classes"),
-    Rule(
+    ImpactRule(r". SWITCH_HASH ", Impact.INTERRUPTS, "moves flows to other paths"),
+    ImpactRule(r". (?!VXLAN)\w+_MAP ", Impact.INTERRUPTS, "moves traffic between classes"),
+    ImpactRule(
         r". (DEVICE_\w+|WRED_PROFILE|SCHEDULER|PFC_WD|BUFFER_PROFILE|NTP\w*|DNS\w+|SYSLOG\w+"
         r"|SNMP\w*|MGMT_\w+|FLEX_COUNTER_TABLE|FEATURE) |\+ (VRF|VLAN\w*|VXLAN\w+) "
     ),
@@ -195,7 +195,7 @@ class SonicDialect(Dialect):
         qos = {name: new.get(name, {}) for name in _QOS_TABLES}
         return _files(old | qos, running.get(FRR_CONF, ""))
 
-    def compare(self, running: Files, candidate: Files) -> Change:
+    def compare(self, running: Files, candidate: Files) -> ConfigChange:
         old, new = read_tables(running), read_tables(candidate)
         old_frr, new_frr = (frr.parse(files.get(FRR_CONF, "")) for files in (running, candidate))
         lines = diff_lines(settings(old), settings(new))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fabricgen.verify.batfish.service import BOOK, Group, Row, Service
-from fabricgen.verify.batfish.study import Study, batfish_check
+from fabricgen.verify.batfish.service import BOOK, AnswerRow, EndpointGroup, Service
+from fabricgen.verify.batfish.study import LoadedSnapshot, batfish_check
 from fabricgen.verify.check import Note, Observations, Violation, skipped
 
 # Batfish counts the last two as success, but every NIC is a node here and must accept its packets.
@@ -38,19 +38,19 @@ def _within(domain: str) -> dict[str, object]:
     }
 
 
-def _lost_in_one(service: Service, domain: str, old: str, new: str) -> list[Row]:
+def _lost_in_one(service: Service, domain: str, old: str, new: str) -> list[AnswerRow]:
     """Packets that are lost in one of two snapshots only."""
     parameters = {"actions": _LOST, **_within(domain)}
     return service.ask("differentialReachability", new, parameters, old)
 
 
-def _lost_flows(rows: Iterable[Row], column: str = "Traces") -> Iterator[LostFlow]:
+def _lost_flows(rows: Iterable[AnswerRow], column: str = "Traces") -> Iterator[LostFlow]:
     for row in rows:
         if lost := _lost_flow(row, column):
             yield lost
 
 
-def _lost_flow(row: Row, column: str) -> LostFlow | None:
+def _lost_flow(row: AnswerRow, column: str) -> LostFlow | None:
     for trace in row[column]:
         if trace["disposition"] != "ACCEPTED":
             flow, outcome = row["Flow"], trace["disposition"].lower().replace("_", " ")
@@ -60,7 +60,7 @@ def _lost_flow(row: Row, column: str) -> LostFlow | None:
 
 
 def _faults(
-    study: Study, flows: Iterable[LostFlow], message: str, when: str = ""
+    study: LoadedSnapshot, flows: Iterable[LostFlow], message: str, when: str = ""
 ) -> Iterator[Violation]:
     for flow in flows:
         detail = f"{when}{flow.source} to {flow.address}: {flow.outcome}"
@@ -72,7 +72,7 @@ def _no_domain() -> Note:
 
 
 @batfish_check("loops", "Batfish finds no forwarding loop")
-def loops(study: Study) -> Observations:
+def loops(study: LoadedSnapshot) -> Observations:
     """No packet, to any address, comes back to a switch that it has crossed. In a lossless class,
     a loop can pause itself for good."""
     flows = _lost_flows(study.ask("detectLoops", maxTraces=_TRACES))
@@ -80,7 +80,7 @@ def loops(study: Study) -> Observations:
 
 
 @batfish_check("reachability", "Batfish finds no packet between NICs that is lost")
-def reachability(study: Study) -> Observations:
+def reachability(study: LoadedSnapshot) -> Observations:
     """Batfish searches every header from each NIC to each NIC that it should reach, on every
     path, for one that is not accepted at the far end. With tenants, it searches between the ends
     of their tunnels."""
@@ -92,7 +92,7 @@ def reachability(study: Study) -> Observations:
 
 
 @batfish_check("multipath", "Batfish finds the same outcome on every equal path")
-def multipath(study: Study) -> Observations:
+def multipath(study: LoadedSnapshot) -> Observations:
     """No packet between NICs arrives on one equal-cost path and is lost on another. Such a fault
     stalls some queue pairs and passes most pings."""
     for domain in study.domains:
@@ -103,7 +103,7 @@ def multipath(study: Study) -> Observations:
 
 
 @batfish_check("failures", "Batfish loses no packet to one failed link or switch")
-def failures(study: Study) -> Observations:
+def failures(study: LoadedSnapshot) -> Observations:
     """One link or switch of each class is taken down in a copy of the snapshot, and Batfish looks
     for packets that are lost there but not in the healthy fabric. Failures that leave no cable
     between two NICs are left out."""
@@ -131,7 +131,7 @@ def failures(study: Study) -> Observations:
         yield skipped(f"{left} more classes are left to the built-in `single-failure`")
 
 
-def _survivable_failures(study: Study) -> Iterator[tuple[str, frozenset[int]]]:
+def _survivable_failures(study: LoadedSnapshot) -> Iterator[tuple[str, frozenset[int]]]:
     context = study.context
     network, possible = context.network, context.possible
     cases = {
@@ -148,14 +148,14 @@ def _survivable_failures(study: Study) -> Iterator[tuple[str, frozenset[int]]]:
             yield name, links
 
 
-def reachability_changes(old: Study, new: Study) -> list[ReachabilityChange]:
+def reachability_changes(old: LoadedSnapshot, new: LoadedSnapshot) -> list[ReachabilityChange]:
     """Between the NICs that both builds have: an example for each whose packets fare otherwise."""
     before = {port for group in old.snapshot.domains().values() for port in group.interfaces}
-    domains: dict[str, Group] = {}
+    domains: dict[str, EndpointGroup] = {}
     for name, group in new.snapshot.domains().items():
         ends = zip(group.interfaces, group.addresses, strict=True)
         if kept := {port: address for port, address in ends if port in before}:
-            domains[name] = Group(list(kept), list(kept.values()))
+            domains[name] = EndpointGroup(list(kept), list(kept.values()))
     new.service.define(domains)
     changes = []
     for domain in domains:

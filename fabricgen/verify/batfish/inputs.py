@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from fabricgen.phrases import some_of
 from fabricgen.verify.batfish.native import ALLOWED_LINES
-from fabricgen.verify.batfish.service import Row
-from fabricgen.verify.batfish.study import Study, batfish_check
+from fabricgen.verify.batfish.service import AnswerRow
+from fabricgen.verify.batfish.study import LoadedSnapshot, batfish_check
 from fabricgen.verify.check import Note, Observations, Violation
 
 _READ = ("PASSED", "PARTIALLY_UNRECOGNIZED")
@@ -14,7 +14,7 @@ _FORMATS = {"sonic_configs": "SONIC", "configs": "ARISTA", "hosts": "HOST"}
 
 
 @batfish_check("parse", "Batfish reads every file and makes every node")
-def parse(study: Study) -> Observations:
+def parse(study: LoadedSnapshot) -> Observations:
     """Batfish can drop a whole table and still pass the file. So each of its warnings is an
     error, apart from a short list of lines that routes do not depend on, and it must make one node
     of each switch and each NIC."""
@@ -44,7 +44,7 @@ def parse(study: Study) -> Observations:
     yield Note(f"Batfish does not see {unseen}")
 
 
-def _issue(study: Study, row: Row) -> Iterator[Violation]:
+def _issue(study: LoadedSnapshot, row: AnswerRow) -> Iterator[Violation]:
     text = (row.get("Line_Text") or "").strip()
     if row["Type"] == "Parse status" or (text and ALLOWED_LINES.match(text)):
         return
@@ -60,7 +60,7 @@ def _issue(study: Study, row: Row) -> Iterator[Violation]:
 
 
 @batfish_check("references", "Batfish finds no undefined reference")
-def references(study: Study) -> Observations:
+def references(study: LoadedSnapshot) -> Observations:
     """Every route-map, prefix list and peer group that a config names is defined in it."""
     for row in study.ask("undefinedReferences"):
         line = next(iter(row["Lines"]["lines"]), None)
@@ -69,10 +69,10 @@ def references(study: Study) -> Observations:
 
 
 @batfish_check("addresses", "Batfish finds no address twice")
-def addresses(study: Study) -> Observations:
+def addresses(study: LoadedSnapshot) -> Observations:
     """No two active interfaces own the same address. If two did, traffic for it would be split
     between them."""
-    owners: dict[str, list[Row]] = {}
+    owners: dict[str, list[AnswerRow]] = {}
     for row in study.ask("ipOwners", duplicatesOnly=True):
         if row["Active"]:
             owners.setdefault(row["IP"], []).append(row)
@@ -84,7 +84,7 @@ def addresses(study: Study) -> Observations:
 
 
 @batfish_check("sessions", "Batfish brings up a BGP session on every link")
-def sessions(study: Study) -> Observations:
+def sessions(study: LoadedSnapshot) -> Observations:
     """Each pair of switches has as many established sessions as it has cables. Counting them
     finds a missing neighbour, which a list of failed sessions would not show."""
     planned = study.context.planned

@@ -14,7 +14,7 @@ from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.redact import HIDDEN, hide_config
 
 
-class Copy(NamedTuple):
+class SnapshotFile(NamedTuple):
     text: str
     original: str | None = None
     """Its path in the build; None for a stand-in."""
@@ -45,7 +45,7 @@ def _without_secrets(path: str, text: str) -> list[str]:
     return ["!" if HIDDEN in line else line for line in lines]
 
 
-def _sonic(build: Build, router: Router) -> dict[str, Copy] | None:
+def _sonic(build: Build, router: Router) -> dict[str, SnapshotFile] | None:
     db_path, frr_path = (f"configs/{router.name}/{f}" for f in ("config_db.json", "frr.conf"))
     db, frr = json.loads(build.read(db_path) or "{}"), build.read(frr_path)
     if frr is None or any(rows and _SONIC_LOST.fullmatch(table) for table, rows in db.items()):
@@ -57,12 +57,12 @@ def _sonic(build: Build, router: Router) -> dict[str, Copy] | None:
     lines = _without_secrets(frr_path, frr)
     folder = f"sonic_configs/{router.name}"
     return {
-        f"{folder}/config_db.json": Copy(hide_config(db_path, json.dumps(tables)), db_path),
-        f"{folder}/frr.conf": Copy("\n".join([*lines, ""]), frr_path),
+        f"{folder}/config_db.json": SnapshotFile(hide_config(db_path, json.dumps(tables)), db_path),
+        f"{folder}/frr.conf": SnapshotFile("\n".join([*lines, ""]), frr_path),
     }
 
 
-def _eos(build: Build, router: Router) -> dict[str, Copy] | None:
+def _eos(build: Build, router: Router) -> dict[str, SnapshotFile] | None:
     path = f"configs/{router.name}/eos.cfg"
     text = build.read(path) or ""
     lines, kept = [], False
@@ -71,16 +71,16 @@ def _eos(build: Build, router: Router) -> dict[str, Copy] | None:
             kept = bool(_EOS_READ.match(line))
         lines.append(shown if kept and "!" not in line[:1] else "!")
     lines += ["!RANCID-CONTENT-TYPE: arista", f"hostname {router.name}", ""]
-    return {f"configs/{router.name}.cfg": Copy("\n".join(lines), path)}
+    return {f"configs/{router.name}.cfg": SnapshotFile("\n".join(lines), path)}
 
 
-_BY_OS: dict[str, Callable[[Build, Router], dict[str, Copy] | None]] = {
+_BY_OS: dict[str, Callable[[Build, Router], dict[str, SnapshotFile] | None]] = {
     "sonic": _sonic,
     "eos": _eos,
 }
 
 
-def native_files(build: Build, router: Router) -> dict[str, Copy] | None:
+def native_files(build: Build, router: Router) -> dict[str, SnapshotFile] | None:
     """None where Batfish lacks the platform, or would lose the node or its routes."""
     overlay = any(vrf != DEFAULT_VRF for vrf in router.bgp) or any(
         "evpn" in neighbor.families for bgp in router.bgp.values() for neighbor in bgp.neighbors

@@ -5,8 +5,8 @@ from fabricgen.network.model import Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.underlay import Underlay
 from fabricgen.phrases import some_of
-from fabricgen.verify.batfish.service import Row
-from fabricgen.verify.batfish.study import Study, batfish_check, loaded
+from fabricgen.verify.batfish.service import AnswerRow
+from fabricgen.verify.batfish.study import LoadedSnapshot, batfish_check, loaded
 from fabricgen.verify.check import Note, Observations
 from fabricgen.verify.context import CheckContext
 
@@ -41,7 +41,7 @@ def _ports_by_subnet(router: Router) -> dict[Prefix, frozenset[str]]:
     return ports
 
 
-def _ports_of(next_hop: Row, ports: Table) -> frozenset[str]:
+def _ports_of(next_hop: AnswerRow, ports: Table) -> frozenset[str]:
     if next_hop["type"] == "interface":
         return frozenset({next_hop["interface"]})
     if next_hop["type"] == "ip":
@@ -54,7 +54,7 @@ def _longest_match(table: Table, address: int) -> frozenset[str]:
     return next((table[prefix] for prefix in holders if prefix in table), frozenset())
 
 
-def _sample_note(study: Study, tables: dict[str, Table]) -> Note:
+def _sample_note(study: LoadedSnapshot, tables: dict[str, Table]) -> Note:
     hops = sum(len(ports) for table in tables.values() for ports in table.values())
     whole = len(tables) == len(study.context.network.routers)
     which = "every switch" if whole else f"{some_of(list(tables))}, one of each class of switches"
@@ -62,7 +62,7 @@ def _sample_note(study: Study, tables: dict[str, Table]) -> Note:
 
 
 @batfish_check("routes", "Batfish's routes use every path of the plan")
-def planned_routes(study: Study) -> Observations:
+def planned_routes(study: LoadedSnapshot) -> Observations:
     """Towards each leaf's hosts, each switch's next hops are the links that lie on a shortest
     path. Batfish ignores `maximum-paths`, so only the built-in `ecmp-width` sees that limit."""
     planned, forwarding = study.context.planned, study.context.forwarding
@@ -88,7 +88,7 @@ def planned_routes(study: Study) -> Observations:
 
 
 @batfish_check("agreement", "Batfish and the built-in verifier compute the same routes")
-def agreement(study: Study) -> Observations:
+def agreement(study: LoadedSnapshot) -> Observations:
     """Prefix by prefix, both give the same next hops. Where they differ, one of them misreads a
     statement, and neither verdict can be trusted there. Batfish may have more next hops than
     `maximum-paths` allows, since it ignores that limit."""

@@ -27,7 +27,7 @@ _HOW_TO_START = (
 )
 
 T = TypeVar("T")
-Row = dict[str, Any]
+AnswerRow = dict[str, Any]
 
 
 class NodePort(NamedTuple):
@@ -35,7 +35,7 @@ class NodePort(NamedTuple):
     port: str
 
 
-class Group(NamedTuple):
+class EndpointGroup(NamedTuple):
     """Interfaces and their addresses, under a name that questions can use."""
 
     interfaces: Sequence[NodePort]
@@ -47,11 +47,11 @@ class Service(Protocol):
 
     def fork(self, snapshot: str, base: str, dead_ports: Sequence[NodePort]) -> None: ...
 
-    def define(self, groups: Mapping[str, Group]) -> None: ...
+    def define(self, groups: Mapping[str, EndpointGroup]) -> None: ...
 
     def ask(
-        self, question: str, snapshot: str, parameters: Row, reference: str | None = None
-    ) -> list[Row]: ...
+        self, question: str, snapshot: str, parameters: AnswerRow, reference: str | None = None
+    ) -> list[AnswerRow]: ...
 
 
 @contextmanager
@@ -95,7 +95,7 @@ class Server:
             lambda: session.fork_snapshot(base, snapshot, deactivate_interfaces=dead),
         )
 
-    def define(self, groups: Mapping[str, Group]) -> None:
+    def define(self, groups: Mapping[str, EndpointGroup]) -> None:
         from pybatfish.datamodel import AddressGroup, Interface, InterfaceGroup, ReferenceBook
 
         book = ReferenceBook(
@@ -110,11 +110,11 @@ class Server:
         self._call("naming the hosts", lambda: session.put_reference_book(book))
 
     def ask(
-        self, question: str, snapshot: str, parameters: Row, reference: str | None = None
-    ) -> list[Row]:
+        self, question: str, snapshot: str, parameters: AnswerRow, reference: str | None = None
+    ) -> list[AnswerRow]:
         session = self._connected()
 
-        def answer() -> list[Row]:
+        def answer() -> list[AnswerRow]:
             asked = getattr(session.q, question)(**parameters)
             found = asked.answer(snapshot=snapshot, reference_snapshot=reference)
             table = found["answerElements"][0]

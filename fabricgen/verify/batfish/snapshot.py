@@ -7,8 +7,8 @@ from fabricgen.ip import format_ip
 from fabricgen.network.model import End
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.prefixes import bits
-from fabricgen.verify.batfish.native import Copy, native_files
-from fabricgen.verify.batfish.service import Group, NodePort
+from fabricgen.verify.batfish.native import SnapshotFile, native_files
+from fabricgen.verify.batfish.service import EndpointGroup, NodePort
 from fabricgen.verify.batfish.standin import standin_files
 from fabricgen.verify.context import CheckContext
 
@@ -18,7 +18,7 @@ _NIC_PORT = "eth0"
 class Snapshot:
     def __init__(self, context: CheckContext) -> None:
         self._evidence, self._network = context, context.network
-        self.files: dict[str, Copy] = {}
+        self.files: dict[str, SnapshotFile] = {}
         self.device_of_file: dict[str, str] = {}
         self.device_of_node: dict[str, str] = {}
         self.stand_ins: list[str] = []
@@ -33,7 +33,7 @@ class Snapshot:
             if link.a.device in self._network.hosts:
                 self._add_nic(link.a, link.b)
         edges = [{"node1": a, "node2": b} for a, b in self._cables()]
-        self.files["batfish/layer1_topology.json"] = Copy(json.dumps({"edges": edges}))
+        self.files["batfish/layer1_topology.json"] = SnapshotFile(json.dumps({"edges": edges}))
 
     def port(self, end: End) -> NodePort:
         if end.device in self._network.hosts:
@@ -41,7 +41,7 @@ class Snapshot:
             return NodePort(f"{end.device}--{end.port}".lower(), _NIC_PORT)
         return NodePort(self._evidence.owner(end.device).lower(), end.port)
 
-    def domains(self) -> dict[str, Group]:
+    def domains(self) -> dict[str, EndpointGroup]:
         """Sets within which all should reach all: a whole fabric, a plane or a rail."""
         planned, destinations = self._evidence.planned, self._evidence.forwarding.destinations
         # By their cables, so that a NIC whose port is down counts as one that should be reached.
@@ -53,14 +53,14 @@ class Snapshot:
             )
             if nic in self.nics and not host.drained and router not in planned.drained:
                 wanted[nic] = planned.reach[router] & planned.of_tenant.get(host.tenant, 0)
-        groups: dict[str, Group] = {}
+        groups: dict[str, EndpointGroup] = {}
         for mask in dict.fromkeys(planned.wanted(name) for name in planned.tenants_at):
             ends = {self.port(nic): self.nics[nic] for nic in wanted if wanted[nic] & mask}
             for destination in (destinations[index] for index in bits(mask)):
                 if destination.vrf != DEFAULT_VRF:
                     ends |= self._tunnel_end(destination.router)
             if ends:
-                groups[f"domain{len(groups)}"] = Group(list(ends), list(ends.values()))
+                groups[f"domain{len(groups)}"] = EndpointGroup(list(ends), list(ends.values()))
         return groups
 
     def _tunnel_end(self, name: str) -> dict[NodePort, str]:
@@ -74,7 +74,7 @@ class Snapshot:
             if address.address == router.vtep
         }
 
-    def _add(self, node: str, device: str, files: dict[str, Copy]) -> None:
+    def _add(self, node: str, device: str, files: dict[str, SnapshotFile]) -> None:
         self.files |= files
         self.device_of_file |= dict.fromkeys(files, device)
         self.device_of_node[node] = device
@@ -99,7 +99,7 @@ class Snapshot:
         interface |= {"gateway": format_ip(via)} if via else {}
         node = self.port(nic).node
         text = json.dumps({"hostname": node, "hostInterfaces": [interface]})
-        self._add(node, nic.device, {f"hosts/{node}.json": Copy(text)})
+        self._add(node, nic.device, {f"hosts/{node}.json": SnapshotFile(text)})
         self.nics[nic] = format_ip(address.address)
 
     def _cables(self) -> Iterator[tuple[dict[str, str], dict[str, str]]]:

@@ -8,14 +8,14 @@ from fabricgen.ip import format_ip
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.policy_builder import listed_communities, router_regex
 from fabricgen.network.policy import DEFAULT_VRF, Bgp, Clause, PatternRule, RouteMap
-from fabricgen.verify.batfish.native import Copy
+from fabricgen.verify.batfish.native import SnapshotFile
 
 
-def standin_files(router: Router) -> dict[str, Copy]:
+def standin_files(router: Router) -> dict[str, SnapshotFile]:
     folder = f"sonic_configs/{router.name}"
     return {
-        f"{folder}/config_db.json": Copy(json.dumps(_config_db(router))),
-        f"{folder}/frr.conf": Copy("\n".join([*_frr_lines(router), ""])),
+        f"{folder}/config_db.json": SnapshotFile(json.dumps(_config_db(router))),
+        f"{folder}/frr.conf": SnapshotFile("\n".join([*_frr_lines(router), ""])),
     }
 
 

@@ -5,24 +5,24 @@ from functools import cached_property, wraps
 
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.verify.batfish.service import Group, Row, Service
+from fabricgen.verify.batfish.service import AnswerRow, EndpointGroup, Service
 from fabricgen.verify.batfish.snapshot import Snapshot
 from fabricgen.verify.check import Check, Observations, Violation, check, skipped, unread
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.symmetry import Symmetry
 
 
-class Study:
+class LoadedSnapshot:
     def __init__(self, context: CheckContext, service: Service, name: str = "build") -> None:
         self.context, self.service, self.name = context, service, name
         self.snapshot = Snapshot(context)
         service.load(name, {path: copy.text for path, copy in self.snapshot.files.items()})
 
-    def ask(self, question: str, **parameters: object) -> list[Row]:
+    def ask(self, question: str, **parameters: object) -> list[AnswerRow]:
         return self.service.ask(question, self.name, parameters)
 
     @cached_property
-    def domains(self) -> dict[str, Group]:
+    def domains(self) -> dict[str, EndpointGroup]:
         domains = self.snapshot.domains()
         self.service.define(domains)
         return domains
@@ -56,13 +56,15 @@ class Study:
         return Violation(device, location, f"Batfish: {message}", fix, None, detail, follows=True)
 
 
-def loaded(context: CheckContext) -> Study:
+def loaded(context: CheckContext) -> LoadedSnapshot:
     assert context.batfish is not None
-    return Study(context, context.batfish)
+    return LoadedSnapshot(context, context.batfish)
 
 
-def batfish_check(id: str, title: str) -> Callable[[Callable[[Study], Observations]], Check]:
-    def define(run: Callable[[Study], Observations]) -> Check:
+def batfish_check(
+    id: str, title: str
+) -> Callable[[Callable[[LoadedSnapshot], Observations]], Check]:
+    def define(run: Callable[[LoadedSnapshot], Observations]) -> Check:
         @wraps(run)
         def run_on(context: CheckContext) -> Observations:
             if not context.is_ethernet:

@@ -10,7 +10,7 @@ from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 
 FILE = "config_db.json"
-Row = dict[str, Any]
+Entry = dict[str, Any]
 _COLOURED = " ".join(
     f"wred_{c}_enable {c}_min_threshold {c}_max_threshold {c}_drop_probability"
     for c in ("green", "yellow", "red")
@@ -44,14 +44,14 @@ _LISTS = {"ecmp_hash", "lag_hash", "adv_speeds", "adv_interface_types"}
 
 
 class ConfigDb:
-    def __init__(self, files: DeviceFiles, tables: dict[str, dict[str, Row]]) -> None:
+    def __init__(self, files: DeviceFiles, tables: dict[str, dict[str, Entry]]) -> None:
         self.files = files
         self._tables = tables
 
-    def table(self, name: str) -> dict[str, Row]:
+    def table(self, name: str) -> dict[str, Entry]:
         return self._tables.get(name, {})
 
-    def row(self, table: str, key: str) -> Row:
+    def row(self, table: str, key: str) -> Entry:
         return self.table(table).get(key, {})
 
     def location(self, *key: str) -> Location:
@@ -106,7 +106,7 @@ def read_config_db(files: DeviceFiles) -> ConfigDb | None:
         return None
     repeated: list[str] = []
 
-    def note_repeats(pairs: list[tuple[str, Any]]) -> Row:
+    def note_repeats(pairs: list[tuple[str, Any]]) -> Entry:
         row = dict(pairs)
         if len(row) < len(pairs):
             keys = [key for key, _ in pairs]
@@ -133,7 +133,9 @@ def read_config_db(files: DeviceFiles) -> ConfigDb | None:
     return db
 
 
-def _well_formed_tables(files: DeviceFiles, document: Row) -> Iterator[tuple[str, dict[str, Row]]]:
+def _well_formed_tables(
+    files: DeviceFiles, document: Entry
+) -> Iterator[tuple[str, dict[str, Entry]]]:
     for name, table in document.items():
         location = Location(files.path(FILE), key=(name,))
         if not isinstance(table, dict) or not all(type(row) is dict for row in table.values()):
@@ -147,11 +149,11 @@ def _well_formed_tables(files: DeviceFiles, document: Row) -> Iterator[tuple[str
         yield name, _in_current_form(name, table) if files.build.is_imported else table
 
 
-def _in_current_form(name: str, table: dict[str, Row]) -> dict[str, Row]:
+def _in_current_form(name: str, table: dict[str, Entry]) -> dict[str, Entry]:
     """Older releases key one row by several ports, and write references as `[TABLE|name]`."""
     if name not in _FIELDS:
         return table
-    rows: dict[str, Row] = {}
+    rows: dict[str, Entry] = {}
     for key, row in table.items():
         ports, bar, rest = key.partition("|")
         plain = {f: _OLD_REFERENCE.sub(r"\1", v) if type(v) is str else v for f, v in row.items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fabricgen.network.location import Location
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.platforms.sonic.parser.configdb import ConfigDb, Row
+from fabricgen.platforms.sonic.parser.configdb import ConfigDb, Entry
 
 Lines = Iterator[tuple[str, Location]]
 _STOCK_MAXIMUM_PATHS = 514
@@ -108,7 +108,7 @@ def _stock_template(db: ConfigDb) -> Lines:
             yield f"neighbor {peer} shutdown", location
 
 
-def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Row, Location]]:
+def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Entry, Location]]:
     for key, row in db.table(table).items():
         first, *rest = key.split("|")
         if first == vrf and rest:
@@ -116,7 +116,7 @@ def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Row, 
 
 
 def _spelled(
-    db: ConfigDb, row: Row, lines: Mapping[str, str], location: Location, start: str = ""
+    db: ConfigDb, row: Entry, lines: Mapping[str, str], location: Location, start: str = ""
 ) -> Lines:
     for field in sorted(row.keys() & _NOT_MODELLED):
         if row[field] != "false":
