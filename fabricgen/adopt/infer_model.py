@@ -8,10 +8,11 @@ from pydantic import ValidationError
 
 from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.catalogue.hardware import SonicSku, SwitchModel
+from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.intent.catalogue.lookup import find
 from fabricgen.intent.links import SPEEDS_GBPS
 from fabricgen.ordering import commonest
+from fabricgen.platforms.sonic.catalogue import SonicSku, sku_for_split, skus_of
 from fabricgen.topology.model import Role
 from fabricgen.verify.checks.buffers import headroom_needed_bytes
 
@@ -60,7 +61,7 @@ def made_up_model(
 def with_own_buffers(model: SwitchModel, switches: list[Node]) -> SwitchModel | None:
     """The entry with just the SKU in use and the site's pool sizes, where a build would differ."""
     hwskus = {switch.identity.hardware for switch in switches}
-    sku = next((sku for sku in model.sonic if {sku.hwsku} == hwskus), None)
+    sku = next((sku for sku in skus_of(model) if {sku.hwsku} == hwskus), None)
     if sku is None:
         return None
     own: Facts = {}
@@ -81,7 +82,7 @@ def with_own_buffers(model: SwitchModel, switches: list[Node]) -> SwitchModel | 
     before = (sku.pools, sku.spine_pools or sku.pools, set(sku.headroom))
     is_stock = before == (found.pools, found.spine_pools, set(found.headroom))
     splits = {facts["split"] for switch in switches for facts in switch.port_facts.values()}
-    if is_stock and all(model.sonic_sku(split) is sku for split in splits):
+    if is_stock and all(sku_for_split(model, split) is sku for split in splits):
         return None
     return model.model_copy(update={"sonic": (found,)})
 

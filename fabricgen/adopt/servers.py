@@ -7,7 +7,8 @@ from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, na
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
 from fabricgen.intent.catalogue.lookup import Catalogue, find
-from fabricgen.intent.fabric_types import FALLBACK_NICS
+from fabricgen.intent.equipment import FALLBACK_NICS
+from fabricgen.intent.fabric_types import FABRIC_KINDS
 from fabricgen.intent.links import nic_port_gbps
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.network.model import End
@@ -121,7 +122,8 @@ def _likely_nic(discovery: Discovery, host: Node, model: ServerModel | None) -> 
     fast = [
         n
         for n in able
-        if nic_port_gbps(n, discovery.fabric_type, discovery.planes) >= _link_gbps(host)
+        if nic_port_gbps(n, FABRIC_KINDS[discovery.fabric_type], discovery.planes)
+        >= _link_gbps(host)
     ]
     rdma = tuple(_rdma_devices(host).values())
     alike = [nic for nic in fast if rdma and rdma[0].startswith(nic.rdma_prefix)]

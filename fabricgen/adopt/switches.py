@@ -11,10 +11,11 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.intent.catalogue.lookup import Catalogue, entry, find
 from fabricgen.intent.fabric_types import FABRIC_KINDS
-from fabricgen.intent.links import has_headroom
+from fabricgen.intent.profile import profile_of
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import amount, lowest_of
+from fabricgen.platforms.sonic.catalogue import skus_of
 from fabricgen.topology.model import Role
 
 _EOS_PORT = re.compile(r"Ethernet(\d{1,9})(?:/(\d{1,9}))?")
@@ -96,10 +97,12 @@ def _listed_model(
 
 
 def _is_called(model: SwitchModel, hardware: str) -> bool:
-    if hardware in (sku.hwsku for sku in model.sonic):
+    if hardware in (sku.hwsku for sku in skus_of(model)):
         return True
     words = re.split(r"[^a-z0-9]+", hardware.lower())
-    is_sku = any(sku.hwsku.partition("-")[0] == hardware.partition("-")[0] for sku in model.sonic)
+    is_sku = any(
+        sku.hwsku.partition("-")[0] == hardware.partition("-")[0] for sku in skus_of(model)
+    )
     return not is_sku and (model.id in words or f"m{model.id}" in words)
 
 
@@ -114,7 +117,7 @@ def _fits(switch: Node, model: SwitchModel) -> bool:
         and place.cage <= model.cages
         and place.split in model.splits_on(switch.os)
         and gbps * place.split <= model.cage_gbps
-        and has_headroom(model, switch.os, place.split, gbps)
+        and profile_of(switch.os).can_run_speed(model, place.split, gbps)
         for port, gbps in _speeds(switch).items()
     )
 

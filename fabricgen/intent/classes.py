@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fabricgen.intent.fabric_types import RdmaTransport
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Qos
 
@@ -55,7 +56,7 @@ def class_plan(intent: Intent, qos: Qos | None = None) -> ClassPlan:
     """`qos` is a device's own section, where overrides changed it."""
     qos = qos or intent.qos
     marks = intent.fabric.congestion_control != "none"
-    if intent.fabric.type != "uec":
+    if intent.fabric.transport is not RdmaTransport.UEC:
         data = TrafficClass(qos.roce_dscp, qos.roce_priority)
         control = TrafficClass(qos.cnp_dscp, qos.cnp_priority)
         return ClassPlan(data, control, None, qos.pfc is not False, marks, False, qos)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from fabricgen.errors import InputError
 from fabricgen.intent.catalogue.hardware import NicModel, SwitchModel
 from fabricgen.intent.catalogue.lookup import entry, find
-from fabricgen.intent.fabric_types import ADAPTIVE_SPECTRUM_GBPS, FABRIC_KINDS, FALLBACK_NICS
 from fabricgen.intent.links import PortMode, fastest_host_mode, nic_port_gbps, uplink_mode
+from fabricgen.intent.profile import systems_for
 from fabricgen.intent.schema.root import Intent
 
 PLANE_COUNTS = (1, 2, 4, 8)
+FALLBACK_NICS = ("connectx-7", "bluefield-3", "pollara-400", "connectx-8", "thor-ultra")
+"""Tried in this order when none of a server's own NICs fits. Format version 1 freezes it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +54,11 @@ def choose_equipment(intent: Intent, nics: list[NicModel], max_gpus: int) -> Equ
     best: list[Equipment] = []
     for planes in _plane_counts(intent, nics):
         options = [o for pair in pairs if (o := _equipment(intent, *pair, planes, nics))]
-        wanted = fabric.link_speed or nic_port_gbps(fastest, fabric.type, planes)
+        wanted = fabric.link_speed or nic_port_gbps(fastest, fabric.kind, planes)
         options.sort(key=lambda o: (o.host.speed_gbps < wanted, o.host.split < o.planes))
         best += options[:1]
     if not best:
-        speed = fabric.link_speed or nic_port_gbps(fastest, fabric.type, fabric.planes)
+        speed = fabric.link_speed or nic_port_gbps(fastest, fabric.kind, fabric.planes)
         switch, os = pairs[0]
         cause = f"the NIC {fastest.id} does not fit {switch.id} on {os} with links of {speed}G"
         key = "link_speed" if fabric.link_speed else "planes" if fabric.planes > 1 else "switch"
@@ -68,7 +70,7 @@ def choose_equipment(intent: Intent, nics: list[NicModel], max_gpus: int) -> Equ
 def host_mode(
     intent: Intent, switch: SwitchModel, os: str, planes: int, nic: NicModel
 ) -> PortMode | None:
-    limit = nic_port_gbps(nic, intent.fabric.type, planes)
+    limit = nic_port_gbps(nic, intent.fabric.kind, planes)
     return fastest_host_mode(switch, os, nic, min(limit, intent.fabric.link_speed or limit))
 
 
@@ -80,8 +82,9 @@ def choose_uplink_gbps(intent: Intent, equipment: Equipment) -> int:
         speeds = [switch.cage_gbps]
     else:
         speeds = [switch.cage_gbps // host.split, host.speed_gbps]
-        if intent.fabric.type == "spectrum-x" and speeds[0] not in ADAPTIVE_SPECTRUM_GBPS:
-            speeds.insert(0, max(ADAPTIVE_SPECTRUM_GBPS))
+        adaptive_gbps = intent.fabric.kind.adaptive_gbps
+        if adaptive_gbps and speeds[0] not in adaptive_gbps:
+            speeds.insert(0, max(adaptive_gbps))
     for speed in speeds:
         if uplink_mode(switch, equipment.os, host.split, speed):
             return speed
@@ -105,7 +108,7 @@ def _plane_counts(intent: Intent, nics: list[NicModel]) -> list[int]:
     if intent.stated("fabric.planes"):
         return [intent.fabric.planes]
     most = min(nic.max_ports for nic in nics)
-    fewest = max(nic.speed_gbps // nic_port_gbps(nic, intent.fabric.type, 1) for nic in nics)
+    fewest = max(nic.speed_gbps // nic_port_gbps(nic, intent.fabric.kind, 1) for nic in nics)
     counts = [planes for planes in PLANE_COUNTS if min(fewest, most) <= planes <= most]
     # With a stated switch or count, a size that does not fit is refused, not split.
     return counts[:1] if intent.fabric.switch or intent.fabric.leaves else counts
@@ -118,15 +121,13 @@ def _holds(equipment: Equipment, gpus: int) -> bool:
 
 
 def _switches_and_systems(intent: Intent) -> Iterator[tuple[SwitchModel, str]]:
-    fabric, kind, switches = (
-        intent.fabric,
-        FABRIC_KINDS[intent.fabric.type],
-        intent.hardware.switches,
-    )
-    systems = (fabric.os,) if intent.stated("fabric.os") else kind.systems
-    if systems[0] not in kind.systems:
+    fabric, kind = intent.fabric, intent.fabric.kind
+    switches = intent.hardware.switches
+    configurable = systems_for(fabric.type)
+    systems = (fabric.os,) if intent.stated("fabric.os") else configurable
+    if systems[0] not in configurable:
         cause = f"fabricgen cannot configure {fabric.type} on {fabric.os}"
-        fix = f"remove `os`, or use {' or '.join(kind.systems)}"
+        fix = f"remove `os`, or use {' or '.join(configurable)}"
         raise InputError(intent.problem(cause, fix, "fabric.os"))
     able = [s for s in switches if fabric.type in s.fabrics and set(systems) & set(s.os)]
     choices = [

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from fabricgen.intent.catalogue.hardware import NicModel, SwitchModel
+from fabricgen.intent.fabric_types import FabricKind
+from fabricgen.intent.profile import profile_of
 
 SPEEDS_GBPS = (1600, 800, 400, 200, 100)
 
@@ -12,9 +14,9 @@ class PortMode(NamedTuple):
     split: int
 
 
-def nic_port_gbps(nic: NicModel, fabric_type: str, planes: int) -> int:
+def nic_port_gbps(nic: NicModel, kind: FabricKind, planes: int) -> int:
     """The fastest that each of the NIC's ports can run when it is split across the planes."""
-    limit = nic.speed_gbps if fabric_type == "infiniband" else nic.ethernet_port_gbps
+    limit = nic.speed_gbps if kind.subnet_managed else nic.ethernet_port_gbps
     return min(nic.speed_gbps // planes, limit or nic.speed_gbps)
 
 
@@ -22,7 +24,8 @@ def port_mode(switch: SwitchModel, os: str, speed_gbps: int, lane_gbps: int) -> 
     """The split that gives the most ports of this speed, with lanes no faster than `lane_gbps`."""
     lanes = -(-speed_gbps // min(lane_gbps, switch.lane_gbps))
     for split in reversed(switch.splits_on(os)):
-        if switch.lanes_per_cage // split >= lanes and has_headroom(switch, os, split, speed_gbps):
+        has_lanes = switch.lanes_per_cage // split >= lanes
+        if has_lanes and profile_of(os).can_run_speed(switch, split, speed_gbps):
             return PortMode(speed_gbps, split)
     return None
 
@@ -39,11 +42,6 @@ def uplink_mode(switch: SwitchModel, os: str, host_split: int, speed_gbps: int) 
     if switch.fabric_cages:
         return PortMode(speed_gbps, 1) if speed_gbps == switch.cage_gbps else None
     mode = port_mode(switch, os, speed_gbps, switch.lane_gbps)
-    sku = switch.sonic_sku(host_split) if os == "sonic" else None
-    return None if mode and sku and mode.split not in sku.splits else mode
-
-
-def has_headroom(switch: SwitchModel, os: str, split: int, speed_gbps: int) -> bool:
-    """SONiC gives a port no PFC headroom unless its SKU has a row for the speed."""
-    sku = switch.sonic_sku(split) if os == "sonic" else None
-    return sku is None or any(row.speed_gbps == speed_gbps for row in sku.headroom)
+    if mode is None or not profile_of(os).can_mix_splits(switch, host_split, mode.split):
+        return None
+    return mode

@@ -16,8 +16,9 @@ from fabricgen.intent.equipment import (
     choose_nic,
     choose_uplink_gbps,
 )
-from fabricgen.intent.fabric_types import FABRIC_KINDS, RELEASES, oldest_sonic_release, refusals
 from fabricgen.intent.origin import Origin
+from fabricgen.intent.profile import profile_of
+from fabricgen.intent.refusals import has_upstream_opensm, needs_packets_in_order, refusals
 from fabricgen.intent.schema.root import MAX_GPUS, Fabric, Intent, Naming
 from fabricgen.intent.schema.settings import SectionT
 from fabricgen.intent.validate import did_you_mean
@@ -52,8 +53,8 @@ def resolve(stated: Intent) -> Intent:
             "wiring": _wiring(stated, server.gpus),
             "fabric": fabric,
             "naming": _naming(stated.naming, fabric),
-            "qos": _with_defaults(stated.qos, pfc=fabric.type != "uec"),
-            "uec": _with_defaults(stated.uec, trimming=fabric.type != "uec" or not stated.qos.pfc),
+            "qos": _with_defaults(stated.qos, pfc=not fabric.kind.trims),
+            "uec": _with_defaults(stated.uec, trimming=not (fabric.kind.trims and stated.qos.pfc)),
             "nccl": _with_defaults(stated.nccl, queue_pairs=queue_pairs),
         }
     )
@@ -73,30 +74,25 @@ def _with_defaults(section: SectionT, **defaults: Any) -> SectionT:
 
 
 def _fabric(stated: Intent, nics: list[NicModel], max_gpus: int) -> Fabric:
-    kind = FABRIC_KINDS[stated.fabric.type]
+    kind = stated.fabric.kind
     equipment = choose_equipment(stated, nics, max_gpus)
-    hashed_only = {
-        "infiniband": stated.infiniband.subnet_manager == "opensm",
-        "uec": stated.uec.delivery == "rod",
-    }.get(stated.fabric.type)
+    hashed_only = has_upstream_opensm(stated) or needs_packets_in_order(stated)
     fabric = _with_defaults(
         stated.fabric,
         load_balancing="ecmp" if hashed_only else kind.load_balancing[0],
         congestion_control=kind.congestion_control[0],
     )
-    release = RELEASES[equipment.os]
-    if equipment.os == "sonic":
-        release = str(oldest_sonic_release(equipment.switch))
+    profile = profile_of(equipment.os)
     changes = {
         "switch": equipment.switch.id,
         "os": equipment.os,
-        "release": fabric.release or release,
+        "release": fabric.release or profile.default_release(equipment.switch),
         "planes": equipment.planes,
         "link_speed": equipment.host.speed_gbps,
         "uplink_speed": choose_uplink_gbps(stated, equipment),
     }
-    if equipment.os == "eos" and fabric.load_balancing == "adaptive":
-        changes["load_balancing"] = "flowlet"
+    if synonym := profile.load_balancing_synonyms.get(fabric.load_balancing):
+        changes["load_balancing"] = synonym
     return fabric.model_copy(update=changes)
 
 

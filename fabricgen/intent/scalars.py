@@ -181,6 +181,9 @@ Ratio = Annotated[
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9-]{0,62}$"
 LINE_PATTERN = r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]*$"
 Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+Split = Annotated[Whole, Field(ge=1, le=8)]
+"""The number of ports that share a cage or a NIC."""
+Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$")]
 Id = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9.-]{0,62}$"), AnyCase]
 """Names an entry of the catalogue."""
 Line = Annotated[str, StringConstraints(pattern=LINE_PATTERN)]

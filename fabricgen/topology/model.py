@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
+from fabricgen.intent.profile import PortPosition
 from fabricgen.intent.schema.settings import Settings, overridden
 from fabricgen.intent.tenant_ids import PKEY_BASE, VLAN_BASE, VNI_BASE
 from fabricgen.ip import Prefix
@@ -13,7 +14,7 @@ from fabricgen.ip import Prefix
 if TYPE_CHECKING:
     import networkx
 
-    from fabricgen.intent.schema.root import Intent
+    from fabricgen.intent.schema.root import Fabric, Intent
 
 
 class Role(StrEnum):
@@ -61,6 +62,11 @@ class Port:
     """Pinned, like `headroom_m`. Only rendering reads these two."""
     headroom_m: float | None = None
     cable: "Cable" = field(init=False, repr=False)
+
+    @property
+    def position(self) -> PortPosition:
+        """Its cage, split and subport together."""
+        return PortPosition(self.cage, self.split, self.subport)
 
     @property
     def peer(self) -> "Port":
@@ -190,6 +196,14 @@ class Topology:
                 cable.a.device, cable.b.device, speed_gbps=cable.a.speed_gbps, cable=cable
             )
         return graph
+
+    def fabric_of(self, device: Device) -> "Fabric":
+        """Return the `fabric` section that holds for this device.
+
+        Ask this, and not `intent.fabric`, wherever a device is at hand: a topology has one fabric
+        today, but a site has several.
+        """
+        return self.intent.fabric
 
     def peer_device(self, port: Port) -> Device:
         return self.devices[port.peer.device]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fabricgen.intent.identifiers import MAX_ASN, PORT_NAME_PATTERN
+from fabricgen.intent.profile import HOST_OS
 from fabricgen.intent.scalars import NAME_PATTERN
 from fabricgen.topology.model import Cable, Device, Port, Role, Topology
 from fabricgen.topology.physical.media import MEDIA
@@ -142,7 +143,7 @@ def _check_hardware(topology: Topology, device: Device) -> None:
         is_known = not (device.is_host and device.ports) or device.nic in topology.nic_models
     if not is_known:
         raise UnsoundError(f"{device.name} has a model or NIC that is not listed")
-    systems: list[str] = ["linux"] if device.is_host else [topology.intent.fabric.os]
+    systems: list[str] = [HOST_OS] if device.is_host else [topology.intent.fabric.os]
     if device.is_switch:
         systems += topology.switch_models[device.model].os
     if device.os not in systems:

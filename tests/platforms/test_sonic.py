@@ -6,13 +6,14 @@ import sys
 import pytest
 
 from fabricgen.intent.catalogue.lookup import built_in
+from fabricgen.platforms.sonic.catalogue import skus_of
 from tests.lab.frr import needs_frr, start_frr
 from tests.lab.nodes import Lab
 from tests.platforms.variants import OPTIONS, build_with, one_of_each_role
 from tests.support import SHARED, needs_programs, needs_shared
 from tests.verify.seeding import TENANTS, built, small
 
-SWITCHES = [switch for switch in built_in().switches if switch.sonic]
+SWITCHES = [switch for switch in built_in().switches if skus_of(switch)]
 UEC_OPTIONS = [{}, {"qos": {"pfc": True}}, {"uec": {"trimming": False}}, {"tenants": TENANTS}]
 
 

@@ -2,9 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
+from fabricgen.intent.catalogue.platform_keys import platform_keys, with_platform_keys
+from fabricgen.intent.fabric_types import FabricType
 from fabricgen.intent.identifiers import PortName
+from fabricgen.intent.profile import DEFAULT_OS, Os, profile_of
 from fabricgen.intent.scalars import (
     AnyCase,
     Bytes,
@@ -14,76 +17,10 @@ from fabricgen.intent.scalars import (
     Line,
     OneOrMany,
     Section,
+    Split,
     Whole,
-    also_spelled,
+    Word,
 )
-
-FabricType = Annotated[
-    Literal["roce", "spectrum-x", "infiniband", "uec", "drivenets"],
-    also_spelled(
-        {
-            **dict.fromkeys(("rocev2", "roce-v2", "roce2"), "roce"),
-            **dict.fromkeys(("ultra-ethernet", "ultraethernet", "uet"), "uec"),
-            "spectrumx": "spectrum-x",
-            "ib": "infiniband",
-        }
-    ),
-]
-Os = Annotated[
-    Literal["sonic", "eos", "cumulus", "dnos", "infiniband"],
-    also_spelled({"arista-eos": "eos", "cumulus-linux": "cumulus"}),
-]
-Split = Annotated[Whole, Field(ge=1, le=8)]
-Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$")]
-
-Table = dict[Word, dict[Word, Line]]
-"""A SONiC table: key, then field, then value."""
-
-
-class HeadroomRow(Section):
-    """A row of a SKU's pg_profile_lookup.ini, in bytes."""
-
-    speed_gbps: int
-    cable_m: int
-    size: int
-    xon: int
-    xoff: int
-    dynamic_th: int = 0
-    xon_offset: int | None = None
-
-
-class SonicSku(Section):
-    """One HWSKU of a switch. Lanes, pools and headroom are per board and cannot be computed."""
-
-    hwsku: Word
-    platform: Word
-    since_release: int = 202505
-    splits: Annotated[tuple[Split, ...], Field(min_length=1)]
-    """Ports a cage that this SKU can run; the first is its default."""
-    resplit_confirmed: bool = False
-    """A public source confirms that editing PORT alone can give the other splits."""
-    breakout_modes: dict[int, str] = Field(default={})
-    """BREAKOUT_CFG's spelling for each split, where the SKU has more than one."""
-    first_lanes: tuple[int, ...]
-    """The lowest ASIC lane of each cage. A cage's lanes are consecutive."""
-    alias: Annotated[str, StringConstraints(pattern=r"^([\w/()-]|\{cage\}|\{letter\})+$")] = (
-        "etp{cage}{letter}"
-    )
-    port_fields: dict[str, str] = Field(default={})
-    """Further PORT fields of every data port."""
-    service_ports: Table = Field(default={})
-    """PORT entries that are never cabled to GPUs."""
-    pools: Table
-    """Stock BUFFER_POOL of a leaf."""
-    spine_pools: Table = Field(default={})
-    """Stock BUFFER_POOL of the tiers above, where it differs."""
-    profiles: Table
-    """Stock BUFFER_PROFILE: ingress_lossy_profile, egress_lossless_profile, a lossy egress one."""
-    lossy_queue_profile: str = "egress_lossy_profile"
-    ingress_profile_list: str | None = None
-    egress_profile_list: str | None = None
-    binds_pfc_to_pg_map: bool = False
-    headroom: tuple[HeadroomRow, ...]
 
 
 class Entry(Section):
@@ -107,12 +44,13 @@ class Entry(Section):
         return word if word.isascii() and word.isalnum() and " " in self.title else "Generic"
 
 
+@with_platform_keys
 class SwitchModel(Entry):
     asic: Line
     """The switching chip."""
     fabrics: Annotated[tuple[FabricType, ...], OneOrMany] = ("roce",)
     """Fabric types that it can serve."""
-    os: Annotated[tuple[Os, ...], OneOrMany, Field(min_length=1)] = ("sonic",)
+    os: Annotated[tuple[Os, ...], OneOrMany, Field(min_length=1)] = (DEFAULT_OS,)
     """Operating systems that it runs."""
     cages: Annotated[Count, Field(le=4096)]
     """Front-panel cages for hosts and uplinks, without service ports."""
@@ -136,17 +74,12 @@ class SwitchModel(Entry):
     """Height."""
     power_w: Count = 1000
     """Draw without optics."""
-    sonic: tuple[SonicSku, ...] = ()
-    """Its SONiC HWSKUs."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if "sonic" in self.os and not self.sonic:
-            raise ValueError("a SONiC switch needs `sonic` SKU data; add it, or state `os: eos`")
-        if any(len(sku.first_lanes) != self.cages for sku in self.sonic):
-            raise ValueError(f"first_lanes must list {self.cages} lanes; give one for each cage")
-        splits = {*self.splits, *(split for sku in self.sonic for split in sku.splits)}
-        if any(self.lanes_per_cage % split for split in splits):
+        for key in platform_keys().values():
+            key.check(self)
+        if any(self.lanes_per_cage % split for split in self.splits):
             raise ValueError(f"every split must divide the {self.lanes_per_cage} lanes of a cage")
         if bool(self.fabric_cages) != bool(self.fabric_switch):
             raise ValueError("fabric_cages and fabric_switch must be given together")
@@ -156,15 +89,9 @@ class SwitchModel(Entry):
     def lane_gbps(self) -> int:
         return self.cage_gbps // self.lanes_per_cage
 
-    def sonic_sku(self, split: int) -> SonicSku | None:
-        """The SKU made for this split, or else one that can be split this way."""
-        able = [sku for sku in self.sonic if split in sku.splits]
-        return min(able, key=lambda sku: sku.splits[0] != split, default=None)
-
     def splits_on(self, os: str) -> tuple[int, ...]:
-        if os == "sonic":
-            return tuple(sorted({split for sku in self.sonic for split in sku.splits}))
-        return tuple(sorted(self.splits))
+        """Return the numbers of ports that a cage can be split into on this OS, in rising order."""
+        return profile_of(os).splits(self)
 
 
 class NicModel(Entry):

@@ -11,8 +11,8 @@ from pydantic import BaseModel, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
-from fabricgen.intent.catalogue.hardware import HeadroomRow, SonicSku
 from fabricgen.intent.catalogue.lookup import Catalogue, built_in
+from fabricgen.intent.catalogue.platform_keys import platform_keys
 from fabricgen.intent.inventory.records import Inventory
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Settings
@@ -24,7 +24,7 @@ Schema = dict[str, Any]
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _PATHS: list[Schema] = [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]
 _QUANTITY: Schema = {"type": "string", "pattern": "^[0-9]"}
-_UNLISTED = (Settings, SonicSku, HeadroomRow)
+_UNLISTED = (Settings, *(key.record for key in platform_keys().values()))
 _INTRODUCTION = """\
 # Intent reference
 

@@ -9,12 +9,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
-from fabricgen.intent.catalogue.hardware import FabricType, Os
 from fabricgen.intent.catalogue.lookup import Catalogue, built_in, entry
+from fabricgen.intent.fabric_types import FABRIC_KINDS, FabricKind, FabricType, RdmaTransport
 from fabricgen.intent.identifiers import AsnRange, Network, Tag
 from fabricgen.intent.inventory.records import Inventory
 from fabricgen.intent.names import MAX_LISTED_NAMES, NamePattern, count_names
 from fabricgen.intent.origin import Located
+from fabricgen.intent.profile import DEFAULT_OS, Os, Profile, profile_of
 from fabricgen.intent.scalars import (
     AnyCase,
     Count,
@@ -70,7 +71,7 @@ class Fabric(Section):
     """The kind of fabric."""
     switch: Id = ""
     """Catalogue id of the switch. Default: one that fits the type, the os and the NIC."""
-    os: Os = "sonic"
+    os: Os = DEFAULT_OS
     """Network OS. Default: the first that the type and the switch allow."""
     release: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9.]{0,16}$")] = ""
     """Release of that OS. Default: 202505 for SONiC (later if the switch needs it), 5.15 for
@@ -114,19 +115,29 @@ class Fabric(Section):
     """Reduce inside InfiniBand switches."""
 
     @property
+    def kind(self) -> FabricKind:
+        """The capabilities of its type, such as `routed` and `trims`."""
+        return FABRIC_KINDS[self.type]
+
+    @property
+    def profile(self) -> Profile:
+        """What is known of its OS. In a complete inventory, a switch may run another."""
+        return profile_of(self.os)
+
+    @property
     def is_ethernet(self) -> bool:
-        """Otherwise a subnet manager runs the switches, which have neither configs nor IP."""
-        return self.transport != "infiniband"
+        """Whether it is Ethernet. Otherwise a subnet manager runs the switches."""
+        return not self.kind.subnet_managed
 
     @property
     def is_scheduled(self) -> bool:
-        """Its boxes exchange cells, and together make one router."""
-        return self.type == "drivenets"
+        """Whether its boxes exchange cells, and together make one router."""
+        return self.kind.scheduled
 
     @property
-    def transport(self) -> str:
+    def transport(self) -> RdmaTransport:
         """What the NICs speak."""
-        return self.type if self.type in ("infiniband", "uec") else "roce"
+        return self.kind.transport
 
 
 class ServerGroup(Section):

@@ -5,6 +5,7 @@ They are named, not refused, so that changing `fabric.type` alone still gives a 
 
 from collections.abc import Iterator
 
+from fabricgen.intent.fabric_types import FABRIC_KINDS, RdmaTransport
 from fabricgen.intent.scalars import Section
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Settings
@@ -12,7 +13,6 @@ from fabricgen.intent.schema.settings import Settings
 IPOIB_MTU = 4092
 _ECN = ("qos.ecn_min_bytes", "qos.ecn_max_bytes", "qos.ecn_probability_percent")
 _ROCE_CLASSES = ("qos.roce_dscp", "qos.roce_priority", "qos.cnp_dscp", "qos.cnp_priority")
-_OWN_SECTIONS = {"infiniband": "infiniband", "uec": "uec", "drivenets": "scheduled_fabric"}
 _HOST_ROLES = ("server", "cpu", "storage", "manager")
 _SWITCH_ROLES = ("leaf", "spine", "core", "ncp", "ncf")
 # Resolving an intent fills these in, so a value there need not be the user's.
@@ -49,19 +49,19 @@ def _changed(section: Section, kind: type[Section]) -> Iterator[str]:
 
 def _reasons(intent: Intent) -> Iterator[tuple[tuple[str, ...], str]]:
     fabric = intent.fabric
-    for kind, section in _OWN_SECTIONS.items():
-        if fabric.type != kind:
-            yield (section,), f"only `type: {kind}` uses this"
-    if fabric.type == "infiniband":
+    for kind in FABRIC_KINDS.values():
+        if kind.section and kind.section != fabric.kind.section:
+            yield (kind.section,), f"only `type: {kind.name}` uses this"
+    if fabric.kind.subnet_managed:
         yield ("qos", "routing"), "InfiniBand has neither DSCPs nor BGP"
         yield ("system",), "InfiniBand switches take no config from fabricgen"
         if intent.mtu > IPOIB_MTU:
             yield ("mtu",), f"IPoIB carries {IPOIB_MTU} bytes at most"
         if intent.switch_lines(intent):
             yield ("extra_lines",), "only NAME=value lines, for nccl.conf, have a file to go to"
-    if fabric.type == "drivenets":
+    if fabric.is_scheduled:
         yield ("routing",), "a DriveNets cluster is one router, with no BGP between its boxes"
-    if fabric.type == "uec":
+    if fabric.transport is RdmaTransport.UEC:
         yield _ROCE_CLASSES, "UEC takes its classes from the `uec` section"
         if not intent.uec.trimming:
             yield ("uec.trim_bytes", "uec.trimmed_dscp", "uec.trimmed_priority"), "trimming is off"
@@ -76,7 +76,7 @@ def _role_reasons(intent: Intent, name: str) -> Iterator[tuple[tuple[str, ...], 
         yield ("routing", "system", "qos.watchdog_ms", *_ECN), "this is a switch's setting"
     elif name in _SWITCH_ROLES:
         yield ("nccl",), "this is a server's setting"
-        if intent.fabric.type == "infiniband":
+        if intent.fabric.kind.subnet_managed:
             yield ("mtu", "extra_lines"), "InfiniBand switches take no config from fabricgen"
-    if intent.fabric.type == "drivenets" and name != "ncp":
+    if intent.fabric.is_scheduled and name != "ncp":
         yield ("system",), "a DriveNets cluster has one set of services"

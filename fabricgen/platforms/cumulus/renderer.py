@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import ceil
 
 from fabricgen.intent.classes import class_plan
-from fabricgen.intent.fabric_types import has_nvue_state_keys
+from fabricgen.platforms.cumulus.profile import has_nvue_state_keys
 from fabricgen.render.bgp import bgp_plan
 from fabricgen.render.cages import cages_of
 from fabricgen.render.templating import Templates

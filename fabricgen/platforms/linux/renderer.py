@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fabricgen.intent.classes import class_plan
+from fabricgen.intent.fabric_types import RdmaTransport
 from fabricgen.intent.schema.unused import IPOIB_MTU
 from fabricgen.ip import Prefix
 from fabricgen.render.templating import Templates
@@ -13,8 +14,6 @@ from fabricgen.topology.model import Device, Role, Topology
 _FIRST_TABLE = 100
 _ECT0 = 0b10
 _COMMON_FILES = ("fabricgen-nic", "fabricgen-nic.service")
-_TAGGED_FABRICS = ("drivenets",)
-_ROCE_CONGESTION_CONTROL = {"spectrum-x": "delay"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +37,7 @@ def render_hosts(
     transport = fabric.transport
     congestion_control: str = fabric.congestion_control
     if congestion_control == "dcqcn":
-        congestion_control = _ROCE_CONGESTION_CONTROL.get(fabric.type, congestion_control)
+        congestion_control = fabric.kind.nic_algorithm or congestion_control
     for host in hosts:
         if not host.ports:
             continue
@@ -50,20 +49,20 @@ def render_hosts(
             "intent": intent,
             "settings": settings,
             "classes": classes,
-            "transport": transport,
-            "vlan": tenant.vlan if tenant and fabric.type in _TAGGED_FABRICS else None,
+            "transport": transport.value,
+            "vlan": tenant.vlan if tenant and fabric.kind.tags_tenants else None,
             "congestion_control": congestion_control,
             "nic": topology.nic_models[host.nic or ""],
             "server": topology.server_models.get(host.model) if host.role is Role.SERVER else None,
             "type_of_service": classes.data.dscp << 2 | _ECT0,
-            "mtu": min(settings.mtu, IPOIB_MTU) if transport == "infiniband" else settings.mtu,
+            "mtu": settings.mtu if fabric.is_ethernet else min(settings.mtu, IPOIB_MTU),
         }
         folder = f"hosts/{host.name}"
         if nics := _routed_nics(topology, host):
             netplan = templates.render("hosts/netplan.yaml.j2", nics=nics, **values)
             yield f"{folder}/netplan.yaml", netplan
         yield f"{folder}/nic.conf", templates.render("hosts/nic.conf.j2", **values)
-        if transport == "uec":
+        if transport is RdmaTransport.UEC:
             yield f"{folder}/uec.yaml", templates.render("hosts/uec.yaml.j2", **values)
         if host.role is Role.SERVER:
             nccl_conf = templates.render("hosts/nccl.conf.j2", **values)

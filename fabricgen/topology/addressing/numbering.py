@@ -8,6 +8,7 @@ from netaddr import IPNetwork, cidr_merge
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.origin import Located
+from fabricgen.intent.profile import profile_of
 from fabricgen.ip import Prefix, format_ip
 from fabricgen.topology.addressing.pools import bits_for
 from fabricgen.topology.model import Cable, Device, Role, Topology
@@ -49,7 +50,7 @@ class Numbering:
                 self._number(cable, self._take("links", 1).address)
         shared: dict[object, tuple[int | None, int | None]] = {}
         for switch in sorted(topology.switches(), key=lambda switch: switch.asn is None):
-            if switch.os == "infiniband" or switch.role is Role.NCF:
+            if not profile_of(switch.os).files or switch.role is Role.NCF:
                 continue
             peers = (switch.role, switch.plane, switch.pod)
             key = switch.cluster or (switch.name if switch.role is Role.LEAF else peers)
@@ -60,7 +61,7 @@ class Numbering:
             shared[key] = switch.asn, switch.loopback
 
     def _is_numbered(self, *ends: Device) -> bool:
-        routed = ends[0].os != "infiniband" and ends[0].cluster is None
+        routed = bool(profile_of(ends[0].os).files) and ends[0].cluster is None
         return routed and all(self._topology.settings(e).routing.links == "numbered" for e in ends)
 
     def _number(self, cable: Cable, first: int) -> None:

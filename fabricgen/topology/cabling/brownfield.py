@@ -7,8 +7,10 @@ from itertools import accumulate
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.lookup import EntryT, entry, find
+from fabricgen.intent.fabric_types import DRIVENETS
 from fabricgen.intent.inventory.records import DeviceRecord
-from fabricgen.intent.schema.root import Intent
+from fabricgen.intent.profile import HOST_OS, systems_for
+from fabricgen.intent.schema.root import Fabric, Intent
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import commonest
 from fabricgen.topology.facts import refuse, role_in
@@ -68,12 +70,19 @@ def _device(intent: Intent, record: DeviceRecord, role: Role, index: int) -> Dev
         model, nic = group.model, group.nic
     server = known(hardware.servers, record.model or model, "server")
     if role is Role.NCC:
-        return Device(record.name, role, server.id, "dnos", index, cluster=intent.name)
+        return Device(
+            record.name, role, server.id, _controller_os(fabric), index, cluster=intent.name
+        )
     if role is Role.SERVER and server.id != model:
         fitting = (n for n in server.nics if fabric.type in entry(hardware.nics, n).fabrics)
         nic = next(fitting, nic)
     nic = known(hardware.nics, record.nic or nic, "NIC").id
-    return Device(record.name, role, server.id, "linux", index, nic=nic)
+    return Device(record.name, role, server.id, HOST_OS, index, nic=nic)
+
+
+def _controller_os(fabric: Fabric) -> str:
+    """A controller runs its cluster's OS, even if the inventory lists one beside another fabric."""
+    return fabric.os if fabric.is_scheduled else systems_for(DRIVENETS.name)[0]
 
 
 def components(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[list[str]]:

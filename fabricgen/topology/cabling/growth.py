@@ -6,6 +6,7 @@ from itertools import count
 from fabricgen.errors import InputError
 from fabricgen.intent.catalogue.lookup import entry
 from fabricgen.intent.equipment import host_mode
+from fabricgen.intent.profile import HOST_OS
 from fabricgen.topology.cabling.portnames import nic_names, switch_port
 from fabricgen.topology.cabling.wiring import connect, sort_ports
 from fabricgen.topology.model import Device, Port, Role, Topology
@@ -117,7 +118,7 @@ class Growth:
 
     def _add_server(self, pattern: _Pattern) -> None:
         intent, topology, first = self._intent, self._topology, next(iter(pattern.values()))
-        server = Device("", Role.SERVER, intent.server, "linux", 0, nic=intent.nic)
+        server = Device("", Role.SERVER, intent.server, HOST_OS, 0, nic=intent.nic)
         server.group, server.pod = first.group, first.pod
         self._add(server, "server")
         model, nic = topology.server_models[intent.server], topology.nic_models[intent.nic]

@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
 from fabricgen.intent.links import port_mode
+from fabricgen.intent.profile import profile_of
 from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import natural_key
-from fabricgen.topology.cabling.portnames import nic_names, switch_port
+from fabricgen.topology.cabling.portnames import (
+    named_switch_port,
+    nic_names,
+    port_count,
+    switch_port,
+)
 from fabricgen.topology.model import Device, Port, Role, Topology
 
 _SPLITS = (1, 2, 4, 8)
 _NUMBERED_NIC = re.compile(r"(?:rail|nic)([0-9]{1,2})(?:p[0-9])?")
-_WHOLE_CAGE = re.compile(r"ethernet[0-9]+")
-"""EOS may leave the lane off a cage that is not split."""
 
 
 class PortFinder:
@@ -23,7 +27,6 @@ class PortFinder:
         self._topology = topology
         ports = topology.intent.inventory.ports
         self._records = {(record.device.lower(), record.port.lower()): record for record in ports}
-        self._positions: dict[tuple[object, ...], dict[str, int]] = {}
         self._cables: dict[Port, CableRecord] = {}
 
     def _record(self, device: Device, name: str) -> PortRecord | None:
@@ -73,9 +76,7 @@ class PortFinder:
                 cause = f"{model.id} has no port {record.subport or 0} in cage {record.cage}"
                 raise InputError(record.problem(cause, "correct `cage`, `subport` or `split`"))
             return Port(switch.name, name, gbps, record.cage, usual, record.subport or 0)
-        whole = _WHOLE_CAGE.fullmatch(name.lower())
-        if whole and (port := self._named(switch, f"{name}/1", gbps, 1)):
-            port.name = name.capitalize()
+        if port := self._whole_cage(switch, name, gbps):
             return port
         for split in [usual] if record and record.split else [usual, *_SPLITS]:
             if port := self._named(switch, name, gbps, split):
@@ -84,20 +85,25 @@ class PortFinder:
         cause = f"{switch.name} ({model.id}, {switch.os}) has no port {name!r}"
         raise InputError(cable.problem(cause, f"{fix} Or give the port's `cage` under `ports`"))
 
+    def _whole_cage(self, switch: Device, name: str, gbps: int) -> Port | None:
+        """The port, if this is the OS's other name for a cage that is not split."""
+        model, profile = self._topology.switch_models[switch.model], profile_of(switch.os)
+        position = profile.port_position(model, name, 1)
+        if position is None or not 0 <= position.number < port_count(model, 1):
+            return None
+        other_name = profile.whole_cage_name(position.cage)
+        if other_name is None or other_name.lower() != name.lower():
+            return None
+        return Port(switch.name, other_name, gbps, position.cage, plane=switch.plane)
+
     def _named(self, switch: Device, name: str, gbps: int, split: int) -> Port | None:
-        key = (switch.os, switch.model, split, gbps, switch.cluster and switch.name)
-        if key not in self._positions:
-            names = self._names(switch, gbps, split)
-            self._positions[key] = {known.lower(): place for place, known in enumerate(names)}
-        position = self._positions[key].get(name.lower())
         model = self._topology.switch_models[switch.model]
-        return None if position is None else switch_port(switch, model, position, split, gbps)
+        return named_switch_port(switch, model, name, split, gbps)
 
     def _names(self, switch: Device, gbps: int, split: int) -> list[str]:
         model = self._topology.switch_models[switch.model]
-        count = model.cages * split + model.fabric_cages * (split == 1)
-        places = range(0 if model.lanes_per_cage % split else count)
-        return [switch_port(switch, model, place, split, gbps).name for place in places]
+        numbers = range(port_count(model, split))
+        return [switch_port(switch, model, number, split, gbps).name for number in numbers]
 
     def settle_cages(self, device: Device) -> Iterator[Problem]:
         """Once all of a device's cables are known: the ports of a cage must agree on its split."""

@@ -1,59 +1,36 @@
-"""What each OS calls its ports."""
-
-from collections.abc import Callable
+"""The names of switch ports and of NIC interfaces."""
 
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
-from fabricgen.topology.cabling.subnets import port_number
-from fabricgen.topology.model import Device, Port, Role
-
-_Namer = Callable[[Device, SwitchModel, Port], str]
+from fabricgen.intent.profile import PortPosition, profile_of
+from fabricgen.topology.model import Device, Port
 
 
-def _first_lane(model: SwitchModel, port: Port) -> int:
-    return port.subport * model.lanes_per_cage // port.split
+def switch_port(switch: Device, model: SwitchModel, number: int, split: int, gbps: int) -> Port:
+    """Make port `number`, from 0, as if every cage were split this way. It is not yet cabled."""
+    position = PortPosition.nth(number, split)
+    name = profile_of(switch.os).port_name(switch, model, position, gbps)
+    return Port(switch.name, name, gbps, *position, plane=switch.plane)
 
 
-def _sonic(device: Device, model: SwitchModel, port: Port) -> str:
-    return f"Ethernet{(port.cage - 1) * model.lanes_per_cage + _first_lane(model, port)}"
+def port_count(model: SwitchModel, split: int) -> int:
+    """Return how many ports the model has if every cage is split this way."""
+    if model.lanes_per_cage % split:
+        return 0
+    if split == 1:
+        return model.cages + model.fabric_cages
+    return model.cages * split  # The cages that carry cells are never split.
 
 
-def _eos(device: Device, model: SwitchModel, port: Port) -> str:
-    return f"Ethernet{port.cage}/{_first_lane(model, port) + 1}"
-
-
-def _cumulus(device: Device, model: SwitchModel, port: Port) -> str:
-    return f"swp{port.cage}" if port.split == 1 else f"swp{port.cage}s{port.subport}"
-
-
-def _infiniband(device: Device, model: SwitchModel, port: Port) -> str:
-    return f"P{port_number(port)}"
-
-
-def _dnos(device: Device, model: SwitchModel, port: Port) -> str:
-    """Only `ge<speed>-0/0/<port>` is public; the box number, breakouts and `fab-` are inferred."""
-    if device.role is Role.NCF:
-        return f"fab-ncf{model.cage_gbps}-{device.index}/0/{port.cage - 1}"
-    if port.cage > model.cages:
-        return f"fab-ncp{model.cage_gbps}-{device.index}/0/{port.cage - model.cages - 1}"
-    child = f"/{port.subport}" if port.split > 1 else ""
-    return f"ge{port.speed_gbps}-{device.index}/0/{port.cage - 1}{child}"
-
-
-_NAMERS: dict[str, _Namer] = {
-    "sonic": _sonic,
-    "eos": _eos,
-    "cumulus": _cumulus,
-    "infiniband": _infiniband,
-    "dnos": _dnos,
-}
-
-
-def switch_port(device: Device, model: SwitchModel, position: int, split: int, gbps: int) -> Port:
-    """The port at `position`, from 0, were every cage split this way. It is not yet cabled."""
-    port = Port(device.name, "", gbps, position // split + 1, split, position % split)
-    port.plane = device.plane
-    port.name = _NAMERS[device.os](device, model, port)
-    return port
+def named_switch_port(
+    switch: Device, model: SwitchModel, name: str, split: int, gbps: int
+) -> Port | None:
+    """Make the port of this name, in any letter case, if a cage with this split has one."""
+    position = profile_of(switch.os).port_position(model, name, split)
+    if position is None or not 0 <= position.number < port_count(model, split):
+        return None
+    port = switch_port(switch, model, position.number, split, gbps)
+    # A name can say more than the position, such as the speed, and that must be right too.
+    return port if port.name.lower() == name.lower() else None
 
 
 def has_known_ports(server: ServerModel, nic: NicModel, planes: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from fabricgen.errors import Problem
+from fabricgen.intent.profile import profile_of
 from fabricgen.topology.model import Cable, Device, Role, Topology
 from fabricgen.topology.physical.media import MEDIA, choose_medium, stock_length_m
 from fabricgen.topology.physical.racks import Key, RackLayout, Spot
@@ -121,19 +122,18 @@ def overlong_cables(topology: Topology) -> Iterator[Problem]:
     """Cables beyond their medium's reach, or beyond the switch's last row of PFC headroom."""
 
     @cache
-    def headroom_reach_m(model: str, split: int, speed_gbps: int) -> float:
-        sku = topology.switch_models[model].sonic_sku(split)
-        rows = [row.cable_m for row in sku.headroom if row.speed_gbps == speed_gbps] if sku else []
-        return max(rows, default=0)
+    def headroom_reach(os: str, model: str, split: int, speed_gbps: int) -> tuple[float, str]:
+        profile = profile_of(os)
+        longest_m = profile.lossless_reach_m(topology.switch_models[model], split, speed_gbps)
+        return longest_m, f"{profile.title} has PFC headroom on {model} for"
 
     reaches = {name: (medium.reach_m, f"{name} reaches") for name, medium in MEDIA.items()}
 
     def limit(device: Device, cable: Cable) -> tuple[float, str]:
         reach = reaches[cable.media]
-        if device.os != "sonic" or not topology.intent.qos.pfc:
+        if not topology.intent.qos.pfc:
             return reach
-        longest_m = headroom_reach_m(device.model, device.split, cable.b.speed_gbps)
-        return min(reach, (longest_m, f"SONiC has PFC headroom on {device.model} for"))
+        return min(reach, headroom_reach(device.os, device.model, device.split, cable.b.speed_gbps))
 
     for cable in topology.cables:
         limit_m, what = limit(topology.devices[cable.b.device], cable)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fabricgen.intent.catalogue.lookup import entry
+from fabricgen.intent.profile import HOST_OS
 from fabricgen.intent.schema.root import Intent
 from fabricgen.topology.addressing.pools import Pools
 from fabricgen.topology.model import Device, Role
@@ -54,7 +55,7 @@ class Slots:
         kinds = [group for group in groups for _ in range(group.count)]
         for index in range(count):
             kind = kinds[min(index, len(kinds) - 1)]
-            server = Device("", Role.SERVER, kind.model, "linux", index, nic=kind.nic)
+            server = Device("", Role.SERVER, kind.model, HOST_OS, index, nic=kind.nic)
             server.group = index // layer.servers_per_leaf
             server.pod = server.group * layer.leaves_per_group // self.design.leaves_per_pod
             server.name = planned_name(self.intent, "server", index + 1, server)
@@ -66,7 +67,7 @@ class Slots:
         for kind in self.intent.attached_nodes:
             model = entry(self.intent.hardware.servers, kind.model).id
             for _ in range(kind.count):
-                node = Device("", Role(kind.role), model, "linux", counts[kind.role])
+                node = Device("", Role(kind.role), model, HOST_OS, counts[kind.role])
                 node.nic = self.intent.server_groups[0].nic
                 node.group = self.group_of(layer.node_ports[link][0])
                 node.pod = layer.node_ports[link][0] // self.design.leaves_per_pod
@@ -125,7 +126,7 @@ class Slots:
         each = design.islands * CONTROLLERS_PER_CLUSTER
         for index in range(design.planes * each):
             plane, number = divmod(index, each)
-            ncc = Device("", Role.NCC, CONTROLLER_MODEL, "dnos", index, plane=plane)
+            ncc = Device("", Role.NCC, CONTROLLER_MODEL, self.intent.fabric.os, index, plane=plane)
             island = number // CONTROLLERS_PER_CLUSTER
             ncc.cluster = cluster_name(self.intent, plane, island, design.islands)
             ncc.name = planned_name(self.intent, "ncc", number + 1, ncc)

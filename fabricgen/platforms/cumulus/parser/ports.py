@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from fabricgen.intent.fabric_types import ADAPTIVE_SPECTRUM_GBPS
+from fabricgen.intent.fabric_types import SPECTRUM_X
 from fabricgen.ip import Prefix
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Interface, Router
@@ -125,7 +125,7 @@ class NvuePorts:
                 )
                 self._trap(name, Topic.SPEED, message, "turn `link auto-negotiate` on")
             speed_gbps = port.speed_gbps or cabled.speed_gbps
-            if port.load_balancing == "adaptive" and speed_gbps not in ADAPTIVE_SPECTRUM_GBPS:
+            if port.load_balancing == "adaptive" and speed_gbps not in SPECTRUM_X.adaptive_gbps:
                 message = f"adaptive routing runs at 200G and 400G, not {speed_gbps}G"
                 self._trap(name, Topic.LOAD_BALANCING, message, "split the port, or turn it off")
         asking = [port for port in uplinks if self._drafts[port.name].adaptive]

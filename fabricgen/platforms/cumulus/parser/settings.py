@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from fabricgen.errors import InputError
 from fabricgen.formats.yamltext import Document, KeyPath, parse_yaml
-from fabricgen.intent.fabric_types import has_nvue_state_keys
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.platforms.cumulus.profile import has_nvue_state_keys
 
 FILE = "startup.yaml"
 Words = tuple[str, ...]

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from fabricgen.intent.catalogue.hardware import SonicSku
 from fabricgen.network.parsing.values import bounded
 from fabricgen.network.qos import BufferShare, Pool, PriorityGroup
+from fabricgen.platforms.sonic.catalogue import SonicSku
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb
 
 _LOSSLESS_POOL = "ingress_lossless_pool"

@@ -2,11 +2,11 @@
 
 import re
 
-from fabricgen.intent.catalogue.hardware import SonicSku
 from fabricgen.ip import Prefix
 from fabricgen.network.model import Interface
 from fabricgen.network.parsing.files import quoted
 from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.platforms.sonic.catalogue import SonicSku
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb
 
 _DEFAULT_MTU = 9100

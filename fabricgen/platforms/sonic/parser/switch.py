@@ -1,12 +1,13 @@
 """A SONiC switch: config_db.json for ports and QoS, frr.conf for routing."""
 
-from fabricgen.intent.catalogue.hardware import SonicSku, SwitchModel
+from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 from fabricgen.platforms.frr.routing.config import FrrConfig
+from fabricgen.platforms.sonic.catalogue import SonicSku, skus_of
 from fabricgen.platforms.sonic.parser.buffers import Buffers
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb, read_config_db
 from fabricgen.platforms.sonic.parser.ports import read_loopbacks, read_ports
@@ -90,10 +91,10 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
 
 def _sku(db: ConfigDb, model: SwitchModel) -> SonicSku | None:
     metadata = db.row("DEVICE_METADATA", "localhost")
-    sku = next((sku for sku in model.sonic if sku.hwsku == metadata.get("hwsku")), None)
+    sku = next((sku for sku in skus_of(model) if sku.hwsku == metadata.get("hwsku")), None)
     if sku is None or metadata.get("platform", sku.platform) != sku.platform:
         message = f"hwsku and platform are not those of the planned {model.id}, so ports may differ"
-        known = ", ".join(sku.hwsku for sku in model.sonic)
+        known = ", ".join(sku.hwsku for sku in skus_of(model))
         fix = f"use one of {known}, or add the SKU to your catalogue"
         db.files.report(
             "platform", db.location("DEVICE_METADATA", "localhost", "hwsku"), message, fix

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from fabricgen.intent.catalogue.hardware import SonicSku, Table
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import format_ip
+from fabricgen.platforms.sonic.catalogue import SonicSku, Table
 from fabricgen.platforms.sonic.renderer.ports import port_tables, resplit_is_unconfirmed, sku_of
 from fabricgen.platforms.sonic.renderer.qos import qos_tables
 from fabricgen.render.bgp import bgp_plan, local_tenants, port_tenant

@@ -3,14 +3,15 @@
 from string import ascii_lowercase
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.catalogue.hardware import SonicSku, SwitchModel, Table
+from fabricgen.intent.catalogue.hardware import SwitchModel
+from fabricgen.platforms.sonic.catalogue import SonicSku, Table, sku_for_split
 from fabricgen.render.bgp import port_description
 from fabricgen.topology.model import Device, Port, Topology
 
 
 def sku_of(topology: Topology, switch: Device) -> SonicSku:
     model = topology.switch_models[switch.model]
-    sku = model.sonic_sku(switch.split)
+    sku = sku_for_split(model, switch.split)
     if sku is None:
         cause = f"no SONiC SKU of {model.id} splits a cage into {switch.split} ({switch.name})"
         raise InputError(Problem(cause, "add one to your catalogue, or choose another switch"))

@@ -1,9 +1,9 @@
 """QoS maps, queues, buffers and the PFC watchdog, for SONiC's traditional buffer model."""
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.catalogue.hardware import HeadroomRow, SonicSku, Table
 from fabricgen.intent.classes import ClassPlan, class_plan
 from fabricgen.intent.schema.settings import Settings
+from fabricgen.platforms.sonic.catalogue import HeadroomRow, SonicSku, Table
 from fabricgen.topology.model import Device, Port, Role, Topology
 
 _MAP = "FABRIC"

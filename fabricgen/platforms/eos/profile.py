@@ -1,0 +1,51 @@
+"""Arista EOS."""
+
+import re
+from collections.abc import Iterator
+from types import MappingProxyType
+
+from fabricgen.intent.catalogue.hardware import SwitchModel
+from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Refusal
+from fabricgen.intent.schema.root import Intent
+from fabricgen.intent.schema.settings import Settings
+
+_PORT = re.compile(r"Ethernet([0-9]{1,9})(?:/([0-9]{1,9}))?", re.IGNORECASE)
+
+
+class EosProfile(Profile):
+    """Ports are named by their cage and their first lane in it: Ethernet1/1, Ethernet1/5."""
+
+    name = "eos"
+    title = "EOS"
+    fabric_types = ("roce",)
+    files = ("eos.cfg",)
+    spellings = ("arista-eos",)
+    preference = 2
+    factory_names = ("localhost",)
+    release = "4.34"
+    release_pattern = r"4\.[0-9]{2}[0-9.A-Za-z]*"
+    max_tunnelled_mtu = 9164
+    load_balancing_synonyms = MappingProxyType({"adaptive": "flowlet"})
+
+    def port_name(
+        self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
+    ) -> str:
+        return f"Ethernet{position.cage}/{position.first_lane(model.lanes_per_cage) + 1}"
+
+    def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
+        match = _PORT.fullmatch(name)
+        if match is None:
+            return None
+        lane = int(match[2] or 1) - 1
+        return PortPosition.at_lane(int(match[1]), split, lane, model.lanes_per_cage)
+
+    def whole_cage_name(self, cage: int) -> str:
+        return f"Ethernet{cage}"
+
+    def setting_refusals(self, intent: Intent, settings: Settings) -> Iterator[Refusal]:
+        if settings.qos.cnp_priority < settings.qos.roce_priority:
+            cause = "on EOS, a queue below the data's round-robin queue cannot be strict"
+            yield Refusal("qos.cnp_priority", cause, "give CNPs the higher priority")
+
+
+PROFILE: Profile = EosProfile()

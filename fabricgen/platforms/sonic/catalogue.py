@@ -1,0 +1,86 @@
+"""The `sonic` key of a switch's catalogue entry: the HWSKUs that the switch can run."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field, StringConstraints
+
+from fabricgen.intent.catalogue.platform_keys import PlatformKey
+from fabricgen.intent.scalars import Line, Section, Split, Word
+
+if TYPE_CHECKING:  # `SwitchModel` loads this module to learn of its key.
+    from fabricgen.intent.catalogue.hardware import SwitchModel
+
+Table = dict[Word, dict[Word, Line]]
+"""A SONiC table: key, then field, then value."""
+
+
+class HeadroomRow(Section):
+    """A row of a SKU's pg_profile_lookup.ini, in bytes."""
+
+    speed_gbps: int
+    cable_m: int
+    size: int
+    xon: int
+    xoff: int
+    dynamic_th: int = 0
+    xon_offset: int | None = None
+
+
+class SonicSku(Section):
+    """One HWSKU of a switch. Lanes, pools and headroom are per board and cannot be computed."""
+
+    hwsku: Word
+    platform: Word
+    since_release: int = 202505
+    splits: Annotated[tuple[Split, ...], Field(min_length=1)]
+    """Ports a cage that this SKU can run; the first is its default."""
+    resplit_confirmed: bool = False
+    """A public source confirms that editing PORT alone can give the other splits."""
+    breakout_modes: dict[int, str] = Field(default={})
+    """BREAKOUT_CFG's spelling for each split, where the SKU has more than one."""
+    first_lanes: tuple[int, ...]
+    """The lowest ASIC lane of each cage. A cage's lanes are consecutive."""
+    alias: Annotated[str, StringConstraints(pattern=r"^([\w/()-]|\{cage\}|\{letter\})+$")] = (
+        "etp{cage}{letter}"
+    )
+    port_fields: dict[str, str] = Field(default={})
+    """Further PORT fields of every data port."""
+    service_ports: Table = Field(default={})
+    """PORT entries that are never cabled to GPUs."""
+    pools: Table
+    """Stock BUFFER_POOL of a leaf."""
+    spine_pools: Table = Field(default={})
+    """Stock BUFFER_POOL of the tiers above, where it differs."""
+    profiles: Table
+    """Stock BUFFER_PROFILE: ingress_lossy_profile, egress_lossless_profile, a lossy egress one."""
+    lossy_queue_profile: str = "egress_lossy_profile"
+    ingress_profile_list: str | None = None
+    egress_profile_list: str | None = None
+    binds_pfc_to_pg_map: bool = False
+    headroom: tuple[HeadroomRow, ...]
+
+
+def skus_of(model: "SwitchModel") -> tuple[SonicSku, ...]:
+    """Return the HWSKUs that the model's catalogue entry lists."""
+    skus: tuple[SonicSku, ...] = vars(model)["sonic"]
+    return skus
+
+
+def sku_for_split(model: "SwitchModel", split: int) -> SonicSku | None:
+    """Return the SKU that is made for this split, or else one that can be split this way."""
+    able = [sku for sku in skus_of(model) if split in sku.splits]
+    made_for_it = [sku for sku in able if sku.splits[0] == split]
+    return next(iter(made_for_it or able), None)
+
+
+def _check(model: "SwitchModel") -> None:
+    skus = skus_of(model)
+    if "sonic" in model.os and not skus:
+        raise ValueError("a SONiC switch needs `sonic` SKU data; add it, or state `os: eos`")
+    if any(len(sku.first_lanes) != model.cages for sku in skus):
+        raise ValueError(f"first_lanes must list {model.cages} lanes; give one for each cage")
+    if any(model.lanes_per_cage % split for sku in skus for split in sku.splits):
+        raise ValueError(f"every split must divide the {model.lanes_per_cage} lanes of a cage")
+
+
+CATALOGUE = PlatformKey(SonicSku, "Its SONiC HWSKUs.", _check)

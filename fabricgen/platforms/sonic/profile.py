@@ -1,0 +1,81 @@
+"""Community SONiC. What a switch can do depends on the HWSKUs in its catalogue entry."""
+
+import re
+from collections.abc import Iterator
+
+from fabricgen.intent.catalogue.hardware import SwitchModel
+from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Refusal
+from fabricgen.intent.schema.root import Intent
+from fabricgen.platforms.sonic.catalogue import sku_for_split, skus_of
+
+_PORT = re.compile(r"Ethernet([0-9]{1,9})", re.IGNORECASE)
+
+
+class SonicProfile(Profile):
+    """Ports are named by their first lane on the whole panel: Ethernet0, Ethernet4, Ethernet8."""
+
+    name = "sonic"
+    title = "SONiC"
+    fabric_types = ("roce", "uec")
+    files = ("config_db.json", "frr.conf")
+    preference = 1
+    factory_names = ("sonic",)
+    release = "202505"
+    release_pattern = r"20[0-9]{4}"
+    max_tunnelled_mtu = 9166
+
+    def port_name(
+        self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
+    ) -> str:
+        lanes = model.lanes_per_cage
+        return f"Ethernet{(position.cage - 1) * lanes + position.first_lane(lanes)}"
+
+    def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
+        match = _PORT.fullmatch(name)
+        if match is None:
+            return None
+        cage_index, lane = divmod(int(match[1]), model.lanes_per_cage)
+        return PortPosition.at_lane(cage_index + 1, split, lane, model.lanes_per_cage)
+
+    def splits(self, model: SwitchModel) -> tuple[int, ...]:
+        return tuple(sorted({split for sku in skus_of(model) for split in sku.splits}))
+
+    def can_mix_splits(self, model: SwitchModel, host_split: int, uplink_split: int) -> bool:
+        """A switch runs one SKU, which the host ports choose."""
+        sku = sku_for_split(model, host_split)
+        return sku is None or uplink_split in sku.splits
+
+    def can_run_speed(self, model: SwitchModel, split: int, speed_gbps: int) -> bool:
+        """SONiC gives a port no PFC headroom unless its SKU has a row for the speed."""
+        sku = sku_for_split(model, split)
+        return sku is None or any(row.speed_gbps == speed_gbps for row in sku.headroom)
+
+    def lossless_reach_m(self, model: SwitchModel, split: int, speed_gbps: int) -> float:
+        sku = sku_for_split(model, split)
+        rows = sku.headroom if sku else ()
+        return max((row.cable_m for row in rows if row.speed_gbps == speed_gbps), default=0)
+
+    def default_release(self, model: SwitchModel) -> str:
+        return str(_oldest_release(model))
+
+    def release_refusal(self, model: SwitchModel, release: str) -> Refusal | None:
+        oldest = _oldest_release(model)
+        if int(release) >= oldest:
+            return None
+        cause = f"{model.id} needs SONiC {oldest} or later"
+        return Refusal("fabric.release", cause, f"set `release: {oldest}`")
+
+    def refusals(self, intent: Intent) -> Iterator[Refusal]:
+        if intent.fabric.load_balancing in ("adaptive", "flowlet"):
+            cause = "community SONiC has no adaptive routing or dynamic load balancing"
+            usual = intent.fabric.kind.load_balancing[0]
+            fix = f"use {usual}, `os: eos` with RoCE, or `type: spectrum-x`"
+            yield Refusal("fabric.load_balancing", cause, fix)
+
+
+def _oldest_release(model: SwitchModel) -> int:
+    """The first release that has all of the model's SKUs."""
+    return max(sku.since_release for sku in skus_of(model))
+
+
+PROFILE: Profile = SonicProfile()
