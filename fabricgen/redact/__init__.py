@@ -10,7 +10,7 @@
 
 import re
 
-from fabricgen.redact.grammars import ANY_OS, grammar_of
+from fabricgen.redact.grammars import any_os_grammar, grammar_of
 from fabricgen.redact.known import (
     declare_public,
     forget,
@@ -134,5 +134,5 @@ def hide_config(file: str, text: str) -> str:
 
 def hide_settings(text: str) -> str:
     """Settings of any OS, as in a diff or in a device's answer, with `<hidden>` for each secret."""
-    shown = rewrite_lines(text, ANY_OS, lambda _: HIDDEN)
+    shown = rewrite_lines(text, any_os_grammar(), lambda _: HIDDEN)
     return hide_known(REFERENCE.sub(HIDDEN, shown))

@@ -1,33 +1,42 @@
-"""Each OS's secret settings, in a module of its own, and the choice among them."""
+"""Choose among the grammars that the platforms' `secrets` modules export."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from fabricgen.platforms.cumulus import secrets as nvue
-from fabricgen.platforms.dnos import secrets as dnos
-from fabricgen.platforms.eos import secrets as eos
-from fabricgen.platforms.frr import secrets as frr
-from fabricgen.platforms.infiniband import secrets as opensm
-from fabricgen.platforms.linux import secrets as hosts
-from fabricgen.platforms.sonic import secrets as sonic
+from fabricgen import registry
 from fabricgen.redact.rules import Grammar
 
-GRAMMARS = tuple(module.GRAMMAR for module in (eos, frr, dnos, nvue, sonic, opensm, hosts))
-ANY_OS = Grammar(
-    files=".*",
-    secrets=tuple(dict.fromkeys(pattern for each in GRAMMARS for pattern in each.secrets)),
-    public=(
-        *dict.fromkeys(pattern for each in GRAMMARS for pattern in each.public),
-        # The intent names a variable here, and never its value.
-        r"password_secret [A-Z][A-Z0-9_]*$",
-    ),
-    doubtful=tuple(pattern for each in GRAMMARS for pattern in each.doubtful),
-)
-"""For text of unknown origin, such as a diff or a device's answer."""
+# In a shell script `key` is a variable, so only assignments and commands can hold a secret.
+_SHELL_SCRIPT = Grammar(files=".*", public=(".+",))
+
+
+@cache
+def _grammars() -> list[Grammar]:
+    return [registry.load(name, "secrets") for name in registry.names_with("secrets")]
+
+
+@cache
+def any_os_grammar() -> Grammar:
+    """Return all grammars in one, for text of unknown origin, such as a diff."""
+    grammars = _grammars()
+    return Grammar(
+        files=".*",
+        secrets=tuple(dict.fromkeys(pattern for each in grammars for pattern in each.secrets)),
+        public=(
+            *dict.fromkeys(pattern for each in grammars for pattern in each.public),
+            # The intent names a variable here, and never its value.
+            r"password_secret [A-Z][A-Z0-9_]*$",
+        ),
+        doubtful=tuple(pattern for each in grammars for pattern in each.doubtful),
+    )
 
 
 @lru_cache(maxsize=256)
 def grammar_of(file_name: str) -> Grammar:
-    """By the name that a build gives the file, without its folder."""
-    choices = (*GRAMMARS, hosts.SCRIPT, ANY_OS)
-    return next(each for each in choices if re.fullmatch(each.files, file_name, re.DOTALL))
+    """Return the grammar for a file, by the name that a build gives it, without its folder."""
+    for grammar in _grammars():
+        if re.fullmatch(grammar.files, file_name, re.DOTALL):
+            return grammar
+        if file_name in grammar.scripts:
+            return _SHELL_SCRIPT
+    return any_os_grammar()

@@ -70,6 +70,8 @@ class Grammar:
     """Statements, or parts of them, in which a word such as `key` starts no secret."""
     doubtful: tuple[str, ...] = ()
     """Places that may hold a secret, though nothing says so."""
+    scripts: tuple[str, ...] = ()
+    """The names of its shell scripts, to which none of these patterns apply."""
 
     @cached_property
     def secret_patterns(self) -> list[re.Pattern[str]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from fabricgen.redact import rules
-from fabricgen.redact.grammars import ANY_OS
+from fabricgen.redact.grammars import any_os_grammar
 from fabricgen.redact.leaves import Leaf, Word
 from fabricgen.redact.lines import rewrite_lines
 from fabricgen.redact.rules import Grammar
@@ -50,7 +50,7 @@ class _Rewriter:
         return bisect_left(self._line_ends, position) + 1
 
     def _as_lines(self, text: str, position: int) -> str:
-        return rewrite_lines(text, ANY_OS, self._replace, first_line=self._line(position))
+        return rewrite_lines(text, any_os_grammar(), self._replace, first_line=self._line(position))
 
     def _gap(self, start: int, end: int) -> str:
         """What stands between two words: punctuation and comments."""

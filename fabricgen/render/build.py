@@ -1,6 +1,6 @@
-"""Every file of a build. A new platform adds one line to PLATFORMS."""
+"""Every file of a build: each platform's configs, the exports, and the intent and topology."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from fabricgen.buildfolder.manifest import Manifest
@@ -9,16 +9,11 @@ from fabricgen.buildfolder.write import Changes, compare_folder, write_folder
 from fabricgen.collector import collector_paused
 from fabricgen.intent.load import dump_intent
 from fabricgen.intent.pin import require_tenant_ids
-from fabricgen.platforms.cumulus.renderer import render_cumulus
-from fabricgen.platforms.dnos.renderer import render_dnos
-from fabricgen.platforms.eos.renderer import render_eos
-from fabricgen.platforms.infiniband.renderer import render_infiniband
-from fabricgen.platforms.linux.renderer import render_hosts
-from fabricgen.platforms.sonic.renderer.files import render_sonic
 from fabricgen.progress import Progress, no_progress
 from fabricgen.render.exports.bom import render_bom
 from fabricgen.render.exports.cabling import render_cabling
 from fabricgen.render.exports.cluster import render_cluster
+from fabricgen.render.renderer import Files, renderer_of
 from fabricgen.render.templating import Templates
 from fabricgen.topology.cabling.pins import missing_cables_plugged_in
 from fabricgen.topology.model import Device, Topology
@@ -27,18 +22,6 @@ from fabricgen.topology.nodelink import to_json
 REPORT = "report.html"
 """What `run` writes beside the build's files."""
 
-Files = Iterator[tuple[str, str]]
-"""Each file's path in the build folder, and its text."""
-
-# By the devices' OS.
-PLATFORMS: dict[str, Callable[[Topology, list[Device], Templates], Files]] = {
-    "sonic": render_sonic,
-    "eos": render_eos,
-    "cumulus": render_cumulus,
-    "dnos": render_dnos,
-    "infiniband": render_infiniband,
-    "linux": render_hosts,
-}
 EXPORTS: list[Callable[[Topology], Files]] = [render_cabling, render_bom, render_cluster]
 
 
@@ -57,13 +40,13 @@ def render_files(topology: Topology, progress: Progress = no_progress) -> Files:
 
 
 def _device_files(topology: Topology, templates: Templates) -> Files:
-    intent = topology.intent
     by_os: dict[str, list[Device]] = {}
     for device in topology.devices.values():
         by_os.setdefault(device.os, []).append(device)
     for os, devices in by_os.items():
-        files = PLATFORMS[os](topology, devices, templates)
-        if topology.missing_cables and devices[0].is_switch and intent.fabric.is_ethernet:
+        files = renderer_of(os).render(topology, devices, templates)
+        has_port_configs = devices[0].is_switch and topology.fabric_of(devices[0]).is_ethernet
+        if topology.missing_cables and has_port_configs:
             with missing_cables_plugged_in(topology):
                 files = iter(list(files))
         yield from files

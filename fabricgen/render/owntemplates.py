@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from fabricgen.buildfolder.manifest import MANIFEST
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.text import MIB, read_regular_file
-from fabricgen.resources import data_dir
+from fabricgen.resources import template_folders
 
 MAX_TEMPLATE_BYTES = 4 * MIB
 MAX_FOLDER_ENTRIES = 100_000
@@ -22,8 +22,11 @@ class OwnTemplates:
         self.folder = folder
         self.used: dict[str, str] = {}
         self._root = Path(os.path.realpath(folder))
-        shipped = data_dir("templates")
-        self._shipped = sorted(p.relative_to(shipped).as_posix() for p in shipped.rglob("*.j2"))
+        self._shipped = sorted(
+            path.relative_to(shipped).as_posix()
+            for shipped in template_folders()
+            for path in shipped.rglob("*.j2")
+        )
         self._replaced = [name for name in self._shipped if os.path.lexists(folder / name)]
         # A project's or a build's folder also holds credentials and backups.
         holds_intent = Path(os.path.realpath(intent_file or "")).is_relative_to(self._root)

@@ -15,7 +15,7 @@ from fabricgen.redact import hide_settings
 from fabricgen.render.confinement import Confinement, Files, OutOfTimeError
 from fabricgen.render.owntemplates import OwnTemplates
 from fabricgen.render.sandbox import Sandbox
-from fabricgen.resources import data_dir
+from fabricgen.resources import template_folders
 from fabricgen.topology.model import Topology
 
 OUTPUT_BYTES = (256 * MIB, 16_384)
@@ -44,7 +44,7 @@ class Templates:
         self._max_bytes = OUTPUT_BYTES[0] + OUTPUT_BYTES[1] * ports
         self._confinement = Confinement(ports)
         self._own: OwnTemplates | None = None
-        shipped = jinja2.FileSystemLoader(data_dir("templates"))
+        shipped = jinja2.FileSystemLoader(template_folders())
         if intent.templates is None:
             self._environment = jinja2.Environment(loader=shipped, **_OPTIONS)
         else:
@@ -133,7 +133,9 @@ class Templates:
         if isinstance(error, jinja2.exceptions.SecurityError):
             fix = "a template may only read the values that it is given"
             return Problem(f"the template is refused: {error}"[:_ERROR_CHARACTERS], fix, file, line)
-        fix = f"compare it with the shipped template, {data_dir('templates') / template}"
+        copies = (folder / template for folder in template_folders())
+        shipped = next((copy for copy in copies if copy.exists()), template)
+        fix = f"compare it with the shipped template, {shipped}"
         # A syntax error speaks of tokens. Any other may repeat a value, such as an extra line.
         is_syntax = isinstance(error, jinja2.TemplateSyntaxError)
         reason = str(error) if is_syntax else hide_settings(str(error))

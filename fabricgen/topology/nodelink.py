@@ -7,9 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from fabricgen import registry
 from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import Entry, NicModel, ServerModel, SwitchModel
+from fabricgen.intent.catalogue.platform_keys import platform_keys
 from fabricgen.intent.load import intent_data
 from fabricgen.intent.schema.root import Intent
 from fabricgen.ip import Prefix, format_ip, parse_ip
@@ -91,8 +93,7 @@ def _reason(error: Exception) -> str:
 
 def _graph(topology: Topology) -> dict[str, Any]:
     models = {
-        key: [model.model_dump(mode="json") for model in getattr(topology, key).values()]
-        for key in _MODELS
+        key: [_model_data(model) for model in getattr(topology, key).values()] for key in _MODELS
     }
     return {
         "format": FORMAT,
@@ -103,6 +104,15 @@ def _graph(topology: Topology) -> dict[str, Any]:
         "tenants": [asdict(tenant) for tenant in topology.tenants.values()],
         "subnet_managers": topology.subnet_managers,
     }
+
+
+def _model_data(model: Entry) -> dict[str, Any]:
+    """An installed platform leaves no trace in a build that does not use it."""
+    data = model.model_dump(mode="json")
+    for name in platform_keys():
+        if data.get(name) == [] and not registry.is_built_in(name):
+            del data[name]
+    return data
 
 
 def node(device: Device) -> dict[str, Any]:

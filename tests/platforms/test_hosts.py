@@ -8,10 +8,10 @@ import pytest
 import yaml
 
 from fabricgen.platforms.linux.parser.uec_schema import uec_schema
+from fabricgen.platforms.linux.renderer import nic_script
 from tests.support import ROOT, needs_programs
 from tests.verify.seeding import TENANTS, built, small
 
-SCRIPT = ROOT / "templates/hosts/fabricgen-nic"
 TOOLS = ("mlnx_qos", "mlxreg", "nicctl", "dcb", "ethtool", "modprobe", "systemctl", "lspci")
 MLNX_QOS = """trust state: dscp
 enabled     0   0   0   1   0   0   0   0   \n prio:3 dscp:26,\n prio:6 dscp:48,"""
@@ -40,9 +40,19 @@ def test_netplan_generates_a_network_for_each_nic(intent, tmp_path):
         assert f"Address={port.address}\n" in units
 
 
+def test_the_built_script_holds_the_functions_of_every_nic_family():
+    script = nic_script()
+    families = sorted((ROOT / "templates/hosts/nic").glob("*.sh"))
+    assert len(families) >= 4
+    for family in families:
+        assert family.read_text().partition("\n\n")[2] in script
+    assert "BASH_SOURCE" not in script
+
+
 @needs_programs("shellcheck")
-def test_every_script_passes_shellcheck():
-    scripts = [SCRIPT, *ROOT.glob("fabricgen/**/*.sh"), *ROOT.glob(".ci/*")]
+def test_every_script_passes_shellcheck(tmp_path):
+    (tmp_path / "fabricgen-nic").write_text(nic_script())
+    scripts = [tmp_path / "fabricgen-nic", *ROOT.glob("fabricgen/**/*.sh"), *ROOT.glob(".ci/*")]
     result = subprocess.run(["shellcheck", *scripts], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout
 
@@ -72,6 +82,7 @@ class Server:
         for folder in folders:
             (root / folder).mkdir(parents=True, exist_ok=True)
         (root / "etc/fabricgen/nic.conf").write_text(build.read("hosts/gpu001/nic.conf"))
+        (root / "fabricgen-nic").write_text(build.read("hosts/_common/fabricgen-nic"))
         for tool in TOOLS:
             self.command(tool, "")
 
@@ -83,7 +94,7 @@ class Server:
     def run(self, action):
         (self.root / "calls").write_text("")
         env = {"FABRICGEN_ROOT": str(self.root), "PATH": f"{self.root}/bin:{os.environ['PATH']}"}
-        command = ["bash", SCRIPT, action]
+        command = ["bash", self.root / "fabricgen-nic", action]
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
     def state(self):

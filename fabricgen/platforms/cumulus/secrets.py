@@ -2,7 +2,7 @@
 
 from fabricgen.redact.rules import Grammar
 
-GRAMMAR = Grammar(
+SECRETS = Grammar(
     files=r"startup\.yaml",
     secrets=(
         r"(?:neighbor|peer-group) \S+ password (?!shared-secret profile )<type><rest>$",

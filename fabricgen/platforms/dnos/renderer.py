@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -11,6 +10,7 @@ from fabricgen.intent.classes import class_plan
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import Prefix, format_ip
 from fabricgen.render.bgp import port_description, port_tenant
+from fabricgen.render.renderer import Files, Renderer
 from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Port, Role, Topology
 
@@ -19,32 +19,33 @@ _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 Data = dict[str, Any]
 
 
-def render_dnos(
-    topology: Topology, boxes: list[Device], templates: Templates
-) -> Iterator[tuple[str, str]]:
-    clusters: dict[str, list[Device]] = {}
-    for box in boxes:
-        clusters.setdefault(box.cluster or box.name, []).append(box)
-    for name, members in clusters.items():
-        cluster = _cluster(topology, name, members)
-        extra_lines = dict.fromkeys(
-            topology.settings(box).switch_lines(topology.intent) for box in members
-        )
-        config = templates.render(
-            "dnos/dnos.cfg.j2",
-            cluster=cluster,
-            own_template=templates.is_replaced(UNCONFIRMED_TEMPLATE),
-            extra_lines=[line for lines in extra_lines for line in lines],
-        )
-        yield f"configs/{name}/dnos.cfg", config
-        heading = f"# {name}: every setting of the cluster, in no vendor's syntax.\n"
-        plain = yaml.dump(
-            cluster, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=200
-        )
-        yield f"configs/{name}/cluster.yaml", heading + plain
-        for box in members:
-            if box.is_switch:
-                yield f"configs/{name}/ports/{box.name}.csv", _port_map(topology, box)
+class DnosRenderer(Renderer):
+    """Writes one folder for each cluster, not for each box."""
+
+    def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        clusters: dict[str, list[Device]] = {}
+        for box in devices:
+            clusters.setdefault(box.cluster or box.name, []).append(box)
+        for name, members in clusters.items():
+            cluster = _cluster(topology, name, members)
+            extra_lines = dict.fromkeys(
+                topology.settings(box).switch_lines(topology.intent) for box in members
+            )
+            config = templates.render(
+                "dnos/dnos.cfg.j2",
+                cluster=cluster,
+                own_template=templates.is_replaced(UNCONFIRMED_TEMPLATE),
+                extra_lines=[line for lines in extra_lines for line in lines],
+            )
+            yield f"configs/{name}/dnos.cfg", config
+            heading = f"# {name}: every setting of the cluster, in no vendor's syntax.\n"
+            plain = yaml.dump(
+                cluster, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=200
+            )
+            yield f"configs/{name}/cluster.yaml", heading + plain
+            for box in members:
+                if box.is_switch:
+                    yield f"configs/{name}/ports/{box.name}.csv", _port_map(topology, box)
 
 
 def _cluster(topology: Topology, name: str, members: list[Device]) -> Data:
@@ -136,3 +137,6 @@ def _port_map(topology: Topology, box: Device) -> str:
             (port.name, port.cage, kind, port.speed_gbps, port.peer.device, port.peer.name)
         )
     return text.getvalue()
+
+
+RENDERER: Renderer = DnosRenderer()

@@ -6,7 +6,7 @@ Its command reference is not public, so these places are unconfirmed, and no use
 
 from fabricgen.redact.rules import Grammar
 
-GRAMMAR = Grammar(
+SECRETS = Grammar(
     files=r"dnos\.cfg",
     secrets=(
         r"snmp(?: \S+)*? community <word>",

@@ -1,35 +1,47 @@
 """Arista EOS: eos.cfg."""
 
-from collections.abc import Iterator
-
 from fabricgen.intent.classes import ClassPlan, class_plan
 from fabricgen.render.bgp import bgp_plan
 from fabricgen.render.cages import cages_of
+from fabricgen.render.renderer import Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Topology
 
 _MOST_LANES = {25: 1, 50: 2, 100: 4, 200: 4}
 
 
-def render_eos(
-    topology: Topology, switches: list[Device], templates: Templates
-) -> Iterator[tuple[str, str]]:
-    for switch in switches:
-        settings = topology.settings(switch)
-        classes = class_plan(topology.intent, settings.qos)
-        config = templates.render(
-            "eos/eos.cfg.j2",
-            device=switch,
-            intent=topology.intent,
-            settings=settings,
-            classes=classes,
-            dscp_map=_dscp_map(classes),
-            cages=cages_of(topology, switch),
-            speeds=sorted({port.speed_gbps for port in switch.ports.values()}),
-            speed_name=_speed_name,
-            bgp=bgp_plan(topology, switch),
+class EosRenderer(Renderer):
+    """Writes one eos.cfg for each switch."""
+
+    def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        for switch in devices:
+            settings = topology.settings(switch)
+            classes = class_plan(topology.intent, settings.qos)
+            config = templates.render(
+                "eos/eos.cfg.j2",
+                device=switch,
+                intent=topology.intent,
+                settings=settings,
+                classes=classes,
+                dscp_map=_dscp_map(classes),
+                cages=cages_of(topology, switch),
+                speeds=sorted({port.speed_gbps for port in switch.ports.values()}),
+                speed_name=_speed_name,
+                bgp=bgp_plan(topology, switch),
+            )
+            yield f"configs/{switch.name}/eos.cfg", config
+
+    def lab_node(self, topology: Topology, device: Device) -> LabNode:
+        return LabNode(
+            settings={
+                "kind": "arista_ceos",
+                "image": "${CEOS_IMAGE:=ceos:latest}",
+                "startup-config": f"../../configs/{device.name}/eos.cfg",
+            },
+            interfaces={
+                name: name.replace("Ethernet", "eth").replace("/", "_") for name in device.ports
+            },
         )
-        yield f"configs/{switch.name}/eos.cfg", config
 
 
 def _speed_name(speed_gbps: int, lanes: int) -> str:
@@ -43,3 +55,6 @@ def _dscp_map(classes: ClassPlan) -> list[tuple[list[int], int]]:
         [dscp for dscp in range(first, first + 8) if dscp not in own] for first in range(0, 64, 8)
     )
     return [*((dscps, 0) for dscps in others if dscps), *(([dscp], own[dscp]) for dscp in own)]
+
+
+RENDERER: Renderer = EosRenderer()

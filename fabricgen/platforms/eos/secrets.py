@@ -6,7 +6,7 @@ _DIGEST = r"(?:md5|sha-?\d*)"
 # EOS takes any unambiguous start of a keyword.
 _SNMP = r"snmp(?:-s\w*)?"
 
-GRAMMAR = Grammar(
+SECRETS = Grammar(
     files=r"eos\.cfg",
     secrets=(
         r"(?:user(?:name)?(?: \S+)+?|aaa root|boot|enable) (?:sec(?:r|re|ret)?|pas\w*)"

@@ -5,7 +5,7 @@ from fabricgen.redact.rules import Grammar
 _SNP = r"(?: authenticate snp \S+)?$"
 _ADDRESS = r"(?: \d+\.\d+\.\d+\.\d+)?"
 
-GRAMMAR = Grammar(
+SECRETS = Grammar(
     files=r"frr\.conf",
     secrets=(
         r"(?:neighbor|msdp peer) \S+ password (?!shared-secret profile )<type><rest>$",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.render.renderer import Files, Renderer
 from fabricgen.render.templating import Templates
 from fabricgen.topology.cabling.subnets import PlannedSubnet, planned_subnets, port_number
 from fabricgen.topology.model import Device, Port, Topology
@@ -21,43 +22,44 @@ class Partition:
     ports: list[Port]
 
 
-def render_infiniband(
-    topology: Topology, switches: list[Device], templates: Templates
-) -> Iterator[tuple[str, str]]:
-    subnets = planned_subnets(topology)
-    if problems := [problem for subnet in subnets for problem in _refusals(topology, subnet)]:
-        raise InputError(problems[:1])
-    values = {
-        "intent": topology.intent,
-        "devices": topology.devices,
-        "subnets": subnets,
-        "placeholders": any(device.placeholder_guids for device in topology.devices.values()),
-        "partitions": _partitions(topology),
-        "guid": "0x{:016x}".format,
-        "hca": _hca,
-    }
-    for subnet in subnets:
-        for name, priority, port in zip(
-            subnet.manager_files, _PRIORITIES, subnet.manager_ports, strict=False
-        ):
-            conf = templates.render(
-                "infiniband/opensm.conf.j2",
-                subnet=subnet,
-                port=port,
-                priority=priority,
-                binds=len(subnets) > 1 or not topology.devices[port.device].placeholder_guids,
-                prefix=_LINK_LOCAL_PREFIX + subnet.number - 1,
-                engines=_engines(topology),
-                **values,
-            )
-            yield f"infiniband/{name}", conf
-    for name in ("root_guid.conf", "partitions.conf", "qos-policy.conf", "node-name-map"):
-        yield f"infiniband/{name}", templates.render(f"infiniband/{name}.j2", **values)
-    yield "infiniband/ibsim.net", "".join(_ibsim_net(topology, subnets, switches))
-    expected = templates.render(
-        "infiniband/fabric.topo.j2", switches=switches, port_number=port_number, **values
-    )
-    yield "infiniband/ibdiagnet/fabric.topo", expected
+class InfinibandRenderer(Renderer):
+    """Writes the folder `infiniband`, which serves the whole fabric."""
+
+    def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        subnets = planned_subnets(topology)
+        if problems := [problem for subnet in subnets for problem in _refusals(topology, subnet)]:
+            raise InputError(problems[:1])
+        values = {
+            "intent": topology.intent,
+            "devices": topology.devices,
+            "subnets": subnets,
+            "placeholders": any(device.placeholder_guids for device in topology.devices.values()),
+            "partitions": _partitions(topology),
+            "guid": "0x{:016x}".format,
+            "hca": _hca,
+        }
+        for subnet in subnets:
+            for name, priority, port in zip(
+                subnet.manager_files, _PRIORITIES, subnet.manager_ports, strict=False
+            ):
+                conf = templates.render(
+                    "infiniband/opensm.conf.j2",
+                    subnet=subnet,
+                    port=port,
+                    priority=priority,
+                    binds=len(subnets) > 1 or not topology.devices[port.device].placeholder_guids,
+                    prefix=_LINK_LOCAL_PREFIX + subnet.number - 1,
+                    engines=_engines(topology),
+                    **values,
+                )
+                yield f"infiniband/{name}", conf
+        for name in ("root_guid.conf", "partitions.conf", "qos-policy.conf", "node-name-map"):
+            yield f"infiniband/{name}", templates.render(f"infiniband/{name}.j2", **values)
+        yield "infiniband/ibsim.net", "".join(_ibsim_net(topology, subnets, devices))
+        expected = templates.render(
+            "infiniband/fabric.topo.j2", switches=devices, port_number=port_number, **values
+        )
+        yield "infiniband/ibdiagnet/fabric.topo", expected
 
 
 def _refusals(topology: Topology, subnet: PlannedSubnet) -> Iterator[Problem]:
@@ -129,3 +131,6 @@ def _ibsim_net(
         yield f'Switch {count} "{switch.name}" # "{switch.name}" enhanced port 0 lid 0 lmc 0\n'
         yield from (link(port_number(port), port) for port in switch.ports.values())
         yield "\n"
+
+
+RENDERER: Renderer = InfinibandRenderer()

@@ -2,7 +2,7 @@
 
 from fabricgen.redact.rules import Grammar
 
-GRAMMAR = Grammar(
+SECRETS = Grammar(
     files=r"(?:opensm|partitions|qos-policy|root_guid)[\w-]*\.conf",
     secrets=(
         r"(?:m|sm|sa|cc)_key (?![01]$)<word>(?: #.*)?$",

@@ -1,19 +1,21 @@
 """Each host's netplan, NIC settings and nccl.conf, and the fixed script that applies them."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 
 from fabricgen.intent.classes import class_plan
 from fabricgen.intent.fabric_types import RdmaTransport
 from fabricgen.intent.schema.unused import IPOIB_MTU
-from fabricgen.ip import Prefix
+from fabricgen.ip import Prefix, format_ip
+from fabricgen.render.exports.containerlab import address_commands
+from fabricgen.render.renderer import Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
 from fabricgen.resources import data_dir
 from fabricgen.topology.model import Device, Role, Topology
 
 _FIRST_TABLE = 100
 _ECT0 = 0b10
-_COMMON_FILES = ("fabricgen-nic", "fabricgen-nic.service")
+_SOURCE_LINE = re.compile(r'^source "\$\{BASH_SOURCE%/\*\}/(nic/\w+\.sh)"\n', re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,49 +29,84 @@ class RoutedNic:
     destinations: tuple[Prefix, ...]
 
 
-def render_hosts(
-    topology: Topology, hosts: list[Device], templates: Templates
-) -> Iterator[tuple[str, str]]:
-    for name in _COMMON_FILES:
-        yield f"hosts/_common/{name}", (data_dir("templates") / "hosts" / name).read_text("utf-8")
-    intent = topology.intent
-    fabric = intent.fabric
-    transport = fabric.transport
-    congestion_control: str = fabric.congestion_control
-    if congestion_control == "dcqcn":
-        congestion_control = fabric.kind.nic_algorithm or congestion_control
-    for host in hosts:
-        if not host.ports:
-            continue
-        settings = topology.settings(host)
-        classes = class_plan(intent, settings.qos)
-        tenant = topology.tenants.get(host.tenant or "")
-        values = {
-            "device": host,
-            "intent": intent,
-            "settings": settings,
-            "classes": classes,
-            "transport": transport.value,
-            "vlan": tenant.vlan if tenant and fabric.kind.tags_tenants else None,
-            "congestion_control": congestion_control,
-            "nic": topology.nic_models[host.nic or ""],
-            "server": topology.server_models.get(host.model) if host.role is Role.SERVER else None,
-            "type_of_service": classes.data.dscp << 2 | _ECT0,
-            "mtu": settings.mtu if fabric.is_ethernet else min(settings.mtu, IPOIB_MTU),
-        }
-        folder = f"hosts/{host.name}"
-        if nics := _routed_nics(topology, host):
-            netplan = templates.render("hosts/netplan.yaml.j2", nics=nics, **values)
-            yield f"{folder}/netplan.yaml", netplan
-        yield f"{folder}/nic.conf", templates.render("hosts/nic.conf.j2", **values)
-        if transport is RdmaTransport.UEC:
-            yield f"{folder}/uec.yaml", templates.render("hosts/uec.yaml.j2", **values)
-        if host.role is Role.SERVER:
-            nccl_conf = templates.render("hosts/nccl.conf.j2", **values)
-            yield (
-                f"{folder}/nccl.conf",
-                _last_values(nccl_conf) if settings.extra_lines else nccl_conf,
-            )
+class HostRenderer(Renderer):
+    """Writes a folder for each host, and `hosts/_common` for all of them."""
+
+    def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        yield "hosts/_common/fabricgen-nic", nic_script()
+        yield "hosts/_common/fabricgen-nic.service", _shipped("fabricgen-nic.service")
+        intent = topology.intent
+        fabric = intent.fabric
+        transport = fabric.transport
+        congestion_control: str = fabric.congestion_control
+        if congestion_control == "dcqcn":
+            congestion_control = fabric.kind.nic_algorithm or congestion_control
+        for host in devices:
+            if not host.ports:
+                continue
+            settings = topology.settings(host)
+            classes = class_plan(intent, settings.qos)
+            tenant = topology.tenants.get(host.tenant or "")
+            values = {
+                "device": host,
+                "intent": intent,
+                "settings": settings,
+                "classes": classes,
+                "transport": transport.value,
+                "vlan": tenant.vlan if tenant and fabric.kind.tags_tenants else None,
+                "congestion_control": congestion_control,
+                "nic": topology.nic_models[host.nic or ""],
+                "server": topology.server_models.get(host.model)
+                if host.role is Role.SERVER
+                else None,
+                "type_of_service": classes.data.dscp << 2 | _ECT0,
+                "mtu": settings.mtu if fabric.is_ethernet else min(settings.mtu, IPOIB_MTU),
+            }
+            folder = f"hosts/{host.name}"
+            if nics := _routed_nics(topology, host):
+                netplan = templates.render("hosts/netplan.yaml.j2", nics=nics, **values)
+                yield f"{folder}/netplan.yaml", netplan
+            yield f"{folder}/nic.conf", templates.render("hosts/nic.conf.j2", **values)
+            if transport is RdmaTransport.UEC:
+                yield f"{folder}/uec.yaml", templates.render("hosts/uec.yaml.j2", **values)
+            if host.role is Role.SERVER:
+                nccl_conf = templates.render("hosts/nccl.conf.j2", **values)
+                yield (
+                    f"{folder}/nccl.conf",
+                    _last_values(nccl_conf) if settings.extra_lines else nccl_conf,
+                )
+
+    def lab_node(self, topology: Topology, device: Device) -> LabNode:
+        commands = address_commands(device)
+        for table, port in enumerate(device.ports.values(), _FIRST_TABLE):
+            if port.address and port.peer.address:
+                via = f"via {format_ip(port.peer.address.address)}"
+                commands.append(f"ip rule add from {format_ip(port.address.address)} table {table}")
+                commands.append(f"ip route add default {via} table {table}")
+                prefixes = topology.host_prefixes.get(port.plane, ())
+                commands += [f"ip route add {prefix} {via} metric {table}" for prefix in prefixes]
+        return LabNode(
+            settings={
+                "kind": "linux",
+                "image": "${SERVER_IMAGE:=alpine:3}",
+                "sysctls": {"net.ipv4.conf.all.rp_filter": 2},
+                "exec": commands,
+            }
+        )
+
+
+def nic_script() -> str:
+    """Return fabricgen-nic as hosts get it: one file, with each NIC family's functions in it."""
+
+    def functions(source_line: re.Match[str]) -> str:
+        _heading, _, body = _shipped(source_line[1]).partition("\n\n")
+        return body
+
+    return _SOURCE_LINE.sub(functions, _shipped("fabricgen-nic"))
+
+
+def _shipped(name: str) -> str:
+    return (data_dir("templates") / "hosts" / name).read_text("utf-8")
 
 
 def _last_values(nccl_conf: str) -> str:
@@ -90,3 +127,6 @@ def _routed_nics(topology: Topology, host: Device) -> list[RoutedNic]:
         table = _FIRST_TABLE + (port.cage - 1) * port.split + port.subport
         nics.append(RoutedNic(port.name, position, port.address, gateway, table, destinations))
     return nics
+
+
+RENDERER: Renderer = HostRenderer()

@@ -8,7 +8,7 @@ _TUNING = (
     "|MLX5|IB|IBV|RDMAV|LD|NVIDIA|MELLANOX|PYTORCH|NVTE"
 )
 
-GRAMMAR = Grammar(
+SECRETS = Grammar(
     files=r"nccl\.conf|netplan\.yaml|nic\.conf|uec\.yaml",
     secrets=(
         # The value is the rest of the line, spaces and all.
@@ -28,6 +28,5 @@ GRAMMAR = Grammar(
         rf"^[-+]?\s*(?:export\s+)?(?!(?:{_TUNING})_|PATH=)(?-i:[A-Z][A-Z0-9_]*)="
         r"(?!\d{1,5}$|0x[0-9a-f]{1,4}\b)<word>$",
     ),
+    scripts=("fabricgen-nic",),
 )
-SCRIPT = Grammar(files="fabricgen-nic", public=(".+",))
-"""In a shell script `key` is a variable, so only assignments and commands can hold a secret."""

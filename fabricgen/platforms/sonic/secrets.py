@@ -16,7 +16,7 @@ _FIELDS = {
     "SNMP_TRAP_CONFIG": "Community",
 }
 
-GRAMMAR = Grammar(
+SECRETS = Grammar(
     files=r"config_db\.json",
     secrets=(
         *(rf"(?:{tables}) \S+ {field} <rest>$" for tables, field in _FIELDS.items()),

@@ -1,48 +1,32 @@
-"""First boot of SONiC switches: DHCP reservations, and the ZTP file that each one points to.
-
-Sections and keys follow sonic-net/SONiC doc/ztp/ztp.md and the plugins of sonic-net/sonic-ztp.
-"""
-
-import json
-from collections.abc import Iterator
+"""First boot: DHCP reservations, and the file that each one tells its switch to fetch."""
 
 from fabricgen.ip import format_ip
+from fabricgen.render.renderer import Files, renderer_of
 from fabricgen.topology.model import Device, Topology
 
 _UNSET_URL = "http://ztp.invalid"
 
 
-def render_ztp(topology: Topology) -> Iterator[tuple[str, str]]:
-    switches = [d for d in topology.switches() if d.os == "sonic" and d.management_interface]
-    if not switches:
-        return
+def render_ztp(topology: Topology) -> Files:
+    """Yield the files for the switches that have a management address and an OS with ZTP."""
     url = (topology.intent.exports.ztp_url or _UNSET_URL).rstrip("/")
-    for switch in switches:
-        yield f"ztp/{switch.name}.json", _ztp_file(topology, switch, url)
+    boot_urls: dict[Device, str] = {}
+    for switch in topology.switches():
+        if not switch.management_interface:
+            continue
+        if boot_file := renderer_of(switch.os).boot_file(topology, switch, url):
+            path = f"ztp/{switch.name}{boot_file.suffix}"
+            boot_urls[switch] = f"{url}/cluster/{path}"
+            yield path, boot_file.text
+    if not boot_urls:
+        return
     heading = "# Written by fabricgen. Include it in a configuration that declares the subnet.\n"
     if url == _UNSET_URL:
         heading += "# The URLs lead nowhere until the intent sets exports.ztp_url.\n"
-    heading += "".join(f"# No MAC in the inventory: {s.name}\n" for s in switches if not s.mac)
-    reserved = [(s, f"{url}/cluster/ztp/{s.name}.json") for s in switches if s.mac]
+    heading += "".join(f"# No MAC in the inventory: {s.name}\n" for s in boot_urls if not s.mac)
+    reserved = [(switch, boot_url) for switch, boot_url in boot_urls.items() if switch.mac]
     yield "ztp/dhcpd.conf", heading + "".join(_isc_host(*entry) for entry in reserved)
     yield "ztp/dnsmasq.conf", heading + "".join(_dnsmasq_host(*entry) for entry in reserved)
-
-
-def _ztp_file(topology: Topology, switch: Device, url: str) -> str:
-    """frr.conf goes first, because the reload that follows starts BGP from it."""
-    folder = f"{url}/configs/{switch.name}"
-    sections: dict[str, object] = {}
-    settings = topology.settings(switch)
-    own_lines = "".join(settings.switch_lines(topology.intent))
-    # Only a push fills in secrets. ZTP would make the reference itself the password.
-    if not (settings.routing.password_secret or "${secret:" in own_lines):
-        frr_conf = {"source": f"{folder}/frr.conf", "destination": "/etc/sonic/frr/frr.conf"}
-        sections["01-download"] = {"files": [{"url": frr_conf}], "halt-on-failure": True}
-    sections["02-configdb-json"] = {
-        "url": {"source": f"{folder}/config_db.json", "destination": "/etc/sonic/config_db.json"},
-        "halt-on-failure": True,
-    }
-    return json.dumps({"ztp": sections}, indent=2) + "\n"
 
 
 def _isc_host(switch: Device, ztp_file: str) -> str:

@@ -1,1 +1,66 @@
-"""SONiC: config_db.json and frr.conf."""
+"""SONiC: config_db.json and frr.conf, its stand-in in containerlab, and its first boot."""
+
+import json
+
+from fabricgen.ip import format_ip
+from fabricgen.platforms.sonic.renderer.files import switch_files
+from fabricgen.render.exports.containerlab import address_commands
+from fabricgen.render.renderer import BootFile, Files, LabNode, Renderer
+from fabricgen.render.templating import Templates
+from fabricgen.topology.model import Device, Topology
+
+_FRR_DAEMONS = """\
+bgpd=yes
+vtysh_enable=yes
+zebra_options="-A 127.0.0.1 -s 90000000"
+bgpd_options="-A 127.0.0.1"
+"""
+
+
+class SonicRenderer(Renderer):
+    """Writes config_db.json and frr.conf for each switch."""
+
+    def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        for switch in devices:
+            yield from switch_files(topology, switch, templates)
+
+    def lab_node(self, topology: Topology, device: Device) -> LabNode:
+        """Plain FRR: SONiC's virtual switch has other ports and lanes than these tables."""
+        assert device.loopback is not None
+        add_loopback = f"ip address add {format_ip(device.loopback)}/32 dev lo"
+        return LabNode(
+            settings={
+                "kind": "linux",
+                "image": "${FRR_IMAGE:=frrouting/frr:v8.4.1}",
+                "binds": [
+                    "daemons:/etc/frr/daemons:ro",
+                    f"../../configs/{device.name}/frr.conf:/etc/frr/frr.conf:ro",
+                ],
+                "sysctls": {"net.ipv4.ip_forward": 1, "net.ipv6.conf.all.forwarding": 1},
+                "exec": [add_loopback, *address_commands(device)],
+            },
+            files={"daemons": _FRR_DAEMONS},
+        )
+
+    def boot_file(self, topology: Topology, switch: Device, build_url: str) -> BootFile:
+        """The ZTP file. frr.conf goes first, because the reload that follows starts BGP from it.
+
+        Sections and keys follow doc/ztp/ztp.md of sonic-net/SONiC, and sonic-net/sonic-ztp.
+        """
+        folder = f"{build_url}/configs/{switch.name}"
+        sections: dict[str, object] = {}
+        settings = topology.settings(switch)
+        own_lines = "".join(settings.switch_lines(topology.intent))
+        # Only a push fills in secrets. ZTP would make the reference itself the password.
+        if not (settings.routing.password_secret or "${secret:" in own_lines):
+            frr_conf = {"source": f"{folder}/frr.conf", "destination": "/etc/sonic/frr/frr.conf"}
+            sections["01-download"] = {"files": [{"url": frr_conf}], "halt-on-failure": True}
+        config_db = {
+            "source": f"{folder}/config_db.json",
+            "destination": "/etc/sonic/config_db.json",
+        }
+        sections["02-configdb-json"] = {"url": config_db, "halt-on-failure": True}
+        return BootFile(".json", json.dumps({"ztp": sections}, indent=2) + "\n")
+
+
+RENDERER: Renderer = SonicRenderer()

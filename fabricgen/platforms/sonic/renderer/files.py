@@ -1,7 +1,7 @@
 """The two files of each SONiC switch."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import format_ip
@@ -9,6 +9,7 @@ from fabricgen.platforms.sonic.catalogue import SonicSku, Table
 from fabricgen.platforms.sonic.renderer.ports import port_tables, resplit_is_unconfirmed, sku_of
 from fabricgen.platforms.sonic.renderer.qos import qos_tables
 from fabricgen.render.bgp import bgp_plan, local_tenants, port_tenant
+from fabricgen.render.renderer import Files
 from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Role, Tenant, Topology
 
@@ -20,24 +21,22 @@ def vrf_name(tenant: Tenant) -> str:
     return f"Vrf{tenant.name}"
 
 
-def render_sonic(
-    topology: Topology, switches: list[Device], templates: Templates
-) -> Iterator[tuple[str, str]]:
-    for switch in switches:
-        settings = topology.settings(switch)
-        sku = sku_of(topology, switch)
-        config_db = _config_db(topology, switch, sku, settings)
-        yield f"configs/{switch.name}/config_db.json", _dump(config_db)
-        frr_conf = templates.render(
-            "frr/frr.conf.j2",
-            device=switch,
-            intent=topology.intent,
-            settings=settings,
-            bgp=bgp_plan(topology, switch),
-            vrf_name=vrf_name,
-            unconfirmed_resplit=sku.hwsku if resplit_is_unconfirmed(switch, sku) else None,
-        )
-        yield f"configs/{switch.name}/frr.conf", frr_conf
+def switch_files(topology: Topology, switch: Device, templates: Templates) -> Files:
+    """Yield the switch's config_db.json and frr.conf."""
+    settings = topology.settings(switch)
+    sku = sku_of(topology, switch)
+    config_db = _config_db(topology, switch, sku, settings)
+    yield f"configs/{switch.name}/config_db.json", _dump(config_db)
+    frr_conf = templates.render(
+        "frr/frr.conf.j2",
+        device=switch,
+        intent=topology.intent,
+        settings=settings,
+        bgp=bgp_plan(topology, switch),
+        vrf_name=vrf_name,
+        unconfirmed_resplit=sku.hwsku if resplit_is_unconfirmed(switch, sku) else None,
+    )
+    yield f"configs/{switch.name}/frr.conf", frr_conf
 
 
 def _config_db(
