@@ -9,9 +9,10 @@ from typing import Any
 
 from fabricgen.adopt.discovery import Identity
 from fabricgen.adopt.folder import FileKind
+from fabricgen.formats.statements import path_lines
 from fabricgen.formats.yamltext import parse_yaml
-from fabricgen.network.parsing.values import swp_names
-from fabricgen.platforms.dnos.parser import statements
+from fabricgen.platforms.cumulus.syntax import interface_names as swp_names
+from fabricgen.platforms.dnos import syntax as dnos
 
 _IP = r"\d+\.\d+\.\d+\.\d+"
 
@@ -135,7 +136,7 @@ def _cumulus(files: Mapping[FileKind, str]) -> Identity:
 
 
 def _dnos(files: Mapping[FileKind, str]) -> Identity:
-    text = "\n".join(" ".join(words) for words, _, _ in statements("", files[FileKind.DNOS]))
+    text = path_lines(dnos.read(files[FileKind.DNOS]))
     described = re.findall(r'^interfaces (\S+) description "?([^"\n]*)', text, re.M)
     return Identity(
         hostname=_first(r"^system name (\S+)", text) or "", descriptions=dict(described)

@@ -20,24 +20,11 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class UnreadableConfigError(FabricgenError):
-    """The text is not a config of this platform."""
+    """The text is not a config of this platform. The message quotes nothing of it."""
 
-
-def parse_blocks(text: str, skip: str = r"[!#]") -> Tree:
-    """Each line maps to the lines indented under it. Blocks with one heading are joined."""
-    root: Tree = {}
-    open_blocks = [(-1, root)]
-    for raw in text.splitlines():
-        line = raw.strip()
-        if not line or re.match(skip, line):
-            continue
-        indent = len(raw) - len(raw.lstrip())
-        while indent <= open_blocks[-1][0]:
-            open_blocks.pop()
-        open_blocks.append((indent, open_blocks[-1][1].setdefault(line, {})))
-        if len(open_blocks) > MAX_DEPTH:
-            raise UnreadableConfigError(f"blocks are nested more than {MAX_DEPTH} deep")
-    return root
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 def write_blocks(tree: Tree, indent: str, closer: str = "", depth: int = 0) -> str:

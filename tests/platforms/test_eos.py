@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from fabricgen.platforms.eos.parser.modes import interface_names
+from fabricgen.platforms.eos.interfaces import interface_names
 from fabricgen.verify.run import verify_build
 from tests.platforms.variants import OPTIONS, build_with, one_of_each_role
 from tests.verify.faults.eos import CONFIG, EOS, UNNUMBERED

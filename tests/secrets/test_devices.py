@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from fabricgen.formats.blocks import parse_blocks
+from fabricgen.platforms.dnos.syntax import read_tree
 from tests.deploy import boxes, devices
 from tests.secrets import places
 from tests.secrets.places import marked, nested
@@ -30,7 +30,7 @@ def with_secrets(platform, text):
         return yaml.dump(document)
     if platform == "dnos":
         state = json.loads(text)
-        state["history"][-1] += paths_of(parse_blocks(marked(places.DNOS)))
+        state["history"][-1] += paths_of(read_tree(marked(places.DNOS)))
         return json.dumps(state)
     added = places.EOS if platform == "eos" else places.NCCL
     return text.removesuffix("end\n") + marked(added)

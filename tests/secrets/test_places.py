@@ -9,7 +9,8 @@ import yaml
 
 from fabricgen import redact
 from fabricgen.adopt.secrets import Scrubber
-from fabricgen.formats.blocks import parse_blocks, settings
+from fabricgen.formats.blocks import settings
+from fabricgen.platforms.dnos.syntax import read_tree as indented_tree
 from fabricgen.render.build import build_in_memory
 from tests.secrets import places
 from tests.secrets.places import MARKER, marked, nested
@@ -30,7 +31,7 @@ def assert_hidden(file, text, flattened):
 
 def assert_lines_hidden(file, text):
     text = marked(text)
-    assert_hidden(file, text, settings(parse_blocks(text)))
+    assert_hidden(file, text, settings(indented_tree(text)))
     for sign in "-+":  # As a device writes its own diff
         diff = redact.hide_settings("".join(f"{sign}{line}\n" for line in text.splitlines()))
         assert [line for line in diff.splitlines() if MARKER.search(line)] == []

@@ -6,6 +6,7 @@ from typing import Literal
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
+from fabricgen.formats.blocks import UnreadableConfigError
 from fabricgen.network.location import Location, ParseIssue
 from fabricgen.network.model import Box
 from fabricgen.redact import hide_settings
@@ -64,6 +65,11 @@ class DeviceFiles:
         port: str | None = None,
     ) -> None:
         self.issues.append(ParseIssue(kind, self.name, location, message, fix, severity, port))
+
+    def unreadable(self, file: str, error: UnreadableConfigError) -> None:
+        """Report a file that the platform's syntax cannot read at all."""
+        location = Location(self.path(file), error.line)
+        self.report("syntax", location, str(error), "restore or rebuild the file")
 
     def not_understood(self, location: Location, statement: str, port: str | None = None) -> None:
         message = f"{quoted(statement)} {NOT_UNDERSTOOD}"

@@ -1,14 +1,11 @@
 """Values in config statements. Each function raises ValueError on a bad one."""
 
-import re
-
 from fabricgen.network.parsing.files import password_digest
 
 HIDDEN_PASSWORD = password_digest("")
 """Stands for a password that the device shows only encrypted or masked."""
 MOST_SERVICE_PORTS = 2
 """The slow ports that a switch may have beyond the cages that the catalogue counts."""
-_MAX_NAMES = 4096
 
 
 def bounded(text: str, lowest: int = 0, highest: int = 2**63) -> int:
@@ -27,20 +24,3 @@ def numbers(text: str, highest: int) -> list[int]:
     if not found:
         raise ValueError("an empty range")
     return found
-
-
-def swp_names(text: str) -> list[str]:
-    """NVUE folds like interfaces into one key, as in `swp1-4,7,swp9s0-1` or `swp1-2s0-1`."""
-    if "," not in text and "-" not in text:
-        return [text]
-    names: list[str] = []
-    stem = ""
-    for part in text.split(","):
-        match = re.fullmatch(r"([A-Za-z_]*)(\d+(?:-\d+)?)(?:s(\d+(?:-\d+)?))?", part)
-        if match is None:
-            names.append(part)
-            continue
-        stem = match[1] or stem
-        children = [f"s{child}" for child in numbers(match[3], 15)] if match[3] else [""]
-        names += [f"{stem}{n}{child}" for n in numbers(match[2], _MAX_NAMES) for child in children]
-    return names

@@ -4,29 +4,21 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import yaml
-
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
-from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
+from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
     Tree,
     branch,
     graft,
     overlay,
-    parse_yaml,
     select,
     settings,
 )
+from fabricgen.platforms.cumulus import syntax
+from fabricgen.platforms.cumulus.syntax import FILE, MASKED, is_opaque
 from fabricgen.redact import HIDDEN, REFERENCE
-
-STARTUP = "startup.yaml"
-MASKED = "*"  # how `nv config show` prints a secret
-_ENCRYPTED = "$nvsec$"
-_MAX_INTERFACES = 20_000
-# PyYAML's C class is several times as fast, but not in every build of it.
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 # A replace empties these unless the build fills them. The rest belongs to the box.
 _FABRIC = (
@@ -52,49 +44,8 @@ _RULES = (
 
 
 def read_tree(files: Files) -> Tree:
-    """The settings of all `set` items, with each interface under its own name."""
-    document = parse_yaml(files.get(STARTUP, ""), STARTUP) or []
-    if not isinstance(document, list) or not all(isinstance(item, dict) for item in document):
-        raise UnreadableConfigError(f"{STARTUP} is not a list with a `set` item")
-    tree: Tree = {}
-    interfaces: Tree = {}
-    try:
-        for item in document:
-            tree = overlay(tree, item.get("set") or {})
-        for names, block in (tree.get("interface") or {}).items():
-            for name in _expand(names):
-                interfaces[name] = overlay(interfaces.get(name, {}), block or {})
-                if len(interfaces) > _MAX_INTERFACES:
-                    raise UnreadableConfigError(
-                        f"{STARTUP} has more than {_MAX_INTERFACES:,} interfaces"
-                    )
-    except AttributeError:
-        raise UnreadableConfigError(f"{STARTUP} has a value where settings belong") from None
-    return tree | ({"interface": interfaces} if interfaces else {})
-
-
-def _expand(names: str) -> Iterator[str]:
-    """`nv config show` folds like interfaces into one key, as in swp1-4,7,swp9s0-1."""
-    stem = ""
-    for part in names.split(","):
-        match = re.fullmatch(r"(.{0,40}?)(\d{1,9})(?:-(\d{1,9}))?", part)
-        if match is None:
-            yield part
-            continue
-        stem = match[1] or stem
-        for number in range(int(match[2]), int(match[3] or match[2]) + 1):
-            yield f"{stem}{number}"
-
-
-def write_tree(tree: Tree, operation: str = "set") -> str:
-    return yaml.dump([{operation: _typed(tree)}], Dumper=_DUMPER, sort_keys=False)
-
-
-def _typed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    is_number = isinstance(value, str) and re.fullmatch(r"0|[1-9][0-9]{0,19}", value)
-    return int(value) if is_number else value
+    """Return the settings of a config as nested maps."""
+    return syntax.read_tree(files.get(FILE, ""))
 
 
 def removals(old: Tree, new: Tree) -> Tree:
@@ -120,11 +71,6 @@ def additions(old: Tree, new: Tree) -> Tree:
         elif key not in old or old[key] != value:
             added[key] = value
     return added
-
-
-def is_opaque(value: object) -> bool:
-    """Whether NVUE has masked or encrypted a secret."""
-    return isinstance(value, str) and (value == MASKED or value.startswith(_ENCRYPTED))
 
 
 def fill_masks(tree: Tree, source: Tree, is_mask: Callable[[object], bool]) -> Tree:
@@ -221,17 +167,17 @@ def _compare(old: Tree, new: Tree) -> ConfigChange:
 
 
 class CumulusDialect(Dialect):
-    files = (STARTUP,)
+    files = (FILE,)
 
     def complete(self, running: Files, wanted: Files) -> Files:
         new = read_tree(wanted)
-        return {STARTUP: write_tree(overlay(graft(read_tree(running), new, _FABRIC), new))}
+        return {FILE: syntax.write(overlay(graft(read_tree(running), new, _FABRIC), new))}
 
     def merge(self, running: Files, fragment: Files) -> Files:
-        return {STARTUP: write_tree(overlay(read_tree(running), read_tree(fragment)))}
+        return {FILE: syntax.write(overlay(read_tree(running), read_tree(fragment)))}
 
     def only_qos(self, running: Files, candidate: Files) -> Files:
-        return {STARTUP: write_tree(graft(read_tree(running), read_tree(candidate), _QOS))}
+        return {FILE: syntax.write(graft(read_tree(running), read_tree(candidate), _QOS))}
 
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
         old = read_tree(running)
@@ -247,7 +193,7 @@ class CumulusDialect(Dialect):
         return without_types(read_tree(files))
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
-        return write_tree(tree)
+        return syntax.write(tree)
 
     def lossless(self, files: Files) -> LosslessClasses | None:
         qos = branch(read_tree(files), "qos")
@@ -274,7 +220,7 @@ class CumulusDialect(Dialect):
                 return [fill(item) for item in value]
             return REFERENCE.sub(lambda match: secrets[match[1]], value)
 
-        return {STARTUP: write_tree(fill(read_tree(files)))}
+        return {FILE: syntax.write(fill(read_tree(files)))}
 
 
 DIALECT: Dialect = CumulusDialect()

@@ -9,19 +9,17 @@ from fabricgen.deploy.changes.dialect import UnreadableConfigError
 from fabricgen.deploy.connect.linux import LinuxDriver
 from fabricgen.deploy.connect.transaction import archive
 from fabricgen.formats.blocks import settings
+from fabricgen.platforms.cumulus import syntax
 from fabricgen.platforms.cumulus.dialect import (
-    MASKED,
-    STARTUP,
     CumulusDialect,
     additions,
     bgp_peers,
-    is_opaque,
     read_tree,
     removals,
     resolve_masks,
     without_types,
-    write_tree,
 )
+from fabricgen.platforms.cumulus.syntax import FILE, MASKED, is_opaque
 from fabricgen.platforms.frr import changes as frr
 
 # NVUE checks a patch as it takes it into a pending revision, which is then set aside.
@@ -48,8 +46,8 @@ class CumulusDriver(LinuxDriver):
 
     def _running(self) -> Files:
         """With the BGP passwords, which NVUE masks, so that a new one shows and can be undone."""
-        shown = {STARTUP: self._ssh.run("nv config show")}
-        if "password" not in shown[STARTUP]:
+        shown = {FILE: self._ssh.run("nv config show")}
+        if "password" not in shown[FILE]:
             return shown
         tree = read_tree(shown)
         masked = [entry for entry in bgp_peers(tree) if is_opaque(entry[2].get("password"))]
@@ -58,7 +56,7 @@ class CumulusDriver(LinuxDriver):
         passwords = self._saved_passwords() | self._passwords_in_frr()
         for vrf, name, peer in masked:
             peer["password"] = passwords.get((vrf, name), peer["password"])
-        return {STARTUP: write_tree(tree)}
+        return {FILE: syntax.write(tree)}
 
     def _passwords_in_frr(self) -> dict[tuple[str, str], str]:
         """NVUE hands them to FRR in clear."""
@@ -75,7 +73,7 @@ class CumulusDriver(LinuxDriver):
         return {(vrf, name): peer["password"] for vrf, name, peer in peers if "password" in peer}
 
     def _startup(self) -> Files:
-        return self._read_files({STARTUP: "/etc/nvue.d/startup.yaml"})
+        return self._read_files({FILE: "/etc/nvue.d/startup.yaml"})
 
     def _is_saved(self, running: Files) -> bool:
         startup = self._startup()
@@ -104,7 +102,7 @@ class CumulusDriver(LinuxDriver):
                 raise CommandErrorException(
                     f"only NVUE's mask is known of `{line[:-2]}`; set it by hand, and try again"
                 )
-        return {f"{name}.yaml": write_tree(tree, name) for name, tree in trees.items() if tree}
+        return {f"{name}.yaml": syntax.write(tree, name) for name, tree in trees.items() if tree}
 
     def _hardware(self) -> dict[str, str]:
         output = self._ssh.run("decode-syseeprom; cat /etc/os-release")

@@ -12,13 +12,11 @@ from fabricgen.formats.blocks import (
     branch,
     graft,
     overlay,
-    parse_blocks,
     select,
     settings,
-    write_blocks,
 )
-
-DNOS_CFG = "dnos.cfg"
+from fabricgen.platforms.dnos import syntax
+from fabricgen.platforms.dnos.syntax import FILE
 
 # A replace drops these unless the build has them. The rest belongs to the box.
 _FABRIC = re.compile(
@@ -32,8 +30,6 @@ _RULES = (
     ImpactRule(r". system nc[pf] ", Impact.OUTAGE, "changes the members of the cluster"),
     ImpactRule(r". interfaces (?P<port>ge[^\s.]+)", Impact.INTERRUPTS, "may flap"),
 )
-_CLOSED_AT_ONCE = re.compile(r"^( *)([^\s!#].*)\n\1!$", re.MULTILINE)
-_EMPTY = "(empty)"
 _MARKED = ("interfaces", "lo0")
 _MARK = re.compile(r" ?fabricgen-commit-(?P<id>\w+)-until-(?P<expiry>\d{1,12})")
 
@@ -47,14 +43,11 @@ class CommitMark(NamedTuple):
 
 
 def _parse(files: Files) -> Tree:
-    # An empty block needs its closing line too, so it is marked to tell it from a setting.
-    text = "\n".join(line.rstrip() for line in files.get(DNOS_CFG, "").splitlines())
-    return parse_blocks(_CLOSED_AT_ONCE.sub(rf"\1\2\n\1  {_EMPTY}", text))
+    return syntax.read_tree(files.get(FILE, ""))
 
 
 def _files(tree: Tree) -> Files:
-    text = write_blocks(tree, "  ", closer="!")
-    return {DNOS_CFG: re.sub(rf" *{re.escape(_EMPTY)}\n", "", text)}
+    return {FILE: syntax.write(tree)}
 
 
 def _without_value(setting: str) -> str:
@@ -92,7 +85,7 @@ def _in_service(lines: list[str]) -> InService:
 
 def read_mark(files: Files) -> CommitMark | None:
     """The mark of a timed commit that the config holds, if any."""
-    match = _MARK.search(files.get(DNOS_CFG, ""))
+    match = _MARK.search(files.get(FILE, ""))
     return CommitMark(match["id"], int(match["expiry"])) if match else None
 
 
@@ -122,7 +115,7 @@ def without_mark(files: Files) -> Files:
 
 
 class DnosDialect(Dialect):
-    files = (DNOS_CFG,)
+    files = (FILE,)
 
     def complete(self, running: Files, wanted: Files) -> Files:
         new = _parse(wanted)
@@ -140,7 +133,7 @@ class DnosDialect(Dialect):
 
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
         old, new = (
-            [line.removesuffix(f" {_EMPTY}") for line in settings(_parse(files))]
+            [line.removesuffix(f" {syntax.EMPTY_BLOCK}") for line in settings(_parse(files))]
             for files in (running, candidate)
         )
         return rate(diff_lines(old, new), _RULES, _in_service(old), _in_service(new))
@@ -149,15 +142,15 @@ class DnosDialect(Dialect):
         return _parse(files)
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
-        return _files(tree)[DNOS_CFG]
+        return _files(tree)[FILE]
 
     def has_values_in_keys(self, name: str) -> bool:
         return True
 
     def check_whole(self, files: Files) -> None:
         super().check_whole(files)
-        if files[DNOS_CFG].rstrip().splitlines()[-1].startswith(" "):
-            raise UnreadableConfigError(f"{DNOS_CFG} is cut short: its last block is not closed")
+        if files[FILE].rstrip().splitlines()[-1].startswith(" "):
+            raise UnreadableConfigError(f"{FILE} is cut short: its last block is not closed")
 
 
 DIALECT: Dialect = DnosDialect()

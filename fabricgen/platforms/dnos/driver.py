@@ -24,13 +24,13 @@ from fabricgen.deploy.connect.driver import (
 )
 from fabricgen.deploy.connect.ssh import AnswerTooLongError, last_lines
 from fabricgen.platforms.dnos.dialect import (
-    DNOS_CFG,
     CommitMark,
     DnosDialect,
     mark_lines,
     read_mark,
     without_mark,
 )
+from fabricgen.platforms.dnos.syntax import FILE
 
 _PROMPT = re.compile(r"(?:\A|\n)[\w.@-]+(\([^)\n]*\))?# ?\Z")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
@@ -65,7 +65,7 @@ def _uptime_s(text: str) -> float:
 
 
 def _replacing(config: Files) -> list[str]:
-    return ["load override factory-default", *config[DNOS_CFG].splitlines()]
+    return ["load override factory-default", *config[FILE].splitlines()]
 
 
 def _is_live(mark: CommitMark | None) -> bool:
@@ -148,7 +148,7 @@ class DnosDriver(SshDriver):
 
     def _show_config(self) -> Files:
         lines = self._show("show config").splitlines()
-        return {DNOS_CFG: "".join(f"{line}\n" for line in lines if not line.startswith("#"))}
+        return {FILE: "".join(f"{line}\n" for line in lines if not line.startswith("#"))}
 
     def _running(self) -> Files:
         return without_mark(self._show_config())
@@ -159,7 +159,7 @@ class DnosDriver(SshDriver):
     def _stage_merge(self, running: Files, fragment: Files) -> None:
         earlier = self._lines if self._candidate else []
         candidate = self.dialect.merge(self._candidate or running, fragment)
-        self._check(running, candidate, [*earlier, *fragment[DNOS_CFG].splitlines()])
+        self._check(running, candidate, [*earlier, *fragment[FILE].splitlines()])
 
     def _check(self, running: Files, candidate: Files, lines: list[str]) -> None:
         diff = self._type_in(lines)
@@ -168,7 +168,7 @@ class DnosDriver(SshDriver):
         ):
             raise CommandErrorException(f"`commit check` answered: {last_lines(reply)}")
         rated = self.dialect.compare(running, candidate)
-        if not diff or (not rated and read_mark({DNOS_CFG: diff})):
+        if not diff or (not rated and read_mark({FILE: diff})):
             self.change = ConfigChange()
         else:
             self.change = replace(rated or ConfigChange(impact=Impact.INTERRUPTS), diff=diff)
@@ -248,7 +248,7 @@ class DnosDriver(SshDriver):
             self._in_config_mode("clear system commit", "rollbacked")
             return
         # A confirmed timed commit is two commits: the change, and the removal of its mark.
-        steps = 2 if read_mark({DNOS_CFG: self._type_in(["rollback 1"])}) else 1
+        steps = 2 if read_mark({FILE: self._type_in(["rollback 1"])}) else 1
         self._type_in([f"rollback {steps}"])
         self._commit("commit", "Commit succeeded", _NOTHING_TO_COMMIT)
         self._leave()

@@ -1,10 +1,11 @@
 """A DriveNets cluster: dnos.cfg, of which only the interface basics have public syntax."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from fabricgen.errors import InputError
+from fabricgen.formats.blocks import UnreadableConfigError
+from fabricgen.formats.statements import Statement
 from fabricgen.formats.yamltext import parse_yaml
 from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Locations, Topic
@@ -15,38 +16,20 @@ from fabricgen.network.parsing.policy_builder import parse_asn
 from fabricgen.network.parsing.values import bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp
 from fabricgen.network.qos import Ecn, PortQos, Queue
+from fabricgen.platforms.dnos import syntax
+from fabricgen.platforms.dnos.syntax import CLUSTER_FILE, FILE, parse_port_name
 
-FILE = "dnos.cfg"
-_SETTINGS_FILE = "cluster.yaml"
 _OWN_TEMPLATE = "templates/dnos/unconfirmed.j2"
 _QOS_TOPICS = (Topic.CLASSIFIER, Topic.QUEUE_MAP, Topic.GROUP_MAP, Topic.ECN, Topic.SCHEDULER)
 GUESSED_TOPICS = frozenset(
     {*_QOS_TOPICS, Topic.PFC, Topic.WATCHDOG, Topic.HEADROOM, Topic.BREAKOUT, Topic.FEC}
     | {Topic.VRF, Topic.BGP, Topic.ROUTER_ID}
 )
-_WORD = re.compile(r'"[^"]*"|\S+')
-_PORT = re.compile(r"(?:ge|fab-nc[pf])(\d+)-(\d+)/\d+/\d+(?:/\d+)?(\.\d+)?|lo\d+")
 _HARMLESS = re.compile(
     r"interfaces (mgmt|ctrl|console|ipmi)\S*( .*)?|interfaces \S+ (description|ipv6-\S+) .*"
     r"|system (?!nc[pf] )\S+( .*)?|system nc[pf] \d+ (description|model|serial-number) .*"
     r"|protocols lldp( .*)?|protocols bgp \S+ address-family ipv4-unicast"
 )
-
-
-def statements(path: str, text: str) -> Iterator[tuple[list[str], Location, bool]]:
-    """Each line with the words of the blocks around it, and whether it opens a block itself."""
-    lines = [
-        (number, len(line) - len(line.lstrip()), _WORD.findall(line))
-        for number, line in enumerate(text.expandtabs().split("\n"), 1)
-        if line.strip()[:1] not in ("", "#", "!")
-    ]
-    around: list[tuple[int, list[str]]] = [(-1, [])]
-    for index, (number, indent, words) in enumerate(lines):
-        while around[-1][0] >= indent:
-            around.pop()
-        around.append((indent, around[-1][1] + words))
-        opens = index + 1 < len(lines) and lines[index + 1][1] > indent
-        yield around[-1][1], Location(path, number), opens
 
 
 @dataclass(slots=True)
@@ -64,8 +47,25 @@ class _PortDraft:
 
 
 def parse_dnos(files: DeviceFiles) -> Router | None:
+    """Read a cluster's dnos.cfg. None if it is missing or is no config at all."""
     text = files.text(FILE)
-    return None if text is None else _Cluster(files).read(text)
+    if text is None:
+        return None
+    try:
+        statements = syntax.read(text)
+    except UnreadableConfigError as error:
+        files.unreadable(FILE, error)
+        return None
+    return _Cluster(files).read(statements)
+
+
+def _port_of(interface: str) -> syntax.PortName | None:
+    """The physical port that an interface is, or is a sub-interface of."""
+    return parse_port_name(re.sub(r"\.\d+$", "", interface))
+
+
+def _is_fabric_interface(name: str) -> bool:
+    return _port_of(name) is not None or re.fullmatch(r"lo\d+", name) is not None
 
 
 class _Cluster:
@@ -83,8 +83,11 @@ class _Cluster:
         switches = [box.switch for box in files.boxes if box.switch and box.switch.fabric_cages]
         self._lanes_per_cage = switches[0].lanes_per_cage if switches else 8
 
-    def read(self, text: str) -> Router:
-        for words, location, opens in statements(self._files.path(FILE), text):
+    def read(self, statements: list[Statement]) -> Router:
+        headings = {statement.parent for statement in statements}
+        for statement in statements:
+            words, location = list(statement.path), Location(self._files.path(FILE), statement.line)
+            opens = statement in headings
             try:
                 understood = self._read_public(words, location) or (
                     self._own_template or opens or self._read_guessed(words, location)
@@ -107,9 +110,10 @@ class _Cluster:
 
     def _interface(self, name: str, location: Location) -> Interface:
         if name not in self._interfaces:
-            match = _PORT.fullmatch(name)
-            assert match is not None
-            speed_gbps = int(match[1]) if match[1] else None
+            if not _is_fabric_interface(name):
+                raise ValueError("no interface of the fabric")
+            port = _port_of(name)
+            speed_gbps = port.speed_gbps if port else None
             self._interfaces[name] = Interface(name, up=False, speed_gbps=speed_gbps)
             self._router.locations.exact[Topic.PORT, name] = location
         return self._interfaces[name]
@@ -123,7 +127,7 @@ class _Cluster:
             self._router.hostname = words[2].strip('"')
             self._router.locations.patterns[Topic.DEVICE] = location
             return True
-        if words[0] != "interfaces" or not words[1:] or not _PORT.fullmatch(words[1]):
+        if words[0] != "interfaces" or not words[1:] or not _is_fabric_interface(words[1]):
             return words in (["interfaces"], ["system"])
         port = self._interface(words[1], location)
         match words[2:]:
@@ -204,20 +208,19 @@ class _Cluster:
     def _stop_disabled_boxes(self) -> None:
         """A box that is not an enabled member takes all its ports down."""
         for name, port in self._interfaces.items():
-            match = _PORT.fullmatch(name)
-            if match and match[2]:
-                role = "ncf" if name.startswith("fab-ncf") else "ncp"
-                enabled, location = self._enabled.get((role, match[2]), (False, None))
+            if physical := _port_of(name):
+                box = physical.box_role, str(physical.box_number)
+                enabled, location = self._enabled.get(box, (False, None))
                 port.up &= enabled
                 if not enabled:
                     self._note(name, location or self._router.locations.fallback, Topic.ADMIN_STATE)
 
     def _assume_plain_settings(self) -> None:
         """A site's own syntax cannot be read. Predictions take it to do what cluster.yaml says."""
-        text = self._files.text(_SETTINGS_FILE)
-        location = Location(self._files.path(_SETTINGS_FILE))
+        text = self._files.text(CLUSTER_FILE)
+        location = Location(self._files.path(CLUSTER_FILE))
         try:
-            data = parse_yaml(text, _SETTINGS_FILE).data if text else None
+            data = parse_yaml(text, CLUSTER_FILE).data if text else None
             if data is None:
                 return
             for port in data["fabric_ports"]:
@@ -239,8 +242,8 @@ class _Cluster:
                 )
                 if port["vrf"]:
                     self._vrfs.append((f"{port['name']}.{port['vlan']}", port["vrf"], location))
-        except (InputError, KeyError, TypeError, ValueError, AttributeError, AssertionError):
-            message = f"{_SETTINGS_FILE} is damaged, so nothing tells what the site's template does"
+        except (InputError, KeyError, TypeError, ValueError, AttributeError):
+            message = f"{CLUSTER_FILE} is damaged, so nothing tells what the site's template does"
             self._files.report("syntax", location, message, "restore or rebuild the file")
 
     def _bind_vrfs(self) -> None:

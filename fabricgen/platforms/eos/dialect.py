@@ -10,15 +10,13 @@ from fabricgen.formats.blocks import (
     Tree,
     graft,
     overlay,
-    parse_blocks,
     settings,
-    write_blocks,
 )
+from fabricgen.formats.statements import path_lines
+from fabricgen.platforms.eos import syntax
+from fabricgen.platforms.eos.syntax import FILE
 from fabricgen.platforms.frr import changes as frr
 
-EOS_CFG = "eos.cfg"
-
-_BANNER = re.compile(r"^banner \w+\n.*?^EOF$", re.MULTILINE | re.DOTALL)
 # A replace drops these unless the build has them. The rest belongs to the box.
 _FABRIC = re.compile(
     r"interface (?!Management)|router bgp |qos |priority-flow-control |route-map |vlan \d"
@@ -50,14 +48,14 @@ _RULES = (
 )
 
 
-def _parse(files: Files) -> Tree:
-    text = files.get(EOS_CFG, "")
-    banners: Tree = {banner: {} for banner in _BANNER.findall(text)}
-    return banners | parse_blocks(_BANNER.sub("", text), skip=r"!(?!!)|end$|exit$")
+def _trees(one: Files, other: Files) -> tuple[Tree, Tree]:
+    """Read two configs of one switch, so that a range in either holds the same ports."""
+    configs = syntax.read_together([one.get(FILE, ""), other.get(FILE, "")])
+    return syntax.as_tree(configs[0]), syntax.as_tree(configs[1])
 
 
 def _files(tree: Tree) -> Files:
-    return {EOS_CFG: write_blocks(tree, "   ") + "end\n"}
+    return {FILE: syntax.write(tree)}
 
 
 def _management_vrfs(tree: Tree) -> set[str]:
@@ -73,7 +71,6 @@ def _in_service(tree: Tree) -> InService:
     # The default route and the routes of the management VRF lead to the box itself.
     own_routes = ("ip route 0.0.0.0/0 ", *(f"ip route vrf {v} " for v in _management_vrfs(tree)))
     frr.add_routing(service, [line for line in settings(tree) if not line.startswith(own_routes)])
-    service.peers = {re.sub(r"^Et(?=\d)", "Ethernet", peer) for peer in service.peers}
     return service
 
 
@@ -95,10 +92,10 @@ def _add_interface(service: InService, name: str, block: Tree, default_vlan_rout
 
 
 class EosDialect(Dialect):
-    files = (EOS_CFG,)
+    files = (FILE,)
 
     def complete(self, running: Files, wanted: Files) -> Files:
-        old, new = _parse(running), _parse(wanted)
+        old, new = _trees(running, wanted)
         given = tuple(s for s in _REPLACED_IF_GIVEN if any(line.startswith(s) for line in new))
         vrfs = _management_vrfs(old)
         kept = {
@@ -114,35 +111,35 @@ class EosDialect(Dialect):
         return _files(tree)
 
     def merge(self, running: Files, fragment: Files) -> Files:
-        return _files(overlay(_parse(running), _parse(fragment)))
+        return _files(overlay(*_trees(running, fragment)))
 
     def only_qos(self, running: Files, candidate: Files) -> Files:
-        return _files(graft(_parse(running), _parse(candidate), _QOS))
+        return _files(graft(*_trees(running, candidate), _QOS))
 
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
-        trees = _parse(running), _parse(candidate)
+        trees = _trees(running, candidate)
         old, new = ([s for s in settings(tree) if not _NOT_SHOWN.match(s)] for tree in trees)
         return rate(diff_lines(old, new), _RULES, *map(_in_service, trees))
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
-        return _parse(files)
+        return syntax.as_tree(syntax.read(files.get(FILE, "")))
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
-        return _files(tree)[EOS_CFG]
+        return _files(tree)[FILE]
 
     def has_values_in_keys(self, name: str) -> bool:
         return True
 
     def check_whole(self, files: Files) -> None:
         super().check_whole(files)
-        text = files[EOS_CFG]
+        text = files[FILE]
         # EOS heads its output with the command, and closes it with `end`.
         is_closed = text.split()[-1] == "end"
         if not is_closed and (text.startswith("! Command:") or not text.endswith("\n")):
-            raise UnreadableConfigError(f"{EOS_CFG} is cut short")
+            raise UnreadableConfigError(f"{FILE} is cut short")
 
     def lossless(self, files: Files) -> LosslessClasses:
-        text = files.get(EOS_CFG, "")
+        text = path_lines(syntax.read(files.get(FILE, "")))
         no_drop = {int(p) for p in re.findall(r"priority-flow-control priority (\d) no-drop", text)}
         classes = {dscp: dscp // 8 for dscp in range(64)}
         for dscps, traffic_class in re.findall(

@@ -26,7 +26,8 @@ from fabricgen.deploy.connect.driver import (
     PendingCommitError,
 )
 from fabricgen.deploy.connect.ssh import TIMEOUT_ADVICE, AnswerTooLongError, last_lines
-from fabricgen.platforms.eos.dialect import EOS_CFG, EosDialect
+from fabricgen.platforms.eos.dialect import EosDialect
+from fabricgen.platforms.eos.syntax import FILE
 
 # Without a handler, Python prints the traceback of every dropped connection.
 logging.getLogger("pyeapi").addHandler(logging.NullHandler())
@@ -102,7 +103,7 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
         return [name for name, session in sessions.items() if session["state"] == "pending"]
 
     def _config(self, kind: str) -> Files:
-        return {EOS_CFG: self.get_config(retrieve=kind)[kind]}
+        return {FILE: self.get_config(retrieve=kind)[kind]}
 
     def _is_saved(self, running: Files) -> bool | None:
         try:
@@ -130,7 +131,7 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
             )
         if self.config_session is None:
             self.config_session = _session_prefix(self._commit_id) + uuid.uuid4().hex[:4]
-        self.load_replace_candidate(config=candidate[EOS_CFG])
+        self.load_replace_candidate(config=candidate[FILE])
         diff = self.compare_config()
         rated = self.dialect.compare(running, self._config("candidate"))
         self._base = running

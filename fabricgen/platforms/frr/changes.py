@@ -8,13 +8,11 @@ from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
     Tree,
     overlay,
-    parse_blocks,
     select,
     settings,
-    write_blocks,
 )
+from fabricgen.platforms.frr import syntax
 
-_NOT_SETTINGS = r"[!#]|(exit|end)(-\S+)?$|Building configuration|Current configuration"
 # Written by FRR itself or injected by SONiC's bgpcfgd.
 _BOX_OWNED = re.compile(
     r"frr version|hostname |domainname |log |agentx|service |(enable )?password |line vty"
@@ -68,14 +66,14 @@ RULES = (
 
 
 def parse(frr_conf: str) -> Tree:
-    return select(parse_blocks(frr_conf, _NOT_SETTINGS), lambda line: not _BOX_OWNED.match(line))
+    return select(syntax.read_tree(frr_conf), lambda line: not _BOX_OWNED.match(line))
 
 
 def write(tree: Tree, running_conf: str) -> str:
     """The inverse of `parse`, with the box's own lines from `running_conf`."""
-    own = select(parse_blocks(running_conf, _NOT_SETTINGS), _BOX_OWNED.match)
+    own = select(syntax.read_tree(running_conf), _BOX_OWNED.match)
     kept = {line: block for line, block in own.items() if line in tree or _BOX_OWNED.match(line)}
-    return write_blocks(overlay(kept, tree), " ", closer="exit")
+    return syntax.write(overlay(kept, tree))
 
 
 def add_routing(service: InService, lines: list[str]) -> None:

@@ -1,6 +1,5 @@
 """SONiC: config_db.json and frr.conf."""
 
-import json
 import re
 
 from fabricgen.deploy.changes.bundle import Files
@@ -11,15 +10,13 @@ from fabricgen.formats.blocks import (
     Tree,
     branch,
     overlay,
-    parse_blocks,
     settings,
-    write_blocks,
 )
 from fabricgen.ip import Prefix, parse_ip
 from fabricgen.platforms.frr import changes as frr
-
-CONFIG_DB = "config_db.json"
-FRR_CONF = "frr.conf"
+from fabricgen.platforms.frr import syntax as frr_syntax
+from fabricgen.platforms.sonic import syntax
+from fabricgen.platforms.sonic.syntax import CONFIG_DB, FRR_CONF, metadata
 
 _QOS_TABLES = frozenset(
     """BUFFER_PG BUFFER_POOL BUFFER_PORT_EGRESS_PROFILE_LIST BUFFER_PORT_INGRESS_PROFILE_LIST
@@ -76,27 +73,8 @@ _RULES = (
 
 
 def read_tables(files: Files) -> Tree:
-    try:
-        tables = json.loads(files.get(CONFIG_DB, "{}"))
-    except (ValueError, RecursionError) as error:
-        line = f" (line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
-        raise UnreadableConfigError(f"{CONFIG_DB} is not JSON{line}") from None
-    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
-        raise UnreadableConfigError(f"{CONFIG_DB} is not a map of tables")
-    for name, table in tables.items():
-        if not all(map(_is_row, table.values())):
-            raise UnreadableConfigError(f"{CONFIG_DB} has a malformed row in {name[:40]}")
-    return tables
-
-
-def _is_row(row: object) -> bool:
-    if not isinstance(row, dict):
-        return False
-    for value in row.values():
-        items = value if isinstance(value, list) else [value]
-        if any(isinstance(item, dict | list) for item in items):
-            return False
-    return True
+    """Return the tables of a config. One without config_db.json has none."""
+    return syntax.read_tables(files.get(CONFIG_DB, "{}"))
 
 
 def _in_service(tables: Tree, frr_settings: list[str]) -> InService:
@@ -127,13 +105,7 @@ def _in_service(tables: Tree, frr_settings: list[str]) -> InService:
 
 
 def _files(tables: Tree, frr_conf: str) -> Files:
-    # SONiC refuses a config that holds an empty table.
-    filled = {name: table for name, table in tables.items() if table}
-    return {CONFIG_DB: json.dumps(filled, indent=2, sort_keys=True) + "\n", FRR_CONF: frr_conf}
-
-
-def metadata(tables: Tree) -> dict[str, str]:
-    return dict(tables.get("DEVICE_METADATA", {}).get("localhost", {}))
+    return {CONFIG_DB: syntax.write_tables(tables), FRR_CONF: frr_conf}
 
 
 def _switch_written_profiles(old: Tree, new: Tree) -> Tree:
@@ -184,10 +156,8 @@ class SonicDialect(Dialect):
     def merge(self, running: Files, fragment: Files) -> Files:
         frr_conf = running.get(FRR_CONF, "")
         if FRR_CONF in fragment:
-            trees = (
-                parse_blocks(text, r"[!#]|exit|end$") for text in (frr_conf, fragment[FRR_CONF])
-            )
-            frr_conf = write_blocks(overlay(*trees), " ", closer="exit")
+            old, added = frr_syntax.read_tree(frr_conf), frr_syntax.read_tree(fragment[FRR_CONF])
+            frr_conf = frr_syntax.write(overlay(old, added))
         return _files(overlay(read_tables(running), read_tables(fragment)), frr_conf)
 
     def only_qos(self, running: Files, candidate: Files) -> Files:
@@ -211,7 +181,7 @@ class SonicDialect(Dialect):
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
         if name == CONFIG_DB:
-            return _files(tree, "")[CONFIG_DB]
+            return syntax.write_tables(tree)
         return frr.write(tree, running.get(name, ""))
 
     def has_values_in_keys(self, name: str) -> bool:
@@ -248,8 +218,7 @@ class SonicDialect(Dialect):
         return ""
 
     def aliases(self, files: Files) -> dict[str, str]:
-        ports = read_tables(files).get("PORT", {})
-        return {str(fields["alias"]): port for port, fields in ports.items() if "alias" in fields}
+        return syntax.port_aliases(read_tables(files))
 
     def without_secrets(self, files: Files) -> Files:
         return super().without_secrets(_files(read_tables(files), files.get(FRR_CONF, "")))

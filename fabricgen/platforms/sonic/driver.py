@@ -11,13 +11,11 @@ from fabricgen.deploy.connect.linux import LinuxDriver
 from fabricgen.deploy.connect.ssh import last_lines
 from fabricgen.platforms.frr import changes as frr
 from fabricgen.platforms.sonic.dialect import (
-    CONFIG_DB,
-    FRR_CONF,
     RELOAD,
     SonicDialect,
-    metadata,
     read_tables,
 )
+from fabricgen.platforms.sonic.syntax import CONFIG_DB, FRR_CONF, metadata
 
 _STARTUP = {CONFIG_DB: "/etc/sonic/config_db.json", FRR_CONF: "/etc/sonic/frr/frr.conf"}
 # With either file present, a reload resets the routing mode and SONiC then deletes frr.conf.

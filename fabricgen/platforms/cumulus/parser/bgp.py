@@ -9,9 +9,10 @@ from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
 from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
 from fabricgen.network.parsing.ranges import Ranges
-from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded, swp_names
+from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
-from fabricgen.platforms.cumulus.parser.settings import Setting, Words
+from fabricgen.platforms.cumulus.parser.settings import Setting
+from fabricgen.platforms.cumulus.syntax import Words, interface_names, is_opaque
 
 _DEFAULT_PATHS = 64
 _FAMILIES: dict[str, Family] = {"ipv4-unicast": "ipv4", "l2vpn-evpn": "evpn"}
@@ -92,7 +93,7 @@ class NvueBgp:
                 is_group = words[0] == "peer-group"
                 return all(
                     self._read_peer(name, setting, location)
-                    for name in ([names] if is_group else swp_names(names))
+                    for name in ([names] if is_group else interface_names(names))
                 )
             case ["state", "enabled" | "disabled" as state]:
                 self._is_on &= state == "enabled"
@@ -157,7 +158,7 @@ class NvueBgp:
                 peer.passive = state == "enabled"
             case ["password", password]:
                 if password != "none":
-                    hidden = password == "*" or password.startswith("$nvsec$")
+                    hidden = is_opaque(password)
                     peer.password_digest = HIDDEN_PASSWORD if hidden else password_digest(password)
             case ["address-family", family, *setting] if family in _FAMILIES and _read_family(
                 peer, _FAMILIES[family], setting, location

@@ -15,7 +15,8 @@ from fabricgen.network.parsing.policy_builder import (
     regex_rule,
 )
 from fabricgen.network.parsing.values import bounded
-from fabricgen.platforms.cumulus.parser.settings import Setting, Words
+from fabricgen.platforms.cumulus.parser.settings import Setting
+from fabricgen.platforms.cumulus.syntax import Words
 
 _MATCHES: dict[str, ListKind] = {
     "ip-prefix-list": "prefix-list",

@@ -8,10 +8,10 @@ from fabricgen.ip import Prefix
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
-from fabricgen.network.parsing.values import MOST_SERVICE_PORTS, bounded, swp_names
+from fabricgen.network.parsing.values import MOST_SERVICE_PORTS, bounded
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.platforms.cumulus.parser.qos import PROFILE_TOPICS, NvueQos
-from fabricgen.platforms.cumulus.parser.settings import Words
+from fabricgen.platforms.cumulus.syntax import Words, interface_names
 
 _DEFAULT_MTU = 9216
 _FEC = {"rs": "rs", "baser": "fc", "off": "none", "auto": None, "driver-auto": None}
@@ -46,7 +46,7 @@ class NvuePorts:
     def read(self, names: str, words: Words, location: Location) -> bool:
         if names.startswith("eth"):  # The management port.
             return True
-        for name in swp_names(names):
+        for name in interface_names(names):
             if name not in self._drafts:
                 match = _NAME.fullmatch(name)
                 if match is None or int(match[3] or 1) > 4094:

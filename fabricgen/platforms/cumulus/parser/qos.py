@@ -7,7 +7,7 @@ from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded, numbers
 from fabricgen.network.qos import IDENTITY, Ecn, PortQos, Queue
-from fabricgen.platforms.cumulus.parser.settings import Words
+from fabricgen.platforms.cumulus.syntax import Words
 
 PROFILE_TOPICS = {
     "mapping": Topic.CLASSIFIER,

@@ -12,7 +12,8 @@ from fabricgen.platforms.cumulus.parser.bgp import NvueBgp
 from fabricgen.platforms.cumulus.parser.policy import read_policy
 from fabricgen.platforms.cumulus.parser.ports import NvuePorts
 from fabricgen.platforms.cumulus.parser.qos import NvueQos
-from fabricgen.platforms.cumulus.parser.settings import FILE, Setting, Words, read_settings
+from fabricgen.platforms.cumulus.parser.settings import Setting, read_settings
+from fabricgen.platforms.cumulus.syntax import FILE, Words
 
 _HARMLESS = re.compile(
     r"(service|platform|acl|vrf mgmt|router (bfd|nexthop|graceful-restart)|bridge domain"

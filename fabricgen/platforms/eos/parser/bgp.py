@@ -7,12 +7,13 @@ from typing import Literal
 from fabricgen.ip import Prefix, format_ip, parse_ip
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
+from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
 from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
 from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
-from fabricgen.platforms.eos.parser.modes import Mode, interface_names
+from fabricgen.platforms.eos.interfaces import interface_names
 
 _FAMILIES: dict[str, Family] = {"ipv4": "ipv4", "ipv4 unicast": "ipv4", "evpn": "evpn"}
 _HARMLESS = re.compile(
@@ -52,15 +53,15 @@ class EosBgp:
 
     def read(
         self, words: list[str], location: Location, family: Family | None = None
-    ) -> bool | Mode:
+    ) -> bool | BlockReader:
         """`family` is None outside an address family."""
         on = words[0] != "no"
         match words if on else words[1:]:
             case ["address-family", *name] if on and " ".join(name) in _FAMILIES:
                 entered = _FAMILIES[" ".join(name)]
-                return False if family else Mode(lambda w, p: self.read(w, p, entered))
+                return False if family else BlockReader(lambda w, p: self.read(w, p, entered))
             case ["address-family", "ipv6" | "rt-membership"] | ["vlan" | "vlan-aware-bundle", _]:
-                return not family and Mode(_read_other_block, opaque=True)
+                return not family and BlockReader(_read_other_block, ignores_indented=True)
             case _ if _HARMLESS.fullmatch(" ".join(words)):
                 return True
             case ["neighbor", "interface", names, "peer-group", group, *rest] if on:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from fabricgen.ip import Prefix
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Interface, Router
+from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import MOST_SERVICE_PORTS, bounded
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.platforms.eos.parser.modes import Mode
 from fabricgen.platforms.eos.parser.qos import EosQos, QosLines, read_port_line
 
 _MAX_MTU = 9214
@@ -43,7 +43,7 @@ class EosPorts:
         self.cabled = files.build.topology.devices[files.name].ports
         self.management: list[Interface] = []
 
-    def enter(self, names: list[str], location: Location) -> Mode:
+    def enter(self, names: list[str], location: Location) -> BlockReader:
         for name in names:
             if name not in self._drafts:
                 self._check_exists(name, location)
@@ -51,17 +51,21 @@ class EosPorts:
                 self._router.locations.exact[Topic.PORT, name] = location
         drafts = [self._drafts[name] for name in names]
 
-        def read(words: list[str], location: Location) -> bool | Mode:
+        def read(words: list[str], location: Location) -> bool | BlockReader:
             outcomes = [self._read(draft, words, location) for draft in drafts]
-            if queues := [outcome for outcome in outcomes if isinstance(outcome, Mode)]:
-                return Mode(lambda words, location: all(q.read(words, location) for q in queues))
+            if queues := [outcome for outcome in outcomes if isinstance(outcome, BlockReader)]:
+                return BlockReader(
+                    lambda words, location: all(q.read(words, location) for q in queues)
+                )
             return all(outcomes)
 
         # A range of ports without cables configures nothing that matters.
         return (
-            Mode(read, names[0] if len(names) == 1 else None)
+            BlockReader(read, names[0] if len(names) == 1 else None)
             if names
-            else Mode(lambda words, location: self._read(_Draft(Interface("")), words, location))
+            else BlockReader(
+                lambda words, location: self._read(_Draft(Interface("")), words, location)
+            )
         )
 
     def _check_exists(self, name: str, location: Location) -> None:
@@ -78,8 +82,8 @@ class EosPorts:
             message = f"the {box.id} has no port {name}, so EOS refuses the config"
             self._files.report("platform", location, message, "correct the name", port=name)
 
-    def enter_defaults(self) -> Mode:
-        return Mode(
+    def enter_defaults(self) -> BlockReader:
+        return BlockReader(
             lambda words, location: (
                 words == ["ethernet"] or self._read(self._defaults, words, location)
             )
@@ -88,7 +92,7 @@ class EosPorts:
     def route_by_default(self, routed: bool) -> None:
         self._defaults.routed = routed
 
-    def _read(self, draft: _Draft, words: list[str], location: Location) -> bool | Mode:
+    def _read(self, draft: _Draft, words: list[str], location: Location) -> bool | BlockReader:
         if topic := _read_link(draft, words) or _read_routing(draft, words):
             self._router.locations.exact[topic, draft.port.name] = location
             return True

@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from fabricgen.network.location import Location, Locations, Topic
+from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded, numbers
 from fabricgen.network.qos import IDENTITY, Ecn, PortQos, Queue
-from fabricgen.platforms.eos.parser.modes import Mode
 
 QosLines = dict[tuple[Topic, str, int], tuple[Any, Location]]
 """Each setting, by topic, name and queue or priority, with its value."""
@@ -25,7 +25,7 @@ _WATCHDOG = ["priority-flow-control", "pause", "watchdog"]
 _ACTIONS = ("drop", "errdisable", "notify-only", "no-drop")
 
 
-def read_port_line(lines: QosLines, words: list[str], location: Location) -> bool | Mode:
+def read_port_line(lines: QosLines, words: list[str], location: Location) -> bool | BlockReader:
     """A line that a profile and an interface both take."""
     on = words[0] != "no"
     match words if on else words[1:]:
@@ -47,9 +47,11 @@ def read_port_line(lines: QosLines, words: list[str], location: Location) -> boo
             lines[Topic.WATCHDOG, "timeout", 0] = on and float(time) > 0, location
         case ["tx-queue" | "uc-tx-queue", number] if on:
             index = bounded(number, 0, 7)
-            return Mode(lambda words, location: _read_queue_line(lines, index, words, location))
+            return BlockReader(
+                lambda words, location: _read_queue_line(lines, index, words, location)
+            )
         case ["mc-tx-queue", _]:
-            return Mode(lambda words, location: _read_queue_line({}, 0, words, location))
+            return BlockReader(lambda words, location: _read_queue_line({}, 0, words, location))
         case _:
             return False
     return True
@@ -92,12 +94,12 @@ class EosQos:
         self._profiles: dict[str, QosLines] = {}
         self._shared: dict[tuple[object, ...], PortQos] = {}
 
-    def read(self, words: list[str], location: Location) -> bool | Mode:
+    def read(self, words: list[str], location: Location) -> bool | BlockReader:
         """A line of the top level."""
         match words:
             case ["qos", "profile", name]:
                 lines = self._profiles.setdefault(name, {})
-                return Mode(lambda words, location: read_port_line(lines, words, location))
+                return BlockReader(lambda words, location: read_port_line(lines, words, location))
             case ["qos", "map", "traffic-class", *_, "to", "dscp" | "mc-tx-queue" | "exp", _]:
                 pass
             case ["qos", "map", source, *values, "to", target, value] if values:

@@ -2,9 +2,13 @@
 
 import re
 
+from fabricgen.formats.blocks import UnreadableConfigError
+from fabricgen.formats.modal import starts_with
+from fabricgen.formats.statements import Statement
 from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Router
+from fabricgen.network.parsing.blocks import BlockReader, read_blocks
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.policy_builder import (
     PolicyBuilder,
@@ -13,14 +17,16 @@ from fabricgen.network.parsing.policy_builder import (
     regex_rule,
 )
 from fabricgen.network.parsing.policy_lines import read_clause_line, read_prefix_rule
+from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.parsing.values import bounded, numbers
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
+from fabricgen.platforms.eos import syntax
+from fabricgen.platforms.eos.interfaces import interface_names
 from fabricgen.platforms.eos.parser.bgp import EosBgp
-from fabricgen.platforms.eos.parser.modes import Mode, interface_names, read_modes
 from fabricgen.platforms.eos.parser.ports import EosPorts
 from fabricgen.platforms.eos.parser.qos import EosQos
+from fabricgen.platforms.eos.syntax import FILE, OTHER_BLOCK
 
-FILE = "eos.cfg"
 # Lines, and blocks, that change neither the fabric's routes nor its classes.
 _HARMLESS = re.compile(
     r"(no |default )?(aaa|username|enable|role|ntp|clock|logging|snmp-server|sflow|lldp|dns|alias"
@@ -39,9 +45,16 @@ _HARMLESS = re.compile(
     r"|ip hardware fib (ecmp resilience|optimize))( .*)?"
     r"|no ip routing vrf \S+|\S+[#>] ?sh\S* run.*"
 )
-_IN_HARMLESS_BLOCK = re.compile(
-    r"(no )?(shutdown|protocol|description|name|exec|idle-timeout|transport|rd|match as-range"
-    r"|permit|deny|remark|\d+|multihop|interval|trunk group|state)( .*)?|vrf (?!instance)\S+"
+_RANGES = Ranges(
+    "route-map * * (0-16777215)",
+    "seq (0-65535)",
+    "ip prefix-list * seq (0-65535)",
+    "timers bgp (0-3600) (0|3-7200)",
+    "neighbor * timers (0-3600) (0|3-7200)",
+    "neighbor * ebgp-multihop (1-255)",
+    "neighbor * maximum-routes (0-4294967294)",
+    "load-interval default (0-600)",
+    "load-interval (0-600)",
 )
 _HARMFUL_AMONG_HARMLESS = {
     "quiesce": "maintenance mode is on, so traffic is steered away from the switch or its ports",
@@ -58,19 +71,32 @@ _TUNNEL_QOS = ("vxlan qos dscp propagation encapsulation", "vxlan qos ecn propag
 
 
 def parse_eos(files: DeviceFiles) -> Router | None:
+    """Read a switch's eos.cfg. None if it is missing or is no config at all."""
     text = files.text(FILE)
     if text is None:
         return None
-    for number, line in enumerate(text.split("\n"), 1):
+    try:
+        statements = syntax.read(text, files.build.topology.devices[files.name].ports)
+    except UnreadableConfigError as error:
+        files.unreadable(FILE, error)
+        return None
+    located = [
+        (statement, Location(files.path(FILE), statement.line))
+        for statement in statements
+        if not syntax.is_free_text(statement)
+    ]
+    for statement, location in located:
         for pattern, message in _HARMFUL_AMONG_HARMLESS.items():
-            if re.fullmatch(pattern, " ".join(line.split())):
-                fix = "remove it, or waive this finding"
-                files.report("platform", Location(files.path(FILE), number), message, fix)
-    return _Switch(files).read(text)
+            if re.fullmatch(pattern, " ".join(statement.words)):
+                files.report("platform", location, message, "remove it, or waive this finding")
+    return _Switch(files).read(located)
 
 
-def _harmless_block() -> Mode:
-    return Mode(lambda words, _: bool(_IN_HARMLESS_BLOCK.fullmatch(" ".join(words))), opaque=True)
+def _harmless_block() -> BlockReader:
+    def read(words: list[str], location: Location) -> bool:
+        return starts_with(OTHER_BLOCK.commands, " ".join(words).removeprefix("no "))
+
+    return BlockReader(read, ignores_indented=True)
 
 
 class _Switch:
@@ -88,9 +114,9 @@ class _Switch:
         self._vtep_interface = ""
         self._vnis: dict[str, int] = {}
 
-    def read(self, text: str) -> Router:
+    def read(self, statements: list[tuple[Statement, Location]]) -> Router:
         router = self._router
-        read_modes(self._files, self._files.path(FILE), text, Mode(self._read))
+        read_blocks(self._files, statements, BlockReader(self._read), _RANGES)
         self._ports.finish(self._qos, self._vrfs)
         router.forwards = not self._features.isdisjoint(
             {"ip routing", "ip routing ipv6 interfaces"}
@@ -106,16 +132,16 @@ class _Switch:
         self._bind_vnis()
         return router
 
-    def _read(self, words: list[str], location: Location) -> bool | Mode:
+    def _read(self, words: list[str], location: Location) -> bool | BlockReader:
         match words:
             case ["interface", "defaults"]:
                 return self._ports.enter_defaults()
-            case ["interface", *name] if name:
-                return self._enter_interface("".join(name), location)
+            case ["interface", names]:
+                return self._enter_interface(names, location)
             case ["router", "bgp", asn]:
                 return self._enter_bgp(parse_asn(asn), location)
             case ["router", "general"]:
-                return Mode(self._read_general)
+                return BlockReader(self._read_general)
             case ["vrf", "instance" | "definition", vrf]:
                 self._vrfs.add(vrf)
                 return _harmless_block()
@@ -161,17 +187,17 @@ class _Switch:
             self._features.discard("ip routing ipv6 interfaces")
         return True
 
-    def _read_policy(self, words: list[str], location: Location) -> bool | Mode:
+    def _read_policy(self, words: list[str], location: Location) -> bool | BlockReader:
         policies = self._policies
         match words:
             case ["ip", "prefix-list", name]:
-                return Mode(lambda words, _: _read_listed_prefix(policies, name, words))
+                return BlockReader(lambda words, _: _read_listed_prefix(policies, name, words))
             case ["ip", "prefix-list", name, *rule]:
                 return read_prefix_rule(policies, name, rule)
             case ["route-map", name, *rest] if rest[:1] in ([], ["permit"], ["deny"]):
                 (sequence,) = rest[1:] or ["10"]
                 draft = policies.draft(name, bounded(sequence), rest[:1] != ["deny"], location)
-                return Mode(lambda words, location: read_clause_line(draft, words, location))
+                return BlockReader(lambda words, location: read_clause_line(draft, words, location))
             case ["ip", "as-path", "access-list", name, "permit" | "deny" as action, *pattern]:
                 pattern = pattern[:-1] if pattern[-1:] == ["any"] else pattern
                 path_rule = regex_rule(action == "permit", " ".join(pattern))
@@ -186,11 +212,11 @@ class _Switch:
                 return False
         return True
 
-    def _enter_interface(self, text: str, location: Location) -> Mode:
+    def _enter_interface(self, text: str, location: Location) -> BlockReader:
         names = interface_names(text, self._ports.cabled)
         if names == ["Vxlan1"]:
             self._router.locations.patterns[Topic.VNI] = location
-            return Mode(self._read_vxlan)
+            return BlockReader(self._read_vxlan)
         if names and names[0].startswith("Port-Channel"):
             # Its members' `channel-group` lines are what is reported.
             return _harmless_block()
@@ -199,7 +225,7 @@ class _Switch:
     def _read_vxlan(self, words: list[str], location: Location) -> bool:
         match words:
             case ["vxlan", "source-interface", *name]:
-                (self._vtep_interface,) = interface_names("".join(name), ())
+                (self._vtep_interface,) = interface_names("".join(name))
             case ["vxlan", "vrf", vrf, "vni", vni]:
                 self._vnis[vrf] = bounded(vni, 1, 2**24 - 1)
                 self._router.locations.exact[Topic.VNI, vrf] = location
@@ -209,18 +235,18 @@ class _Switch:
                 return bool(_HARMLESS_IN_VXLAN.fullmatch(" ".join(words)))
         return True
 
-    def _enter_bgp(self, asn: int, location: Location) -> Mode:
+    def _enter_bgp(self, asn: int, location: Location) -> BlockReader:
         default = self._bgp_of(DEFAULT_VRF, asn, location)
         if default.bgp.asn != asn:
             message = f"a second `router bgp` names AS {asn}, not {default.bgp.asn}; EOS refuses it"
             self._files.report("platform", location, message, "use one AS number")
 
-        def read(words: list[str], location: Location) -> bool | Mode:
+        def read(words: list[str], location: Location) -> bool | BlockReader:
             if len(words) == 2 and words[0] == "vrf":
-                return Mode(self._bgp_of(words[1], asn, location).read)
+                return BlockReader(self._bgp_of(words[1], asn, location).read)
             return default.read(words, location)
 
-        return Mode(read)
+        return BlockReader(read)
 
     def _bgp_of(self, vrf: str, asn: int, location: Location) -> EosBgp:
         if vrf not in self._bgp:

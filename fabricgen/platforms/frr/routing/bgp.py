@@ -1,12 +1,13 @@
 """One `router bgp` block of frr.conf, with FRR's defaults and peer-group inheritance."""
 
 import re
-from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
+from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
 from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
@@ -42,6 +43,7 @@ class BgpBlock:
         files: DeviceFiles,
         router: Router,
         policies: PolicyBuilder,
+        *,
         asn: int,
         vrf: str,
         location: Location,
@@ -54,13 +56,7 @@ class BgpBlock:
         self._peers = PeerDrafts(files, policies)
         self._requires_policy = not datacenter
         self._activates_ipv4 = True
-        self._family: Family | None = "ipv4"
-        self._in_family = False
         self._redistributed: dict[Literal["connected", "static"], tuple[str | None, Location]] = {}
-
-    def reopen(self) -> Callable[[list[str], Location], bool]:
-        self._family, self._in_family = "ipv4", False
-        return self._read
 
     def finish(self, vni: int | None) -> Bgp:
         bgp = self.bgp
@@ -78,19 +74,20 @@ class BgpBlock:
             bgp.import_targets = bgp.import_targets or frozenset({f"*:{vni}"})
         return bgp
 
-    def _read(self, words: list[str], location: Location) -> bool:
+    def read(
+        self, words: list[str], location: Location, family: Family | None = "ipv4"
+    ) -> bool | BlockReader:
+        """Read one line. `family` is None under IPv6, which carries no fabric routes."""
         match words:
-            case ["address-family", *family] if " ".join(family) in _FAMILIES:
-                self._family, self._in_family = _FAMILIES[" ".join(family)], True
-            case ["exit-address-family" | "exit"] if self._in_family:
-                self.reopen()
-            case [first, *_] if self._family is None and first in _IPV6_LINES:
+            case ["address-family", *name] if " ".join(name) in _FAMILIES:
+                return BlockReader(partial(self.read, family=_FAMILIES[" ".join(name)]))
+            case [first, *_] if family is None and first in _IPV6_LINES:
                 pass
             case ["neighbor", name, *setting]:
-                return self._read_neighbor(name, setting, location)
+                return self._read_neighbor(name, setting, family or "ipv4", location)
             case ["no", "neighbor", name, "activate"]:
-                if self._family and (peer := self._known_peer(name, location)):
-                    peer.activated[self._family] = False
+                if family and (peer := self._known_peer(name, location)):
+                    peer.activated[family] = False
             case ["no", "neighbor", _, "enforce-first-as" | "bfd" | "capability", *_]:
                 pass
             case ["no", "neighbor", name, "send-community", *kind]:
@@ -102,7 +99,7 @@ class BgpBlock:
                 if peer := self._known_peer(name, location):
                     peer.shutdown = False
             case _:
-                read_family = self._read_evpn if self._family == "evpn" else self._read_ipv4
+                read_family = self._read_evpn if family == "evpn" else self._read_ipv4
                 return (
                     read_family(words, location)
                     or self._read_process(words, location)
@@ -171,7 +168,9 @@ class BgpBlock:
         if self._vrf == DEFAULT_VRF:
             self._router.locations.patterns[topic] = location
 
-    def _read_neighbor(self, name: str, words: list[str], location: Location) -> bool:
+    def _read_neighbor(
+        self, name: str, words: list[str], family: Family, location: Location
+    ) -> bool:
         if words[:1] == ["interface"]:
             self._peers.declare(name, location, interface=True)
             words = words[2:] if words[1:2] == ["v6only"] else words[1:]
@@ -188,7 +187,7 @@ class BgpBlock:
                 self._peers.declare(name, location).remote_as = parse_asn(asn)
             case _:
                 peer = self._known_peer(name, location)
-                return peer is None or self._read_peer_setting(peer, words, location)
+                return peer is None or self._read_peer_setting(peer, words, family, location)
         return True
 
     def _known_peer(self, name: str, location: Location) -> PeerDraft | None:
@@ -198,8 +197,9 @@ class BgpBlock:
             self._files.undefined(location, what, "FRR refuses this line")
         return peer
 
-    def _read_peer_setting(self, peer: PeerDraft, words: list[str], location: Location) -> bool:
-        family = self._family or "ipv4"
+    def _read_peer_setting(
+        self, peer: PeerDraft, words: list[str], family: Family, location: Location
+    ) -> bool:
         match words:
             case ["activate"]:
                 peer.activated[family] = True

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 
+from fabricgen.formats.blocks import UnreadableConfigError
 from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
+from fabricgen.network.parsing.blocks import BlockReader, read_blocks
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.network.parsing.policy_builder import (
     PolicyBuilder,
@@ -20,15 +23,14 @@ from fabricgen.network.parsing.policy_lines import (
 )
 from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
+from fabricgen.platforms.frr import syntax
 from fabricgen.platforms.frr.routing.bgp import BgpBlock
-
-LineReader = Callable[[list[str], Location], bool]
 
 # Lines that cannot change which IPv4 routes a switch holds.
 _HARMLESS = re.compile(
     r"(no )?(frr version|hostname|domainname|log|debug|service|password|enable password|agentx"
     r"|fpm|zebra nexthop|ip nht|ipv6 (nht|forwarding|prefix-list|protocol|route)|ip router-id"
-    r"|ip protocol bgp route-map RM_SET_SRC|Building configuration...|Current configuration:)( .*)?"
+    r"|ip protocol bgp route-map RM_SET_SRC)( .*)?"
     r"|ip forwarding|(do )?write( memory)?|configure( terminal)?|(no )?zebra \S+( .*)?"
 )
 _HARMLESS_IN_BLOCK = {
@@ -71,77 +73,67 @@ _RANGES = Ranges(
 
 
 class FrrConfig:
-    def __init__(self, files: DeviceFiles, router: Router, file: str = "frr.conf") -> None:
+    def __init__(self, files: DeviceFiles, router: Router) -> None:
         self._files = files
         self._router = router
-        self._path = files.path(file)
         self._policies = PolicyBuilder(files)
         self._datacenter = False
-        self._block: LineReader | None = None
         self.bgp_blocks: dict[str, BgpBlock] = {}
         self.vnis: dict[str, int] = {}
 
     def read(self, text: str) -> None:
-        lines = enumerate(text.split("\n"), 1)
-        self.read_lines((line, Location(self._path, number)) for number, line in lines)
+        """Read the text of frr.conf into the router."""
+        self._read_text(text, lambda line: Location(self._files.path(syntax.FILE), line))
 
     def read_lines(self, lines: Iterable[tuple[str, Location]]) -> None:
-        for line, location in lines:
-            words = line.split()
-            if not words or words[0][0] in "!#":
-                continue
-            try:
-                _RANGES.check(words)
-                understood = self._read_line(words, location)
-            except ValueError:
-                understood = False
-            if not understood:
-                self._files.not_understood(location, line)
+        """Read lines that a daemon would make from another file, each with its origin there."""
+        listed = list(lines)
+        text = "\n".join(" ".join(line.split()) for line, _ in listed)
+        self._read_text(text, lambda line: listed[line - 1][1])
+
+    def _read_text(self, text: str, locate: Callable[[int], Location]) -> None:
+        try:
+            statements = [(each, locate(each.line or 1)) for each in syntax.read(text)]
+        except UnreadableConfigError as error:
+            self._files.unreadable(syntax.FILE, error)
+            return
+        read_blocks(self._files, statements, BlockReader(self._read), _RANGES)
         for vrf, block in self.bgp_blocks.items():
             self._router.bgp[vrf] = block.finish(self.vnis.get(vrf))
 
-    def _read_line(self, words: list[str], location: Location) -> bool:
-        """Like FRR, ignore indentation: what the open block does not know, the top level may."""
-        if self._block and self._block(words, location):
-            return True
-        open_block, self._block = self._block, None
-        if self._opens_block(words, location) or self._read_top_level(words, location):
-            return True
-        self._block = open_block
-        return False
-
-    def _opens_block(self, words: list[str], location: Location) -> bool:
+    def _read(self, words: list[str], location: Location) -> bool | BlockReader:
         match words:
             case ["router", "bgp", asn]:
-                self._open_bgp(parse_asn(asn), DEFAULT_VRF, location)
+                return self._open_bgp(parse_asn(asn), DEFAULT_VRF, location)
             case ["router", "bgp", asn, "vrf", vrf]:
-                self._open_bgp(parse_asn(asn), vrf, location)
+                return self._open_bgp(parse_asn(asn), vrf, location)
             case ["route-map", name, "permit" | "deny" as action, sequence]:
                 draft = self._policies.draft(name, int(sequence), action == "permit", location)
-                self._block = lambda words, location: read_clause_line(draft, words, location)
+                return BlockReader(partial(read_clause_line, draft))
             case ["vrf", vrf]:
-                self._block = lambda words, location: self._read_vrf_line(vrf, words, location)
+                return BlockReader(partial(self._read_vrf_line, vrf))
             case ["interface", _] | ["interface", _, "vrf", _] | ["line", "vty"] | ["bfd"]:
                 harmless = _HARMLESS_IN_BLOCK[words[0]]
-                self._block = lambda words, _: (
-                    bool(harmless.fullmatch(" ".join(words)))
-                    or (harmless is _HARMLESS_IN_BLOCK["bfd"] and words == ["exit"])
-                )
-            case _:
-                return False
-        return True
+                return BlockReader(lambda words, _: bool(harmless.fullmatch(" ".join(words))))
+        return self._read_top_level(words, location)
 
-    def _open_bgp(self, asn: int, vrf: str, location: Location) -> None:
+    def _open_bgp(self, asn: int, vrf: str, location: Location) -> BlockReader:
         if vrf not in self.bgp_blocks:
             self._router.locations.exact[Topic.BGP, vrf] = location
             self.bgp_blocks[vrf] = BgpBlock(
-                self._files, self._router, self._policies, asn, vrf, location, self._datacenter
+                self._files,
+                self._router,
+                self._policies,
+                asn=asn,
+                vrf=vrf,
+                location=location,
+                datacenter=self._datacenter,
             )
         block = self.bgp_blocks[vrf]
         if block.bgp.asn != asn:
             message = f"a second `router bgp` names AS {asn}, not {block.bgp.asn}; FRR refuses it"
             self._files.report("platform", location, message, "use one AS number")
-        self._block = block.reopen()
+        return BlockReader(block.read)
 
     def _read_top_level(self, words: list[str], location: Location) -> bool:
         match words:
@@ -161,7 +153,7 @@ class FrrConfig:
                 return self._read_pattern_rule("as-path", name, rule)
             case ["bgp", "community-list", "standard" | "expanded" as kind, name, *rule]:
                 return self._read_pattern_rule(kind, name, rule)
-            case ["exit" | "end" | "exit-vrf"]:
+            case ["exit-vrf"]:
                 pass
             case _:
                 return bool(_HARMLESS.fullmatch(" ".join(words)))

@@ -1,16 +1,14 @@
 """config_db.json as tables of text, with typed access that complains instead of raising."""
 
-import json
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import Any
 
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
+from fabricgen.platforms.sonic import syntax
+from fabricgen.platforms.sonic.syntax import CONFIG_DB, Entry
 
-FILE = "config_db.json"
-Entry = dict[str, Any]
 _COLOURED = " ".join(
     f"wred_{c}_enable {c}_min_threshold {c}_max_threshold {c}_drop_probability"
     for c in ("green", "yellow", "red")
@@ -39,7 +37,6 @@ _FIELDS = {
         "SWITCH_TRIMMING": "size dscp_value tc_value queue_index",
     }.items()
 }
-_OLD_REFERENCE = re.compile(r"^\[[A-Z_]+\|(.+)\]$")
 _LISTS = {"ecmp_hash", "lag_hash", "adv_speeds", "adv_interface_types"}
 
 
@@ -55,7 +52,7 @@ class ConfigDb:
         return self.table(table).get(key, {})
 
     def location(self, *key: str) -> Location:
-        return Location(self.files.path(FILE), key=key)
+        return Location(self.files.path(CONFIG_DB), key=key)
 
     def number(
         self, table: str, key: str, field: str, lowest: int = 0, highest: int = 2**63
@@ -101,25 +98,14 @@ class ConfigDb:
 
 
 def read_config_db(files: DeviceFiles) -> ConfigDb | None:
-    text = files.text(FILE)
+    text = files.text(CONFIG_DB)
     if text is None:
         return None
-    repeated: list[str] = []
-
-    def note_repeats(pairs: list[tuple[str, Any]]) -> Entry:
-        row = dict(pairs)
-        if len(row) < len(pairs):
-            keys = [key for key, _ in pairs]
-            repeated.extend(key for key in row if keys.count(key) > 1)
-        return row
-
     try:
-        document = json.loads(text, object_pairs_hook=note_repeats)
-        if not isinstance(document, dict):
-            raise ValueError("the top level must be an object of tables")
-    except (ValueError, RecursionError) as error:
-        location = Location(files.path(FILE), getattr(error, "lineno", None))
-        message = f"not valid JSON ({getattr(error, 'msg', error)}), so the switch cannot load it"
+        document, repeated = syntax.read_document(text)
+    except syntax.NotJsonError as error:
+        location = Location(files.path(CONFIG_DB), error.line)
+        message = f"not valid JSON ({error.cause}), so the switch cannot load it"
         files.report("syntax", location, message, "correct the JSON")
         return None
     db = ConfigDb(files, dict(_well_formed_tables(files, document)))
@@ -137,7 +123,7 @@ def _well_formed_tables(
     files: DeviceFiles, document: Entry
 ) -> Iterator[tuple[str, dict[str, Entry]]]:
     for name, table in document.items():
-        location = Location(files.path(FILE), key=(name,))
+        location = Location(files.path(CONFIG_DB), key=(name,))
         if not isinstance(table, dict) or not all(type(row) is dict for row in table.values()):
             message = f"table {quoted(name)} is not an object of objects, so SONiC refuses it"
             files.report("syntax", location, message, "give each entry an object of fields")
@@ -146,19 +132,8 @@ def _well_formed_tables(
             for meant in get_close_matches(name.upper(), _FIELDS.keys() - document.keys(), 1, 0.9):
                 message = f"SONiC has no table {quoted(name)}, so its settings never apply"
                 files.report("syntax", location, message, f"did you mean {meant}?")
-        yield name, _in_current_form(name, table) if files.build.is_imported else table
-
-
-def _in_current_form(name: str, table: dict[str, Entry]) -> dict[str, Entry]:
-    """Older releases key one row by several ports, and write references as `[TABLE|name]`."""
-    if name not in _FIELDS:
-        return table
-    rows: dict[str, Entry] = {}
-    for key, row in table.items():
-        ports, bar, rest = key.partition("|")
-        plain = {f: _OLD_REFERENCE.sub(r"\1", v) if type(v) is str else v for f, v in row.items()}
-        rows |= {port + bar + rest: plain for port in ports.split(",")}
-    return rows
+        may_be_old = files.build.is_imported and name in _FIELDS
+        yield name, syntax.in_current_form(table) if may_be_old else table
 
 
 def _check_fields(db: ConfigDb, table: str, fields: frozenset[str]) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from fabricgen.network.location import Location
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.platforms.sonic.parser.configdb import ConfigDb, Entry
+from fabricgen.platforms.sonic.parser.configdb import ConfigDb
+from fabricgen.platforms.sonic.syntax import Entry
 
 Lines = Iterator[tuple[str, Location]]
 _STOCK_MAXIMUM_PATHS = 514
