@@ -7,6 +7,8 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """A file of the build, and the line or key of a setting in it."""
+
     file: str
     """Relative to the build folder."""
     line: int | None = None
@@ -64,6 +66,7 @@ class Locations:
     exact: dict[tuple[Topic, str], Location] = field(default_factory=dict)
 
     def of(self, topic: Topic, subject: str = "", index: int = 0) -> Location:
+        """Where that setting stands, or else the nearest thing that should hold it."""
         if location := self.exact.get((topic, subject)):
             return location
         if pattern := self.patterns.get(topic):

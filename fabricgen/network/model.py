@@ -17,6 +17,8 @@ NO_QOS = PortQos()
 
 
 class End(NamedTuple):
+    """One end of a cable."""
+
     device: str
     port: str
 
@@ -32,11 +34,14 @@ class Link(NamedTuple):
 
     @property
     def ends(self) -> tuple[End, End]:
+        """Both ends, the one nearer the hosts first."""
         return self.a, self.b
 
 
 @dataclass(slots=True)
 class Interface:
+    """A port, loopback or NIC as its config sets it up."""
+
     name: str
     up: bool = True
     speed_gbps: int | None = None
@@ -89,6 +94,8 @@ class Router:
 
 @dataclass(frozen=True, slots=True)
 class HostRoute:
+    """A route in one of a server's routing tables."""
+
     prefix: Prefix
     via: int | None
     interface: str
@@ -160,6 +167,8 @@ class Box:
 
 @dataclass(eq=False)
 class Network:
+    """The boxes and cables of the plan, with all that the files set on them."""
+
     boxes: dict[str, Box]
     links: list[Link]
     routers: dict[str, Router] = field(default_factory=dict)
@@ -179,6 +188,7 @@ class Network:
         return by_router
 
     def router_of(self, device: str) -> Router | None:
+        """The router that governs this box, if its config could be read."""
         return self.routers.get(self.boxes[device].router or "")
 
     def interface(self, end: End) -> Interface | None:
@@ -187,6 +197,7 @@ class Network:
         return owner.interfaces.get(end.port) if owner and owner.interfaces else None
 
     def location(self, device: str, topic: Topic, subject: str = "") -> Location | None:
+        """Where a device's setting stands in its files."""
         owner = self.hosts.get(device) or self.routers.get(device) or self.router_of(device)
         return owner.locations.of(topic, subject) if owner else None
 

@@ -12,6 +12,8 @@ Family = Literal["ipv4", "evpn"]
 
 @dataclass(frozen=True, slots=True)
 class PrefixRule:
+    """An entry of a prefix-list: it matches what lies in `prefix` and has a length in range."""
+
     permit: bool
     prefix: Prefix
     min_length: int
@@ -71,6 +73,8 @@ class PeerPolicy:
 
 @dataclass(slots=True)
 class Neighbor:
+    """A BGP neighbor, with what it inherits from its peer group filled in."""
+
     location: Location
     address: int | None = None
     interface: str | None = None
@@ -86,6 +90,8 @@ class Neighbor:
 
 @dataclass(frozen=True, slots=True)
 class Aggregate:
+    """A summary route, which BGP announces while it has a longer route inside it."""
+
     prefix: Prefix
     summary_only: bool
     location: Location
@@ -115,6 +121,8 @@ class Bgp:
 
 @dataclass(frozen=True, slots=True)
 class StaticRoute:
+    """A configured route to one gateway."""
+
     prefix: Prefix
     location: Location
     via: int | None = None

@@ -7,6 +7,8 @@ IDENTITY = tuple(range(8))
 
 @dataclass(frozen=True, slots=True)
 class Ecn:
+    """Marking starts at `min_bytes` of queue, and reaches the probability at `max_bytes`."""
+
     min_bytes: int
     max_bytes: int
     probability_percent: int
@@ -14,6 +16,8 @@ class Ecn:
 
 @dataclass(frozen=True, slots=True)
 class Pool:
+    """A part of a switch's shared buffer."""
+
     name: str
     ingress: bool
     size_bytes: int | None
@@ -42,6 +46,8 @@ class BufferShare:
 
 @dataclass(frozen=True, slots=True)
 class Queue:
+    """An egress queue: how it is scheduled, when it marks, and how much it may hold."""
+
     strict: bool = False
     weight: int = 1
     ecn: Ecn | None = None
@@ -66,6 +72,8 @@ class PriorityGroup:
 
 @dataclass(frozen=True, slots=True)
 class PortQos:
+    """How one port classifies, queues and pauses packets."""
+
     dscp_to_class: tuple[int, ...] | None = None
     """64 traffic classes. None when the port does not trust DSCP: all goes to class 0."""
     class_to_queue: tuple[int, ...] = IDENTITY
@@ -81,17 +89,22 @@ class PortQos:
     """The cable length that the OS computes headroom for, where the config states one."""
 
     def traffic_class(self, dscp: int) -> int:
+        """The class that a packet with this DSCP gets when it comes in here."""
         return self.dscp_to_class[dscp] if self.dscp_to_class else 0
 
     def queue_index(self, dscp: int) -> int:
+        """The egress queue of a packet with this DSCP."""
         return self.class_to_queue[self.traffic_class(dscp)]
 
     def group_index(self, dscp: int) -> int:
+        """The ingress priority group that accounts for a packet with this DSCP."""
         return self.class_to_group[self.traffic_class(dscp)]
 
 
 @dataclass(frozen=True, slots=True)
 class Trimming:
+    """How a switch cuts a packet that does not fit its queue down to the header."""
+
     size_bytes: int
     dscp: int | None
     """None when it follows from the traffic class."""

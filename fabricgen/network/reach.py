@@ -19,6 +19,8 @@ from fabricgen.topology.model import Topology
 
 @dataclass(frozen=True, slots=True)
 class Pairs:
+    """A number of pairs of NICs, with one of them as an example."""
+
     count: int = 0
     """Each direction counts."""
     example: str | None = None

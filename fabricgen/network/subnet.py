@@ -11,6 +11,8 @@ DROP_LANE = 15
 
 @dataclass(frozen=True, slots=True)
 class Partition:
+    """A P_Key and its members. Two ports talk if one of them is a full member."""
+
     name: str
     pkey: int
     full: frozenset[int]
@@ -60,11 +62,14 @@ class Subnet:
     """On the Network's subnet, which is the first master's: every manager of the build."""
 
     def location(self, key: str | int) -> Location:
+        """Where an option or a GUID stands, or else the manager's file."""
         return self.locations.get(key, self.locations[""])
 
 
 @dataclass(frozen=True, slots=True)
 class Manager:
+    """A subnet manager: where it runs, and what it would program."""
+
     subnet_number: int
     """From 1. Planes, and rails with nothing between, are subnets of their own."""
     standby: bool

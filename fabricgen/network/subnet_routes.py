@@ -13,6 +13,8 @@ Hops = dict[str, dict[str, int]]
 
 
 class SubnetRoutes:
+    """Every hop that the routing engine allows in one subnet."""
+
     def __init__(
         self,
         guids: Mapping[str, int],
@@ -48,6 +50,7 @@ class SubnetRoutes:
     def _search(self) -> Hops:
         """Outwards from all destinations at once. No packet goes up after it has come down."""
         hops: Hops = {name: {} for name in self._neighbors}
+        # For each switch, the destinations just found, and those of them that lie only downwards.
         frontier = {name: (bit, bit) for name, bit in self.bit.items()}
         while frontier:
             found: dict[str, tuple[int, int]] = {}
@@ -90,10 +93,11 @@ class SubnetRoutes:
         ]
 
     def idle_switches(self) -> list[str]:
+        """The switches without hosts that no path crosses."""
         return [name for name, own in self.hops.items() if not own and name not in self.bit]
 
     def turning_switches(self) -> list[str]:
-        """Those where a packet that has come down goes up again."""
+        """The switches where a packet that has come down goes up again."""
         turning = []
         for name, own in self.hops.items():
             above = [far for far in self._neighbors[name] if self._depth[far] < self._depth[name]]
@@ -103,7 +107,7 @@ class SubnetRoutes:
         return turning
 
     def credit_loop(self) -> list[str]:
-        """Switches whose buffers can wait on each other in a cycle. That takes such a turn."""
+        """Switches whose buffers can wait on each other in a cycle; empty if there are none."""
         if not self.turning_switches():
             return []
         import networkx

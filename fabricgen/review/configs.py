@@ -21,6 +21,8 @@ _WORD = re.compile(r"[\w.-]+")
 
 @dataclass(frozen=True, slots=True)
 class ChangedLine:
+    """A line of a diff that stands for all lines of its form."""
+
     text: str
     count: int
     """Lines on this device that differ from it only in names, ports, addresses or ASNs."""
@@ -28,6 +30,8 @@ class ChangedLine:
 
 @dataclass(frozen=True, slots=True)
 class ConfigGroup:
+    """Devices whose configs change in the same way."""
+
     devices: tuple[str, ...]
     impact: Impact
     reasons: tuple[str, ...]
@@ -37,6 +41,8 @@ class ConfigGroup:
 
 @dataclass(frozen=True, slots=True)
 class ConfigChanges:
+    """All config changes between two builds."""
+
     groups: tuple[ConfigGroup, ...]
     """The most disruptive first. Devices that are new or gone have no change to show."""
     gpus_disturbed: int
@@ -45,6 +51,7 @@ class ConfigChanges:
 
 
 def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
+    """Compare the config of each device that both builds have, and group equal changes."""
     before, after = (find_targets(b.topology, list(b.manifest.files)) for b in (old, new))
     boxes = [*old.topology.devices.values(), *new.topology.devices.values()]
     own_words = {str(word) for box in boxes for word in (box.name, box.asn, box.cluster) if word}

@@ -19,6 +19,8 @@ class Altered:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
+    """The devices, or the cables, that differ between two builds."""
+
     added: tuple[str, ...]
     removed: tuple[str, ...]
     moved: tuple[Altered, ...]
@@ -29,6 +31,7 @@ class Difference:
 
 
 def device_difference(old: Topology, new: Topology) -> Difference:
+    """The devices that come, go, move to another rack, or change a fact such as their ASN."""
     moved: list[Altered] = []
     changed: list[Altered] = []
     for name, device in new.devices.items():
@@ -45,7 +48,7 @@ def device_difference(old: Topology, new: Topology) -> Difference:
 
 
 def cable_difference(old: Topology, new: Topology) -> Difference:
-    """A cable has moved when one of its ends stays where it was."""
+    """The cables that come, go, move or change. One has moved when one of its ends stays."""
     before, after = ({_ends(cable): cable for cable in each.cables} for each in (old, new))
     gone = dict.fromkeys(ends for ends in before if ends not in after)
     gone_at = {end: ends for ends in gone for end in ends}

@@ -29,6 +29,8 @@ from fabricgen.verify.verdict import Finding, Verdict
 
 @dataclass(frozen=True, slots=True)
 class Bandwidth:
+    """One prediction on both builds. None where a build could not be simulated."""
+
     collective: str
     size_bytes: int
     busbw_before_gb_s: float | None
@@ -39,6 +41,8 @@ class Bandwidth:
 
 @dataclass(frozen=True, slots=True)
 class Review:
+    """All that `diff` says. Its field names are the keys of the JSON."""
+
     gpus_before: int
     gpus_after: int
     devices: Difference
@@ -68,6 +72,7 @@ class Review:
 
     @property
     def changes_fabric(self) -> bool:
+        """Whether any device, cable or config changes."""
         return bool(self.devices or self.cables or self.configs.groups)
 
 
@@ -85,6 +90,7 @@ def review_change(
     batfish: Service | None = None,
     progress: Progress = no_progress,
 ) -> Review:
+    """Verify both builds, and compare their hardware, configs, routes and predictions."""
     old, new = _side(old_build, progress), _side(new_build, progress)
     before, after = old_build.topology, new_build.topology
     devices, cables = device_difference(before, after), cable_difference(before, after)

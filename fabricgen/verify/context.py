@@ -15,19 +15,34 @@ from fabricgen.verify.batfish.service import Service
 from fabricgen.verify.check import Violation
 from fabricgen.verify.classes import classes_in_use
 from fabricgen.verify.expectation import Expectation, established_links, planned_links
-from fabricgen.verify.traffic import Traffic
-from fabricgen.verify.verdict import FailureCase, Severity
+from fabricgen.verify.traffic import HostTraffic
+from fabricgen.verify.verdict import Severity
 
 T = TypeVar("T")
 
 
 class SwitchPort(NamedTuple):
+    """A cabled port of a switch, as its config sets it up."""
+
     router: Router
     interface: Interface
     link: Link
 
 
+class EarlierFaults(NamedTuple):
+    """What earlier checks have found, so that a later one does not report its consequences anew."""
+
+    dead_links: frozenset[int] = frozenset()
+    """Links that can carry no IP."""
+    wrong_asns: frozenset[str] = frozenset()
+    """Routers whose ASN is not the planned one."""
+    devices: frozenset[str] = frozenset()
+    """Devices on which any earlier check has found an error."""
+
+
 class CheckContext:
+    """The build, its parsed network, and the analyses that checks share."""
+
     def __init__(
         self,
         build: Build,
@@ -43,11 +58,8 @@ class CheckContext:
         self.intent = build.intent
         self.adopted = build.intent.inventory.complete
         """The plan was read from a running fabric, so its configs are not of our making."""
-        self.faulty_links: set[int] = set()
-        """Links that an earlier check found unable to carry IP."""
-        self.faulty_devices: set[str] = set()
-        self.wrong_asn: set[str] = set()
-        self.failure_cases: list[FailureCase] = []
+        self.earlier = EarlierFaults()
+        """Set before each check runs, from the checks that it follows."""
         self._results: dict[object, object] = {}
 
     def once(self, analysis: Callable[["CheckContext"], T]) -> T:
@@ -58,14 +70,17 @@ class CheckContext:
 
     @property
     def is_ethernet(self) -> bool:
+        """Whether the fabric is Ethernet, and not InfiniBand."""
         return self.intent.fabric.is_ethernet
 
     @cached_property
     def has_bgp_links(self) -> bool:
+        """Whether any link joins two routers. A lone switch or a scheduled cluster has none."""
         return bool(planned_links(self.network))
 
     @cached_property
     def forwarding(self) -> Forwarding:
+        """The routes that the configs give."""
         return Forwarding(self.network)
 
     @cached_property
@@ -82,11 +97,13 @@ class CheckContext:
         return Expectation(self.topology, self.forwarding, links)
 
     @cached_property
-    def traffic(self) -> Traffic:
-        return Traffic(self.forwarding, self.planned)
+    def traffic(self) -> HostTraffic:
+        """Where the hosts' packets go on those routes."""
+        return HostTraffic(self.forwarding, self.planned)
 
     @cached_property
     def classes(self) -> ClassPlan:
+        """The DSCPs and priorities that the fabric uses."""
         return classes_in_use(self.intent, self.network)
 
     @cached_property
@@ -110,23 +127,27 @@ class CheckContext:
             yield from self._switch_ports[router.name]
 
     def ports_of(self, router: Router) -> list[SwitchPort]:
+        """The router's cabled Ethernet ports that are up."""
         return self._switch_ports[router.name]
 
     def routers(self, *topics: Topic) -> list[Router]:
+        """The routers whose config can be read for these topics."""
         return [r for r in self.network.routers.values() if r.unreadable.isdisjoint(topics)]
 
     def carries_cells(self, link: Link) -> bool:
+        """Whether the link is inside a scheduled cluster, and so is not Ethernet."""
         a, b = (self.network.boxes[end.device].router for end in link.ends)
         return a is not None and a == b
 
     def planned_port(self, end: End) -> Port:
+        """The plan's port at this end of a cable."""
         return self.topology.devices[end.device].ports[end.port]
 
     def owner(self, device: str) -> str:
-        """Whose files govern a box."""
+        """The name under which a box's config is filed: its own, or its cluster's."""
         return self.network.boxes[device].router or device
 
-    def fault(
+    def violation(
         self,
         device: str,
         topic: Topic,
@@ -140,17 +161,30 @@ class CheckContext:
         severity: Severity = "error",
         follows: bool = False,
     ) -> Violation:
-        """`subject` defaults to the port; `index` is that of a queue or priority group."""
-        owner = self.network.hosts.get(device) or self.network.routers.get(device)
-        owner = owner or self.network.router_of(device)
-        if owner is None:
-            return Violation(
-                device, Location("topology.json"), message, fix, port, detail, severity, follows
-            )
-        location = owner.locations.of(topic, subject or port or "", index)
-        return Violation(owner.name, location, message, fix, port, detail, severity, follows)
+        """A violation at the place where the device's files hold this topic.
+
+        `subject` is what the setting belongs to, by default the port. `index` is that of a queue or
+        a priority group.
+        """
+        network = self.network
+        owner = (
+            network.hosts.get(device) or network.routers.get(device) or network.router_of(device)
+        )
+        location = Location("topology.json")
+        if owner is not None:
+            device, location = owner.name, owner.locations.of(topic, subject or port or "", index)
+        return Violation(
+            device,
+            location,
+            message,
+            fix,
+            port=port,
+            detail=detail,
+            severity=severity,
+            follows=follows,
+        )
 
 
 def on_ethernet(context: CheckContext) -> bool:
-    """For a check's `applies`."""
+    """Whether the fabric is Ethernet, in the form that a check's `applies` takes."""
     return context.is_ethernet

@@ -19,6 +19,7 @@ def planned_links(network: Network) -> frozenset[int]:
 
 
 def established_links(forwarding: Forwarding) -> frozenset[int]:
+    """The links on which a BGP session for IPv4 comes up."""
     return frozenset(
         link
         for link, a, b in forwarding.underlay.sessions.established
@@ -28,7 +29,10 @@ def established_links(forwarding: Forwarding) -> frozenset[int]:
 
 
 class Expectation:
-    """Masks are sets of the Forwarding's destinations."""
+    """The next hops that each router should have, if BGP runs on `links`.
+
+    Masks are sets of the Forwarding's destinations.
+    """
 
     def __init__(self, topology: Topology, forwarding: Forwarding, links: frozenset[int]) -> None:
         network = forwarding.network
@@ -62,6 +66,7 @@ class Expectation:
                     self.tenants_at.setdefault(destination.router, set()).add(tenant)
 
     def without(self, topology: Topology, links: frozenset[int]) -> "Expectation":
+        """The expectation once these links are down too."""
         return Expectation(topology, self._forwarding, self.links - links)
 
     def wanted(self, router: str) -> int:
@@ -72,10 +77,12 @@ class Expectation:
         return wanted & self.reach[router]
 
     def nics(self, mask: int) -> list[str]:
+        """The NICs of these destinations, as `host port`."""
         destinations = self._forwarding.destinations
         return [f"{n.device} {n.port}" for index in bits(mask) for n in destinations[index].nics]
 
     def _route(self) -> None:
+        """Learn from below, tier by tier upwards; then from above, once for each tier."""
         tier, reach = self.tier, self.reach
         for name in sorted(tier, key=tier.__getitem__):
             reach[name] = self._forwarding.sets.at_router.get(name, 0)
@@ -87,6 +94,7 @@ class Expectation:
                 self._extend(name, [n for n in self.between[name] if tier[n] > tier[name]], before)
 
     def _extend(self, name: str, neighbors: list[str], reach: dict[str, int]) -> None:
+        """Route what this router cannot reach yet to each of the neighbors that can."""
         unknown, hops = ~self.reach[name], self.next_hops[name]
         for neighbor in neighbors:
             if neighbor not in self.drained and (gained := reach[neighbor] & unknown):

@@ -10,6 +10,8 @@ _MAX_FILES = 200
 
 
 class Locator:
+    """Finds the lines of findings, and reads each file at most once for that."""
+
     def __init__(self, build: Build) -> None:
         self._build = build
         self._documents: dict[str, Document | None] = {}

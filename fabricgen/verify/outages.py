@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fabricgen.network.location import Topic
 from fabricgen.network.policy import DEFAULT_VRF
@@ -12,12 +13,14 @@ from fabricgen.verify.check import Violation
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.root_cause import RootCauses
 from fabricgen.verify.symmetry import Symmetry
-from fabricgen.verify.traffic import Traffic
+from fabricgen.verify.traffic import HostTraffic
 from fabricgen.verify.verdict import FailureCase
 
 
 @dataclass(frozen=True, slots=True)
 class Outage:
+    """The fabric after one failure, once BGP has settled."""
+
     case: FailureCase
     buffer_cycle: tuple[str, ...] = ()
     black_holes: tuple[tuple[Violation, int], ...] = ()
@@ -25,7 +28,7 @@ class Outage:
 
 
 def single_outages(context: CheckContext) -> list[Outage]:
-    """One for each class of equivalent links or switches."""
+    """Fail one member of each class of equivalent links or switches."""
     if not context.has_bgp_links:
         return [Outage(case) for case in _cases_from_cables(context)]
     symmetry = Symmetry(context.forwarding, context.possible)
@@ -38,7 +41,7 @@ def single_outages(context: CheckContext) -> list[Outage]:
 
 
 def outage_of(context: CheckContext, failed: int | str, count: int = 1) -> Outage:
-    """`failed` is a link's index or a router's name."""
+    """Fail a link, given by its index, or a router. It stands for `count` that are alike."""
     network, healthy = context.network, context.forwarding
     if isinstance(failed, str):
         links = frozenset(index for index, _ in network.router_links[failed])
@@ -61,7 +64,7 @@ def outage_of(context: CheckContext, failed: int | str, count: int = 1) -> Outag
     causes = RootCauses(context, after, expected).causes() if avoidable else {}
     if avoidable and not any(mask & avoidable for mask in causes.values()):
         causes = {_unexplained(context, after, avoidable): avoidable}
-    traffic = Traffic(after, expected)
+    traffic = HostTraffic(after, expected)
     cut_off = host_links + sum(len(healthy.destinations[index].nics) for index in bits(lost))
     return Outage(
         FailureCase(kind, example, count, _capacity_percent(healthy, after, traffic), cut_off),
@@ -74,10 +77,11 @@ def _unexplained(context: CheckContext, after: Forwarding, lost: int) -> Violati
     """No one statement is to blame, so the fault stands at a switch that fails to deliver."""
     failing = (name for name in context.possible.tenants_at if lost & ~after.delivered[name])
     message, fix = "its routes lead into a dead end", "follow them with `fabricgen trace`"
-    return context.fault(next(failing), Topic.BGP, message, fix, subject=DEFAULT_VRF)
+    return context.violation(next(failing), Topic.BGP, message, fix, subject=DEFAULT_VRF)
 
 
-def _capacity_percent(healthy: Forwarding, after: Forwarding, traffic: Traffic) -> float:
+def _capacity_percent(healthy: Forwarding, after: Forwarding, traffic: HostTraffic) -> float:
+    """The narrowest ECMP group that still carries traffic, against its healthy bandwidth."""
     network = healthy.network
 
     def gbps(links: tuple[int, ...]) -> int:
@@ -108,6 +112,12 @@ def _link_name(context: CheckContext, index: int) -> str:
     return f"{a.device} {a.port} to {b.device} {b.port}"
 
 
+class _Effect(NamedTuple):
+    kind: str
+    share_left: float
+    nics_cut_off: int
+
+
 def _cases_from_cables(context: CheckContext) -> Iterator[FailureCase]:
     """Where no BGP runs, the fabric itself reroutes over whatever cables are left."""
     network, devices = context.network, context.topology.devices
@@ -116,28 +126,31 @@ def _cases_from_cables(context: CheckContext) -> Iterator[FailureCase]:
     working = [
         (index, link)
         for index, link in enumerate(network.links)
-        if index not in context.faulty_links and not devices[link.b.device].drained
+        if index not in context.earlier.dead_links and not devices[link.b.device].drained
     ]
     for _, link in working:
         if link.a.device in network.hosts:
             nics[link.b.device] += 1
         else:
             uplinks.setdefault(link.a.device, Counter())[link.b.device] += 1
-    effects: dict[str, tuple[str, float, int]] = {}
+    effects: dict[str, _Effect] = {}
     for index, link in working:
-        total = uplinks[link.a.device].total() if link.a.device in uplinks else 0
-        left, cut_off = (
-            ((total - 1) / total, nics[link.a.device] * (total == 1)) if total else (1, 1)
-        )
-        effects[_link_name(context, index)] = (_link_kind(context, index), left, cut_off)
+        kind, below = _link_kind(context, index), link.a.device
+        if below in uplinks:
+            total = uplinks[below].total()
+            effect = _Effect(kind, (total - 1) / total, nics[below] if total == 1 else 0)
+        else:  # A host's link.
+            effect = _Effect(kind, 1, 1)
+        effects[_link_name(context, index)] = effect
     for name, count in nics.items():
-        effects[name] = (devices[name].role.value, 1.0, count)
-    for name, counts in uplinks.items():
+        effects[name] = _Effect(devices[name].role.value, 1.0, count)
+    for below, counts in uplinks.items():
         for above, count in counts.items():
-            kind, left, cut_off = effects.get(above, (devices[above].role.value, 1.0, 0))
-            share = 1 - count / counts.total()
-            effects[above] = (kind, min(left, share), cut_off + nics[name] * (not share))
-    classes: dict[tuple[str, float, int], list[str]] = {}
+            known = effects.get(above, _Effect(devices[above].role.value, 1.0, 0))
+            share_left = 1 - count / counts.total()
+            cut_off = known.nics_cut_off + (0 if share_left else nics[below])
+            effects[above] = _Effect(known.kind, min(known.share_left, share_left), cut_off)
+    classes: dict[_Effect, list[str]] = {}
     for name, effect in effects.items():
         classes.setdefault(effect, []).append(name)
     for (kind, left, cut_off), names in classes.items():

@@ -113,11 +113,9 @@ def verify_build(
         collector = FindingCollector(context.network, Locator(build), waivers)
         checks = [check for check in CHECKS if check.applies(context)]
         for done, check in enumerate(checks):
-            stage = "Asking Batfish" if check.id.startswith("batfish-") else "Verifying"
-            progress(stage, done, len(checks))
+            progress(check.stage, done, len(checks))
+            context.earlier = collector.faults_before(check)
             collector.record(check, (*check.run(context), *_limits(check, context)))
-            errors = (finding for finding in collector.findings if finding.severity == "error")
-            context.faulty_devices = {name for finding in errors for name in finding.devices}
         progress("Verifying", len(checks), len(checks))
     ran = {check.id for check in checks}
     notes += [
@@ -135,12 +133,13 @@ def verify_build(
         tuple(collector.results),
         tuple(collector.findings),
         tuple(collector.waived),
-        tuple(context.failure_cases),
+        tuple(collector.failure_cases),
         tuple(notes),
     )
 
 
 def find_check(id: str, context: str = "") -> Check:
+    """The check with this id. Raises InputError, which says that `context` named it."""
     known = {check.id: check for check in CHECKS}
     if id not in known:
         cause = f"there is no check {id!r}" + (f", though {context}" if context else "")

@@ -1,5 +1,8 @@
 """Classes of links and switches whose failures are equivalent, so that one stands for all.
 
+The 16 spines of a regular fabric fail alike, so one of them is tried. A spine with a route-map of
+its own, or one that lacks a link, gets a class to itself.
+
 Routers start with a colour for what their configs say, with their own prefixes made anonymous.
 Colours are then refined by those of the neighbours until nothing changes (Weisfeiler-Leman).
 """
@@ -9,7 +12,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from fabricgen.network.policy import DEFAULT_VRF, PeerPolicy, RouteMap
+from fabricgen.network.policy import DEFAULT_VRF, Neighbor, PeerPolicy, RouteMap
 from fabricgen.network.routing.destinations import Destination
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.network.routing.prefixes import bits
@@ -20,6 +23,8 @@ KeyT = TypeVar("KeyT")
 
 
 class Symmetry:
+    """The colour of each router, from which the classes follow."""
+
     def __init__(self, forwarding: Forwarding, expected: Expectation) -> None:
         self._forwarding, self._expected = forwarding, expected
         self._network, self._bgp = forwarding.network, forwarding.underlay.bgp
@@ -33,9 +38,11 @@ class Symmetry:
         self.colours = self._refined(self._first_colours())
 
     def router_classes(self) -> list[list[str]]:
+        """The routers' names, grouped into classes."""
         return _classes(self.colours)
 
     def link_classes(self) -> list[list[int]]:
+        """The indexes of the links that carry traffic, grouped into classes."""
         network, between = self._network, self._expected.between
         keys: dict[int, Hashable] = {}
         for index, link in enumerate(network.links):
@@ -59,6 +66,7 @@ class Symmetry:
         return [route for route in routes if route.links or sets.held_by(route.mask) & elsewhere]
 
     def _session_sides(self) -> dict[int, Hashable]:
+        """For each link, all that its session's two ends say, without their names."""
         steered: dict[tuple[str, int], int] = {}
         for name, routes in self._static.items():
             for mask, links in routes:
@@ -66,18 +74,22 @@ class Symmetry:
         sides: dict[int, Hashable] = {}
         for link, a, b in self._forwarding.underlay.sessions.established:
             if link is not None and a.neighbor and b.neighbor:
-                sides[link] = (
-                    self._network.speed_gbps(self._network.links[link]),
-                    *(steered.get((side.router.name, link)) for side in (a, b)),
-                    *(
-                        tuple(
-                            (f, self._policy(s.router.name, p))
-                            for f, p in neighbor.families.items()
-                        )
-                        for s, neighbor in ((a, a.neighbor), (b, b.neighbor))
-                    ),
-                )
+                speed_gbps = self._network.speed_gbps(self._network.links[link])
+                statics = [steered.get((side.router.name, link)) for side in (a, b)]
+                policies = [
+                    self._families(a.router.name, a.neighbor),
+                    self._families(b.router.name, b.neighbor),
+                ]
+                sides[link] = (speed_gbps, *statics, *policies)
         return sides
+
+    def _families(self, name: str, neighbor: Neighbor) -> Hashable:
+        families = neighbor.families.items()
+        return tuple((family, self._policy(name, policy)) for family, policy in families)
+
+    def _number(self, shape: Hashable) -> int:
+        """Equal shapes get equal numbers, which are quicker to compare."""
+        return self._shapes.setdefault(shape, len(self._shapes))
 
     def _policy(self, name: str, policy: PeerPolicy) -> int:
         if (name, id(policy)) not in self._policies:
@@ -87,10 +99,11 @@ class Symmetry:
                 policy.send_communities,
                 *(tuple(self._map(name, m) for m in ms) for ms in maps),
             )
-            self._policies[name, id(policy)] = self._shapes.setdefault(shape, len(self._shapes))
+            self._policies[name, id(policy)] = self._number(shape)
         return self._policies[name, id(policy)]
 
     def _map(self, name: str, route_map: RouteMap) -> Hashable:
+        """A route-map's shape. It is equal on leaves that each pass only their own prefixes."""
         shape: list[Hashable] = []
         speaker = self._bgp.speakers[name]
         for clause in route_map.clauses:
@@ -127,7 +140,9 @@ class Symmetry:
                 name in expected.drained,
                 router.forwards,
                 bgp and (bgp.maximum_paths, bgp.multipath_relax, self._names_asns and bgp.asn),
-                bool(local) and (local if expected.tier[name] else True),
+                local
+                if expected.tier[name]
+                else bool(local),  # A leaf's own prefixes are anonymous.
                 tuple(bool(local & mask) for mask in masks),
                 frozenset(expected.tenants_at.get(name, ())),
                 sum(len(d.attachments) for d in self._own_destinations(name)),
@@ -140,18 +155,12 @@ class Symmetry:
 
     def _refined(self, first: Mapping[str, Hashable]) -> dict[str, int]:
         colours = _numbered(first)
-        bundles = {
-            name: [
-                (
-                    n,
-                    self._shapes.setdefault(
-                        frozenset(Counter(self._sides[i] for i in links).items()), len(self._shapes)
-                    ),
-                )
-                for n, links in neighbors.items()
-            ]
-            for name, neighbors in self._expected.between.items()
-        }
+        bundles: dict[str, list[tuple[str, int]]] = {}
+        for name, neighbors in self._expected.between.items():
+            bundles[name] = []
+            for neighbor, links in neighbors.items():
+                sessions = Counter(self._sides[link] for link in links)
+                bundles[name].append((neighbor, self._number(frozenset(sessions.items()))))
         asns = {name: speaker.asn for name, speaker in self._bgp.speakers.items()}
         while True:
             in_as: dict[int | None, list[int]] = {}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 from fabricgen.errors import InputError, Problem
@@ -18,20 +18,24 @@ _MAX_HOPS = 8
 
 @dataclass(frozen=True, slots=True)
 class Hop:
+    """A packet's way through one switch."""
+
     device: str
     in_port: str
     out_port: str | None
     """None where the packet is dropped."""
-    traffic_class: int | None
+    traffic_class: int | None = None
     """On InfiniBand, the service level."""
-    queue: int | None
+    queue: int | None = None
     """On InfiniBand, the virtual lane."""
-    lossless: bool
-    marks_ecn: bool
+    lossless: bool = False
+    marks_ecn: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Path:
+class PacketPath:
+    """One of the equal paths, as far as the packet gets."""
+
     hops: tuple[Hop, ...]
     outcome: str
     """`delivered`, `dropped` or `loop`."""
@@ -39,17 +43,20 @@ class Path:
 
 @dataclass(frozen=True, slots=True)
 class Trace:
+    """All paths between two NICs."""
+
     source: End
     target: End
     dscp: int | None
     outcomes: dict[str, int]
     """How many of all the paths end in each way."""
-    paths: tuple[Path, ...]
+    paths: tuple[PacketPath, ...]
     """Some of them, the failing ones first."""
     notes: tuple[str, ...]
 
     @property
     def ok(self) -> bool:
+        """Whether every path arrives."""
         return set(self.outcomes) == {"delivered"}
 
 
@@ -64,6 +71,7 @@ def find_nic(context: CheckContext, text: str) -> End:
 
 
 def trace(context: CheckContext, source: End, target: End, dscp: int | None, shown: int) -> Trace:
+    """Follow a packet on every path, and keep `shown` of them. The DSCP defaults to NCCL's."""
     if source == target:
         raise InputError(Problem("the source and the target are the same NIC", "name two NICs"))
     tracer = _Tracer(context, source, target, dscp)
@@ -83,14 +91,14 @@ def trace(context: CheckContext, source: End, target: End, dscp: int | None, sho
 class _Tracer:
     def __init__(self, context: CheckContext, source: End, target: End, dscp: int | None) -> None:
         self._network = network = context.network
-        self._evidence, self._target = context, target
+        self._context, self._target = context, target
         self.entry = next(link for link in network.links if link.a == source)
         self._exit = next(link for link in network.links if link.a == target)
         host = network.hosts[source.device]
         self.notes: list[str] = []
         self.dscp: int | None = None
         self._service_level = 0
-        self._barred = False
+        self._blocked = False
         if context.is_ethernet:
             stated = host.nic.data_dscp if host.nic else context.classes.data.dscp
             type_of_service = (host.nccl or {}).get("NCCL_IB_TC", "")
@@ -101,23 +109,24 @@ class _Tracer:
             level = (host.nccl or {}).get("NCCL_IB_SL", "0")
             self._service_level = int(level) % 16 if level.isdecimal() else 0
             self._distances = _distances(network, self._exit.b.device)
-            self._barred = not _share_a_partition(network, source, target)
+            self._blocked = not _share_a_partition(network, source, target)
             self.notes.append("these are the shortest paths; the subnet manager picks among them")
-            self.notes += ["the two ports share no partition"] * self._barred
+            if self._blocked:
+                self.notes.append("the two ports share no partition")
         self.outcomes = cache(self._outcomes)
         self._exits = cache(self._find_exits)
 
     def _check_vrfs(self, source: End) -> None:
-        forwarding = self._evidence.forwarding
+        forwarding = self._context.forwarding
         if not (forwarding.is_attached(source) and forwarding.is_attached(self._target)):
-            self._barred = True
+            self._blocked = True
             self.notes.append("a NIC's link is down or has no address")
             return
         near, far = (
             forwarding.destinations[forwarding.destination_of[e]] for e in (source, self._target)
         )
         if {near.vrf, far.vrf} != {DEFAULT_VRF} and not forwarding.reaches(source, self._target):
-            self._barred = True
+            self._blocked = True
             self.notes.append(f"VRF {near.vrf} has no route to the target, in VRF {far.vrf}")
         elif near.vrf != DEFAULT_VRF and near.router != far.router:
             self.notes.append(f"between the leaves it is in VXLAN, for VRF {near.vrf}")
@@ -132,7 +141,7 @@ class _Tracer:
     def _find_exits(self, device: str) -> list[tuple[End, End]]:
         """Each way out of a switch, as its own end and the far end."""
         network = self._network
-        if self._barred:
+        if self._blocked:
             return []
         router = network.boxes[device].router
         if router is None:
@@ -145,7 +154,7 @@ class _Tracer:
                 if device in (link.a.device, link.b.device)
             )
             return [(near, far) for near, far in ends if self._distances.get(far.device) == closer]
-        forwarding = self._evidence.forwarding
+        forwarding = self._context.forwarding
         destination = 1 << forwarding.destination_of[self._target]
         if forwarding.local.get(router, 0) & destination:
             return [(self._exit.b, self._target)]
@@ -163,19 +172,19 @@ class _Tracer:
             total += self.outcomes(far.device, depth + 1)
         return total or Counter(dropped=1)
 
-    def paths(self, ingress: End, hops: tuple[Hop, ...], outcome: str) -> Iterator[Path]:
+    def paths(self, ingress: End, hops: tuple[Hop, ...], outcome: str) -> Iterator[PacketPath]:
         if not self.outcomes(ingress.device, len(hops))[outcome]:
             return
         if ingress.device in self._network.hosts or len(hops) == _MAX_HOPS:
-            yield Path(hops, outcome)
+            yield PacketPath(hops, outcome)
             return
         exits = self._exits(ingress.device)
         if not exits:
-            yield Path((*hops, self._hop(ingress, None)), outcome)
+            yield PacketPath((*hops, self._hop(ingress, None)), outcome)
         # One path through each neighbour comes before a second through any.
         onward = [
             self.paths(far, (*hops, self._hop(ingress, near)), outcome)
-            for near, far in _dealt(exits)
+            for near, far in _one_for_each_neighbor_first(exits)
         ]
         while onward:
             taken = [(paths, next(paths, None)) for paths in onward]
@@ -183,15 +192,14 @@ class _Tracer:
             onward = [paths for paths, path in taken if path]
 
     def _hop(self, ingress: End, egress: End | None) -> Hop:
-        network, out_port = self._network, egress.port if egress else None
+        network = self._network
+        hop = partial(Hop, ingress.device, ingress.port, egress.port if egress else None)
         if self.dscp is None:
             lane = network.subnet.sl_to_vl[self._service_level] if network.subnet else None
-            return Hop(
-                ingress.device, ingress.port, out_port, self._service_level, lane, True, False
-            )
+            return hop(traffic_class=self._service_level, queue=lane, lossless=True)
         inside, outside = network.interface(ingress), network.interface(egress) if egress else None
         if inside is None or outside is None:
-            return Hop(ingress.device, ingress.port, out_port, None, None, False, False)
+            return hop()
         traffic_class, group = (
             inside.qos.traffic_class(self.dscp),
             inside.qos.group_index(self.dscp),
@@ -200,10 +208,10 @@ class _Tracer:
         stopped = {outside.qos.pfc_to_queue[priority] for priority in outside.qos.pfc_priorities}
         lossless = group in inside.qos.pfc_priorities and queue in stopped
         marks = outside.qos.queues[queue].ecn is not None
-        return Hop(ingress.device, ingress.port, out_port, traffic_class, queue, lossless, marks)
+        return hop(traffic_class=traffic_class, queue=queue, lossless=lossless, marks_ecn=marks)
 
 
-def _dealt(exits: list[tuple[End, End]]) -> list[tuple[End, End]]:
+def _one_for_each_neighbor_first(exits: list[tuple[End, End]]) -> list[tuple[End, End]]:
     seen: Counter[str] = Counter()
     ranks = []
     for _, far in exits:

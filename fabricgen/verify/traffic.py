@@ -5,8 +5,8 @@ from fabricgen.network.routing.prefixes import lowest_bit
 from fabricgen.verify.expectation import Expectation
 
 
-class Traffic:
-    """Masks are sets of the Forwarding's destinations."""
+class HostTraffic:
+    """The destinations whose packets cross each router, as masks of the Forwarding's."""
 
     def __init__(self, forwarding: Forwarding, expectation: Expectation) -> None:
         self._forwarding, self._tier = forwarding, expectation.tier
@@ -23,6 +23,7 @@ class Traffic:
                             waiting[neighbor] = None
 
     def sent(self, name: str) -> list[tuple[int, list[str]]]:
+        """Each set of destinations that the router sends on, with the routers that get it."""
         return [
             (used, [neighbor for neighbor in neighbors if neighbor in self._tier])
             for mask, neighbors in self._forwarding.next_routers[name]
@@ -47,12 +48,15 @@ class Traffic:
         delivered = self._forwarding.delivered
         circling = {name: mask & ~delivered[name] for name, mask in self.carried.items()}
         circling = {name: mask for name, mask in circling.items() if mask}
+        # What is neither delivered nor, in the end, dropped must circle. Strike out the dropped.
         changed = True
         while changed:
             changed = False
             for name, mask in circling.items():
+                if not mask:
+                    continue
                 onward = 0
-                for group, neighbors in self.sent(name) if mask else ():
+                for group, neighbors in self.sent(name):
                     for neighbor in neighbors:
                         onward |= group & circling.get(neighbor, 0)
                 if mask & ~onward:
@@ -84,11 +88,13 @@ class Traffic:
                     for third, further in onward[second].items()
                     if mask & further
                 )
-        knot = next((c for c in networkx.strongly_connected_components(waits) if len(c) > 1), None)
-        if knot is None:
+        cyclic = next(
+            (c for c in networkx.strongly_connected_components(waits) if len(c) > 1), None
+        )
+        if cyclic is None:
             return []
-        start = min(knot)
-        paths = (networkx.shortest_path(waits, n, start) for n in waits[start] if n in knot)
+        start = min(cyclic)
+        paths = (networkx.shortest_path(waits, n, start) for n in waits[start] if n in cyclic)
         return [channel[1] for channel in min(paths, key=len)]
 
     def _cycle(self, start: str, destination: int, circling: dict[str, int]) -> list[str]:

@@ -23,6 +23,8 @@ _LONGEST_TENANT_NAME = 12
 
 @dataclass(frozen=True, slots=True)
 class Transition:
+    """What goes wrong between the waves of a rollout. All is well if nothing is set."""
+
     leaks: tuple[str, ...] = ()
     """Each way in which the rollout would join two tenants, as a sentence with its fix."""
     pairs_cut: Pairs = field(default_factory=Pairs)
@@ -107,7 +109,8 @@ def _holders(network: Network) -> dict[str, dict[str, str]]:
             identifiers.append(f"VLAN {port.vlan} of {router.name}")
         for identifier in identifiers:
             holders.setdefault(identifier, {}).setdefault(_tenant(attachment.vrf), router.name)
-    for manager in network.subnet.managers if network.subnet else ():
+    managers = network.subnet.managers if network.subnet else []
+    for manager in managers:
         for partition in manager.settings.partitions:
             if partition.pkey != DEFAULT_PKEY and (partition.full or partition.limited):
                 tenants = holders.setdefault(f"P_Key {partition.pkey:#06x}", {})

@@ -30,6 +30,8 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
+    """How one check ended."""
+
     id: str
     title: str
     status: Status
@@ -54,6 +56,8 @@ class FailureCase:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """All checks, the findings that count, and those that are waived."""
+
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...]
     waived: tuple[Finding, ...] = ()

@@ -1,7 +1,7 @@
 """Rules of single checks, each at the edge where leaving it out would change the verdict."""
 
 from fabricgen.verify.checks.buffers import headroom_needed_bytes
-from fabricgen.verify.run import verify_build
+from fabricgen.verify.run import CHECKS, verify_build
 from tests.verify.seeding import TENANTS, built, change, replace, small
 
 
@@ -35,3 +35,9 @@ def test_links_between_switches_need_room_for_vxlan_even_where_both_ends_agree()
     for switch in clean.topology.switches():
         edits |= replace(f"configs/{switch.name}/config_db.json", '"9050"', '"9000"', 0)(clean)
     assert [check for check, _ in found(clean.edited(edits))] == ["mtu"]
+
+
+def test_each_check_runs_after_those_that_it_follows():
+    assert any(check.follows for check in CHECKS)
+    for position, check in enumerate(CHECKS):
+        assert set(check.follows) <= set(CHECKS[:position]), check.id

@@ -1,41 +1,30 @@
-"""eBGP's path-vector computation, run to its fixed point on sets of routes."""
+"""eBGP's path-vector computation, run to its fixed point on sets of routes.
+
+Each router takes its neighbours' offers through its inbound policy, selects the best paths, and
+offers them on through its outbound policy. A router whose offer changed wakes its neighbours, and
+the computation ends when nobody is waiting.
+
+Routes with equal attributes travel as one set. When a spine offers a leaf the prefixes of a
+thousand other leaves, that is one `RouteSet`: the path (spine's ASN, ORIGIN) and a mask.
+"""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
-from itertools import groupby
-from typing import NamedTuple
 
 from fabricgen.ip import Prefix
 from fabricgen.network.policy import Bgp, PeerPolicy
-from fabricgen.network.routing.prefixes import PrefixSpace
+from fabricgen.network.routing.prefixes import PrefixMask, PrefixSpace
 from fabricgen.network.routing.routemaps import ORIGIN, Attributes, RouteMapRunner, RouteSet
+from fabricgen.network.routing.selection import Candidate, Offer, Rib, merged, select_paths
 from fabricgen.network.routing.sessions import Peering
 
-Offer = tuple[RouteSet, ...]
-KEPT_INSIDE = frozenset({"no-export", "no-advertise", "local-AS"})
 _UPDATES_PER_ROUTER = 200
-
-
-class Candidate(NamedTuple):
-    attributes: Attributes
-    mask: int
-    peer_as: int
-    peerings: list[Peering]
-
-
-class Rib(NamedTuple):
-    local: int = 0
-    """Prefixes that it originates or aggregates."""
-    learned: int = 0
-    best: Offer = ()
-    """What it would advertise before outbound policy."""
-    paths: tuple[Candidate, ...] = ()
-    """The equal-cost paths of the learned prefixes."""
+"""With more than this for each router, the policies are taken never to settle."""
 
 
 class BgpState:
-    """One address family of a whole network."""
+    """The settled routes of one address family, on every router of a network."""
 
     def __init__(
         self,
@@ -48,7 +37,8 @@ class BgpState:
         self.peerings = peerings
         self.space = space
         self._own = {name: self._route_sets(originated.get(name, {})) for name in speakers}
-        self._origins: dict[int, int] = {}
+        self._origins: dict[int, PrefixMask] = {}
+        """For each ASN, the prefixes that it is the first to originate."""
         claimed = 0
         for name, routes in self._own.items():
             mask = sum(mask for _, mask in routes) & ~claimed
@@ -67,18 +57,16 @@ class BgpState:
         links: Collection[int],
         affected: Mapping[str, Mapping[Prefix, Attributes]],
     ) -> "BgpState":
-        """Reconverge from this state. `affected` holds what the links' routers still originate."""
+        """The state once BGP has settled again without these links.
+
+        `affected` has the routers at their ends, each with what it still originates.
+        """
         state = copy(self)
         state.ribs, state.peerings = dict(self.ribs), dict(self.peerings)
         state._offers = {name: dict(offers) for name, offers in self._offers.items()}
         state._own = self._own | {name: self._route_sets(own) for name, own in affected.items()}
         for name in affected:
-            state.peerings[name] = [
-                peering._replace(links=left)
-                for peering in self.peerings.get(name, ())
-                if (left := tuple(link for link in peering.links if link not in links))
-                or not peering.links
-            ]
+            state.peerings[name] = list(_surviving(self.peerings.get(name, ()), links))
         state.converged = state._converge(affected)
         return state
 
@@ -90,6 +78,7 @@ class BgpState:
         return offers[id(policy)][1]
 
     def without_loops(self, receiver: str, policy: PeerPolicy, offer: Offer) -> list[RouteSet]:
+        """The offered routes that the receiver does not drop for having its own ASN in the path."""
         asn = self.speakers[receiver].asn
         kept = []
         for route, mask in offer:
@@ -101,12 +90,14 @@ class BgpState:
         return kept
 
     def accept(self, receiver: str, policy: PeerPolicy, offer: Offer) -> list[RouteSet]:
+        """The offered routes that pass the receiver's loop check and its inbound policy."""
         return self._runner.run(policy.inbound, self.without_loops(receiver, policy, offer))
 
     def _route_sets(self, routes: Mapping[Prefix, Attributes]) -> list[RouteSet]:
-        return list(_merged((route, self.space.mask([prefix])) for prefix, route in routes.items()))
+        return list(merged((route, self.space.mask([prefix])) for prefix, route in routes.items()))
 
     def _converge(self, changed: Iterable[str]) -> bool:
+        """Update routers until none changes. Returns False if they never settle."""
         waiting = deque(changed)
         queued = set(waiting)
         for _ in range(_UPDATES_PER_ROUTER * len(self.speakers)):
@@ -137,14 +128,15 @@ class BgpState:
         sent = []
         for route, mask in self._runner.run(policy.outbound, self.ribs[sender].best):
             communities = route.communities if policy.send_communities else frozenset()
-            for hop, part in ((ORIGIN, mask & own_origin), (asn, mask & ~own_origin)):
-                sent.append(
-                    (Attributes((hop, *route.as_path), communities, 100, route.metric), part)
-                )
-        offer = _merged(sent)
+            for first_hop, part in ((ORIGIN, mask & own_origin), (asn, mask & ~own_origin)):
+                # Local preference does not cross an eBGP session.
+                path = (first_hop, *route.as_path)
+                sent.append((Attributes(path, communities, metric=route.metric), part))
+        offer = merged(sent)
         return self._interned.setdefault(offer, offer)
 
     def _candidates(self, name: str) -> list[Candidate]:
+        """The routes that a router accepts. Neighbours with equal offers are judged once."""
         alike: dict[tuple[int, int, int], tuple[Offer, list[Peering]]] = {}
         for peering in self.peerings.get(name, ()):
             offer = self.offer(peering.sender, peering.outbound)
@@ -157,60 +149,12 @@ class BgpState:
         ]
 
     def _select(self, name: str, candidates: list[Candidate]) -> Rib:
-        bgp = self.speakers[name]
-        best = list(self._own[name])
-        local = sum(mask for _, mask in best)
-        known = local
-        for candidate in candidates if bgp.aggregates else ():
-            known |= candidate.mask
-        suppressed = 0
-        for aggregate in bgp.aggregates:
-            if contributors := known & self.space.inside(aggregate.prefix):
-                summary = self.space.mask([aggregate.prefix]) & ~local
-                best.append((Attributes(), summary))
-                local |= summary
-                suppressed |= contributors if aggregate.summary_only else 0
-        taken = local
-        paths: list[Candidate] = []
-        for _, equals in groupby(sorted(candidates, key=_rank), key=_rank):
-            open_prefixes = ~taken
-            won_by_as: dict[int, int] = {}
-            tier = _lowest_metrics(list(equals))
-            for route, mask, peer_as, _peerings in tier:
-                if won := mask & ~taken:
-                    taken |= won
-                    won_by_as[peer_as] = won_by_as.get(peer_as, 0) | won
-                    if not route.communities & KEPT_INSIDE:
-                        best.append((Attributes(route.as_path, route.communities), won))
-            for route, mask, peer_as, peerings in tier:
-                usable = open_prefixes if bgp.multipath_relax else won_by_as.get(peer_as, 0)
-                if mask & usable:
-                    paths.append(Candidate(route, mask & usable, peer_as, peerings))
-        advertised = _merged((route, mask & ~suppressed) for route, mask in best)
-        return Rib(local, taken & ~local, advertised, tuple(paths))
+        return select_paths(self.speakers[name], self._own[name], candidates, self.space)
 
 
-def _rank(candidate: Candidate) -> tuple[int, int]:
-    return -candidate.attributes.local_preference, len(candidate.attributes.as_path)
-
-
-def _lowest_metrics(tier: list[Candidate]) -> list[Candidate]:
-    """MED is compared only between paths from the same neighbouring AS."""
-    if not any(candidate.attributes.metric for candidate in tier):
-        return tier
-    kept = []
-    for candidate in tier:
-        mask = candidate.mask
-        for rival in tier:
-            lower = rival.attributes.metric < candidate.attributes.metric
-            mask &= ~rival.mask if lower and rival.peer_as == candidate.peer_as else -1
-        kept.append(candidate._replace(mask=mask))
-    return kept
-
-
-def _merged(routes: Iterable[RouteSet]) -> Offer:
-    masks: dict[Attributes, int] = {}
-    for route, mask in routes:
-        if mask:
-            masks[route] = masks.get(route, 0) | mask
-    return tuple(masks.items())
+def _surviving(peerings: Iterable[Peering], failed_links: Collection[int]) -> Iterator[Peering]:
+    """The peerings that still have a link. One between loopbacks has none, and stays up."""
+    for peering in peerings:
+        left = tuple(link for link in peering.links if link not in failed_links)
+        if left or not peering.links:
+            yield peering._replace(links=left)

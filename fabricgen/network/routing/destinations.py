@@ -1,4 +1,8 @@
-"""Host ports, grouped into the sets that every router treats alike."""
+"""Host ports, grouped into the sets that every router treats alike.
+
+The 32 NICs under a leaf that announces one aggregate are one destination: whatever a route does to
+one of them, it does to all. So checks follow hundreds of destinations, and not every NIC.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +10,10 @@ from typing import NamedTuple
 from fabricgen.ip import Prefix
 from fabricgen.network.model import End, Network
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.network.routing.prefixes import PrefixSpace, bits
+from fabricgen.network.routing.prefixes import PrefixMask, PrefixSpace, bits
+
+DestinationMask = int
+"""A set of destinations: bit i stands for `Destinations.all[i]`."""
 
 
 class Attachment(NamedTuple):
@@ -22,6 +29,8 @@ class Attachment(NamedTuple):
 
 
 class Destination(NamedTuple):
+    """Host ports of one router and VRF that the same prefixes hold."""
+
     router: str
     vrf: str
     attachments: tuple[Attachment, ...]
@@ -30,10 +39,12 @@ class Destination(NamedTuple):
 
     @property
     def nics(self) -> tuple[End, ...]:
+        """The NICs behind these ports."""
         return tuple(attachment.nic for attachment in self.attachments)
 
 
 def find_attachments(network: Network) -> Iterator[Attachment]:
+    """Every host port that is up at both ends and has a gateway address."""
     for index, (nic, far, *_) in enumerate(network.links):
         router = network.router_of(far.device)
         if router is None or nic.device not in network.hosts:
@@ -43,14 +54,14 @@ def find_attachments(network: Network) -> Iterator[Attachment]:
             continue
         subnet = gateway.addresses[0]
         # Without a usable host address, any other address of the subnet stands in.
-        usable = (a.address for a in (own.addresses if own else ()) if subnet.holds(a.address))
-        address = Prefix(next(usable, subnet.address ^ 1), subnet.length)
+        usable = [a.address for a in own.addresses if subnet.holds(a.address)] if own else []
+        address = Prefix(usable[0] if usable else subnet.address ^ 1, subnet.length)
         target = address.address if gateway.vrf == DEFAULT_VRF else router.vtep
         yield Attachment(nic, index, router.name, gateway.vrf, address, target)
 
 
 class Destinations:
-    """Sets of destinations are masks too: bit i stands for `all[i]`."""
+    """All destinations of a network, indexed by router, by VRF and by prefix."""
 
     def __init__(self, attachments: list[Attachment], space: PrefixSpace) -> None:
         grouped: dict[tuple[str, str, int, tuple[int, ...]], list[Attachment]] = {}
@@ -62,8 +73,8 @@ class Destinations:
             Destination(router, vrf, tuple(members), covering)
             for (router, vrf, _, covering), members in grouped.items()
         ]
-        self.at_router: dict[str, int] = {}
-        self.in_vrf: dict[tuple[str, str], int] = {}
+        self.at_router: dict[str, DestinationMask] = {}
+        self.in_vrf: dict[tuple[str, str], DestinationMask] = {}
         self._space = space
         self._held_by = [0] * len(space.prefixes)
         for index, (router, vrf, _, covering) in enumerate(self.all):
@@ -72,9 +83,11 @@ class Destinations:
             for prefix in covering:
                 self._held_by[prefix] |= 1 << index
         self._outer = sum(1 << i for i in {i for d in self.all for i in d.prefixes[1:]})
+        """The prefixes that are not the longest match of some destination."""
         self._held: dict[int, int] = {}
 
-    def held_by(self, prefixes: int) -> int:
+    def held_by(self, prefixes: PrefixMask) -> DestinationMask:
+        """The destinations that any of these prefixes holds."""
         if prefixes not in self._held:
             held = 0
             for index in bits(prefixes):
@@ -82,8 +95,8 @@ class Destinations:
             self._held[prefixes] = held
         return self._held[prefixes]
 
-    def matching(self, prefixes: int, table: int) -> int:
-        """Those whose longest match among the prefixes of `table` is one of `prefixes`."""
+    def matching(self, prefixes: PrefixMask, table: PrefixMask) -> DestinationMask:
+        """The destinations whose longest match in `table` is one of `prefixes`."""
         matched = self.held_by(prefixes & ~self._outer)
         for index in bits(prefixes & self._outer):
             longer = table & self._space.inside(self._space.prefixes[index])

@@ -5,14 +5,14 @@ from functools import cached_property
 
 from fabricgen.network.model import End, Network
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.network.routing.destinations import Destinations, find_attachments
+from fabricgen.network.routing.destinations import DestinationMask, Destinations, find_attachments
 from fabricgen.network.routing.overlay import Overlay
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.network.routing.underlay import NextHops, Underlay
 
 
 class Forwarding:
-    """Masks here are sets of destinations: bit i stands for `destinations[i]`."""
+    """Every router's forwarding table, in terms of destinations instead of prefixes."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
@@ -34,11 +34,11 @@ class Forwarding:
         ]
         self.overlay = Overlay(network, self.underlay.sessions, self.sets)
         self.evpn = self.overlay.bgp
-        self.local: dict[str, int] = {}
+        self.local: dict[str, DestinationMask] = {}
         """What each router hands straight to a host."""
         self.groups: dict[str, list[NextHops]] = {}
         """Each router's ECMP groups for the rest. What is in neither is dropped."""
-        self.next_routers: dict[str, list[tuple[int, tuple[str, ...]]]] = {}
+        self.next_routers: dict[str, list[tuple[DestinationMask, tuple[str, ...]]]] = {}
         """The same groups, by the routers that they lead to."""
         for name in network.routers:
             self._install(name)
@@ -67,7 +67,7 @@ class Forwarding:
         return failed
 
     @cached_property
-    def delivered(self) -> dict[str, int]:
+    def delivered(self) -> dict[str, DestinationMask]:
         """For each router, the destinations that every one of its paths arrives at."""
         delivered = dict(self.local)
         changed = True
@@ -84,7 +84,8 @@ class Forwarding:
                     delivered[name], changed = arrives, True
         return delivered
 
-    def reachable_from(self, router: str, vrf: str) -> int:
+    def reachable_from(self, router: str, vrf: str) -> DestinationMask:
+        """The destinations that a host in this VRF of this router reaches on every path."""
         if not self.network.routers[router].forwards:
             return 0
         if vrf == DEFAULT_VRF:
@@ -93,16 +94,18 @@ class Forwarding:
         return self.sets.in_vrf.get((router, vrf), 0) | imported & self.delivered[router]
 
     def reaches(self, source: End, target: End) -> bool:
+        """Whether every path from one NIC arrives at the other."""
         if not (self.is_attached(source) and self.is_attached(target)):
             return False
         start = self.destinations[self.destination_of[source]]
         return bool(self.reachable_from(start.router, start.vrf) >> self.destination_of[target] & 1)
 
     def is_attached(self, nic: End) -> bool:
+        """Whether the NIC's link is up and its switch routes for it."""
         return nic in self._link_of and self._link_of[nic] not in self.underlay.failed_links
 
     def far_router(self, router: str, link: int) -> str:
-        """Empty when the link leads to a host."""
+        """The router at the other end of a link, or the empty string where that is a host."""
         a, b = self._link_routers[link]
         return (b if a == router else a) or ""
 
@@ -139,6 +142,7 @@ def compute_forwarding(
     failed_links: frozenset[int] = frozenset(),
     failed_devices: frozenset[str] = frozenset(),
 ) -> Forwarding:
+    """The forwarding tables of a network in which these links and devices are down."""
     forwarding = Forwarding(network)
     if failed_links or failed_devices:
         return forwarding.after_failure(failed_links, failed_devices)

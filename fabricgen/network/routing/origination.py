@@ -11,7 +11,10 @@ from fabricgen.network.routing.routemaps import Attributes, RouteMapRunner
 def originate(
     router: Router, vrf: str, dead_ports: Collection[str] = ()
 ) -> dict[Prefix, Attributes]:
-    """Leaves out routes that the router's own summary-only aggregates keep from ever leaving."""
+    """The routes that a router puts into the BGP of this VRF, while `dead_ports` are down.
+
+    It leaves out those that the router's own summary-only aggregates keep from ever leaving.
+    """
     bgp = router.bgp.get(vrf)
     if bgp is None:
         return {}

@@ -14,7 +14,10 @@ from fabricgen.network.routing.sessions import Sessions, peerings
 
 
 class Overlay:
-    """All EVPN routes of one switch travel together, as one route named after its VTEP."""
+    """The EVPN routes of a network.
+
+    All EVPN routes of one switch travel together, as one route named after its VTEP.
+    """
 
     def __init__(self, network: Network, sessions: Sessions, destinations: Destinations) -> None:
         self._network = network
@@ -47,6 +50,7 @@ class Overlay:
                         self._by_target[spelling] = self._by_target.get(spelling, 0) | exported
 
     def after_failure(self, links: Collection[int], routers: Collection[str]) -> BgpState:
+        """The EVPN routes once these links, which end at these routers, are down."""
         affected = {n: self._originated.get(n, {}) for n in routers if n in self.bgp.speakers}
         return self.bgp.after_failure(links, affected)
 

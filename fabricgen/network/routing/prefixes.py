@@ -1,10 +1,19 @@
-"""Sets of prefixes as the bits of one integer, so that one operation handles every route."""
+"""Sets of prefixes as the bits of one integer, so that one operation handles every route.
+
+With the prefixes 10.0.0.0/8, 10.1.0.0/16 and 10.2.0.0/16 in that order, the mask 0b110 is the two
+longer ones. `a | b` is then the union of two sets, `a & b` their intersection, and `a & ~b` what is
+in `a` alone. A fabric has tens of thousands of prefixes, and Python's integers have no size limit.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from fabricgen.ip import Prefix
 from fabricgen.network.policy import PrefixList
+
+PrefixMask = int
+"""A set of prefixes: bit i stands for `PrefixSpace.prefixes[i]`."""
+EVERY_PREFIX: PrefixMask = -1
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -16,10 +25,13 @@ def bits(mask: int) -> Iterator[int]:
 
 
 def lowest_bit(mask: int) -> int:
+    """The position of the lowest set bit."""
     return (mask & -mask).bit_length() - 1
 
 
 class PrefixSpace:
+    """The prefixes of one computation, each with its bit."""
+
     def __init__(self, prefixes: Iterable[Prefix]) -> None:
         # In sorted order, the prefixes inside any one prefix are neighbours.
         self.prefixes = sorted(set(prefixes))
@@ -30,20 +42,22 @@ class PrefixSpace:
         self._lengths = sorted(self._by_length, reverse=True)
         self._permitted: dict[int, tuple[PrefixList, int]] = {}
 
-    def mask(self, prefixes: Iterable[Prefix]) -> int:
-        """Prefixes outside the space are left out."""
+    def mask(self, prefixes: Iterable[Prefix]) -> PrefixMask:
+        """The set of these prefixes. Those outside the space are left out."""
         return sum(1 << self.index[prefix] for prefix in set(prefixes) if prefix in self.index)
 
-    def members(self, mask: int) -> list[Prefix]:
+    def members(self, mask: PrefixMask) -> list[Prefix]:
+        """The prefixes of a set, in order."""
         return [self.prefixes[index] for index in bits(mask)]
 
-    def within(self, prefix: Prefix) -> int:
-        """The prefix itself and the longer ones inside it."""
+    def within(self, prefix: Prefix) -> PrefixMask:
+        """The set of the prefix itself and the longer ones inside it."""
         first = bisect_left(self.prefixes, prefix)
         end = bisect_left(self.prefixes, (prefix.last + 1, 0))
         return (1 << end) - (1 << first)
 
-    def inside(self, prefix: Prefix) -> int:
+    def inside(self, prefix: Prefix) -> PrefixMask:
+        """The set of the longer prefixes inside this one."""
         return self.within(prefix) & ~self._by_length.get(prefix.length, 0)
 
     def covering(self, address: int) -> tuple[int, ...]:
@@ -51,7 +65,8 @@ class PrefixSpace:
         candidates = (Prefix(address, length).network for length in self._lengths)
         return tuple(self.index[prefix] for prefix in candidates if prefix in self.index)
 
-    def permitted(self, rules: PrefixList) -> int:
+    def permitted(self, rules: PrefixList) -> PrefixMask:
+        """The set of prefixes that a prefix-list permits. Its first matching rule decides."""
         if id(rules) not in self._permitted:
             permitted = decided = 0
             for rule in rules:
@@ -62,7 +77,8 @@ class PrefixSpace:
                 )
                 matched = self.within(rule.prefix) & lengths & ~decided
                 decided |= matched
-                permitted |= matched if rule.permit else 0
+                if rule.permit:
+                    permitted |= matched
             # Holding the rules keeps their id from being reused.
             self._permitted[id(rules)] = (rules, permitted)
         return self._permitted[id(rules)][1]

@@ -5,38 +5,46 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from fabricgen.network.policy import Clause, PatternRule, RouteMap
-from fabricgen.network.routing.prefixes import PrefixSpace
+from fabricgen.network.routing.prefixes import EVERY_PREFIX, PrefixMask, PrefixSpace
 
+DEFAULT_LOCAL_PREFERENCE = 100
 ORIGIN = 0
 """Stands in an AS path for the ASN that originates the prefix. With it, the routes of a thousand
 leaves have equal attributes and travel as one set."""
 
 
 class Attributes(NamedTuple):
+    """The BGP attributes that policies match on and path selection compares."""
+
     as_path: tuple[int, ...] = ()
     communities: frozenset[str] = frozenset()
-    local_preference: int = 100
+    local_preference: int = DEFAULT_LOCAL_PREFERENCE
     metric: int = 0
 
 
-RouteSet = tuple[Attributes, int]
+RouteSet = tuple[Attributes, PrefixMask]
 """Routes with equal attributes, and the mask of their prefixes."""
 
 
 class RouteMapRunner:
-    def __init__(self, space: PrefixSpace, origins: dict[int, int]) -> None:
+    """Applies route-maps to the prefixes of one space."""
+
+    def __init__(self, space: PrefixSpace, origins: dict[int, PrefixMask]) -> None:
         """`origins` maps an ASN to the prefixes for which ORIGIN means that ASN."""
         self._space = space
         self._origins = origins
         self._path_matches: dict[tuple[tuple[PatternRule, ...], tuple[int, ...]], int] = {}
 
     def run(self, route_maps: tuple[RouteMap, ...], routes: Iterable[RouteSet]) -> list[RouteSet]:
+        """The routes that pass each of the maps in turn, with the attributes that they get."""
         passed = list(routes)
         for route_map in route_maps:
             passed = [out for route in passed for out in self._run(route_map.clauses, *route)]
         return passed
 
-    def _run(self, clauses: tuple[Clause, ...], route: Attributes, mask: int) -> list[RouteSet]:
+    def _run(
+        self, clauses: tuple[Clause, ...], route: Attributes, mask: PrefixMask
+    ) -> list[RouteSet]:
         passed = []
         for position, clause in enumerate(clauses):
             matched = mask & self._matches(clause, route)
@@ -49,19 +57,21 @@ class RouteMapRunner:
                     passed.append((changed, matched))
         return passed
 
-    def _matches(self, clause: Clause, route: Attributes) -> int:
+    def _matches(self, clause: Clause, route: Attributes) -> PrefixMask:
         if clause.communities is not None and not _permits(
             clause.communities, " ".join(sorted(route.communities))
         ):
             return 0
-        matched = -1 if clause.prefixes is None else self._space.permitted(clause.prefixes)
+        matched = (
+            EVERY_PREFIX if clause.prefixes is None else self._space.permitted(clause.prefixes)
+        )
         if clause.as_paths is not None:
             matched &= self._path_match(clause.as_paths, route.as_path)
         return matched
 
-    def _path_match(self, rules: tuple[PatternRule, ...], as_path: tuple[int, ...]) -> int:
+    def _path_match(self, rules: tuple[PatternRule, ...], as_path: tuple[int, ...]) -> PrefixMask:
         if ORIGIN not in as_path:
-            return -1 if _permits(rules, " ".join(map(str, as_path))) else 0
+            return EVERY_PREFIX if _permits(rules, " ".join(map(str, as_path))) else 0
         if (rules, as_path) not in self._path_matches:
             self._path_matches[rules, as_path] = sum(
                 mask

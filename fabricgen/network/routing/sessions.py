@@ -11,12 +11,16 @@ from fabricgen.network.policy import DEFAULT_VRF, Family, Neighbor, PeerPolicy
 
 
 class Side(NamedTuple):
+    """One end of a session: the router, its interface, and the neighbor that it configures."""
+
     router: Router
     interface: Interface
     neighbor: Neighbor | None
 
 
-class Session(NamedTuple):
+class BgpSession(NamedTuple):
+    """A BGP session between two routers."""
+
     link: int | None
     """Index into the network's links; None for an EVPN session between loopbacks."""
     a: Side
@@ -24,6 +28,8 @@ class Session(NamedTuple):
 
 
 class Obstacle(Enum):
+    """Why a session does not come up."""
+
     NO_BGP = auto()
     NO_NEIGHBOR = auto()
     NO_REMOTE_AS = auto()
@@ -37,6 +43,8 @@ class Obstacle(Enum):
 
 
 class SessionFault(NamedTuple):
+    """A session that does not come up, and the end whose config is the reason."""
+
     obstacle: Obstacle
     link: int | None
     at_fault: Side
@@ -45,7 +53,9 @@ class SessionFault(NamedTuple):
 
 @dataclass(slots=True)
 class Sessions:
-    established: list[Session] = field(default_factory=list)
+    """All sessions of a network."""
+
+    established: list[BgpSession] = field(default_factory=list)
     faults: list[SessionFault] = field(default_factory=list)
     unpaired: list[tuple[Router, Neighbor]] = field(default_factory=list)
     """Neighbours that match nothing at the far end of any cable."""
@@ -61,6 +71,7 @@ class Peering(NamedTuple):
 
 
 def find_sessions(network: Network) -> Sessions:
+    """Pair the configured neighbors across each link and between loopbacks, and try each."""
     sessions = Sessions()
     neighbors = {name: _neighbors_by_target(router) for name, router in network.routers.items()}
     paired: set[int] = set()
@@ -75,7 +86,7 @@ def find_sessions(network: Network) -> Sessions:
         far = Side(b, b_port, _neighbor_across(neighbors[b.name], b_port, a_port))
         paired.update((id(near.neighbor), id(far.neighbor)))
         if _carries_ip(a_port, b_port):
-            _try_session(sessions, Session(index, near, far), "ipv4")
+            _try_session(sessions, BgpSession(index, near, far), "ipv4")
     for session in _loopback_sessions(network, neighbors):
         paired.update((id(session.a.neighbor), id(session.b.neighbor)))
         _try_session(sessions, session, "evpn")
@@ -89,26 +100,30 @@ def find_sessions(network: Network) -> Sessions:
 
 
 def peerings(sessions: Sessions, family: Family) -> dict[str, list[Peering]]:
-    """By receiver, the lowest router id first, as BGP breaks ties."""
-    grouped: dict[tuple[str, str, int, int], tuple[Side, PeerPolicy, PeerPolicy, list[int]]] = {}
+    """Each router's peerings in this family, lowest router id first, as BGP breaks ties."""
+    # Sessions between the same two routers with the same two policies become one Peering.
+    links_of: dict[tuple[str, str, int, int], list[int]] = {}
+    directions: list[tuple[Router, Router, PeerPolicy, PeerPolicy, list[int]]] = []
     for link, a, b in sessions.established:
         assert a.neighbor and b.neighbor
         a_policy, b_policy = a.neighbor.families.get(family), b.neighbor.families.get(family)
         if a_policy is None or b_policy is None or (link is None and family == "ipv4"):
             continue
         for receiver, sender, inbound, outbound in (
-            (a, b, a_policy, b_policy),
-            (b, a, b_policy, a_policy),
+            (a.router, b.router, a_policy, b_policy),
+            (b.router, a.router, b_policy, a_policy),
         ):
-            key = (receiver.router.name, sender.router.name, id(inbound), id(outbound))
-            links = grouped.setdefault(key, (sender, inbound, outbound, []))[3]
+            key = (receiver.name, sender.name, id(inbound), id(outbound))
+            if key not in links_of:
+                links_of[key] = []
+                directions.append((sender, receiver, inbound, outbound, links_of[key]))
             if link is not None:
-                links.append(link)
+                links_of[key].append(link)
+    directions.sort(key=lambda direction: direction[0].bgp[DEFAULT_VRF].router_id or 0)
     by_receiver: dict[str, list[Peering]] = {}
-    ordered = sorted(grouped.items(), key=lambda g: g[1][0].router.bgp[DEFAULT_VRF].router_id or 0)
-    for (name, *_), (sender, inbound, outbound, links) in ordered:
-        peering = Peering(sender.router.name, tuple(links), inbound, outbound)
-        by_receiver.setdefault(name, []).append(peering)
+    for sender, receiver, inbound, outbound, links in directions:
+        peering = Peering(sender.name, tuple(links), inbound, outbound)
+        by_receiver.setdefault(receiver.name, []).append(peering)
     return by_receiver
 
 
@@ -140,7 +155,7 @@ def _carries_ip(a: Interface, b: Interface) -> bool:
 
 def _loopback_sessions(
     network: Network, neighbors: dict[str, dict[int | str | None, Neighbor]]
-) -> Iterator[Session]:
+) -> Iterator[BgpSession]:
     owners = {
         address.address: (router, loopback)
         for router in network.routers.values()
@@ -155,10 +170,10 @@ def _loopback_sessions(
                 asked[name, peer.name] = Side(network.routers[name], loopback, neighbor)
     for (name, peer_name), side in asked.items():
         if name < peer_name and (peer_name, name) in asked:
-            yield Session(None, side, asked[peer_name, name])
+            yield BgpSession(None, side, asked[peer_name, name])
 
 
-def _try_session(sessions: Sessions, session: Session, family: Family) -> None:
+def _try_session(sessions: Sessions, session: BgpSession, family: Family) -> None:
     link, a, b = session
     faults = [
         SessionFault(obstacle, link, side, other)

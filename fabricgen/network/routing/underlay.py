@@ -15,19 +15,24 @@ from fabricgen.network.routing.sessions import Sessions, find_sessions, peerings
 
 
 class NextHops(NamedTuple):
+    """One ECMP group, and what is routed by it."""
+
     mask: int
+    """Of prefixes in the Underlay, and of destinations in the Forwarding."""
     links: tuple[int, ...]
     """Indexes into the network's links. Empty when the route discards."""
 
 
 class Underlay:
+    """The IPv4 routing tables of all routers."""
+
     def __init__(
         self,
         network: Network,
         sessions: Sessions | None = None,
         addresses: Iterable[int] | None = None,
     ) -> None:
-        """Given `addresses`, only the prefixes that can decide their fate are followed."""
+        """Compute the routes. Given `addresses`, only prefixes that hold one are followed."""
         self.network = network
         self.sessions = sessions or find_sessions(network)
         self.failed_links: frozenset[int] = frozenset()
@@ -41,6 +46,7 @@ class Underlay:
         self.bgp = BgpState(speakers, peerings(self.sessions, "ipv4"), originated, self.space)
 
     def after_failure(self, links: frozenset[int]) -> "Underlay":
+        """The tables once these links are down too and BGP has settled."""
         dead_ports: dict[str, set[str]] = {}
         underlay = copy(self)
         underlay.failed_links = self.failed_links | links
@@ -83,10 +89,12 @@ class Underlay:
         }
 
     def port(self, router: str, link: int) -> str:
+        """The router's own port on this link."""
         a, b = self.network.links[link].ends
         return a.port if self.network.boxes[a.device].router == router else b.port
 
     def static_routes(self, router: Router) -> list[NextHops]:
+        """The router's static routes that discard, or whose gateway is on a working link."""
         links: dict[Prefix, list[int]] = {}
         for route in router.static_routes:
             if route.vrf != DEFAULT_VRF or route.prefix not in self.space.index:
@@ -110,6 +118,7 @@ class Underlay:
 
 
 def _holding(prefixes: Collection[Prefix], addresses: Iterable[int]) -> list[Prefix]:
+    """The prefixes that hold at least one of the addresses."""
     ordered = sorted(addresses)
     return [
         prefix

@@ -39,9 +39,9 @@ class LoadedSnapshot:
         device, message = self.device(node), f"Batfish: {message}"
         if node not in self.snapshot.device_of_node:
             return Violation(
-                device, Location("topology.json"), message, fix, None, detail, follows=True
+                device, Location("topology.json"), message, fix, detail=detail, follows=True
             )
-        return self.context.fault(
+        return self.context.violation(
             device, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail, follows=True
         )
 
@@ -53,7 +53,7 @@ class LoadedSnapshot:
         if copy is None or copy.original is None:
             return self.fault(device.lower(), message, fix, detail)
         location = Location(copy.original, None if file.endswith(".json") else line)
-        return Violation(device, location, f"Batfish: {message}", fix, None, detail, follows=True)
+        return Violation(device, location, f"Batfish: {message}", fix, detail=detail, follows=True)
 
 
 def loaded(context: CheckContext) -> LoadedSnapshot:
@@ -77,6 +77,8 @@ def batfish_check(
             else:
                 yield from run(context.once(loaded))
 
-        return check(f"batfish-{id}", title, applies=lambda e: e.batfish is not None)(run_on)
+        return check(
+            f"batfish-{id}", title, applies=lambda e: e.batfish is not None, stage="Asking Batfish"
+        )(run_on)
 
     return define

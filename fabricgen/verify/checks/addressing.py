@@ -1,6 +1,7 @@
 """Addresses, ASNs, router ids and host names: as planned, and each used once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fabricgen.intent.names import plain_name
 from fabricgen.ip import Prefix, format_ip
@@ -9,6 +10,7 @@ from fabricgen.network.model import End, Interface, Link, Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.topology.model import Device
 from fabricgen.verify.check import Observations, Violation, check
+from fabricgen.verify.checks.cables import links
 from fabricgen.verify.context import CheckContext, on_ethernet
 
 _PIN = "or pin the new value in the inventory"
@@ -31,8 +33,7 @@ def addresses(context: CheckContext) -> Observations:
             faults += _disagreement(context, *known[0], *known[1])
             faults += _tag_mismatch(context, *known[0], *known[1])
         if faults:
-            context.faulty_links.add(index)
-            yield from faults
+            yield from (replace(fault, dead_link=index) for fault in faults)
         else:
             routed += [(end, port, link) for end, port in known]
     yield from _duplicates(context, routed)
@@ -44,7 +45,7 @@ def _nic_without_settings(context: CheckContext, end: End) -> Iterator[Violation
         return
     if port is None or not port.up:
         message = "the NIC has a cable, but netplan does not bring it up, so it has no address"
-        yield context.fault(end.device, Topic.PORT, message, "restore its entry", port=end.port)
+        yield context.violation(end.device, Topic.PORT, message, "restore its entry", port=end.port)
 
 
 def _known(context: CheckContext, end: End) -> Interface | None:
@@ -71,10 +72,12 @@ def _departure(context: CheckContext, end: End, port: Interface, link: Link) -> 
     elif between_switches and port.vrf != DEFAULT_VRF:
         message = "a link between switches is in a VRF, so the underlay cannot use it"
         fix = "move it to the default VRF"
-        return context.fault(end.device, Topic.VRF, message, fix, port=end.port, detail=port.vrf)
+        return context.violation(
+            end.device, Topic.VRF, message, fix, port=end.port, detail=port.vrf
+        )
     else:
         return None
-    return context.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
+    return context.violation(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
 
 
 def _disagreement(
@@ -92,7 +95,7 @@ def _disagreement(
     message = "the two ends of the cable are not two addresses of one subnet, so no IP crosses it"
     detail = f"{shown[0]} here, {shown[1]} on {far.device} {far.port}"
     fix = "give both ends addresses of the same /31"
-    yield context.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
+    yield context.violation(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
 
 
 def _tag_mismatch(
@@ -106,7 +109,7 @@ def _tag_mismatch(
     message = "the two ends of the cable tag frames differently, so no IP crosses it"
     detail = f"VLAN {tags[end] or 'none'} here, {tags[far] or 'none'} on {far.device} {far.port}"
     fix = "give both ends the same VLAN id"
-    yield context.fault(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
+    yield context.violation(end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail)
 
 
 def _strangeness(context: CheckContext, end: End) -> bool:
@@ -143,7 +146,7 @@ def _duplicates(
             message = "the subnet is also in use elsewhere, so its traffic is split between the two"
             detail = f"{address.network} is on {other.device} {other.port} too"
             fix = "give each link and loopback a subnet of its own"
-            yield context.fault(
+            yield context.violation(
                 end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail
             )
 
@@ -178,7 +181,9 @@ def identities(context: CheckContext) -> Observations:
         if (other := router_ids.setdefault(bgp.router_id, router.name)) != router.name:
             message = "another switch has the same router id, so BGP confuses the two"
             detail = f"{format_ip(bgp.router_id)} on {other}"
-            yield context.fault(router.name, Topic.ROUTER_ID, message, "change one", detail=detail)
+            yield context.violation(
+                router.name, Topic.ROUTER_ID, message, "change one", detail=detail
+            )
 
 
 def _is_called(context: CheckContext, hostname: str, name: str) -> bool:
@@ -190,19 +195,21 @@ def _identity_faults(context: CheckContext, router: Router, plan: Device) -> Ite
     name, bgp = router.name, router.bgp.get(DEFAULT_VRF)
     if router.hostname and not _is_called(context, router.hostname, name):
         message = "the host name is not the planned one, so this may be another switch's config"
-        yield context.fault(name, Topic.DEVICE, message, f"set {name}", detail=router.hostname)
+        yield context.violation(name, Topic.DEVICE, message, f"set {name}", detail=router.hostname)
     if bgp and bgp.asn != plan.asn:
-        context.wrong_asn.add(name)
         message = "the ASN is not the planned one, so neighbours refuse its sessions or its routes"
         fix, detail = f"set {plan.asn}, {_PIN}", f"found {bgp.asn}, planned {plan.asn}"
-        yield context.fault(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail)
+        found = context.violation(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail)
+        yield replace(found, wrong_asn=True)
     if context.adopted or plan.loopback is None:
         return
     planned = format_ip(plan.loopback)
     if bgp and bgp.router_id not in (None, plan.loopback):
         message = "the router id is not the planned one, so it can clash with another switch's"
         detail = f"found {format_ip(bgp.router_id or 0)}, planned {planned}"
-        yield context.fault(name, Topic.ROUTER_ID, message, f"set {planned}, {_PIN}", detail=detail)
+        yield context.violation(
+            name, Topic.ROUTER_ID, message, f"set {planned}, {_PIN}", detail=detail
+        )
     held = {a.address for loopback in router.loopbacks.values() for a in loopback.addresses}
     if plan.loopback not in held and (bgp or held):
         message = (
@@ -210,4 +217,8 @@ def _identity_faults(context: CheckContext, router: Router, plan: Device) -> Ite
         )
         subject = next(iter(router.loopbacks), "")
         fix = f"set {planned}/32, {_PIN}"
-        yield context.fault(name, Topic.LOOPBACK, message, fix, subject=subject, detail=planned)
+        yield context.violation(name, Topic.LOOPBACK, message, fix, subject=subject, detail=planned)
+
+
+LINKS_AND_ASNS = (links, addresses, identities)
+"""For the `follows` of checks on routing: these find the dead links and the wrong ASNs."""

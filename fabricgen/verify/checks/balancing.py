@@ -20,7 +20,9 @@ def load_balancing(context: CheckContext) -> Observations:
     for router in context.routers(Topic.LOAD_BALANCING):
         if by_switch == "ecmp" and not router.hashes_source_port:
             message = "the ECMP hash ignores the UDP source port, so two NICs use only one path"
-            yield context.fault(router.name, Topic.LOAD_BALANCING, message, "add it to the hash")
+            yield context.violation(
+                router.name, Topic.LOAD_BALANCING, message, "add it to the hash"
+            )
         for _, port, link in context.ports_of(router):
             if link.a.device in context.network.hosts or port.load_balancing == by_switch:
                 continue
@@ -32,4 +34,4 @@ def load_balancing(context: CheckContext) -> Observations:
                 fix = "turn it off, or set `load_balancing: adaptive`"
             else:
                 continue
-            yield context.fault(router.name, Topic.LOAD_BALANCING, message, fix, port=port.name)
+            yield context.violation(router.name, Topic.LOAD_BALANCING, message, fix, port=port.name)

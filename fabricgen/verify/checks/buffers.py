@@ -92,12 +92,12 @@ def _pool_faults(context: CheckContext, router: Router) -> Iterator[Violation]:
             )
             detail = f"{total_bytes:,} of {chip_bytes:,} bytes"
             fix = "restore the SKU's stock pools"
-            yield context.fault(router.name, Topic.POOLS, message, fix, detail=detail)
+            yield context.violation(router.name, Topic.POOLS, message, fix, detail=detail)
         elif 0 < pool.shared_headroom_bytes * _PAUSED_AT_ONCE < wanted_bytes:
             message = f"the shared headroom of {pool.name} covers few ports, so a wide incast drops"
             detail = f"{pool.shared_headroom_bytes:,} bytes for {wanted_bytes:,}"
             fix = "restore the SKU's stock pools"
-            yield context.fault(
+            yield context.violation(
                 router.name, Topic.POOLS, message, fix, detail=detail, severity="warning"
             )
 
@@ -134,7 +134,7 @@ def headroom(context: CheckContext) -> Observations:
             if held is None and port.qos.cable_m is None:
                 left_to_os[router.name] = None
             continue
-        yield context.fault(
+        yield context.violation(
             router.name, topic, message, fix, port=port.name, index=priority, detail=detail
         )
     if left_to_os:

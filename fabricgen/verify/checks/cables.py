@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import End, Interface, Link
 from fabricgen.topology.model import VXLAN_BYTES, Role
-from fabricgen.verify.check import Observations, Violation, check, unread
+from fabricgen.verify.check import Basis, Observations, Violation, check, unread
 from fabricgen.verify.context import CheckContext, on_ethernet
 
 _PAM4_GBPS = 200
@@ -31,14 +32,16 @@ def rails(context: CheckContext) -> Observations:
             else:
                 continue
             fix = "move the cable, and its record in the inventory"
-            yield Violation(host.name, Location("cabling.csv"), message, fix, port.name, detail)
+            yield Violation(
+                host.name, Location("cabling.csv"), message, fix, port=port.name, detail=detail
+            )
         gpus = topology.server_models[host.model].gpus
         cabled = len({port.rail for port in host.ports.values()})
         if host.role is Role.SERVER and cabled < gpus and not host.drained:
             message = "a GPU has no cabled NIC, so the server slows every ring that it is in"
             fix, detail = "lay the cable, or drain the server", f"{cabled} of {gpus} have one"
             yield Violation(
-                host.name, Location("cabling.csv"), message, fix, None, detail, "warning"
+                host.name, Location("cabling.csv"), message, fix, detail=detail, severity="warning"
             )
 
 
@@ -47,6 +50,7 @@ def rails(context: CheckContext) -> Observations:
     "both ends are up and agree on speed, breakout and FEC",
     *(Topic.PORT, Topic.ADMIN_STATE, Topic.SPEED, Topic.FEC),
     applies=on_ethernet,
+    basis=Basis.CABLE,
 )
 def links(context: CheckContext) -> Observations:
     """Each cabled port is configured and enabled, and runs at the speed, on the lanes and with the
@@ -58,8 +62,7 @@ def links(context: CheckContext) -> Observations:
         for end, own, far in ((link.a, a, b), (link.b, b, a)):
             if own is None or not own.up:
                 if fault := _absence(context, link, end, own):
-                    context.faulty_links.add(index)
-                    yield fault
+                    yield replace(fault, dead_link=index)
             elif own.speed_gbps or own.lanes or own.fec:
                 yield from _mismatch(context, link, end, own, far)
 
@@ -81,7 +84,7 @@ def _absence(
         fix, topic = "configure it, with the planned breakout", Topic.PORT
     else:
         return None
-    return context.fault(end.device, topic, message, fix, port=end.port, detail=_to(link, end))
+    return context.violation(end.device, topic, message, fix, port=end.port, detail=_to(link, end))
 
 
 def _mismatch(
@@ -111,7 +114,7 @@ def _mismatch(
         )
     else:
         return
-    yield context.fault(end.device, topic, message, fix, port=end.port, detail=_to(link, end))
+    yield context.violation(end.device, topic, message, fix, port=end.port, detail=_to(link, end))
 
 
 def _to(link: Link, end: End) -> str:
@@ -119,7 +122,9 @@ def _to(link: Link, end: End) -> str:
     return f"cable to {far.device} {far.port}"
 
 
-@check("mtu", "every hop carries the NICs' packets", Topic.MTU, applies=on_ethernet)
+@check(
+    "mtu", "every hop carries the NICs' packets", Topic.MTU, applies=on_ethernet, basis=Basis.CABLE
+)
 def mtu(context: CheckContext) -> Observations:
     """All NICs have one MTU, no switch port has a smaller one, and the two ends of a link between
     switches agree. With tenants, those links need 50 bytes more for VXLAN. RoCE does no path MTU
@@ -137,7 +142,7 @@ def mtu(context: CheckContext) -> Observations:
     for end, nic in nics:
         if nic.mtu != usual:
             message = f"the MTU is {nic.mtu} in a fabric of {usual}, so large packets are dropped"
-            yield context.fault(end.device, Topic.MTU, message, f"set {usual}", port=end.port)
+            yield context.violation(end.device, Topic.MTU, message, f"set {usual}", port=end.port)
     if not nics:
         yield unread(f"there are no host files; the NICs' MTU is taken as {usual}", network.hosts)
     tunnels = any(router.vnis for router in network.routers.values())
@@ -150,11 +155,15 @@ def mtu(context: CheckContext) -> Observations:
         if port.mtu < needed:
             what = "the NICs' packets" + (" inside VXLAN" if needed > usual else "")
             message = f"the MTU is {port.mtu}, so {what}, of up to {needed} bytes, are dropped"
-            yield context.fault(router.name, Topic.MTU, message, f"set {needed}", port=port.name)
+            yield context.violation(
+                router.name, Topic.MTU, message, f"set {needed}", port=port.name
+            )
         elif far and far.up and port.mtu != far.mtu >= needed and _departs(context, end, port, far):
             message = f"the MTU is {port.mtu} but {far.mtu} at the other end, which can stall BGP"
             fix, detail = f"set {far.mtu}", _to(link, end)
-            yield context.fault(router.name, Topic.MTU, message, fix, port=port.name, detail=detail)
+            yield context.violation(
+                router.name, Topic.MTU, message, fix, port=port.name, detail=detail
+            )
 
 
 def _departs(context: CheckContext, end: End, own: Interface, far: Interface) -> bool:

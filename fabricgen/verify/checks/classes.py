@@ -16,6 +16,8 @@ CLASSIFYING = (Topic.CLASSIFIER, Topic.QUEUE_MAP)
 
 
 class Flaw(NamedTuple):
+    """What is wrong with one QoS setup, before it is known which ports have it."""
+
     topic: Topic
     message: str
     fix: str
@@ -26,7 +28,7 @@ class Flaw(NamedTuple):
 def port_faults(
     context: CheckContext, routers: list[Router], flaw_in: Callable[[Router, PortQos], Flaw | None]
 ) -> Iterator[Violation]:
-    """Ports with equal QoS share one object, which is judged once."""
+    """A violation for each cabled port whose QoS has a flaw. Equal QoS is judged once."""
     for router in routers:
         flaws: dict[int, Flaw | None] = {}
         for _, port, _ in context.ports_of(router):
@@ -34,7 +36,7 @@ def port_faults(
                 flaws[id(port.qos)] = flaw_in(router, port.qos)
             if flaw := flaws[id(port.qos)]:
                 topic, message, fix, index, severity = flaw
-                yield context.fault(
+                yield context.violation(
                     router.name, topic, message, fix, port=port.name, index=index, severity=severity
                 )
 
@@ -147,7 +149,7 @@ def _odd_classes(context: CheckContext, router: Router) -> Iterator[Violation]:
         if own != usual and port.qos in sound and strays:
             message = f"DSCP {dscp} gets class {own}, which other ports send to a lossy queue"
             fix = f"map it to class {usual}"
-            yield context.fault(router.name, Topic.CLASSIFIER, message, fix, port=port.name)
+            yield context.violation(router.name, Topic.CLASSIFIER, message, fix, port=port.name)
 
 
 def own_queue_flaw(qos: PortQos, plan: ClassPlan, own: TrafficClass, what: str) -> Flaw | None:
@@ -239,7 +241,7 @@ def trimming(context: CheckContext) -> Observations:
             fix = f"use queue {trimmed.priority}"
         else:
             continue
-        yield context.fault(router.name, Topic.TRIMMING, message, fix)
+        yield context.violation(router.name, Topic.TRIMMING, message, fix)
     yield from port_faults(context, routers, flaw_in)
 
 

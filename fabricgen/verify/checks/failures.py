@@ -8,6 +8,7 @@ from fabricgen.network.location import Location, Topic
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.topology.model import Device, Role, Topology
 from fabricgen.verify.check import Note, Observations, Violation, check, skipped
+from fabricgen.verify.checks.addressing import LINKS_AND_ASNS
 from fabricgen.verify.checks.routes import with_consequence
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.outages import single_outages
@@ -19,6 +20,7 @@ from fabricgen.verify.verdict import FailureCase
     "no cyclic buffer dependency, healthy or after any one failure",
     Topic.BGP,
     applies=lambda context: context.has_bgp_links,
+    follows=LINKS_AND_ASNS,
 )
 def pfc_deadlock(context: CheckContext) -> Observations:
     """With PFC, a full buffer waits for the next one on the packet's path. If those waits close a
@@ -44,10 +46,15 @@ def _deadlock(context: CheckContext, cycle: Sequence[str], condition: str) -> Vi
     message = "lossless buffers wait on each other in a cycle, so PFC can deadlock"
     fix = "remove the routes that send traffic up again after it has come down"
     detail = condition + " > ".join([*cycle, cycle[0]])
-    return context.fault(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail)
+    return context.violation(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail)
 
 
-@check("single-failure", "traffic goes round any one failed link or switch", Topic.BGP)
+@check(
+    "single-failure",
+    "traffic goes round any one failed link or switch",
+    Topic.BGP,
+    follows=LINKS_AND_ASNS,
+)
 def single_failure(context: CheckContext) -> Observations:
     """One member of each class of equivalent links and switches is failed in turn. NICs that the
     remaining cables still connect must still reach each other; an aggregate above the leaves is
@@ -61,7 +68,7 @@ def single_failure(context: CheckContext) -> Observations:
         whole = FailureCase(vital.role.value, vital.name, 1, 0.0, nics)
         cases = [whole, *(case for case in cases if case.example != vital.name)]
         yield _stops_everything(context, vital)
-    context.failure_cases = _summary(cases)
+    yield from _summary(cases)
     for outage in outages:
         for fault, mask in outage.black_holes:
             fault = replace(fault, detail=f"if {outage.case.example} fails")
@@ -137,7 +144,6 @@ def _missing_spare(context: CheckContext) -> Iterator[Violation]:
                 Location("cabling.csv"),
                 message,
                 fix,
-                None,
-                detail,
-                "warning" if spent else "error",
+                detail=detail,
+                severity="warning" if spent else "error",
             )

@@ -6,7 +6,7 @@ from fabricgen.formats.csvtext import parse_table
 from fabricgen.network.location import Location, ParseIssue
 from fabricgen.network.model import End
 from fabricgen.network.parsing.files import NOT_UNDERSTOOD
-from fabricgen.verify.check import Note, Observations, Violation, check, unread
+from fabricgen.verify.check import Basis, Note, Observations, Violation, check, unread
 from fabricgen.verify.context import CheckContext
 
 _CABLE_PLAN = "cabling.csv"
@@ -24,20 +24,22 @@ def _is_beside_the_fabric(context: CheckContext, issue: ParseIssue) -> bool:
     return is_unmodelled and issue.port in router.interfaces.keys() - device.ports.keys()
 
 
-def _complaints(context: CheckContext, kind: str) -> Observations:
+def _parse_issues(context: CheckContext, kind: str) -> Observations:
     for c in context.network.issues:
         if c.kind == kind and _is_beside_the_fabric(context, c):
             yield Note("settings of ports that have no cable of this fabric are passed over")
         elif c.kind == kind:
-            yield Violation(c.device, c.location, c.message, c.fix, c.port, severity=c.severity)
+            yield Violation(
+                c.device, c.location, c.message, c.fix, port=c.port, severity=c.severity
+            )
 
 
-@check("syntax", "every statement is understood")
+@check("syntax", "every statement is understood", basis=Basis.TEXT)
 def syntax(context: CheckContext) -> Observations:
     """Every file is present and well formed, and each statement is either modelled or known to
     have no effect on the fabric. A statement that is not understood could undo any other check,
     so it is an error; waive it once you know it to be harmless."""
-    yield from _complaints(context, "syntax")
+    yield from _parse_issues(context, "syntax")
     build = context.build
     for path in (path for path in build.manifest.files if path.startswith(_HOST_SCRIPTS)):
         if digest((build.read(path) or "").encode()) != build.manifest.files[path]:
@@ -47,19 +49,19 @@ def syntax(context: CheckContext) -> Observations:
             )
 
 
-@check("references", "every name is defined")
+@check("references", "every name is defined", basis=Basis.NAMES)
 def references(context: CheckContext) -> Observations:
     """Each route-map, list, peer group, QoS map and profile that a config names is defined.
     Devices often accept an undefined name, and then deny every route or apply no QoS."""
-    return _complaints(context, "reference")
+    return _parse_issues(context, "reference")
 
 
-@check("platform", "no known trap of the platform")
+@check("platform", "no known trap of the platform", basis=Basis.TEXT)
 def platform(context: CheckContext) -> Observations:
     """The config avoids what its platform accepts but does not carry out: on SONiC, for example,
     lanes that the board does not have, a cable length with no headroom row, or a routing mode in
     which frr.conf is deleted."""
-    return _complaints(context, "platform")
+    return _parse_issues(context, "platform")
 
 
 @check("cable-plan", "cabling.csv is the plan that was checked")
@@ -90,11 +92,18 @@ def cable_plan(context: CheckContext) -> Observations:
         if planned.pop(b, None) is not link or link is None:
             message = "installers would lay a cable that the configs were not made for"
             detail = f"to {b.device} {b.port}"
-            yield Violation(a.device, Location(_CABLE_PLAN, row.line), message, fix, a.port, detail)
+            yield Violation(
+                a.device, Location(_CABLE_PLAN, row.line), message, fix, port=a.port, detail=detail
+            )
     for a, b in (link.ends for end, link in planned.items() if end is link.a and link.b in planned):
         message = "installers would leave out a cable that the configs rely on"
         yield Violation(
-            a.device, Location(_CABLE_PLAN), message, fix, a.port, f"to {b.device} {b.port}"
+            a.device,
+            Location(_CABLE_PLAN),
+            message,
+            fix,
+            port=a.port,
+            detail=f"to {b.device} {b.port}",
         )
 
 

@@ -10,10 +10,16 @@ from fabricgen.network.routing.destinations import Attachment
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.phrases import some_of
 from fabricgen.verify.check import Observations, check, unread
+from fabricgen.verify.checks.addressing import LINKS_AND_ASNS
 from fabricgen.verify.context import CheckContext, on_ethernet
 
 
-@check("host-routes", "each NIC routes through its own leaf", applies=on_ethernet)
+@check(
+    "host-routes",
+    "each NIC routes through its own leaf",
+    applies=on_ethernet,
+    follows=LINKS_AND_ASNS,
+)
 def host_routes(context: CheckContext) -> Observations:
     """For packets from each NIC's address, the host's rules and routes cover every NIC that it
     should reach, and lead out of that same NIC to the address of its leaf's port. Without source
@@ -24,7 +30,9 @@ def host_routes(context: CheckContext) -> Observations:
     @cache
     def addresses(mask: int) -> list[int]:
         attached = (a for index in bits(mask) for a in destinations[index].attachments)
-        return sorted(a.address.address for a in attached if a.link not in context.faulty_links)
+        return sorted(
+            a.address.address for a in attached if a.link not in context.earlier.dead_links
+        )
 
     @cache
     def stray_address(mask: int, routes: tuple[tuple[Prefix, bool], ...]) -> int | None:
@@ -34,7 +42,7 @@ def host_routes(context: CheckContext) -> Observations:
         for attachment in destination.attachments:
             host = network.hosts[attachment.nic.device]
             port = attachment.nic.port
-            if not host.interfaces or attachment.link in context.faulty_links:
+            if not host.interfaces or attachment.link in context.earlier.dead_links:
                 continue
             tenant = context.topology.devices[host.name].tenant
             wanted = planned.of_tenant.get(tenant, 0) & planned.reach[destination.router]
@@ -59,7 +67,9 @@ def host_routes(context: CheckContext) -> Observations:
                 message = "its routes do not lead to its leaf, so some NICs are out of reach"
                 fix = f"route the fabric's prefixes via {format_ip(gateways[0].address)}"
             detail = f"to {format_ip(stray)}"
-            yield context.fault(host.name, Topic.HOST_ROUTE, message, fix, port=port, detail=detail)
+            yield context.violation(
+                host.name, Topic.HOST_ROUTE, message, fix, port=port, detail=detail
+            )
     cabled = (host for host in network.hosts.values() if network.boxes[host.name].nic_ports)
     if unknown := [host.name for host in cabled if host.interfaces is None]:
         yield unread(f"there is no netplan.yaml for {some_of(unknown)}", unknown)

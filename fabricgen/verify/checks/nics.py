@@ -33,7 +33,7 @@ def nic_qos(context: CheckContext) -> Observations:
             unknown += [host.name] if box.nic_ports else []
             continue
         for setting, message, fix in _nic_mistakes(context, host.nic, box):
-            yield context.fault(host.name, Topic.NIC_SETTING, message, fix, subject=setting)
+            yield context.violation(host.name, Topic.NIC_SETTING, message, fix, subject=setting)
     if unknown:
         yield unread(f"there is no readable nic.conf for {some_of(unknown)}", unknown)
 
@@ -100,7 +100,7 @@ def nccl(context: CheckContext) -> Observations:
             unknown += [host.name] if box.role is Role.SERVER else []
             continue
         for severity, (variable, message, fix) in _nccl_mistakes(context, host.nccl, box):
-            yield context.fault(
+            yield context.violation(
                 host.name, Topic.NCCL, message, fix, subject=variable, severity=severity
             )
     if unknown:
@@ -129,8 +129,8 @@ def _nccl_mistakes(
     if settings.get("NCCL_NET_GDR_LEVEL") in ("0", "LOC"):
         message = "GPUDirect RDMA is off, so all traffic is copied through host memory"
         yield "warning", ("NCCL_NET_GDR_LEVEL", message, "remove NCCL_NET_GDR_LEVEL")
-    for variable, value in _UNROUTABLE.items() if context.is_ethernet else ():
-        if settings.get(variable) == value:
+    for variable, value in _UNROUTABLE.items():
+        if context.is_ethernet and settings.get(variable) == value:
             message = "NCCL is told not to use RoCE v2 over IPv4, and nothing else is routed"
             yield "error", (variable, message, f"remove {variable}")
     dscp = context.classes.data.dscp

@@ -8,6 +8,7 @@ from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.phrases import some_of
 from fabricgen.verify.check import Note, Observations, Violation, check
+from fabricgen.verify.checks.addressing import LINKS_AND_ASNS
 from fabricgen.verify.checks.tenants import overlay_gaps
 from fabricgen.verify.context import CheckContext, on_ethernet
 from fabricgen.verify.expectation import Expectation
@@ -29,7 +30,7 @@ def loops(context: CheckContext) -> Observations:
         name = next(iter(forwarding.underlay.bgp.speakers))
         message = "the routing policies never settle, so routes flap for ever"
         fix = "remove local preferences that make switches prefer each other's paths"
-        yield context.fault(name, Topic.BGP, message, fix, subject=DEFAULT_VRF)
+        yield context.violation(name, Topic.BGP, message, fix, subject=DEFAULT_VRF)
     for destination, cycle in context.traffic.loops():
         target = forwarding.destinations[destination].attachments[0].target or 0
         message = "packets circle until their TTL runs out"
@@ -48,7 +49,7 @@ def loops(context: CheckContext) -> Observations:
             )
         else:
             fix = "remove the default or summary route that leads back"
-            yield context.fault(
+            yield context.violation(
                 cycle[0], Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail
             )
 
@@ -58,6 +59,7 @@ def loops(context: CheckContext) -> Observations:
     "every NIC reaches every NIC that it should",
     *_ROUTING,
     applies=on_ethernet,
+    follows=LINKS_AND_ASNS,
 )
 def reachability(context: CheckContext) -> Observations:
     """Routes are computed from the policies as written. On every one of its equal-cost paths, each
@@ -70,13 +72,15 @@ def reachability(context: CheckContext) -> Observations:
         if missed := planned.wanted(name) & ~forwarding.delivered[name]:
             message = f"its hosts cannot reach {some_of(planned.nics(missed), 1)}"
             fix = "restore the links and sessions on the way"
-            yield context.fault(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, follows=True)
+            yield context.violation(
+                name, Topic.BGP, message, fix, subject=DEFAULT_VRF, follows=True
+            )
             break
     for index, link in enumerate(context.network.links):
-        if index in context.faulty_links and link.a.device in context.network.hosts:
+        if index in context.earlier.dead_links and link.a.device in context.network.hosts:
             message = "the NIC's link is faulty, so it reaches nothing"
             port = link.a.port
-            yield context.fault(
+            yield context.violation(
                 link.a.device, Topic.PORT, message, "mend it", port=port, follows=True
             )
             break
@@ -84,7 +88,14 @@ def reachability(context: CheckContext) -> Observations:
         yield Note("tenant traffic is followed through its EVPN routes and VXLAN tunnels")
 
 
-@check("ecmp-width", "every equal path is in use", *_ROUTING, Topic.MULTIPATH, applies=_routed)
+@check(
+    "ecmp-width",
+    "every equal path is in use",
+    *_ROUTING,
+    Topic.MULTIPATH,
+    applies=_routed,
+    follows=LINKS_AND_ASNS,
+)
 def ecmp_width(context: CheckContext) -> Observations:
     """For each destination, each switch uses every link that lies on a shortest path and has a
     working session, and none that leads to a drained switch. Narrow ECMP passes every ping and
@@ -94,16 +105,18 @@ def ecmp_width(context: CheckContext) -> Observations:
         if context.traffic.carried[name] & ~context.forwarding.local[name]:
             message = "it is drained but still announces routes, so traffic keeps crossing it"
             fix = "let it announce only its loopback"
-            yield context.fault(name, Topic.BGP, message, fix, subject=DEFAULT_VRF)
+            yield context.violation(name, Topic.BGP, message, fix, subject=DEFAULT_VRF)
     for index in sorted(context.planned.links - context.possible.links):
         end, far = context.network.links[index].ends
         if context.planned.drained.isdisjoint((end.device, far.device)):
             message, fix = "the link has no BGP session, so ECMP is narrower", "restore it"
-            yield context.fault(end.device, Topic.PORT, message, fix, port=end.port, follows=True)
+            yield context.violation(
+                end.device, Topic.PORT, message, fix, port=end.port, follows=True
+            )
             break
 
 
-def _blamed(context: CheckContext) -> dict[Violation, int]:
+def _root_causes(context: CheckContext) -> dict[Violation, int]:
     return RootCauses(context, context.forwarding, context.possible).causes()
 
 
@@ -112,18 +125,25 @@ def _deviations(context: CheckContext, *, cut_off: bool) -> Iterator[Violation]:
     lost = 0
     for name in expected.tenants_at:
         lost |= expected.wanted(name) & ~forwarding.delivered[name]
-    for fault, mask in context.once(_blamed).items():
+    for fault, mask in context.once(_root_causes).items():
         if bool(mask & lost) == cut_off:
             effect = "so some NICs cannot be reached" if cut_off else "so traffic takes fewer paths"
             yield with_consequence(fault, effect, expected, mask & lost or mask)
 
 
 def with_consequence(fault: Violation, effect: str, expected: Expectation, mask: int) -> Violation:
+    """The violation, with its effect and one of the NICs in `mask` as an example."""
     detail = "; ".join(filter(None, (fault.detail, f"to {some_of(expected.nics(mask), 1)}")))
     return replace(fault, message=f"{fault.message}, {effect}", detail=detail)
 
 
-@check("leaf-transit", "no leaf carries other leaves' traffic", *_ROUTING, applies=_routed)
+@check(
+    "leaf-transit",
+    "no leaf carries other leaves' traffic",
+    *_ROUTING,
+    applies=_routed,
+    follows=LINKS_AND_ASNS,
+)
 def leaf_transit(context: CheckContext) -> Observations:
     """Traffic goes up and then down, never up again, and a leaf announces only its own hosts. A
     leaf that passes routes on is an error where a spine accepts them, and a warning where only
@@ -146,7 +166,7 @@ def leaf_transit(context: CheckContext) -> Observations:
             effect = "a failure makes it transit" if accepted else "only shared ASNs stop transit"
             message = f"the leaf announces other leaves' routes, so {effect}"
             fix = "let its outbound route-map pass only its own prefixes"
-            fault = context.fault(leaf, Topic.BGP, message, fix, subject=DEFAULT_VRF)
+            fault = context.violation(leaf, Topic.BGP, message, fix, subject=DEFAULT_VRF)
             passing_on[leaf] = replace(
                 fault,
                 location=location or fault.location,
@@ -162,7 +182,7 @@ def leaf_transit(context: CheckContext) -> Observations:
         message = "traffic that came down to it goes up again, which can deadlock PFC"
         fix = "remove the routes that lead through it"
         detail = f"to {planned.nics(1 << next(bits(mask)))[0]}"
-        follows = bool(context.once(_blamed)) or (name in passing_on and not context.adopted)
-        yield context.fault(
+        follows = bool(context.once(_root_causes)) or (name in passing_on and not context.adopted)
+        yield context.violation(
             name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail, follows=follows
         )

@@ -4,6 +4,7 @@ from collections import Counter
 
 from fabricgen.network.location import Location, Topic
 from fabricgen.verify.check import Note, Observations, Violation, check
+from fabricgen.verify.checks.addressing import LINKS_AND_ASNS
 from fabricgen.verify.context import CheckContext
 
 
@@ -12,6 +13,7 @@ from fabricgen.verify.context import CheckContext
     "every NCP is wired evenly to the NCFs",
     Topic.ADMIN_STATE,
     applies=lambda context: any(router.scheduled for router in context.network.routers.values()),
+    follows=LINKS_AND_ASNS,
 )
 def fabric_links(context: CheckContext) -> Observations:
     """Cells are sprayed over all fabric links, so the NCF with the fewest links to an NCP sets
@@ -22,10 +24,10 @@ def fabric_links(context: CheckContext) -> Observations:
     for index, link in enumerate(network.links):
         if context.carries_cells(link):
             uplinks.setdefault(link.a.device, Counter())[link.b.device] += 1
-            if index in context.faulty_links:
+            if index in context.earlier.dead_links:
                 message = "a fabric link is down, so cells are sprayed unevenly"
                 port = link.a.port
-                yield context.fault(
+                yield context.violation(
                     link.a.device, Topic.PORT, message, "enable it", port=port, follows=True
                 )
     devices = context.topology.devices

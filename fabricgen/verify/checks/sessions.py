@@ -8,10 +8,11 @@ from fabricgen.network.location import Topic
 from fabricgen.network.policy import DEFAULT_VRF, Neighbor
 from fabricgen.network.routing.sessions import Obstacle, SessionFault, Sessions, Side
 from fabricgen.verify.check import Note, Observations, Violation, check
+from fabricgen.verify.checks.addressing import LINKS_AND_ASNS
 from fabricgen.verify.context import CheckContext
 
 _LOST = "so the link carries no traffic"
-_WORDS = {
+_CAUSE_AND_FIX = {
     Obstacle.NO_BGP: ("BGP is not configured", "add `router bgp`"),
     Obstacle.NO_NEIGHBOR: ("no BGP neighbor matches the other end", "add or correct the neighbor"),
     Obstacle.NO_REMOTE_AS: ("the BGP neighbor has no remote AS", "add its `remote-as`"),
@@ -34,6 +35,7 @@ _FROM_ASN = (Obstacle.WRONG_REMOTE_AS, Obstacle.SAME_AS)
     "a BGP session comes up on every link between switches",
     Topic.BGP,
     applies=lambda context: context.has_bgp_links,
+    follows=LINKS_AND_ASNS,
 )
 def bgp_sessions(context: CheckContext) -> Observations:
     """On each link between two switches, both ends name the other by its real address or port and
@@ -48,17 +50,19 @@ def bgp_sessions(context: CheckContext) -> Observations:
     misnumbered = _misnumbered(context, faults)
     for name, asn in misnumbered.items():
         message = "all its neighbours expect another ASN, so its sessions stay down"
-        yield context.fault(name, Topic.BGP, message, f"set {asn}", subject=DEFAULT_VRF)
+        yield context.violation(name, Topic.BGP, message, f"set {asn}", subject=DEFAULT_VRF)
     for fault in faults:
         if not (fault.obstacle in _FROM_ASN and fault.other.router.name in misnumbered):
             yield _session_fault(context, fault, unpaired)
     yield from _evpn_faults(sessions)
     yield from _stray_neighbors(context, unpaired)
     up = {session.link for session in sessions.established}
-    for index in sorted((context.planned.links - up) & context.faulty_links)[:1]:
-        end = context.network.links[index].a
+    if down := (context.planned.links - up) & context.earlier.dead_links:
+        end = context.network.links[min(down)].a
         message = "the link is faulty, so its BGP session stays down"
-        yield context.fault(end.device, Topic.PORT, message, "mend it", port=end.port, follows=True)
+        yield context.violation(
+            end.device, Topic.PORT, message, "mend it", port=end.port, follows=True
+        )
     yield Note(f"{len(up - {None}):,} of {len(context.planned.links):,} sessions come up")
 
 
@@ -67,7 +71,7 @@ def _turned_round(context: CheckContext, working: set[str], fault: SessionFault)
     if fault.obstacle is not Obstacle.PASSWORD:
         return fault
 
-    def blame(side: Side) -> tuple[bool, bool, bool]:
+    def suspicion(side: Side) -> tuple[bool, bool, bool]:
         assert side.neighbor is not None
         device = context.topology.devices[side.router.name]
         wanted = bool(context.topology.settings(device).routing.password_secret)
@@ -76,7 +80,7 @@ def _turned_round(context: CheckContext, working: set[str], fault: SessionFault)
         departs = not context.adopted and wanted != bool(side.neighbor.password_digest)
         return departs, side.router.name not in working, alike < len(own)
 
-    if blame(fault.other) > blame(fault.at_fault):
+    if suspicion(fault.other) > suspicion(fault.at_fault):
         return fault._replace(at_fault=fault.other, other=fault.at_fault)
     return fault
 
@@ -90,7 +94,7 @@ def _misnumbered(context: CheckContext, faults: list[SessionFault]) -> dict[str,
     return {
         name: next(iter(asns.values()))
         for name, asns in expected.items()
-        if name not in context.wrong_asn
+        if name not in context.earlier.wrong_asns
         and len(asns) == len(context.planned.between[name]) > 1
         and len(set(asns.values())) == 1
     }
@@ -101,7 +105,7 @@ def _session_fault(
 ) -> Violation:
     obstacle, link, side, other = fault
     name, far = side.router.name, other.router.name
-    cause, fix = _WORDS[obstacle]
+    cause, fix = _CAUSE_AND_FIX[obstacle]
     detail = f"to {far} {other.interface.name}"
     neighbor = side.neighbor
     if obstacle is Obstacle.NO_NEIGHBOR and unpaired.get(name):
@@ -110,11 +114,11 @@ def _session_fault(
         detail += f" at {format_ip(other.interface.addresses[0].address)}"
     elif obstacle is Obstacle.WRONG_REMOTE_AS and neighbor:
         detail += f", which is AS {other.router.bgp[DEFAULT_VRF].asn}, not {neighbor.remote_as}"
-    follows = link in context.faulty_links or (
-        obstacle in _FROM_ASN and not context.wrong_asn.isdisjoint((name, far))
+    follows = link in context.earlier.dead_links or (
+        obstacle in _FROM_ASN and not context.earlier.wrong_asns.isdisjoint((name, far))
     )
     follows |= obstacle is Obstacle.SAME_ROUTER_ID
-    found = context.fault(
+    found = context.violation(
         name,
         Topic.BGP,
         f"{cause}, {_LOST}",
@@ -136,7 +140,12 @@ def _evpn_faults(sessions: Sessions) -> Iterator[Violation]:
                 fix, detail = "activate the neighbor for EVPN", f"to {other.router.name}"
                 location = side.neighbor.location
                 yield Violation(
-                    side.router.name, location, message, fix, side.interface.name, detail
+                    side.router.name,
+                    location,
+                    message,
+                    fix,
+                    port=side.interface.name,
+                    detail=detail,
                 )
 
 
@@ -156,7 +165,9 @@ def _stray_neighbors(context: CheckContext, unpaired: dict[str, list[Neighbor]])
         outside = [i for i in network.routers[name].interfaces.values() if i.name not in cabled]
         own_links = {index for index, _ in network.router_links[name]}
         far_routers = {context.forwarding.far_router(name, index) for index in own_links} - {""}
-        troubled = bool(own_links & context.faulty_links or far_routers - network.routers.keys())
+        troubled = bool(
+            own_links & context.earlier.dead_links or far_routers - network.routers.keys()
+        )
         for neighbor in neighbors:
             # An adopted switch may well peer with routers outside the fabric, or over a dead cable.
             if context.adopted and any(
@@ -173,5 +184,11 @@ def _stray_neighbors(context: CheckContext, unpaired: dict[str, list[Neighbor]])
             detail = neighbor.interface or format_ip(neighbor.address or 0)
             fix = "remove or correct it"
             yield Violation(
-                name, neighbor.location, message, fix, None, detail, "warning", troubled
+                name,
+                neighbor.location,
+                message,
+                fix,
+                detail=detail,
+                severity="warning",
+                follows=troubled,
             )

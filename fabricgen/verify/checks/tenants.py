@@ -35,7 +35,7 @@ def tenant_isolation(context: CheckContext) -> Observations:
                 )
                 port, detail = network.links[attachment.link].b.port, attachment.nic.device
                 fix = "move the port to its tenant's VRF"
-                yield context.fault(vrf[0], Topic.VRF, message, fix, port=port, detail=detail)
+                yield context.violation(vrf[0], Topic.VRF, message, fix, port=port, detail=detail)
     owned: dict[str | None, int] = {}
     for vrf, owner in owners.items():
         owned[owner] = owned.get(owner, 0) | forwarding.sets.in_vrf[vrf]
@@ -46,7 +46,7 @@ def tenant_isolation(context: CheckContext) -> Observations:
             detail = f"{_called(owner)} on {vrf[0]} reaches {_called(owners[far])} on {far[0]}"
             name, subject = _odd_one(context, vrf, far)
             fix = "give each tenant a VNI and route targets of its own"
-            yield context.fault(name, Topic.VNI, message, fix, subject=subject, detail=detail)
+            yield context.violation(name, Topic.VNI, message, fix, subject=subject, detail=detail)
 
 
 def overlay_gaps(context: CheckContext) -> Iterator[Violation]:
@@ -64,27 +64,31 @@ def overlay_gaps(context: CheckContext) -> Iterator[Violation]:
                 continue
             topic = Topic.VNI
             if unmapped := [v for v in (far, vrf) if v[1] not in _router(context, v).vnis]:
-                blamed, cause, fix = unmapped[0], "has no working VNI", "map it to the tenant's VNI"
+                culprit, cause, fix = (
+                    unmapped[0],
+                    "has no working VNI",
+                    "map it to the tenant's VNI",
+                )
             elif not overlay.exported >> index & 1:
-                blamed, topic, cause = far, Topic.BGP, "does not export its hosts' routes to EVPN"
+                culprit, topic, cause = far, Topic.BGP, "does not export its hosts' routes to EVPN"
                 fix = "redistribute its connected routes, and advertise them in EVPN"
             elif not overlay.wanted(*vrf) >> index & 1:
-                blamed, cause = (
+                culprit, cause = (
                     _odd_one(context, vrf, far),
                     "has other route targets than its peers",
                 )
                 fix = "use the tenant's VNI and route targets"
             elif not overlay.heard(name, forwarding.evpn) >> index & 1:
-                blamed, topic = _evpn_blocker(context, name, far[0]), Topic.BGP
+                culprit, topic = _evpn_blocker(context, name, far[0]), Topic.BGP
                 cause, fix = "gets no EVPN routes through here", "activate EVPN and let them pass"
             else:
                 continue
             message = f"a tenant's VRF {cause}, so its servers cannot reach each other"
             detail = f"{_called(owner)}, from {name} to {far[0]}"
             follows = bool(context.planned.links - context.possible.links) and topic is Topic.BGP
-            follows |= blamed[0] in context.faulty_devices
-            yield context.fault(
-                blamed[0], topic, message, fix, subject=blamed[1], detail=detail, follows=follows
+            follows |= culprit[0] in context.earlier.devices
+            yield context.violation(
+                culprit[0], topic, message, fix, subject=culprit[1], detail=detail, follows=follows
             )
 
 

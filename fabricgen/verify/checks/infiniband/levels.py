@@ -43,10 +43,14 @@ def service_levels(context: CheckContext) -> Observations:
     for name, written in hosts.items():
         if written != str(level):
             message = f"NCCL sends with service level {written}, so it misses the lane of {level}"
-            yield context.fault(name, Topic.NCCL, message, f"set {_LEVEL}={level}", subject=_LEVEL)
+            yield context.violation(
+                name, Topic.NCCL, message, f"set {_LEVEL}={level}", subject=_LEVEL
+            )
         if adapts and (context.network.hosts[name].nccl or {}).get(_ADAPTIVE) == "0":
             message = "NCCL keeps its writes in order, so adaptive routing does not spread them"
-            yield context.fault(name, Topic.NCCL, message, f"set {_ADAPTIVE}=1", subject=_ADAPTIVE)
+            yield context.violation(
+                name, Topic.NCCL, message, f"set {_ADAPTIVE}=1", subject=_ADAPTIVE
+            )
     yield from for_each_manager(context, _level_faults)
 
 

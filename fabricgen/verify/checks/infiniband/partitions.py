@@ -102,7 +102,7 @@ def _leaks(
         return
     for port in strays:
         message = f"partition {partition.name} lets it reach another tenant's hosts"
-        yield Violation(port.device, partition.location, message, "take it out", port.name)
+        yield Violation(port.device, partition.location, message, "take it out", port=port.name)
 
 
 def _gaps(manager: Manager, ports: list[Port], slots: dict[int, Partition]) -> Iterator[Violation]:
@@ -133,9 +133,11 @@ def _gaps(manager: Manager, ports: list[Port], slots: dict[int, Partition]) -> I
         if guid not in own.full:
             message = f"it is not a full member of partition {own.name}, so its jobs hang"
             fix = f"list its port GUID in {own.name}, as a full member"
-            yield Violation(port.device, own.location, message, fix, port.name, f"0x{guid:016x}")
+            yield Violation(
+                port.device, own.location, message, fix, port=port.name, detail=f"0x{guid:016x}"
+            )
         elif slots[guid] is not own:
             message = f"its slot 0 holds {slots[guid].name}, not {own.name}, so its jobs hang"
             yield Violation(
-                port.device, slots[guid].location, message, "keep one `indx0`", port.name
+                port.device, slots[guid].location, message, "keep one `indx0`", port=port.name
             )

@@ -50,6 +50,7 @@ def _obstacle(context: CheckContext, subnet: PlannedSubnet, settings: Subnet, en
 
 
 def routes_of(context: CheckContext, subnet: PlannedSubnet, settings: Subnet) -> SubnetRoutes:
+    """The hops that the engine which really runs may choose in this subnet."""
     roots: tuple[str, ...] = ()
     if engine_in_use(context, subnet, settings)[0] != "minhop":
         roots = (*listed_roots(subnet, settings),) or (*(s.name for s in subnet.top_tier),)

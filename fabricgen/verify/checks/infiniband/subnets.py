@@ -9,10 +9,12 @@ from fabricgen.verify.context import CheckContext
 
 
 def is_infiniband(context: CheckContext) -> bool:
+    """Whether the fabric is InfiniBand, in the form that a check's `applies` takes."""
     return not context.is_ethernet
 
 
 def managed_subnets(context: CheckContext) -> list[tuple[PlannedSubnet, list[Manager]]]:
+    """Each planned subnet with the managers whose files could be read."""
     managers = context.network.subnet.managers if context.network.subnet else []
     return [
         (subnet, [manager for manager in managers if manager.subnet_number == subnet.number])
