@@ -10,10 +10,10 @@ from fabricgen.intent.catalogue.lookup import Catalogue, find
 from fabricgen.intent.equipment import FALLBACK_NICS
 from fabricgen.intent.fabric_types import FABRIC_KINDS
 from fabricgen.intent.links import nic_port_gbps
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.network.model import End
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import amount, lowest_of
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.model import Role
 
 _RAIL_IN_NAME = re.compile(r"rail(\d{1,2})(?:p\d)?")

@@ -12,10 +12,10 @@ from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.intent.catalogue.lookup import Catalogue, entry, find
 from fabricgen.intent.fabric_types import FABRIC_KINDS
 from fabricgen.intent.profile import profile_of
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import amount, lowest_of
 from fabricgen.platforms.sonic.catalogue import skus_of
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.model import Role
 
 _EOS_PORT = re.compile(r"Ethernet(\d{1,9})(?:/(\d{1,9}))?")

@@ -12,8 +12,8 @@ from typing import Any
 import yaml
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.keys import key_of
 from fabricgen.formats.text import MIB, read_text
+from fabricgen.spelling import key_of
 
 KeyPath = tuple[str | int, ...]
 

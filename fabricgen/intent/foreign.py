@@ -6,14 +6,13 @@ a file only once the file has shown that it is what it was taken for.
 
 import re
 from collections.abc import Collection
-from difflib import get_close_matches
 
 from pydantic import BaseModel
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.keys import key_of
 from fabricgen.formats.yamltext import Document, parse_yaml
 from fabricgen.intent.validate import section_in
+from fabricgen.spelling import closest, key_of
 
 # Many programs' files have these, so they show nothing.
 _COMMON_KEYS = frozenset(
@@ -67,7 +66,7 @@ def _names_a_key(text: str, keys: Collection[str]) -> bool:
 def _meant(key: str, known: Collection[str]) -> str | None:
     if key in known:
         return key
-    return next(iter(get_close_matches(key[:80], known, n=1, cutoff=0.8)), None)
+    return closest(key, known, likeness=0.8)
 
 
 def _resembles(data: object, model: type[BaseModel]) -> bool:

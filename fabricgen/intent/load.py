@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import yaml
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.keys import key_of
 from fabricgen.formats.text import MIB, read_regular_file, read_text, tidy
 from fabricgen.formats.yamltext import Document
 from fabricgen.intent.catalogue.lookup import Catalogue, entry
@@ -20,6 +19,7 @@ from fabricgen.intent.resolve import resolve, size_problems, unknown_hardware
 from fabricgen.intent.schema.root import Fabric, Intent
 from fabricgen.intent.schema.settings import SectionT, Settings
 from fabricgen.intent.validate import validate
+from fabricgen.spelling import key_of
 
 PartT = TypeVar("PartT")
 

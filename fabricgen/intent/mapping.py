@@ -13,10 +13,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.keys import key_of
 from fabricgen.formats.yamltext import MAX_DEPTH, Document
 from fabricgen.intent.load import intent_of_document
 from fabricgen.intent.schema.root import Intent
+from fabricgen.spelling import key_of
 
 MAPPING = "<mapping>"
 """What errors give as the file of an intent that has none."""

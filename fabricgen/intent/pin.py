@@ -9,13 +9,13 @@ from typing import NamedTuple
 import yaml
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.keys import key_of
 from fabricgen.formats.text import read_text
 from fabricgen.formats.yamltext import Loader
 from fabricgen.intent.load import load, parse_intent
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.tenant_ids import highest_id, missing_ids
 from fabricgen.phrases import some_of
+from fabricgen.spelling import key_of
 
 
 class _Edit(NamedTuple):

@@ -21,7 +21,7 @@ from fabricgen.intent.profile import profile_of
 from fabricgen.intent.refusals import has_upstream_opensm, needs_packets_in_order, refusals
 from fabricgen.intent.schema.root import MAX_GPUS, Fabric, Intent, Naming
 from fabricgen.intent.schema.settings import SectionT
-from fabricgen.intent.validate import did_you_mean
+from fabricgen.spelling import did_you_mean
 
 MAX_NODE_NICS = 1 << 14
 _ECMP_QUEUE_PAIRS = 4

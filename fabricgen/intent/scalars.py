@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from fabricgen.formats.keys import key_of
+from fabricgen.spelling import key_of
 
 MAX_NUMBER = 1e15
 """Above any count of bytes or tokens. A thousand times as much still fits in 64 bits."""

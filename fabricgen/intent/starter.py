@@ -7,8 +7,8 @@ from pathlib import Path
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.text import read_text
 from fabricgen.intent.load import parse_intent
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.resources import data_dir
+from fabricgen.spelling import did_you_mean
 
 _STARTER = """\
 # A GPU cluster's back-end fabric. Only `gpus` and the fabric's type are required.

@@ -1,19 +1,18 @@
 """Give a document's text its types, and report every mistake with its line, cause and fix."""
 
 import re
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.keys import key_of
 from fabricgen.formats.yamltext import Document, KeyPath
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN, TAG_PATTERN
 from fabricgen.intent.scalars import LINE_PATTERN, NAME_PATTERN
 from fabricgen.intent.schema.settings import DOMAIN_PATTERN, SECRET_PATTERN
 from fabricgen.redact import hide_settings
+from fabricgen.spelling import closest, did_you_mean
 
 ValueT = TypeVar("ValueT")
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -36,15 +35,6 @@ _EXPECTED = {
     "dict": "keys with values",
     "model": "keys with values",
 }
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A fix for a word that is none of the choices."""
-    by_key = {key_of(choice): choice for choice in choices}
-    if close := get_close_matches(key_of(word[:80]), by_key, n=1, cutoff=0.6):
-        return f"did you mean {by_key[close[0]]!r}?"
-    listed = list(by_key.values())
-    return f"use one of: {', '.join(listed[:32])}{', ...' if len(listed) > 32 else ''}"
 
 
 def validate(model: type[ModelT], document: Document) -> ModelT:
@@ -116,7 +106,7 @@ def _key_fix(model: type[BaseModel], path: KeyPath) -> str:
     for name, field in model.model_fields.items():
         inner = section_in(field.annotation)
         if inner and inner is not section and key in inner.model_fields:
-            if not get_close_matches(key, section.model_fields, cutoff=0.85):
+            if not closest(key, section.model_fields, likeness=0.85):
                 return f"did you mean {key!r} under `{name}:`?"
             break
     return did_you_mean(key, section.model_fields)

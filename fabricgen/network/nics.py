@@ -13,9 +13,9 @@ Letter case does not matter, and a slash or a space may stand for the colon.
 import re
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ip import format_ip
 from fabricgen.network.model import End, Network, NicPort
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.model import Role
 
 _RANK = re.compile(r"([0-9]{1,9})(?:[.,]0)?")  # A spreadsheet may have made it `18.0`.

@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.keys import key_of
 from fabricgen.intent.scalars import Bytes, Count, Index, Number, Section
 from fabricgen.sim.settings import Dcqcn
+from fabricgen.spelling import key_of
 
 _Microseconds = Annotated[Number, Field(le=1e8)]
 _Period = Annotated[Number, Field(ge=0.1, le=1e8)]

@@ -9,7 +9,6 @@ from numbers import Integral
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.schema.workloads import COLLECTIVES, MAX_MESSAGE_BYTES, collective_named
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.predict.execution import Execution, execute
 from fabricgen.predict.failures import missed_failures, never_happened
 from fabricgen.predict.jobs import Job, Machine, Placed, place, read_machine
@@ -25,6 +24,7 @@ from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.fastforward import SETTLED_ERROR
 from fabricgen.sim.memory import OutOfMemoryError
 from fabricgen.sim.settings import Balancing, Spraying
+from fabricgen.spelling import did_you_mean
 
 SEEDS = 3
 MOST_EXACT_BYTES = 1 << 39  # more than any GPU holds

@@ -11,7 +11,6 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.accelerators import GpuModel
 from fabricgen.intent.catalogue.lookup import find
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.network.model import Network
 from fabricgen.predict.assumptions import Assumptions
 from fabricgen.predict.fabric import Cluster, read_cluster
@@ -21,6 +20,7 @@ from fabricgen.predict.nccl.shape import Shape
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.fabric import Ints
 from fabricgen.sim.faults import Fault
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.model import Role
 
 

@@ -8,7 +8,7 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.accelerators import LanguageModel
 from fabricgen.intent.catalogue.lookup import Catalogue, find
 from fabricgen.intent.schema.workloads import Training
-from fabricgen.intent.validate import did_you_mean
+from fabricgen.spelling import did_you_mean
 
 _DEFAULT_MODELS = ((8192, "llama-3.1-405b"), (256, "llama-3.1-70b"), (0, "llama-3.1-8b"))
 _MOST_UNSPLIT_PARAMETERS = 20e9

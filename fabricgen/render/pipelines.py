@@ -7,8 +7,8 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.resources import data_dir
+from fabricgen.spelling import did_you_mean
 
 _PATHS = {
     "github": ".github/workflows/fabric.yaml",

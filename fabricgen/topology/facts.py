@@ -7,8 +7,8 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import DeviceRecord
 from fabricgen.intent.scalars import NAME_PATTERN
 from fabricgen.intent.schema.root import Intent
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ip import Prefix, format_ip
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.addressing.pools import shortage
 from fabricgen.topology.model import Role, Topology
 

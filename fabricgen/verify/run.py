@@ -8,11 +8,11 @@ from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.load import load
 from fabricgen.intent.schema.settings import Waiver
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.phrases import some_of
 from fabricgen.progress import Progress, no_progress
+from fabricgen.spelling import did_you_mean
 from fabricgen.verify.batfish import flows as batfish_flows
 from fabricgen.verify.batfish import inputs as batfish_inputs
 from fabricgen.verify.batfish import routes as batfish_routes

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
@@ -19,6 +18,7 @@ from fabricgen.intent.inventory.records import (
 )
 from fabricgen.intent.origin import Origin
 from fabricgen.intent.validate import validate
+from fabricgen.spelling import closest
 
 MAX_INVENTORY_BYTES = 64 * MIB
 
@@ -136,17 +136,13 @@ def _has_header(text: str, file: str, headings: dict[str, str], required: tuple[
 def _refuse_misspelt_headings(table: Table, headings: dict[str, str], file: str) -> None:
     """Exports hold many columns that we ignore, but a typo must not lose a wanted one."""
     unused = [heading for heading, column in headings.items() if column not in table.columns]
-    problems = [
-        Problem(
-            f"unknown column {heading[:60]!r}",
-            f"did you mean {close[0]!r}?",
-            file,
-            table.header_line,
-        )
-        for heading in table.unknown_headings
-        if "6" not in heading  # NetBox has an IPv6 twin of each address column.
-        and (close := get_close_matches(heading_key(heading), unused, n=1, cutoff=0.85))
-    ]
+    problems = []
+    for heading in table.unknown_headings:
+        if "6" in heading:
+            continue  # NetBox has an IPv6 twin of each address column.
+        if meant := closest(heading_key(heading), unused, likeness=0.85):
+            cause = f"unknown column {heading[:60]!r}"
+            problems.append(Problem(cause, f"did you mean {meant!r}?", file, table.header_line))
     if problems:
         raise InputError(problems)
 

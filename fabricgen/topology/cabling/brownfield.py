@@ -11,8 +11,8 @@ from fabricgen.intent.fabric_types import DRIVENETS
 from fabricgen.intent.inventory.records import DeviceRecord
 from fabricgen.intent.profile import HOST_OS, systems_for
 from fabricgen.intent.schema.root import Fabric, Intent
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import commonest
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.facts import refuse, role_in
 from fabricgen.topology.model import SWITCH_ROLES, Device, Role, Topology
 from fabricgen.topology.physical.racks import Block, Item, around, group_blocks, item

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ip import Prefix
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.cabling.portfinder import PortFinder
 from fabricgen.topology.cabling.wiring import connect, sort_ports
 from fabricgen.topology.facts import Names, refuse

@@ -8,8 +8,8 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
 from fabricgen.intent.links import port_mode
 from fabricgen.intent.profile import profile_of
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import natural_key
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.cabling.portnames import (
     named_switch_port,
     nic_names,

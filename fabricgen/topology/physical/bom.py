@@ -8,8 +8,8 @@ from math import ceil
 
 from fabricgen.errors import InputError
 from fabricgen.intent.catalogue.hardware import Entry
-from fabricgen.intent.validate import did_you_mean
 from fabricgen.ordering import natural_key
+from fabricgen.spelling import did_you_mean
 from fabricgen.topology.cabling.portnames import has_known_ports
 from fabricgen.topology.model import Cable, Port, Topology
 from fabricgen.topology.physical.media import MEDIA
