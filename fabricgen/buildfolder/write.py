@@ -10,7 +10,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -210,22 +210,21 @@ def _os_errors_as_input_errors(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _only_writer(folder: Path) -> Iterator[None]:
-    """A second build into the same folder waits, where the system can lock a folder."""
-    if os.name != "posix":
-        yield
-        return
-    import fcntl
+    """Make a second build into the same folder wait, where the system can lock a folder.
 
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        # To close it is not enough while a forked renderer still has a copy.
+    The folder itself is locked, so no lock file is left in it or can be planted there.
+    """
+    from filelock import lock_descriptor, unlock_descriptor
+
+    with ExitStack() as held:
+        # Windows cannot open a folder, and some network file systems have no locks.
         with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-        os.close(descriptor)
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            lock_descriptor(descriptor)
+            # To close it is not enough while a forked renderer still has a copy.
+            held.callback(unlock_descriptor, descriptor)
+        yield
 
 
 @contextmanager

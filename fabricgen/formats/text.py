@@ -1,24 +1,23 @@
 """Read a user's text file, whatever editor or spreadsheet saved it."""
 
-import codecs
+import logging
 import os
 import stat
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
+from bs4.dammit import UnicodeDammit
+
 from fabricgen.errors import InputError, Problem
 
 MIB = 1 << 20
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# It logs a warning for an empty file, and for one that `decode` refuses in its own words.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+_WITHOUT_MARK = ("utf-8", "windows-1252")
+_WITH_MARK = ("utf-16le", "utf-16be", "utf-32le", "utf-32be")
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Characters that come with text pasted from a web page, and the DOS end-of-file mark.
 _INVISIBLE = {
@@ -67,17 +66,16 @@ def read_regular_file(path: Path, max_bytes: int) -> str:
 
 
 def decode(content: bytes, file: str) -> str:
-    """Take UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte order mark."""
+    """Return the tidied text of UTF-8, Windows-1252, or UTF-16 or UTF-32 with a byte order mark."""
     if content.startswith(_WORKBOOK_MARKS):
         raise InputError(Problem("this is a workbook or an archive", "save it as CSV", file))
-    for encoding in _likely_encodings(content):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return tidy(text)
-    raise InputError(Problem("this is not a text file", "save it as UTF-8 text", file))
+    decoded = UnicodeDammit(content, user_encodings=list(_WITHOUT_MARK))
+    text = decoded.unicode_markup or ""
+    # Where no rule fits, the library guesses, and a guess could silently garble a name.
+    is_guess = decoded.original_encoding not in (*_WITHOUT_MARK, *_WITH_MARK)
+    if is_guess or "\0" in text or (text and decoded.contains_replacement_characters):
+        raise InputError(Problem("this is not a text file", "save it as UTF-8 text", file))
+    return tidy(text)
 
 
 def tidy(text: str) -> str:
@@ -86,15 +84,3 @@ def tidy(text: str) -> str:
     for character, replacement in _INVISIBLE.items():
         text = text.replace(character, replacement)
     return unicodedata.normalize("NFC", text)
-
-
-def _likely_encodings(content: bytes) -> tuple[str, ...]:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if content.startswith(mark):
-            return (encoding,)
-    head = content[:256]
-    if head[1::2].count(0) > len(head) // 3:
-        return ("utf-16-le",)
-    if head[0::2].count(0) > len(head) // 3:
-        return ("utf-16-be",)
-    return ("utf-8", "cp1252")

@@ -1,8 +1,10 @@
 """Addresses, ASNs, MACs, GUIDs and port names, in the spellings that people use."""
 
 import re
+from contextlib import suppress
 from typing import Annotated
 
+from netaddr import AddrFormatError, IPNetwork
 from pydantic import (
     BeforeValidator,
     PlainSerializer,
@@ -17,33 +19,34 @@ MAX_ASN = 4_294_967_294
 PORT_NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_./-]{0,47}$"
 TAG_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9 _.:/#+-]{0,62}$"
 
-_IPV4 = re.compile(r"([0-9]{1,3})\.([0-9]{1,3})\.([0-9]{1,3})\.([0-9]{1,3})(?: ?/ ?([0-9]{1,2}))?")
-_NETMASK = re.compile(r"(?: ?/ ?| )(255\.[0-9.]+)$")
-_LENGTHS = {format_ip(-1 << 32 - length & 0xFFFFFFFF): length for length in range(33)}
+_IPV4 = re.compile(
+    r"(?P<address>[0-9]{1,3}(?:\.[0-9]{1,3}){3})"
+    r"(?: ?/ ?(?P<length>[0-9]{1,2})|(?: ?/ ?| )(?P<netmask>255\.[0-9.]+))?"
+)
+_LEADING_ZERO = re.compile(r"\b0[0-9]")
 _ASN = re.compile(r"(?:as ?)?([0-9]{1,10})(?:\.([0-9]{1,5}))?")
 _SCIENTIFIC = re.compile(r"[0-9][.,][0-9]+e\+?[0-9]+|[0-9]e\+[0-9]+")
 _TEXT = WithJsonSchema({"type": "string"})
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
 
 
-def _as_length(mask: re.Match[str]) -> str:
-    return f"/{_LENGTHS.get(mask[1], mask[1])}"
-
-
 def _prefix(value: object, default_length: int) -> Prefix:
-    match = _IPV4.fullmatch(_NETMASK.sub(_as_length, str(value).strip()))
-    octets = [int(octet) for octet in match.groups()[:4]] if match else []
-    if match is None or max(octets) > 255 or int(match[5] or 0) > 32:
-        raise ValueError(f"{str(value)[:48]!r} is not an IPv4 address; write it like 10.0.0.1/24")
-    if any(len(octet) > 1 and octet[0] == "0" for octet in match.groups()[:4]):
+    """Read `10.0.0.1`, `10.0.0.1/24` or `10.0.0.1 255.255.255.0`."""
+    match = _IPV4.fullmatch(str(value).strip())
+    if match and _LEADING_ZERO.search(match["address"]):
         raise ValueError(f"{value!r} is ambiguous, as leading zeros can mean octal; remove them")
-    return Prefix(int.from_bytes(octets), int(match[5] or default_length))
+    if match:
+        suffix = match["length"] or match["netmask"] or default_length
+        with suppress(AddrFormatError):
+            network = IPNetwork(f"{match['address']}/{suffix}", version=4)
+            return Prefix(int(network.ip), network.prefixlen)
+    raise ValueError(f"{str(value)[:48]!r} is not an IPv4 address; write it like 10.0.0.1/24")
 
 
 def _network(value: object) -> Prefix:
-    address, length = prefix = _prefix(value, 32)
-    if spare := address % (1 << (32 - length)):
-        raise ValueError(f"{value} has host bits set; write {Prefix(address - spare, length)}")
+    prefix = _prefix(value, 32)
+    if prefix != prefix.network:
+        raise ValueError(f"{value} has host bits set; write {prefix.network}")
     return prefix
 
 
@@ -102,7 +105,7 @@ _AS_TEXT = PlainSerializer(lambda prefix: str(prefix), return_type=str)
 
 Address = Annotated[
     int,
-    PlainValidator(lambda value: _prefix(value, 32)[0]),
+    PlainValidator(lambda value: _prefix(value, 32).address),
     PlainSerializer(format_ip, return_type=str),
     _TEXT,
 ]

@@ -1,7 +1,11 @@
-"""Naming patterns such as `leaf{n:02}`, and ranges of names such as `gpu[001-016]`."""
+"""Naming patterns such as `leaf{n:02}`, and ranges of names such as `gpu[001-016]`.
+
+A range is read as Slurm reads it: the lower bound sets the width, and the order is kept.
+ClusterShell cannot stand in, because it refuses `leaf[01-128]`, which the default names give.
+python-hostlist reads ranges the same way, but is under the GPL.
+"""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Annotated
@@ -39,44 +43,62 @@ def plain_name(text: str) -> str:
 
 
 def expand_names(text: str) -> Iterator[str]:
-    """`gpu[001-003,007]` gives four names. Any other text is a name itself."""
+    """Yield the names of a range: `gpu[001-003,007]` gives four. Any other text is one name.
+
+    Raises ValueError for a range that is malformed, runs backwards or has over MAX_RANGE names.
+    """
     match = _RANGE.fullmatch(text.strip())
     if match is None:
         yield text.strip()
         return
+    prefix, runs, suffix = match.groups()
     count = 0
-    for part in match[2].split(","):
-        bounds = _BOUNDS.fullmatch(part)
-        numbers = range(int(bounds[1]), int(bounds[2] or bounds[1]) + 1) if bounds else range(0)
+    for run in runs.split(","):
+        numbers, width = _read_run(run)
         count += len(numbers)
-        if bounds is None or not numbers or count > MAX_RANGE:
+        if not numbers or count > MAX_RANGE:
             raise ValueError(f"{text[:80]!r} is not a usable range")
         for number in numbers:
-            yield f"{match[1]}{number:0{len(bounds[1])}}{match[3]}"
+            yield f"{prefix}{number:0{width}}{suffix}"
 
 
 def count_names(text: str) -> int:
-    """How many names `expand_names` gives at most, without making them."""
+    """Return how many names `expand_names` gives at most, without making them."""
     match = _RANGE.fullmatch(text.strip())
     if match is None:
         return 1
-    ranges = filter(None, map(_BOUNDS.fullmatch, match[2].split(",")))
-    count = sum(abs(int(bounds[2] or bounds[1]) - int(bounds[1])) + 1 for bounds in ranges)
+    count = sum(len(_read_run(run)[0]) for run in match[2].split(","))
     return min(count, MAX_RANGE)
 
 
+def _read_run(text: str) -> tuple[range, int]:
+    """The numbers of `001-003` or `7`, and their width. There are none if it is malformed."""
+    bounds = _BOUNDS.fullmatch(text)
+    if bounds is None:
+        return range(0), 0
+    first, last = bounds[1], bounds[2] or bounds[1]
+    return range(int(first), int(last) + 1), len(first)
+
+
 def compress_names(names: Iterable[str]) -> str:
-    """The reverse, in the form of Slurm's host lists: `gpu[001-003,007],login`."""
-    series: dict[tuple[str, int], list[int]] = defaultdict(list)
+    """Return the names as one of Slurm's host lists, such as `gpu[001-003,007],login`."""
+    series: dict[tuple[str, int], list[int]] = {}  # By the stem and the width of the number.
     for name in names:
         stem = name.rstrip("0123456789")
         width = len(name) - len(stem)
-        counted = 0 < width <= _MAX_DIGITS
-        series[(stem, width) if counted else (name, 0)].append(int(name[-width:]) if counted else 0)
+        if 0 < width <= _MAX_DIGITS:
+            series.setdefault((stem, width), []).append(int(name[-width:]))
+        else:
+            series.setdefault((name, 0), [])
     parts = []
     for (stem, width), numbers in series.items():
-        runs = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
-        spans = [[f"{number:0{width}}" for _, number in run] for _, run in runs]
-        text = ",".join(f"{span[0]}-{span[-1]}" if span[1:] else span[0] for span in spans)
-        parts.append(stem if not width else f"{stem}[{text}]" if numbers[1:] else stem + text)
+        runs = ",".join(_write_runs(sorted(numbers), width))
+        parts.append(f"{stem}[{runs}]" if len(numbers) > 1 else stem + runs)
     return ",".join(parts)
+
+
+def _write_runs(numbers: list[int], width: int) -> Iterator[str]:
+    # Along a run of consecutive numbers, a number less its place in the list stays the same.
+    for _, run in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
+        texts = [f"{number:0{width}}" for _, number in run]
+        yield f"{texts[0]}-{texts[-1]}" if len(texts) > 1 else texts[0]

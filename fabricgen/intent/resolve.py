@@ -25,6 +25,8 @@ from fabricgen.spelling import did_you_mean
 
 MAX_NODE_NICS = 1 << 14
 _ECMP_QUEUE_PAIRS = 4
+# "This network", loopback, multicast and reserved.
+_UNROUTABLE = tuple(map(IPNetwork, ("0.0.0.0/8", "127.0.0.0/8", "224.0.0.0/4", "240.0.0.0/4")))
 
 
 def resolve(stated: Intent) -> Intent:
@@ -180,7 +182,7 @@ def _other_problems(intent: Intent) -> Iterator[Problem]:
             cause = f"the pools {first} ({a}) and {second} ({b}) overlap"
             yield intent.problem(cause, "state pools that do not", f"addressing.{key}")
     for key, pool in pools.items():
-        if pool.ip.is_multicast() or pool.ip.is_loopback() or not 0 < pool.first >> 24 < 240:
+        if any(pool.ip in block for block in _UNROUTABLE):
             cause = f"the pool {key} ({pool}) does not hold routable unicast addresses"
             yield intent.problem(cause, "use a private range", f"addressing.{key}")
     yield from intent.inventory.duplicates()

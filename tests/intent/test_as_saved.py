@@ -24,7 +24,7 @@ name,management,mac,rack
 leaf01,192.0.2.1/24,02:00:00:00:0a:01,A1
 leaf02,192.0.2.2/24,02:00:00:00:0a:02,A2
 """
-ENCODINGS = ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+ENCODINGS = ["utf-8-sig", "utf-16", "utf-32", "cp1252"]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

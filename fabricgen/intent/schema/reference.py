@@ -34,8 +34,9 @@ An intent is a YAML file. `gpus: 512` and `fabric: roce` are a whole one. [desig
 explains what the keys lead to, and `fabricgen schema` prints them as JSON Schema.
 
 Keys and choices may be in any letter case, with `-` or `_`. Numbers may have separators (`1,024`)
-and units (`400G`, `400 Gbps`, `45 kW`, `10 ft`). Files may be UTF-8, UTF-16 or Windows-1252.
-An unknown or repeated key is refused. Paths are relative to the intent.
+and units (`400G`, `400 Gbps`, `45 kW`, `10 ft`). Files may be UTF-8, Windows-1252, or UTF-16
+with a byte order mark. An unknown or repeated key is refused.
+Paths are relative to the intent.
 """
 
 
