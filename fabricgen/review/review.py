@@ -19,8 +19,8 @@ from fabricgen.review.hardware import Difference, cable_difference, device_diffe
 from fabricgen.review.safeguards import new_waivers, weakened_gates
 from fabricgen.topology.sizing.counts import count_topology
 from fabricgen.verify.batfish.flows import ReachabilityChange, reachability_changes
+from fabricgen.verify.batfish.loaded import LoadedSnapshot
 from fabricgen.verify.batfish.service import Service
-from fabricgen.verify.batfish.study import LoadedSnapshot
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build, waivers_of
 from fabricgen.verify.transition import Transition, check_transition

@@ -39,7 +39,8 @@ _SPAN = re.compile(r"([A-Za-z_]*|\w+\.)(\d{1,9}(?:-\d{1,9})?)(?:s(\d{1,2}(?:-\d{
 _ENDS_IN_KEY = re.compile(
     r"(.* )?(ip(v[46])? (vrr )?(address|gateway)|link (state|breakout)|member|network|via"
     r"|aggregate-route|redistribute|route-target|vni|(large-)?community"
-    r"|rule \S+ action|prefix-list \S+ rule \S+ match|pfc \S+ switch-priority|domain \S+ vlan"
+    r"|(route-map|acl) \S+ rule \S+ action|prefix-list \S+ rule \S+ match|domain \S+ vlan"
+    r"|pfc \S+ switch-priority"
     r"|egress-eligibility traffic-class|bgp (neighbor|peer-group)|server|pool|search"
     r"|listening-address|readonly-community|(allow|deny)-users|bridge domain) \S+"
     r"|(interface|vrf) \S+|qos roce|.* qos pfc-watchdog|.* route-export to-evpn"

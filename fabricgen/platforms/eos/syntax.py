@@ -45,6 +45,7 @@ _BGP = Mode(
         Mode(r"vlan(-aware-bundle)? \S+$", "rd|route-target|redistribute|vlan"),
     ),
 )
+_API_IN_VRF = Mode(r"vrf \S+$", "shutdown|ip(v6)? access-group")
 OTHER_BLOCK = Mode(
     "",
     r"shutdown|protocol|description|name|exec|idle-timeout|transport|rd|match as-range|permit"
@@ -64,6 +65,7 @@ _TOP = Mode(
         _INTERFACE,
         _BGP,
         Mode("router general", "router-id"),
+        Mode(r"management api \S+", "shutdown|protocol|transport", submodes=(_API_IN_VRF,)),
         Mode("qos profile", _PORT_QOS, submodes=(_QUEUE,)),
         Mode("route-map", "match|set|continue|description|sub-route-map"),
         Mode(r"ip prefix-list \S+$", "seq|permit|deny|remark"),

@@ -3,18 +3,20 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fabricgen.verify.batfish.service import BOOK, AnswerRow, EndpointGroup, Service
-from fabricgen.verify.batfish.study import LoadedSnapshot, batfish_check
+from fabricgen.verify.batfish.loaded import LoadedSnapshot, batfish_check
+from fabricgen.verify.batfish.service import REFERENCE_BOOK, AnswerRow, EndpointGroup, Service
 from fabricgen.verify.check import Note, Observations, Violation, skipped
 
 # Batfish counts the last two as success, but every NIC is a node here and must accept its packets.
 _LOST = "failure,delivered_to_subnet,exits_network"
 _TRACES = 4
 """Batfish keeps one trace of each outcome first, so a few hold the one that fails."""
-_MOST_FAILURES = 12
+_MAX_FAILURES = 12
 
 
 class LostFlow(NamedTuple):
+    """A packet that Batfish found not to arrive, and the node at which it ends."""
+
     source: str
     address: str
     last_node: str
@@ -22,6 +24,8 @@ class LostFlow(NamedTuple):
 
 
 class ReachabilityChange(NamedTuple):
+    """A packet whose outcome differs between two builds."""
+
     source: str
     """A NIC."""
     address: str
@@ -32,8 +36,8 @@ class ReachabilityChange(NamedTuple):
 
 def _within(domain: str) -> dict[str, object]:
     return {
-        "pathConstraints": {"startLocation": f"@interfaceGroup({BOOK}, {domain})"},
-        "headers": {"dstIps": f"@addressGroup({BOOK}, {domain})"},
+        "pathConstraints": {"startLocation": f"@interfaceGroup({REFERENCE_BOOK}, {domain})"},
+        "headers": {"dstIps": f"@addressGroup({REFERENCE_BOOK}, {domain})"},
         "maxTraces": _TRACES,
     }
 
@@ -59,12 +63,14 @@ def _lost_flow(row: AnswerRow, column: str) -> LostFlow | None:
     return None
 
 
-def _faults(
-    study: LoadedSnapshot, flows: Iterable[LostFlow], message: str, when: str = ""
+def _violations(
+    loaded: LoadedSnapshot, flows: Iterable[LostFlow], message: str, when: str = ""
 ) -> Iterator[Violation]:
     for flow in flows:
         detail = f"{when}{flow.source} to {flow.address}: {flow.outcome}"
-        yield study.fault(flow.last_node, message, "follow them with `fabricgen trace`", detail)
+        yield loaded.violation(
+            flow.last_node, message, "follow them with `fabricgen trace`", detail
+        )
 
 
 def _no_domain() -> Note:
@@ -72,74 +78,76 @@ def _no_domain() -> Note:
 
 
 @batfish_check("loops", "Batfish finds no forwarding loop")
-def loops(study: LoadedSnapshot) -> Observations:
+def loops(loaded: LoadedSnapshot) -> Observations:
     """No packet, to any address, comes back to a switch that it has crossed. In a lossless class,
     a loop can pause itself for good."""
-    flows = _lost_flows(study.ask("detectLoops", maxTraces=_TRACES))
-    yield from _faults(study, flows, "packets circle until their TTL runs out")
+    flows = _lost_flows(loaded.ask("detectLoops", maxTraces=_TRACES))
+    yield from _violations(loaded, flows, "packets circle until their TTL runs out")
 
 
 @batfish_check("reachability", "Batfish finds no packet between NICs that is lost")
-def reachability(study: LoadedSnapshot) -> Observations:
+def reachability(loaded: LoadedSnapshot) -> Observations:
     """Batfish searches every header from each NIC to each NIC that it should reach, on every
     path, for one that is not accepted at the far end. With tenants, it searches between the ends
     of their tunnels."""
-    for domain in study.domains:
-        rows = study.ask("reachability", actions=_LOST, **_within(domain))
-        yield from _faults(study, _lost_flows(rows), "packets between NICs end here")
-    if not study.domains:
+    for domain in loaded.domains:
+        rows = loaded.ask("reachability", actions=_LOST, **_within(domain))
+        yield from _violations(loaded, _lost_flows(rows), "packets between NICs end here")
+    if not loaded.domains:
         yield _no_domain()
 
 
 @batfish_check("multipath", "Batfish finds the same outcome on every equal path")
-def multipath(study: LoadedSnapshot) -> Observations:
+def multipath(loaded: LoadedSnapshot) -> Observations:
     """No packet between NICs arrives on one equal-cost path and is lost on another. Such a fault
     stalls some queue pairs and passes most pings."""
-    for domain in study.domains:
-        rows = study.ask("multipathConsistency", **_within(domain))
-        yield from _faults(study, _lost_flows(rows), "only some equal paths deliver; one ends here")
-    if not study.domains:
+    for domain in loaded.domains:
+        rows = loaded.ask("multipathConsistency", **_within(domain))
+        yield from _violations(
+            loaded, _lost_flows(rows), "only some equal paths deliver; one ends here"
+        )
+    if not loaded.domains:
         yield _no_domain()
 
 
 @batfish_check("failures", "Batfish loses no packet to one failed link or switch")
-def failures(study: LoadedSnapshot) -> Observations:
+def failures(loaded: LoadedSnapshot) -> Observations:
     """One link or switch of each class is taken down in a copy of the snapshot, and Batfish looks
     for packets that are lost there but not in the healthy fabric. Failures that leave no cable
     between two NICs are left out."""
-    cases = list(_survivable_failures(study))
-    if not (cases and study.domains):
-        yield (
-            skipped("no link or switch has another to stand in for it")
-            if study.domains
-            else _no_domain()
-        )
+    cases = list(_survivable_failures(loaded))
+    if not loaded.domains:
+        yield _no_domain()
         return
-    links = study.context.network.links
-    for number, (name, failed) in enumerate(cases[:_MOST_FAILURES]):
-        fork = f"{study.name}-failure{number}"
-        dead = [study.snapshot.port(end) for index in sorted(failed) for end in links[index].ends]
-        known = [port for port in dead if port.node in study.snapshot.device_of_node]
-        study.service.fork(fork, study.name, known)
-        for domain in study.domains:
-            rows = _lost_in_one(study.service, domain, study.name, fork)
+    if not cases:
+        yield skipped("no link or switch has another to stand in for it")
+        return
+    links = loaded.context.network.links
+    for number, (name, failed) in enumerate(cases[:_MAX_FAILURES]):
+        fork = f"{loaded.name}-failure{number}"
+        dead = [loaded.snapshot.port(end) for index in sorted(failed) for end in links[index].ends]
+        known = [port for port in dead if port.node in loaded.snapshot.device_of_node]
+        loaded.service.fork(fork, loaded.name, known)
+        for domain in loaded.domains:
+            rows = _lost_in_one(loaded.service, domain, loaded.name, fork)
             message = "one failure makes packets end here although a path is left"
             flows = _lost_flows(rows, "Snapshot_Traces")
-            yield from _faults(study, flows, message, f"if {name} fails, ")
-    yield Note(f"failed {', '.join(name for name, _ in cases[:_MOST_FAILURES])}")
-    if left := len(cases[_MOST_FAILURES:]):
+            yield from _violations(loaded, flows, message, f"if {name} fails, ")
+    yield Note(f"failed {', '.join(name for name, _ in cases[:_MAX_FAILURES])}")
+    if left := len(cases[_MAX_FAILURES:]):
         yield skipped(f"{left} more classes are left to the built-in `single-failure`")
 
 
-def _survivable_failures(study: LoadedSnapshot) -> Iterator[tuple[str, frozenset[int]]]:
-    context = study.context
+def _survivable_failures(loaded: LoadedSnapshot) -> Iterator[tuple[str, frozenset[int]]]:
+    """Yield one switch or link of each class whose loss leaves all NICs a path, with its links."""
+    context = loaded.context
     network, possible = context.network, context.possible
     cases = {
         name: frozenset(index for index, _ in network.router_links[name]) & possible.links
-        for name, *_ in study.symmetry.router_classes()
+        for name, *_ in loaded.symmetry.router_classes()
         if possible.tier[name]
     }
-    for index, *_ in study.symmetry.link_classes():
+    for index, *_ in loaded.symmetry.link_classes():
         if index in possible.links:
             cases["{} {}".format(*network.links[index].a)] = frozenset({index})
     for name, links in cases.items():
@@ -149,7 +157,10 @@ def _survivable_failures(study: LoadedSnapshot) -> Iterator[tuple[str, frozenset
 
 
 def reachability_changes(old: LoadedSnapshot, new: LoadedSnapshot) -> list[ReachabilityChange]:
-    """Between the NICs that both builds have: an example for each whose packets fare otherwise."""
+    """Return an example for each NIC whose packets fare otherwise in the new build.
+
+    Only the NICs that both builds have are compared.
+    """
     before = {port for group in old.snapshot.domains().values() for port in group.interfaces}
     domains: dict[str, EndpointGroup] = {}
     for name, group in new.snapshot.domains().items():
@@ -161,7 +172,7 @@ def reachability_changes(old: LoadedSnapshot, new: LoadedSnapshot) -> list[Reach
     for domain in domains:
         for row in _lost_in_one(new.service, domain, old.name, new.name):
             flows = (_lost_flow(row, column) for column in ("Reference_Traces", "Snapshot_Traces"))
-            fates = [f"{f.outcome} at {f.last_node}" if f else "accepted" for f in flows]
+            outcomes = [f"{f.outcome} at {f.last_node}" if f else "accepted" for f in flows]
             flow = row["Flow"]
-            changes.append(ReachabilityChange(flow["ingressNode"], flow["dstIp"], *fates))
+            changes.append(ReachabilityChange(flow["ingressNode"], flow["dstIp"], *outcomes))
     return changes

@@ -4,34 +4,38 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fabricgen.phrases import some_of
-from fabricgen.verify.batfish.native import ALLOWED_LINES
+from fabricgen.verify.batfish.loaded import LoadedSnapshot, batfish_check
 from fabricgen.verify.batfish.service import AnswerRow
-from fabricgen.verify.batfish.study import LoadedSnapshot, batfish_check
 from fabricgen.verify.check import Note, Observations, Violation
 
 _READ = ("PASSED", "PARTIALLY_UNRECOGNIZED")
-_FORMATS = {"sonic_configs": "SONIC", "configs": "ARISTA", "hosts": "HOST"}
 
 
 @batfish_check("parse", "Batfish reads every file and makes every node")
-def parse(study: LoadedSnapshot) -> Observations:
+def parse(loaded: LoadedSnapshot) -> Observations:
     """Batfish can drop a whole table and still pass the file. So each of its warnings is an
     error, apart from a short list of lines that routes do not depend on, and it must make one node
     of each switch and each NIC."""
-    snapshot = study.snapshot
-    for row in study.ask("fileParseStatus"):
+    snapshot = loaded.snapshot
+    for row in loaded.ask("fileParseStatus"):
         file = row["File_Name"]
-        wanted = _FORMATS.get(file.partition("/")[0], row["File_Format"])
+        sent = snapshot.files.get(file)
+        wanted = (sent and sent.file_format) or row["File_Format"]
         if row["Status"] not in _READ or row["File_Format"] != wanted:
             detail = f"{row['Status']} as {row['File_Format']}"
-            yield study.fault_in(file, None, "it cannot read the file", "mend the file", detail)
-    for row in study.ask("initIssues"):
-        yield from _issue(study, row)
-    made = {row["Node"]["name"] for row in study.ask("nodeProperties", properties="Hostname")}
+            yield loaded.violation_in(
+                file, None, "it cannot read the file", "mend the file", detail
+            )
+    ignorable = {sent.ignorable for sent in snapshot.files.values() if sent.ignorable}
+    for row in loaded.ask("initIssues"):
+        text = (row.get("Line_Text") or "").strip()
+        if row["Type"] != "Parse status" and not any(each.match(text) for each in ignorable):
+            yield from _issue(loaded, row, text)
+    made = {row["Node"]["name"] for row in loaded.ask("nodeProperties", properties="Hostname")}
     for node in snapshot.device_of_node:
         if node not in made:
             message = "it made no node of the device, so its answers leave it out"
-            yield study.fault(node, message, "mend what it warns of")
+            yield loaded.violation(node, message, "mend what it warns of")
     yield Note(f"{len(made):,} nodes, of which {len(snapshot.nics):,} are NICs")
     if snapshot.stand_ins:
         yield Note(
@@ -39,58 +43,55 @@ def parse(study: LoadedSnapshot) -> Observations:
             "it checked stand-ins, made from the parsed model"
         )
     unseen = "QoS, buffers, MTU or hosts' source routing"
-    if study.context.topology.tenants:
+    if loaded.context.topology.tenants:
         unseen = f"tenants' VRFs and EVPN (it checked the underlay), {unseen}"
     yield Note(f"Batfish does not see {unseen}")
 
 
-def _issue(study: LoadedSnapshot, row: AnswerRow) -> Iterator[Violation]:
-    text = (row.get("Line_Text") or "").strip()
-    if row["Type"] == "Parse status" or (text and ALLOWED_LINES.match(text)):
-        return
+def _issue(loaded: LoadedSnapshot, row: AnswerRow, text: str) -> Iterator[Violation]:
     message = "it passed over a part of the config, so its answers may be wrong"
     fix = "write it another way, or waive batfish-parse if routes do not depend on it"
     detail = " ".join((text or row.get("Details") or row["Type"]).split())[:200]
     for source in row.get("Source_Lines") or ():
         line = next(iter(source["lines"]), None)
-        yield study.fault_in(source["filename"], line, message, fix, detail)
+        yield loaded.violation_in(source["filename"], line, message, fix, detail)
     if not row.get("Source_Lines"):
-        for node in row.get("Nodes") or [next(iter(study.snapshot.device_of_node))]:
-            yield study.fault(node, message, fix, detail)
+        for node in row.get("Nodes") or [next(iter(loaded.snapshot.device_of_node))]:
+            yield loaded.violation(node, message, fix, detail)
 
 
 @batfish_check("references", "Batfish finds no undefined reference")
-def references(study: LoadedSnapshot) -> Observations:
+def references(loaded: LoadedSnapshot) -> Observations:
     """Every route-map, prefix list and peer group that a config names is defined in it."""
-    for row in study.ask("undefinedReferences"):
+    for row in loaded.ask("undefinedReferences"):
         line = next(iter(row["Lines"]["lines"]), None)
         message = f"{row['Struct_Type']} {row['Ref_Name']} is used but not defined"
-        yield study.fault_in(row["File_Name"], line, message, "define it", row["Context"])
+        yield loaded.violation_in(row["File_Name"], line, message, "define it", row["Context"])
 
 
 @batfish_check("addresses", "Batfish finds no address twice")
-def addresses(study: LoadedSnapshot) -> Observations:
+def addresses(loaded: LoadedSnapshot) -> Observations:
     """No two active interfaces own the same address. If two did, traffic for it would be split
     between them."""
     owners: dict[str, list[AnswerRow]] = {}
-    for row in study.ask("ipOwners", duplicatesOnly=True):
+    for row in loaded.ask("ipOwners", duplicatesOnly=True):
         if row["Active"]:
             owners.setdefault(row["IP"], []).append(row)
     for address, (first, *others) in owners.items():
         for row in others:
-            detail = f"{address}, also on {study.device(first['Node']['name'])}"
+            detail = f"{address}, also on {loaded.device(first['Node']['name'])}"
             message = "an address has two owners, so packets go astray"
-            yield study.fault(row["Node"]["name"], message, "give one another address", detail)
+            yield loaded.violation(row["Node"]["name"], message, "give one another address", detail)
 
 
 @batfish_check("sessions", "Batfish brings up a BGP session on every link")
-def sessions(study: LoadedSnapshot) -> Observations:
+def sessions(loaded: LoadedSnapshot) -> Observations:
     """Each pair of switches has as many established sessions as it has cables. Counting them
     finds a missing neighbour, which a list of failed sessions would not show."""
-    planned = study.context.planned
+    planned = loaded.context.planned
     established = Counter(
         (row["Node"]["name"], row["Remote_Node"]["name"])
-        for row in study.ask("bgpSessionStatus")
+        for row in loaded.ask("bgpSessionStatus")
         if row["Established_Status"] == "ESTABLISHED" and row["Remote_Node"]
     )
     for name, neighbors in planned.between.items():
@@ -98,5 +99,5 @@ def sessions(study: LoadedSnapshot) -> Observations:
             if (up := established[name.lower(), neighbor.lower()]) < len(links):
                 message = "BGP sessions stay down, so links carry nothing"
                 detail = f"{up} of {len(links)} to {neighbor} are up"
-                yield study.fault(name.lower(), message, "make both ends agree", detail)
+                yield loaded.violation(name.lower(), message, "make both ends agree", detail)
     yield Note(f"{established.total() // 2:,} sessions")

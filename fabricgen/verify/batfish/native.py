@@ -1,88 +1,85 @@
-"""The configs that Batfish reads itself, less their secrets and what does not bear on routing.
+"""The files that Batfish is given for one router, and the platforms' parts that make them.
 
-A line that is left out becomes a comment, so that Batfish's line numbers are those of the build.
+Where Batfish has a platform's grammar, that platform's `batfish` part gives it the real config,
+without its secrets and without what does not bear on routing. For any other router, the one
+platform that has a `standin` part writes the parsed model in its own syntax.
 """
 
-import json
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
+from fabricgen import registry
 from fabricgen.buildfolder.read import Build
 from fabricgen.network.model import Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.redact import HIDDEN, hide_config
 
 
-class SnapshotFile(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class SnapshotFile:
+    """One file of a Batfish snapshot."""
+
     text: str
+    file_format: str | None = None
+    """What Batfish must take it for, by the name in its `fileParseStatus`."""
     original: str | None = None
-    """Its path in the build; None for a stand-in."""
+    """Its path in the build. None for a stand-in, and for the files of hosts and cables."""
+    original_lines: Sequence[int] = ()
+    """For each of its first lines, the line of the original that it comes from."""
+    ignorable: re.Pattern[str] | None = None
+    """Lines that Batfish may skip, since the routes that BGP settles on do not depend on them."""
+
+    def original_line(self, line: int | None) -> int | None:
+        """Translate one of Batfish's line numbers to that of the build's file, if it has one."""
+        if line is None or not 1 <= line <= len(self.original_lines):
+            return None
+        return self.original_lines[line - 1]
 
 
-_SONIC_READ = re.compile(r"PORT|(LOOPBACK_)?INTERFACE|ACL_(TABLE|RULE)")
-_SONIC_LOST = re.compile(r"PORTCHANNEL.*|VRF|VXLAN_.*|VLAN.*|STATIC_ROUTE|BGP_(NEIGHBOR|GLOBALS)")
-_EOS_READ = re.compile(
-    r"interface |vlan |vrf |router bgp |route-map |peer-filter |service routing "
-    r"|(no )?ip (routing|route |prefix-list |as-path |community-list |access-list )"
-)
-ALLOWED_LINES = re.compile(
-    r"(no )?("
-    # FRR: the path to the ASIC, logging, timers and recovery
-    r"exit$|#|fpm |zebra |log |agentx|ip nht |ip protocol bgp |bfd|bgp ebgp-requires-policy"
-    r"|bgp graceful-restart|bgp suppress-fib-pending|neighbor \S+ capability extended-nexthop"
-    # EOS: the physical port and its QoS
-    r"|speed |error-correction |service-profile |bandwidth percent "
-    r"|neighbor \S+ next-hop address-family ipv6 originate|ip routing ipv6 interfaces"
-    r")"
-)
-"""Lines that Batfish may pass over, since the routes that BGP settles on do not depend on them."""
+SnapshotFiles = dict[str, SnapshotFile]
+"""By their paths in the snapshot."""
 
 
-def _without_secrets(path: str, text: str) -> list[str]:
-    """The lines of a config, with a comment for each one that holds a secret."""
+class NativeConfigs(Protocol):
+    """What the `batfish` part of a platform exports, as `BATFISH`."""
+
+    def files(self, build: Build, router: Router) -> SnapshotFiles | None:
+        """Return a router's real files. None if Batfish would lose the node or its routes."""
+
+
+class StandInWriter(Protocol):
+    """What the `standin` part of a platform exports, as `STANDIN`."""
+
+    def files(self, router: Router) -> SnapshotFiles:
+        """Write the default VRF of a router, whatever its OS, as files that Batfish reads."""
+
+    def loopback_name(self, number: int) -> str:
+        """Return what those files call the router's nth loopback, from 0."""
+
+
+def native_files(build: Build, router: Router) -> SnapshotFiles | None:
+    """Return a router's real files. None if it needs a stand-in."""
+    if not registry.has(router.os, "batfish") or _has_overlay(router):
+        return None
+    configs: NativeConfigs = registry.load(router.os, "batfish")
+    return configs.files(build, router)
+
+
+def standin_writer() -> StandInWriter:
+    """Load the writer of stand-ins."""
+    writer: StandInWriter = registry.load(registry.names_with("standin")[0], "standin")
+    return writer
+
+
+def lines_without_secrets(path: str, text: str) -> list[str]:
+    """Return the lines of a config, with a `!` comment in place of each that holds a secret."""
     lines = hide_config(path, text).removesuffix("\n").split("\n")
     return ["!" if HIDDEN in line else line for line in lines]
 
 
-def _sonic(build: Build, router: Router) -> dict[str, SnapshotFile] | None:
-    db_path, frr_path = (f"configs/{router.name}/{f}" for f in ("config_db.json", "frr.conf"))
-    db, frr = json.loads(build.read(db_path) or "{}"), build.read(frr_path)
-    if frr is None or any(rows and _SONIC_LOST.fullmatch(table) for table, rows in db.items()):
-        return None
-    tables = {table: rows for table, rows in db.items() if _SONIC_READ.fullmatch(table)}
-    tables["DEVICE_METADATA"] = {"localhost": {"hostname": router.name}}
-    for row in tables.get("INTERFACE", {}).values():
-        row.pop("ipv6_use_link_local_only", None)  # It would make Batfish drop the whole table.
-    lines = _without_secrets(frr_path, frr)
-    folder = f"sonic_configs/{router.name}"
-    return {
-        f"{folder}/config_db.json": SnapshotFile(hide_config(db_path, json.dumps(tables)), db_path),
-        f"{folder}/frr.conf": SnapshotFile("\n".join([*lines, ""]), frr_path),
-    }
-
-
-def _eos(build: Build, router: Router) -> dict[str, SnapshotFile] | None:
-    path = f"configs/{router.name}/eos.cfg"
-    text = build.read(path) or ""
-    lines, kept = [], False
-    for line, shown in zip(text.split("\n"), _without_secrets(path, text), strict=False):
-        if line[:1].strip() and not line.startswith("!"):
-            kept = bool(_EOS_READ.match(line))
-        lines.append(shown if kept and "!" not in line[:1] else "!")
-    lines += ["!RANCID-CONTENT-TYPE: arista", f"hostname {router.name}", ""]
-    return {f"configs/{router.name}.cfg": SnapshotFile("\n".join(lines), path)}
-
-
-_BY_OS: dict[str, Callable[[Build, Router], dict[str, SnapshotFile] | None]] = {
-    "sonic": _sonic,
-    "eos": _eos,
-}
-
-
-def native_files(build: Build, router: Router) -> dict[str, SnapshotFile] | None:
-    """None where Batfish lacks the platform, or would lose the node or its routes."""
-    overlay = any(vrf != DEFAULT_VRF for vrf in router.bgp) or any(
-        "evpn" in neighbor.families for bgp in router.bgp.values() for neighbor in bgp.neighbors
-    )
-    return _BY_OS[router.os](build, router) if router.os in _BY_OS and not overlay else None
+def _has_overlay(router: Router) -> bool:
+    neighbors = (neighbor for bgp in router.bgp.values() for neighbor in bgp.neighbors)
+    has_vrfs = any(vrf != DEFAULT_VRF for vrf in router.bgp)
+    return has_vrfs or any("evpn" in neighbor.families for neighbor in neighbors)

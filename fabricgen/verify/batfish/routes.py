@@ -5,29 +5,29 @@ from fabricgen.network.model import Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.underlay import Underlay
 from fabricgen.phrases import some_of
+from fabricgen.verify.batfish.loaded import LoadedSnapshot, batfish_check, load_snapshot
 from fabricgen.verify.batfish.service import AnswerRow
-from fabricgen.verify.batfish.study import LoadedSnapshot, batfish_check, loaded
 from fabricgen.verify.check import Note, Observations
 from fabricgen.verify.context import CheckContext
 
 Table = dict[Prefix, frozenset[str]]
 """Each prefix with the ports that it leaves by; none where it is discarded."""
-_MOST_ROWS = 50_000
+_MAX_ROWS = 50_000
 """Batfish sends a row for each next hop, and an answer of millions exhausts both ends."""
 
 
 def routing_tables(context: CheckContext) -> dict[str, Table]:
-    """Of every switch, or on a large fabric of one in each class of equivalent switches."""
-    study, routers = context.once(loaded), context.network.routers
+    """Return Batfish's routes on every switch, or on a large fabric on one of each class."""
+    loaded, routers = context.once(load_snapshot), context.network.routers
     names = list(routers)
-    if len(routers) * len(context.planned.links) > _MOST_ROWS:
-        names = [members[0] for members in study.symmetry.router_classes()]
+    if len(routers) * len(context.planned.links) > _MAX_ROWS:
+        names = [members[0] for members in loaded.symmetry.router_classes()]
     tables: dict[str, Table] = {name: {} for name in names}
     nodes = ",".join(f'"{name.lower()}"' for name in names)
     ports = {name: _ports_by_subnet(routers[name]) for name in names}
-    for row in study.ask("routes", nodes=nodes, vrfs=DEFAULT_VRF):
+    for row in loaded.ask("routes", nodes=nodes, vrfs=DEFAULT_VRF):
         if row["Protocol"] not in ("connected", "local"):
-            name, prefix = study.device(row["Node"]["name"]), Prefix.parse(row["Network"])
+            name, prefix = loaded.device(row["Node"]["name"]), Prefix.parse(row["Network"])
             leaves_by = _ports_of(row["Next_Hop"], ports[name])
             tables[name][prefix] = tables[name].get(prefix, frozenset()) | leaves_by
     return tables
@@ -54,19 +54,19 @@ def _longest_match(table: Table, address: int) -> frozenset[str]:
     return next((table[prefix] for prefix in holders if prefix in table), frozenset())
 
 
-def _sample_note(study: LoadedSnapshot, tables: dict[str, Table]) -> Note:
+def _sample_note(loaded: LoadedSnapshot, tables: dict[str, Table]) -> Note:
     hops = sum(len(ports) for table in tables.values() for ports in table.values())
-    whole = len(tables) == len(study.context.network.routers)
+    whole = len(tables) == len(loaded.context.network.routers)
     which = "every switch" if whole else f"{some_of(list(tables))}, one of each class of switches"
     return Note(f"{hops:,} next hops on {which}")
 
 
 @batfish_check("routes", "Batfish's routes use every path of the plan")
-def planned_routes(study: LoadedSnapshot) -> Observations:
+def planned_routes(loaded: LoadedSnapshot) -> Observations:
     """Towards each leaf's hosts, each switch's next hops are the links that lie on a shortest
     path. Batfish ignores `maximum-paths`, so only the built-in `ecmp-width` sees that limit."""
-    planned, forwarding = study.context.planned, study.context.forwarding
-    for name, table in study.context.once(routing_tables).items():
+    planned, forwarding = loaded.context.planned, loaded.context.forwarding
+    for name, table in loaded.context.once(routing_tables).items():
         if name in planned.drained:
             continue
         hops = [
@@ -81,20 +81,21 @@ def planned_routes(study: LoadedSnapshot) -> Observations:
             if (found := _longest_match(table, target)) != wanted:
                 message = "its next hops are not those of the plan"
                 detail = f"{len(found & wanted)} of {len(wanted)} to {format_ip(target)}"
-                detail += f", and {some_of(sorted(found - wanted))}" if found - wanted else ""
-                yield study.fault(name.lower(), message, "mend the policy on the way", detail)
+                if unplanned := found - wanted:
+                    detail += f", and {some_of(sorted(unplanned))}"
+                yield loaded.violation(name.lower(), message, "mend the policy on the way", detail)
                 break
-    yield _sample_note(study, study.context.once(routing_tables))
+    yield _sample_note(loaded, loaded.context.once(routing_tables))
 
 
 @batfish_check("agreement", "Batfish and the built-in verifier compute the same routes")
-def agreement(study: LoadedSnapshot) -> Observations:
+def agreement(loaded: LoadedSnapshot) -> Observations:
     """Prefix by prefix, both give the same next hops. Where they differ, one of them misreads a
     statement, and neither verdict can be trusted there. Batfish may have more next hops than
     `maximum-paths` allows, since it ignores that limit."""
-    network = study.context.network
-    underlay = Underlay(network, study.context.forwarding.underlay.sessions)
-    for name, theirs in study.context.once(routing_tables).items():
+    network = loaded.context.network
+    underlay = Underlay(network, loaded.context.forwarding.underlay.sessions)
+    for name, theirs in loaded.context.once(routing_tables).items():
         router, ours = network.routers[name], underlay.table(name)
         width = router.bgp[DEFAULT_VRF].maximum_paths if DEFAULT_VRF in router.bgp else 0
         connected = {
@@ -104,11 +105,12 @@ def agreement(study: LoadedSnapshot) -> Observations:
         }
         for prefix in sorted((ours.keys() | theirs.keys()) - connected):
             own, other = ours.get(prefix), theirs.get(prefix)
-            if own != other and not (own and other and own < other and len(own) == width):
+            is_capped = own and other and own < other and len(own) == width
+            if own != other and not is_capped:
                 detail = f"{prefix}: built-in {_listed(own)}, Batfish {_listed(other)}"
                 fix = "simplify the policy for this prefix, or check the route on the switch"
                 message = "its routes differ from the built-in verifier's"
-                yield study.fault(name.lower(), message, fix, detail)
+                yield loaded.violation(name.lower(), message, fix, detail)
                 break
 
 

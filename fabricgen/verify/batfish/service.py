@@ -16,7 +16,8 @@ from urllib.parse import urlsplit
 from fabricgen.errors import InputError, Problem, ServiceError
 
 DEFAULT_DEADLINE_S = 900
-BOOK = "fabricgen"
+REFERENCE_BOOK = "fabricgen"
+"""Batfish's name for a collection of named interface groups and address groups."""
 _PORT = 9996
 _CONNECT_S = 20
 _CLEAN_UP_S = 5
@@ -26,11 +27,15 @@ _HOW_TO_START = (
     "or leave out --batfish to run the built-in checks alone"
 )
 
+_log = logging.getLogger(__name__)
 T = TypeVar("T")
 AnswerRow = dict[str, Any]
+"""One row of the table that answers a question, by its column names."""
 
 
 class NodePort(NamedTuple):
+    """An interface, by Batfish's names."""
+
     node: str
     port: str
 
@@ -43,21 +48,32 @@ class EndpointGroup(NamedTuple):
 
 
 class Service(Protocol):
-    def load(self, snapshot: str, files: Mapping[str, str]) -> None: ...
+    """What the checks need of Batfish. Tests replace it by recorded answers."""
 
-    def fork(self, snapshot: str, base: str, dead_ports: Sequence[NodePort]) -> None: ...
+    def load(self, snapshot: str, files: Mapping[str, str]) -> None:
+        """Upload the files as a new snapshot."""
 
-    def define(self, groups: Mapping[str, EndpointGroup]) -> None: ...
+    def fork(self, snapshot: str, base: str, dead_ports: Sequence[NodePort]) -> None:
+        """Make a copy of the snapshot `base` in which some ports are down."""
+
+    def define(self, groups: Mapping[str, EndpointGroup]) -> None:
+        """Make groups of interfaces and addresses known by name, for questions to use."""
 
     def ask(
-        self, question: str, snapshot: str, parameters: AnswerRow, reference: str | None = None
-    ) -> list[AnswerRow]: ...
+        self,
+        question: str,
+        snapshot: str,
+        parameters: Mapping[str, object],
+        reference: str | None = None,
+    ) -> list[AnswerRow]:
+        """Ask a question. A differential one compares `snapshot` with `reference`."""
 
 
 @contextmanager
 def batfish_at(
     address: str | None, deadline_s: float = DEFAULT_DEADLINE_S
 ) -> Iterator[Service | None]:
+    """Yield the Batfish at `address`, or None without one, and delete our snapshots afterwards."""
     if address is None:
         yield None
         return
@@ -78,6 +94,7 @@ class Server:
         self._session: Any = None
 
     def load(self, snapshot: str, files: Mapping[str, str]) -> None:
+        """Upload the files as a new snapshot."""
         session = self._connected()
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "snapshot.zip"
@@ -87,6 +104,7 @@ class Server:
             self._call("reading the configs", lambda: session.init_snapshot(str(path), snapshot))
 
     def fork(self, snapshot: str, base: str, dead_ports: Sequence[NodePort]) -> None:
+        """Make a copy of the snapshot `base` in which some ports are down."""
         from pybatfish.datamodel import Interface
 
         session, dead = self._connected(), [Interface(*port) for port in dead_ports]
@@ -96,10 +114,11 @@ class Server:
         )
 
     def define(self, groups: Mapping[str, EndpointGroup]) -> None:
+        """Make groups of interfaces and addresses known by name, for questions to use."""
         from pybatfish.datamodel import AddressGroup, Interface, InterfaceGroup, ReferenceBook
 
         book = ReferenceBook(
-            BOOK,
+            REFERENCE_BOOK,
             addressGroups=[AddressGroup(name, list(g.addresses)) for name, g in groups.items()],
             interfaceGroups=[
                 InterfaceGroup(name, [Interface(*port) for port in group.interfaces])
@@ -110,8 +129,13 @@ class Server:
         self._call("naming the hosts", lambda: session.put_reference_book(book))
 
     def ask(
-        self, question: str, snapshot: str, parameters: AnswerRow, reference: str | None = None
+        self,
+        question: str,
+        snapshot: str,
+        parameters: Mapping[str, object],
+        reference: str | None = None,
     ) -> list[AnswerRow]:
+        """Ask a question. A differential one compares `snapshot` with `reference`."""
         session = self._connected()
 
         def answer() -> list[AnswerRow]:
@@ -125,6 +149,7 @@ class Server:
         return self._call(f"answering {question}", answer)
 
     def close(self) -> None:
+        """Delete this run's network from the server, if the server still answers."""
         if self._session is not None:
             self._left_s = _CLEAN_UP_S
             with suppress(ServiceError):
@@ -151,8 +176,9 @@ class Server:
             self._call("making a network", lambda: self._session.set_network(self._network))
         return self._session
 
-    def _call(self, doing: str, work: Callable[[], T], most_s: float = float("inf")) -> T:
+    def _call(self, doing: str, work: Callable[[], T], limit_s: float = float("inf")) -> T:
         """pybatfish retries for minutes and polls for ever, so it runs where it can be left."""
+        _log.debug("Batfish is %s", doing)
         outcome: Future[T] = Future()
 
         def run() -> None:
@@ -163,7 +189,7 @@ class Server:
 
         worker, start = threading.Thread(target=run, daemon=True), time.monotonic()
         worker.start()
-        worker.join(max(min(self._left_s, most_s), 0))
+        worker.join(max(min(self._left_s, limit_s), 0))
         self._left_s -= time.monotonic() - start
         if not outcome.done():
             raise ServiceError(

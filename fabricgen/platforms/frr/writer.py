@@ -1,47 +1,15 @@
-"""The default VRF of a parsed router, written as the SONiC files that Batfish reads best."""
+"""Writes the routing of a parsed router's default VRF as frr.conf, for Batfish to read."""
 
-import json
-from collections import Counter
 from collections.abc import Iterator
 
 from fabricgen.ip import format_ip
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.policy_builder import listed_communities, router_regex
 from fabricgen.network.policy import DEFAULT_VRF, Bgp, Clause, PatternRule, RouteMap
-from fabricgen.verify.batfish.native import SnapshotFile
 
 
-def standin_files(router: Router) -> dict[str, SnapshotFile]:
-    folder = f"sonic_configs/{router.name}"
-    return {
-        f"{folder}/config_db.json": SnapshotFile(json.dumps(_config_db(router))),
-        f"{folder}/frr.conf": SnapshotFile("\n".join([*_frr_lines(router), ""])),
-    }
-
-
-def _config_db(router: Router) -> dict[str, dict[str, object]]:
-    names = ("PORT", "INTERFACE", "LOOPBACK_INTERFACE", "VLAN", "VLAN_MEMBER", "VLAN_INTERFACE")
-    db: dict[str, dict[str, object]] = {table: {} for table in names}
-    db["DEVICE_METADATA"] = {"localhost": {"hostname": router.name}}
-    routed = [p for p in router.interfaces.values() if p.vrf == DEFAULT_VRF and router.forwards]
-    sharing = Counter((port.vlan, port.addresses) for port in routed)
-    members: dict[int, list[str]] = {}
-    for port in routed:
-        db["PORT"][port.name] = {"admin_status": "up" if port.up else "down"}
-        table, name = "INTERFACE", port.name
-        if port.vlan is not None and sharing[port.vlan, port.addresses] > 1:
-            table, name = "VLAN_INTERFACE", f"Vlan{port.vlan}"
-            members.setdefault(port.vlan, []).append(port.name)
-            db["VLAN"][name] = {"vlanid": port.vlan, "members": members[port.vlan]}
-            db["VLAN_MEMBER"][f"{name}|{port.name}"] = {"tagging_mode": "untagged"}
-        db[table] |= {f"{name}|{address}": {} for address in port.addresses}
-    loopbacks = [each for each in router.loopbacks.values() if each.up and each.vrf == DEFAULT_VRF]
-    for number, loopback in enumerate(loopbacks):
-        db["LOOPBACK_INTERFACE"] |= {f"Loopback{number}|{a}": {} for a in loopback.addresses}
-    return db
-
-
-def _frr_lines(router: Router) -> Iterator[str]:
+def routing_lines(router: Router) -> Iterator[str]:
+    """Yield the lines of an frr.conf that routes as this router does."""
     yield "frr defaults datacenter"
     for route in router.static_routes:
         if route.vrf == DEFAULT_VRF:
@@ -65,35 +33,38 @@ def _bgp_lines(bgp: Bgp, policies: "_Policies") -> Iterator[str]:
         f"redistribute {source} route-map {policies.name(maps)}"
         for source, maps in bgp.redistribute.items()
     ]
-    family += [
-        f"aggregate-address {each.prefix}{' summary-only' * each.summary_only}"
-        for each in bgp.aggregates
-    ]
+    for aggregate in bgp.aggregates:
+        option = " summary-only" if aggregate.summary_only else ""
+        family.append(f"aggregate-address {aggregate.prefix}{option}")
     for neighbor in bgp.neighbors:
         policy = neighbor.families.get("ipv4")
         if neighbor.shutdown or neighbor.remote_as is None or policy is None:
             continue
         peer = f"neighbor {neighbor.interface or format_ip(neighbor.address or 0)}"
-        yield f" {peer}{' interface' * bool(neighbor.interface)} remote-as {neighbor.remote_as}"
+        declared = f"{peer} interface" if neighbor.interface else peer
+        yield f" {declared} remote-as {neighbor.remote_as}"
         family += [
             f"{peer} activate",
             f"{peer} route-map {policies.name(policy.inbound)} in",
             f"{peer} route-map {policies.name(policy.outbound)} out",
         ]
-        family += [f"{peer} allowas-in {policy.allow_own_as}"] * bool(policy.allow_own_as)
+        if policy.allow_own_as:
+            family.append(f"{peer} allowas-in {policy.allow_own_as}")
     yield " address-family ipv4 unicast"
     yield from (f"  {line}" for line in family)
     yield " exit-address-family"
 
 
 class _Policies:
+    """Collects the lists and route-maps that the BGP lines name."""
+
     def __init__(self) -> None:
         self.lists: list[str] = []
         self.maps: list[str] = []
         self._names: dict[tuple[RouteMap, ...], str] = {}
 
     def name(self, chain: tuple[RouteMap, ...]) -> str:
-        """Of one route-map that does what the maps do in turn."""
+        """Return the name of one route-map that does what the maps of `chain` do in turn."""
         if chain in self._names:
             return self._names[chain]
         name = self._names[chain] = f"MAP{len(self._names)}"
@@ -134,7 +105,8 @@ class _Policies:
             yield f" set as-path prepend {' '.join(map(str, clause.prepend))}"
         if clause.set_communities:
             listed = " ".join(sorted(clause.set_communities))
-            yield f" set community {listed}{' additive' * clause.additive}"
+            option = " additive" if clause.additive else ""
+            yield f" set community {listed}{option}"
         if clause.continues:
             yield " on-match next"
 

@@ -13,29 +13,35 @@ from fabricgen.verify.symmetry import Symmetry
 
 
 class LoadedSnapshot:
+    """A build that a Batfish server has loaded under the name `name`."""
+
     def __init__(self, context: CheckContext, service: Service, name: str = "build") -> None:
         self.context, self.service, self.name = context, service, name
         self.snapshot = Snapshot(context)
-        service.load(name, {path: copy.text for path, copy in self.snapshot.files.items()})
+        service.load(name, {path: sent.text for path, sent in self.snapshot.files.items()})
 
     def ask(self, question: str, **parameters: object) -> list[AnswerRow]:
+        """Ask Batfish a question about this snapshot, and return the rows of its answer."""
         return self.service.ask(question, self.name, parameters)
 
     @cached_property
     def domains(self) -> dict[str, EndpointGroup]:
+        """The sets of NICs that should reach each other, made known to Batfish by name."""
         domains = self.snapshot.domains()
         self.service.define(domains)
         return domains
 
     @cached_property
     def symmetry(self) -> Symmetry:
+        """The classes of equivalent switches and links, so that one of each can be tried."""
         return Symmetry(self.context.forwarding, self.context.possible)
 
     def device(self, node: str) -> str:
+        """Return the device that a node of Batfish's stands for."""
         return self.snapshot.device_of_node.get(node, node)
 
-    def fault(self, node: str, message: str, fix: str, detail: str = "") -> Violation:
-        """Where a built-in check has named a cause already, this adds no second finding."""
+    def violation(self, node: str, message: str, fix: str, detail: str = "") -> Violation:
+        """Make a violation on a node. It adds no finding where a built-in check named a cause."""
         device, message = self.device(node), f"Batfish: {message}"
         if node not in self.snapshot.device_of_node:
             return Violation(
@@ -45,18 +51,19 @@ class LoadedSnapshot:
             device, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail, follows=True
         )
 
-    def fault_in(
+    def violation_in(
         self, file: str, line: int | None, message: str, fix: str, detail: str
     ) -> Violation:
-        """`file` is a path in the snapshot."""
-        device, copy = self.snapshot.device_of_file.get(file, file), self.snapshot.files.get(file)
-        if copy is None or copy.original is None:
-            return self.fault(device.lower(), message, fix, detail)
-        location = Location(copy.original, None if file.endswith(".json") else line)
+        """Make a violation at a line of a snapshot's file, pointing at the build's own line."""
+        device, sent = self.snapshot.device_of_file.get(file, file), self.snapshot.files.get(file)
+        if sent is None or sent.original is None:
+            return self.violation(device.lower(), message, fix, detail)
+        location = Location(sent.original, sent.original_line(line))
         return Violation(device, location, f"Batfish: {message}", fix, detail=detail, follows=True)
 
 
-def loaded(context: CheckContext) -> LoadedSnapshot:
+def load_snapshot(context: CheckContext) -> LoadedSnapshot:
+    """Load the build that is being verified. Checks share it through `context.once`."""
     assert context.batfish is not None
     return LoadedSnapshot(context, context.batfish)
 
@@ -64,6 +71,11 @@ def loaded(context: CheckContext) -> LoadedSnapshot:
 def batfish_check(
     id: str, title: str
 ) -> Callable[[Callable[[LoadedSnapshot], Observations]], Check]:
+    """Make a check of a function that questions a loaded snapshot.
+
+    The check runs only with --batfish, and is skipped where Batfish has nothing to read.
+    """
+
     def define(run: Callable[[LoadedSnapshot], Observations]) -> Check:
         @wraps(run)
         def run_on(context: CheckContext) -> Observations:
@@ -75,10 +87,10 @@ def batfish_check(
                     (switch.name for switch in context.topology.switches()),
                 )
             else:
-                yield from run(context.once(loaded))
+                yield from run(context.once(load_snapshot))
 
         return check(
-            f"batfish-{id}", title, applies=lambda e: e.batfish is not None, stage="Asking Batfish"
+            f"batfish-{id}", title, applies=lambda c: c.batfish is not None, stage="Asking Batfish"
         )(run_on)
 
     return define
