@@ -1,6 +1,9 @@
 """Load an intent with the files that it names, write it out again, and derive variants of it."""
 
+import hashlib
+import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,26 +33,50 @@ MAX_NAMED_BYTES = 256 * MIB
 TEMPLATES_FOLDER = "templates"
 """Where a written intent expects the user's templates: beside it."""
 
+_MANIFEST = "manifest.json"
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 # What describes the cluster itself, and so carries over to another fabric type.
 _SHAPE_KEYS = ("oversubscription", "core_oversubscription", "rails_per_leaf")
 
 
 def load(path: Path | str) -> Intent:
+    """Read an intent file and the files that it names, and fill in every default."""
     path = Path(path)
+    in_build = bool(path.name) and path.with_name(_MANIFEST).is_file()
     # A build's intent.yaml holds its whole inventory, so it may be as large as one.
-    in_build = path.with_name("manifest.json").is_file() if path.name else False
     text = read_text(path, MAX_INVENTORY_BYTES if in_build else MAX_INTENT_BYTES)
-    return parse_intent(text, str(path), path.parent)
+    document = _parse_document(text, str(path))
+    if in_build:
+        _read_own_prices(document, path, text)
+    return intent_of_document(document, path.parent)
 
 
 def parse_intent(text: str, file: str = "intent.yaml", folder: Path | None = None) -> Intent:
-    """`file` names the text in errors. Paths in it are relative to `folder`."""
+    """Like `load`, for a text. `file` names it in errors. Paths in it are relative to `folder`."""
+    return intent_of_document(_parse_document(text, file), folder or Path())
+
+
+def _parse_document(text: str, file: str) -> Document:
     example = "keys such as `gpus: 512` and `fabric: roce`"
     document = parse_own(tidy(text), file, Intent, "an intent", example)
     if document.data is None:
         raise InputError(document.problem((), "the file is empty", f"start from {example}"))
-    return intent_of_document(document, folder or Path())
+    return document
+
+
+def _read_own_prices(document: Document, path: Path, text: str) -> None:
+    """A user's `12.345` may mean 12,345, but where fabricgen wrote it, the dot is a decimal point.
+
+    That holds only while the file is as the build's manifest has it, since users edit it too.
+    """
+    materials = document.data.get("materials")
+    prices = materials.get("prices") if isinstance(materials, dict) else None
+    if not prices or not isinstance(prices, dict):
+        return
+    with suppress(InputError, ValueError, LookupError, TypeError, RecursionError):
+        manifest = json.loads(read_regular_file(path.with_name(_MANIFEST), MAX_NAMED_BYTES))
+        if manifest["files"][path.name] == hashlib.sha256(text.encode()).hexdigest():
+            materials["prices"] = {part: float(price) for part, price in prices.items()}
 
 
 def intent_of_document(document: Document, folder: Path) -> Intent:

@@ -1,7 +1,9 @@
 """Jinja2 rendering, with the user's template folder ahead of the shipped one."""
 
+import random
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import jinja2
@@ -33,6 +35,21 @@ _OPTIONS: dict[str, Any] = {
 def secret_reference(name: str) -> str:
     """Stands in a config until `push` fills it in from the environment."""
     return f"${{secret:{name}}}"
+
+
+@contextmanager
+def _seeded(template: str, values: Mapping[str, object]) -> Iterator[None]:
+    """Make Jinja's `random` and `lipsum`, which use Python's shared generator, repeatable.
+
+    The seed is the file's own, so that adding a device changes no other device's choice.
+    """
+    device_name = getattr(values.get("device"), "name", "")
+    state = random.getstate()
+    random.seed(f"{template} {device_name}")
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 class Templates:
@@ -78,7 +95,7 @@ class Templates:
         for value in values.values():
             self._environment.give(value)
         try:
-            with self._confinement.timed(self._file(template)):
+            with self._confinement.timed(self._file(template)), _seeded(template, values):
                 text = self._environment.get_template(template).render(values)
             text.encode()  # A template can spell half a character, as in "\ud800".
         except InputError:

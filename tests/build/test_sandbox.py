@@ -184,3 +184,19 @@ def test_sites_can_link_to_shared_templates(site):
     write(site.parent, {FRR: "{% include 'frr/_part.j2' %}", "frr/_part.j2": "!"}, templates="all")
     (site / "t/frr").symlink_to(site.parent / "all/frr")
     assert build_of(write(site, {})).read("configs/leaf01/frr.conf") == "!"
+
+
+def test_a_template_that_uses_chance_gives_the_same_build_each_time(site):
+    text = "# {{ range(100000) | random }} {{ lipsum(1, html=false) }}\n"
+    intent = write(site, {"hosts/nccl.conf.j2": text})
+    first = build_of(intent)
+    assert first.read("hosts/gpu001/nccl.conf") != first.read("hosts/gpu002/nccl.conf")
+    assert build_of(intent).texts == first.texts
+    intent.write_text(intent.read_text().replace("16", "24"))
+    assert build_of(intent).read("hosts/gpu002/nccl.conf") == first.read("hosts/gpu002/nccl.conf")
+
+
+def test_the_limit_on_range_is_the_one_that_the_manual_gives(site):
+    assert "| 100,000 numbers |" in (ROOT / "docs/safety.md").read_text()
+    build_of(write(site, {FRR: "! {{ range(100000) | length }}"}))
+    assert "100000" in refusal(write(site, {FRR: "! {{ range(100001) | length }}"}))
