@@ -7,7 +7,7 @@ from fabricgen.topology.model import Device, Port, Role, Tenant, Topology
 
 
 @dataclass(frozen=True, slots=True)
-class Peer:
+class BgpPeer:
     port: str
     address: int | None
     """None on an unnumbered link."""
@@ -19,7 +19,7 @@ class Peer:
 class BgpPlan:
     asn: int
     router_id: int
-    peers: list[Peer]
+    peers: list[BgpPeer]
     maximum_paths: int
     aggregates: tuple[Prefix, ...]
     """Only a leaf aggregates. Higher up, it would black-hole a leaf whose link had failed."""
@@ -55,7 +55,7 @@ def bgp_plan(topology: Topology, switch: Device) -> BgpPlan:
         if far.is_switch:
             assert far.asn is not None
             address = port.peer.address.address if port.peer.address else None
-            peers.append(Peer(port.name, address, far.asn, port_description(port)))
+            peers.append(BgpPeer(port.name, address, far.asn, port_description(port)))
         elif port.address and far.tenant is None:
             host_links.append(port.address.network)
     # Pinned addresses can lie outside the aggregate; they are then announced one by one.

@@ -1,9 +1,12 @@
-"""topology.json: networkx node-link data that also holds the intent and the hardware used."""
+"""topology.json: networkx node-link data that also holds the intent and the hardware used.
+
+`json_keys` lists its keys.
+"""
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, fields
-from typing import Any
+from dataclasses import fields
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -16,6 +19,7 @@ from fabricgen.intent.load import intent_data
 from fabricgen.intent.schema.root import Intent
 from fabricgen.ip import Prefix, format_ip, parse_ip
 from fabricgen.topology.cabling.wiring import sort_ports
+from fabricgen.topology.json_keys import DEVICE_KEYS, TENANT_KEYS
 from fabricgen.topology.model import Cable, Device, Port, Role, Tenant, Topology
 from fabricgen.topology.soundness import (
     UnsoundError,
@@ -27,18 +31,29 @@ from fabricgen.topology.soundness import (
 
 FORMAT = 1
 
-_Codec = tuple[Callable[[Any], Any], Callable[[Any], Any]]
-_PLAIN: _Codec = (lambda value: value, lambda value: value)
-_GUID: _Codec = (lambda guid: f"0x{guid:016x}", lambda text: int(text, 16))
-_DEVICE_CODECS: dict[str, _Codec] = {
-    "role": (str, Role),
-    "loopback": (format_ip, parse_ip),
-    "management": (str, Prefix.parse),
-    "management_gateway": (format_ip, parse_ip),
+
+class _Codec(NamedTuple):
+    """How a value that JSON lacks is written, and read again."""
+
+    write: Callable[[Any], Any] = lambda value: value
+    read: Callable[[Any], Any] = lambda value: value
+
+
+_PLAIN = _Codec()
+_ADDRESS = _Codec(format_ip, parse_ip)
+_GUID = _Codec(lambda guid: f"0x{guid:016x}", lambda text: int(text, 16))
+_DEVICE_CODECS = {
+    "role": _Codec(str, Role),
+    "loopback": _ADDRESS,
+    "management": _Codec(str, Prefix.parse),
+    "management_gateway": _ADDRESS,
     "guid": _GUID,
-    "aggregates": (lambda ps: list(map(str, ps)), lambda texts: tuple(map(Prefix.parse, texts))),
+    "aggregates": _Codec(
+        write=lambda prefixes: [str(prefix) for prefix in prefixes],
+        read=lambda texts: tuple(Prefix.parse(text) for text in texts),
+    ),
 }
-_DEVICE_FIELDS = [field for field in fields(Device) if field.name not in ("name", "ports")]
+_DEVICE_DEFAULTS = {field.name: field.default for field in fields(Device)}
 _MODELS: dict[str, type[Entry]] = {
     "switch_models": SwitchModel,
     "server_models": ServerModel,
@@ -48,8 +63,8 @@ _compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def to_json(topology: Topology) -> str:
-    """One node or edge a line, so that a diff of two builds is readable."""
-    nodes = ",\n".join(_compact(node(device)) for device in topology.devices.values())
+    """Return the text of topology.json. It has one node or edge a line, so that diffs are short."""
+    nodes = ",\n".join(_compact(_node(device)) for device in topology.devices.values())
     edges = ",\n".join(_edges(topology))
     graph = json.dumps(_graph(topology), indent=1)
     return (
@@ -59,6 +74,7 @@ def to_json(topology: Topology) -> str:
 
 
 def from_json(text: str, file: str = "topology.json") -> Topology:
+    """Read topology.json. Raises InputError if it is damaged or of a newer format."""
     try:
         with collector_paused():
             document = json.loads(text)
@@ -100,8 +116,14 @@ def _graph(topology: Topology) -> dict[str, Any]:
         "name": topology.intent.name,
         "intent": intent_data(topology.intent),
         **models,
-        "host_prefixes": {p: list(map(str, ps)) for p, ps in topology.host_prefixes.items()},
-        "tenants": [asdict(tenant) for tenant in topology.tenants.values()],
+        "host_prefixes": {
+            plane: [str(prefix) for prefix in prefixes]
+            for plane, prefixes in topology.host_prefixes.items()
+        },
+        "tenants": [
+            {key: getattr(tenant, key) for key in TENANT_KEYS}
+            for tenant in topology.tenants.values()
+        ],
         "subnet_managers": topology.subnet_managers,
     }
 
@@ -115,12 +137,13 @@ def _model_data(model: Entry) -> dict[str, Any]:
     return data
 
 
-def node(device: Device) -> dict[str, Any]:
+def _node(device: Device) -> dict[str, Any]:
     """Attributes at their defaults are left out."""
     attributes: dict[str, Any] = {"id": device.name}
-    for field in _DEVICE_FIELDS:
-        if (value := getattr(device, field.name)) != field.default:
-            attributes[field.name] = _DEVICE_CODECS.get(field.name, _PLAIN)[0](value)
+    for key in DEVICE_KEYS:
+        value = getattr(device, key)
+        if value != _DEVICE_DEFAULTS[key]:
+            attributes[key] = _DEVICE_CODECS.get(key, _PLAIN).write(value)
     return attributes
 
 
@@ -143,7 +166,7 @@ def _end(port: Port) -> str:
         return text + "]"
     rail = "null" if port.rail is None else port.rail
     rdma_device = "null" if port.rdma_device is None else f'"{port.rdma_device}"'
-    guid = "null" if port.guid is None else f'"{_GUID[0](port.guid)}"'
+    guid = "null" if port.guid is None else f'"{_GUID.write(port.guid)}"'
     return f"{text},{rail},{rdma_device},{guid}]"
 
 
@@ -184,9 +207,9 @@ def _topology(document: dict[str, Any]) -> Topology:
 
 def _device(attributes: dict[str, Any]) -> Device:
     values = {
-        field.name: _DEVICE_CODECS.get(field.name, _PLAIN)[1](attributes[field.name])
-        for field in _DEVICE_FIELDS
-        if field.name in attributes
+        key: _DEVICE_CODECS.get(key, _PLAIN).read(attributes[key])
+        for key in DEVICE_KEYS
+        if key in attributes
     }
     device = Device(attributes["id"], **values)
     check_device(device)
@@ -199,7 +222,7 @@ def _port(device: Device, name: str, speed_gbps: int, end: list[Any]) -> Port:
     port.address = Prefix.parse(address) if address else None
     if nic:
         port.rail, port.rdma_device = nic[:2]
-        port.guid = _GUID[1](nic[2]) if nic[2] else None
+        port.guid = _GUID.read(nic[2]) if nic[2] else None
     check_port(port)
     if name in device.ports:
         raise UnsoundError(f"{device.name} {name} has two cables")

@@ -1,4 +1,4 @@
-# GPUs. docs/intent.md explains every key, and docs/accuracy.md how the timings were fitted.
+# GPUs. docs/reference/intent.md explains every key, and docs/accuracy.md how the timings were fitted.
 gpus:
   - id: a100
     title: NVIDIA A100 SXM

@@ -1,4 +1,4 @@
-# Models for `fabricgen training`. docs/intent.md explains every key.
+# Models for `fabricgen training`. docs/reference/intent.md explains every key.
 models:
   - id: llama-3.1-8b
     title: Llama 3.1 8B

@@ -1,4 +1,4 @@
-# NICs. docs/intent.md explains every key.
+# NICs. docs/reference/intent.md explains every key.
 nics:
   - id: connectx-6
     title: NVIDIA ConnectX-6

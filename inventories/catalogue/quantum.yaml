@@ -1,4 +1,4 @@
-# NVIDIA Quantum InfiniBand switches. docs/intent.md explains every key.
+# NVIDIA Quantum InfiniBand switches. docs/reference/intent.md explains every key.
 switches:
   - id: qm8700
     title: NVIDIA QM8700

@@ -1,4 +1,4 @@
-# Servers. docs/intent.md explains every key.
+# Servers. docs/reference/intent.md explains every key.
 servers:
   - id: dgx-a100
     title: NVIDIA DGX A100

@@ -1,4 +1,4 @@
-# NVIDIA Spectrum switches. docs/intent.md explains every key.
+# NVIDIA Spectrum switches. docs/reference/intent.md explains every key.
 switches:
   - id: sn5600
     title: NVIDIA SN5600

@@ -1,4 +1,4 @@
-# Switches on Broadcom's Tomahawk 5. docs/intent.md explains every key.
+# Switches on Broadcom's Tomahawk 5. docs/reference/intent.md explains every key.
 switches:
   - id: 7060x6
     title: Arista 7060X6-64PE

@@ -114,5 +114,5 @@ def test_every_catalogue_entry_has_its_source():
 
 
 def test_the_reference_page_is_up_to_date():
-    fix = "run: python -m fabricgen.intent.schema.reference > docs/intent.md"
-    assert (ROOT / "docs/intent.md").read_text("utf-8") == reference_page() + "\n", fix
+    fix = "run: python -m fabricgen.intent.schema.reference > docs/reference/intent.md"
+    assert (ROOT / "docs/reference/intent.md").read_text("utf-8") == reference_page() + "\n", fix

@@ -10,7 +10,7 @@ import pytest
 from fabricgen.cli.main import COMMANDS
 from tests.support import ROOT, fabricgen, shell
 
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
 
 
 def blocks(page, *languages):
@@ -57,7 +57,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page_and_command():
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES if str(page.relative_to(ROOT)) not in readme] == []
     assert [command for command in COMMANDS if f"`{command}`" not in readme] == []
 
 

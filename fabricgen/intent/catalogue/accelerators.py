@@ -10,7 +10,10 @@ from fabricgen.intent.schema.workloads import Positive
 
 
 class GpuModel(Entry):
-    """A GPU in its server. Rates are in GB/s, one way. [accuracy.md](accuracy.md) has the fit."""
+    """A GPU in its server. Rates are in GB/s, one way.
+
+    [accuracy.md](../accuracy.md) has the fit.
+    """
 
     family: Annotated[Literal["ampere", "hopper", "blackwell", "cdna"], AnyCase]
     """Which of NCCL's tuning tables holds. `cdna` runs RCCL, on a mesh and not a switch."""

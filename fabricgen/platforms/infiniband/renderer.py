@@ -16,7 +16,7 @@ _LANES = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Partition:
+class PlannedPartition:
     name: str
     pkey: int
     ports: list[Port]
@@ -86,14 +86,15 @@ def _engines(topology: Topology) -> list[str]:
     return [*(f"ar_{engine}" for engine in static if adaptive), *static]
 
 
-def _partitions(topology: Topology) -> list[Partition]:
+def _partitions(topology: Topology) -> list[PlannedPartition]:
     """Hosts of no tenant get one too: as full members of the default they would reach all."""
     if not topology.tenants:
         return []
-    partitions: dict[str | None, Partition] = {
-        tenant.name: Partition(tenant.name, tenant.pkey, []) for tenant in topology.tenants.values()
+    partitions: dict[str | None, PlannedPartition] = {
+        tenant.name: PlannedPartition(tenant.name, tenant.pkey, [])
+        for tenant in topology.tenants.values()
     }
-    partitions[None] = Partition("no_tenant", _UNTENANTED_PKEY, [])
+    partitions[None] = PlannedPartition("no_tenant", _UNTENANTED_PKEY, [])
     for host in topology.hosts():
         partitions[host.tenant].ports.extend(host.ports.values())
     return [partition for partition in partitions.values() if partition.ports]

@@ -1,0 +1,15 @@
+"""What the template of eos.cfg may use."""
+
+from fabricgen.render.variables import BGP, CAGES, CLASSES, DEVICE, TemplateVariables
+
+_EOS_CFG = {
+    **DEVICE,
+    **CLASSES,
+    **CAGES,
+    **BGP,
+    "dscp_map": "Pairs of up to eight DSCPs and their traffic class, which cover all 64 DSCPs.",
+    "speeds": "The speeds of the cabled ports in Gb/s, in rising order.",
+    "speed_name(speed_gbps, lanes)": "What EOS calls that speed, such as `400g-4`.",
+}
+
+VARIABLES = TemplateVariables({"eos/eos.cfg.j2": _EOS_CFG})

@@ -1,0 +1,12 @@
+"""What the template of frr.conf may use. config_db.json has no template."""
+
+from fabricgen.render.variables import BGP, DEVICE, TemplateVariables
+
+_FRR_CONF = {
+    **DEVICE,
+    **BGP,
+    "vrf_name(tenant)": "What SONiC calls the tenant's VRF.",
+    "unconfirmed_resplit": "The HWSKU, if no public source confirms that it takes these splits.",
+}
+
+VARIABLES = TemplateVariables({"frr/frr.conf.j2": _FRR_CONF})
