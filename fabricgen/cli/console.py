@@ -1,18 +1,17 @@
-"""What commands share: the --json option, output without secrets, and progress bars."""
+"""The terminal: output without secrets, exit codes and progress bars."""
 
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, TextIO
+from typing import TextIO
 
 import typer
 
+from fabricgen.errors import ExitCode
 from fabricgen.progress import Progress
 from fabricgen.redact import hide_known, hide_known_in_json
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
 
 
 class _WithoutSecrets:
@@ -31,7 +30,7 @@ class _WithoutSecrets:
 
 
 def guard_standard_streams() -> None:
-    """From now on, all that anything prints passes through `redact`, a traceback too."""
+    """Make all that anything prints from now on pass through `redact`, a traceback too."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if isinstance(stream, io.TextIOWrapper):
@@ -41,14 +40,26 @@ def guard_standard_streams() -> None:
 
 
 def print_json(document: object) -> None:
-    """Secrets are hidden in its strings alone, so that it stays valid and keeps its keys."""
+    """Print a document. Secrets are hidden in its strings alone, so that it stays valid."""
     text = hide_known_in_json(json.dumps(document, indent=2))
-    print(text, file=sys.stdout.stream if isinstance(sys.stdout, _WithoutSecrets) else sys.stdout)
+    stream = sys.stdout.stream if isinstance(sys.stdout, _WithoutSecrets) else sys.stdout
+    print(text, file=stream)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print text in one write, so that a secret which spans lines is still recognised."""
+    print("\n".join(lines))
+
+
+def exit_unless(ok: bool) -> None:
+    """End the command with exit code 1 if a check, a gate or a prediction failed."""
+    if not ok:
+        raise typer.Exit(ExitCode.FAILED)
 
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Bars on a terminal; in a CI log, one line as each stage starts."""
+    """Give a callback that draws bars on a terminal, or in a CI log a line as each stage starts."""
     if not sys.stderr.isatty():
         announced: set[str] = set()
 

@@ -2,38 +2,42 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from importlib import import_module
 from typing import TextIO
 
 import typer
 
+from fabricgen.cli import checks, design, main_job, operations, predictions, starting
 from fabricgen.cli.console import guard_standard_streams, print_json
+from fabricgen.cli.options import DebugOption
 from fabricgen.errors import ExitCode, FabricgenError, InputError, Problem
+from fabricgen.log import get_logger, stop_debug
 
-# Command name -> "module:function" in this package. Command modules import the pipeline inside
-# their functions, which keeps --help quick.
-COMMANDS: dict[str, str] = {
-    "run": "run:run",
-    "init": "init:init",
-    "schema": "schema:schema",
-    "plan": "plan:plan",
-    "build": "build:build",
-    "pin": "pin:pin",
-    "guids": "guids:guids",
-    "verify": "verify:verify",
-    "trace": "verify:trace",
-    "simulate": "simulate:simulate",
-    "training": "training:training",
-    "compare": "compare:compare",
-    "diff": "diff:diff",
-    "push": "deploy:push",
-    "rollback": "deploy:rollback",
-    "audit": "deploy:audit",
-    "import": "adopt:import_",
+# Each command imports its report inside its function, as the API does its stages, which keeps
+# --help quick.
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": main_job.run,
+    "init": starting.init,
+    "schema": starting.schema,
+    "plan": design.plan,
+    "build": design.build,
+    "pin": design.pin,
+    "guids": design.guids,
+    "verify": checks.verify,
+    "trace": checks.trace,
+    "simulate": predictions.simulate,
+    "training": predictions.training,
+    "compare": predictions.compare,
+    "diff": checks.diff,
+    "push": operations.push,
+    "rollback": operations.rollback,
+    "audit": operations.audit,
+    "import": operations.import_fabric,
 }
+
+_log = get_logger(__name__)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -56,6 +60,7 @@ def _root(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
     ),
+    debug: DebugOption = False,
 ) -> None:
     """Design, configure, verify and simulate the back-end fabric of a GPU cluster.
 
@@ -63,12 +68,12 @@ def _root(
     """
 
 
-for _name, _target in COMMANDS.items():
-    _module, _function = _target.split(":")
-    app.command(_name)(getattr(import_module(f"fabricgen.cli.{_module}"), _function))
+for _name, _command in COMMANDS.items():
+    app.command(_name)(_command)
 
 
 def _fail(error: FabricgenError) -> ExitCode:
+    """Print the error, as JSON too if that was asked for, and return its exit code."""
     with _unless_unwritable(sys.stderr):
         print(f"error: {error}", file=sys.stderr)
     with _unless_unwritable(sys.stdout):
@@ -99,9 +104,15 @@ def _run() -> None:
         if sys.stdout is not None:
             sys.stdout.flush()
         raise
+    except (FabricgenError, OSError, RecursionError):
+        _log.debug("the command stopped with an error", exc_info=True)
+        raise
+    finally:
+        stop_debug()
 
 
 def main() -> None:
+    """Run the command line. An error ends in a message and an exit code, not in a traceback."""
     guard_standard_streams()
     try:
         _run()

@@ -48,6 +48,11 @@ class Acceptance:
     failures: tuple[str, ...]
     notes: tuple[str, ...]
 
+    @property
+    def measurements(self) -> list[Measurement]:
+        """The rows of all the log's tests, in their order."""
+        return [each for test in self.tests for each in test]
+
 
 def accept(
     machine: Machine,

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
-from numbers import Integral
 
-from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.schema.workloads import COLLECTIVES, MAX_MESSAGE_BYTES, collective_named
 from fabricgen.predict.execution import Execution, execute
 from fabricgen.predict.failures import missed_failures, never_happened
-from fabricgen.predict.jobs import Job, Machine, Placed, place, read_machine
+from fabricgen.predict.jobs import Job, Machine, Placed, place
 from fabricgen.predict.nccl.choose import schedule_of
 from fabricgen.predict.nccl.schedule import Schedule, nic_load
 from fabricgen.predict.nccl.shape import Shape
 from fabricgen.predict.reach import USUAL, VERDICT, Work
-from fabricgen.predict.runner import run_all
 from fabricgen.predict.samples import Sampler
 from fabricgen.predict.sizes import size_label
 from fabricgen.predict.summary import NetworkSummary
@@ -86,6 +83,8 @@ class Prediction:
     """When the first packet leaves and the last arrives. Not in the JSON."""
     is_held_up: bool = field(default=False, repr=False)
     """It took longer than on an idle fabric. Not in the JSON."""
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    """What to know before trusting it. The JSON has one list for all results."""
 
     @property
     def time_range_us(self) -> tuple[float, float] | None:
@@ -102,26 +101,6 @@ class Prediction:
     def busbw_at(self, time_us: float) -> float:
         """The bus bandwidth if it took that long."""
         return round(self.size_bytes / time_us / 1000 * bus_factor(self.collective, self.gpus), 6)
-
-
-def predict_sizes(
-    build: Build,
-    collective: str,
-    sizes: Sequence[int],
-    *,
-    gpus: int | None = None,
-    seed: int = 1,
-    exact: bool = False,
-    progress: Progress = no_progress,
-) -> list[Prediction]:
-    """One prediction for each size, in their order. Raises InputError if the job cannot run."""
-    name = known_collective(collective)
-    for key, value, least in (("gpus", 2 if gpus is None else gpus, 2), ("seed", seed, 0)):
-        if not isinstance(value, Integral) or value < least:
-            cause = f"{key} is {value!r}"
-            raise InputError(Problem(cause, f"use a whole number of at least {least}"))
-    requests = [Request(name, size, Job(gpus), seed, exact) for size in sizes]
-    return run_all(predict, read_machine(build, progress=progress), requests, progress=progress)
 
 
 def known_collective(text: str) -> str:

@@ -8,7 +8,13 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.schema.root import Intent
 from fabricgen.phrases import some_of
 from fabricgen.predict.costs import HOURS_PER_YEAR
-from fabricgen.predict.evidence import beyond_the_data, busbw_ends, margin
+from fabricgen.predict.evidence import (
+    LARGE_MARGIN,
+    WIDE_MARGIN,
+    beyond_the_data,
+    busbw_ends,
+    margin,
+)
 from fabricgen.predict.parallelism import model_of
 from fabricgen.predict.sizes import size_label
 from fabricgen.predict.training import Step
@@ -16,6 +22,13 @@ from fabricgen.predict.trial import CASES, Case, Trial, run_trial
 from fabricgen.progress import Progress, no_progress
 
 TOO_CLOSE = "too close to call"
+RANGES = (
+    "A range is the spread over seeds, and that of a run too long to simulate whole. "
+    f"It is widened by {LARGE_MARGIN:.0%} from 256M up and by "
+    f"{WIDE_MARGIN:.0%} for smaller sizes, permutations and congested spines. "
+    "Where ranges meet, the result is too close to call. "
+    "No measurement covers a failure or a noisy tenant."
+)
 _SECTIONS = {
     "healthy": "Bus bandwidth",
     "spine_down": "With one spine down",
@@ -59,7 +72,18 @@ class Comparison:
     """Why a candidate cannot be built."""
     rows: tuple[Row, ...]
     beyond_the_data: dict[str, list[str]]
-    notes: tuple[str, ...]
+    trial_notes: tuple[str, ...]
+    """What the trials left out or assumed."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """All that a reader should know: what a range is, and each candidate's limits."""
+        notes = [RANGES]
+        notes += [f"{name} is not possible: {cause}." for name, cause in self.refused.items()]
+        for name, gaps in self.beyond_the_data.items():
+            if gaps:
+                notes.append(f"{name} is beyond the measured data: {'; '.join(gaps)}.")
+        return (*notes, *self.trial_notes)
 
 
 def compare(

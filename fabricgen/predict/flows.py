@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +65,9 @@ class Traffic:
 
 @dataclass(frozen=True)
 class TrafficResult:
+    """When a user's flows finish. It has a prediction's figures, for all the flows together."""
+
+    transfers: tuple[Transfer, ...] = field(repr=False)
     finish_us: Floats
     """By transfer, from time 0; NaN if it never finished."""
     jobs: dict[str, Percentiles | None]
@@ -75,6 +78,40 @@ class TrafficResult:
     network: NetworkSummary
     packet_hops: int
     engine_seconds: float
+    notes: tuple[str, ...] = ()
+    collective: str = "flows"
+
+    @property
+    def size_bytes(self) -> int:
+        """What all the flows carry."""
+        return sum(transfer.size_bytes for transfer in self.transfers)
+
+    @property
+    def time_us(self) -> float | None:
+        """When the last flow finishes. None, like the bandwidths, if one never does."""
+        finish = percentiles(self.finish_us)
+        return finish.max if finish and not self.network.stall else None
+
+    @property
+    def algbw_gb_s(self) -> float | None:
+        """All the bytes over that time."""
+        return self._gb_s(self.time_us) if self.time_us else None
+
+    @property
+    def busbw_gb_s(self) -> float | None:
+        """The same, since plain flows have no bus factor."""
+        return self.algbw_gb_s
+
+    @property
+    def busbw_range_gb_s(self) -> tuple[float, float] | None:
+        """The bandwidths at the two ends of `time_range_us`."""
+        if self.time_range_us is None:
+            return None
+        least_us, most_us = self.time_range_us
+        return self._gb_s(most_us), self._gb_s(least_us)
+
+    def _gb_s(self, time_us: float) -> float:
+        return round(self.size_bytes / time_us / 1000, 6)
 
 
 @within_memory()
@@ -102,6 +139,7 @@ def run_traffic(
     if result.is_rough and not result.stall:
         time_range_us = round(end_us * (1 - ROUGH_ERROR), 6), round(end_us * (1 + ROUGH_ERROR), 6)
     return TrafficResult(
+        transfers=traffic.transfers,
         finish_us=finish_us,
         jobs={job: percentiles(finish_us[rows]) for job, rows in members.items()},
         time_range_us=time_range_us,

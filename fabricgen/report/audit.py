@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from fabricgen.deploy.audit.run import Audit
-from fabricgen.errors import ExitCode
-from fabricgen.report.push import change_document, diff_blocks
+from fabricgen.report.push import change_json, diff_blocks
 
 
-def audit_document(audit: Audit) -> dict[str, object]:
+def audit_json(audit: Audit) -> dict[str, object]:
     return {
-        "ok": audit.exit_code is ExitCode.OK,
-        "drift": [{"device": n, **change_document(c)} for n, c in audit.drift.items() if c],
+        "ok": audit.ok,
+        "drift": [{"device": n, **change_json(c)} for n, c in audit.drift.items() if c],
         "pending": audit.pending,
         "unsaved": audit.unsaved,
         "devices_checked": len(audit.drift),

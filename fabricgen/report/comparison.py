@@ -4,17 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
 
-from fabricgen.predict.comparison import Comparison, Row
-from fabricgen.predict.evidence import LARGE_MARGIN, WIDE_MARGIN
+from fabricgen.predict.comparison import RANGES, Comparison, Row
 from fabricgen.predict.trial import Trial
-
-RANGES = (
-    f"A range is the spread over seeds, and that of a run too long to simulate whole. "
-    f"It is widened by {LARGE_MARGIN:.0%} from 256M up and by "
-    f"{WIDE_MARGIN:.0%} for smaller sizes, permutations and congested spines. "
-    "Where ranges meet, the result is too close to call. "
-    "No measurement covers a failure or a noisy tenant."
-)
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
@@ -38,7 +29,7 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
         "verdicts": {
             row.key: {"verdict": row.verdict, "leaders": row.leaders} for row in rows if row.verdict
         },
-        "notes": [RANGES, *comparison.notes],
+        "notes": [RANGES, *comparison.trial_notes],
     }
 
 
@@ -69,16 +60,6 @@ def range_text(row: Row, name: str) -> str:
     return f"{figure.low:,.{row.decimals}f}-{figure.high:,.{row.decimals}f}"
 
 
-def caveats(comparison: Comparison) -> Iterator[str]:
-    yield RANGES
-    for name, cause in comparison.refused.items():
-        yield f"{name} is not possible: {cause}."
-    for name, gaps in comparison.beyond_the_data.items():
-        if gaps:
-            yield f"{name} is beyond the measured data: {'; '.join(gaps)}."
-    yield from comparison.notes
-
-
 def comparison_lines(comparison: Comparison) -> Iterator[str]:
     names = list(comparison.trials)
     # A line is a heading, or a label with a cell for each candidate and a verdict.
@@ -101,4 +82,4 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
             columns = "".join(map(str.rjust, values, widths))
             yield f"  {label:<{first}}{columns}  {verdict}".rstrip()
     yield ""
-    yield from (f"Note: {note}" for note in caveats(comparison))
+    yield from (f"Note: {note}" for note in comparison.notes)

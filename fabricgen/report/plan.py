@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from textwrap import fill
@@ -12,6 +13,7 @@ from fabricgen.intent.names import compress_names
 from fabricgen.intent.schema.root import Intent
 from fabricgen.phrases import amount
 from fabricgen.report.reasons import notes, reasons, switch_counts
+from fabricgen.topology.model import Topology
 from fabricgen.topology.sizing.counts import Counts
 from fabricgen.topology.sizing.plan import Plan
 
@@ -20,6 +22,53 @@ _SHOWN_DEFAULTS = (
     *("version", "name", "max_gpus", "server", "nic", "wiring", "mtu"),
     *("fabric", "addressing", "naming", "racks", "qos", "routing"),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class PlanResult:
+    """A design, with the sentences that explain it."""
+
+    plan: Plan = field(repr=False)
+    reasons: tuple[str, ...]
+    """Why it has these tiers and switches."""
+    notes: tuple[str, ...]
+    """What else is worth knowing: warnings, room for growth, cheaper designs."""
+
+    @property
+    def intent(self) -> Intent:
+        """The intent, with its defaults filled in."""
+        return self.plan.intent
+
+    @property
+    def counts(self) -> Counts:
+        """Its GPUs, servers, tiers, switches and links."""
+        return self.plan.counts
+
+    @property
+    def racks(self) -> int | None:
+        """None, like the power and the cost, if the fabric is so large that it was only counted."""
+        return next((part.quantity for part in self.plan.parts if part.category == "rack"), None)
+
+    @property
+    def power_w(self) -> int | None:
+        """The power of the servers and the network together."""
+        return sum(part.power_w for part in self.plan.parts) or None
+
+    @property
+    def cost(self) -> Decimal | None:
+        """The sum over the parts that have a price, with spares. None if no part has one."""
+        costs = [part.cost for part in self.plan.parts if part.cost is not None]
+        return sum(costs, Decimal(0)) if costs else None
+
+    @property
+    def unpriced(self) -> list[str]:
+        """The ids of the parts that `cost` leaves out."""
+        return [part.id for part in self.plan.parts if part.cost is None]
+
+
+def explain_plan(plan: Plan) -> PlanResult:
+    """Add the reasons and the notes to a plan."""
+    return PlanResult(plan, tuple(reasons(plan)), tuple(notes(plan)))
 
 
 def _counts(counts: Counts) -> dict[str, object]:
@@ -39,11 +88,17 @@ def _blocking(ratio: Fraction) -> float:
     return round(max(float(ratio), 1.0), 4)
 
 
-def plan_json(plan: Plan) -> dict[str, object]:
-    intent, shared = plan.intent, plan.shared_rails
-    limit, design = plan.tier_limit_gpus, plan.design
-    has_next = limit and design and design.tiers < 3
-    cost, unpriced = _cost(plan)
+def plan_json(result: PlanResult) -> dict[str, object]:
+    """The document of `plan --json`."""
+    plan, intent = result.plan, result.intent
+    shared, limit, design = plan.shared_rails, plan.tier_limit_gpus, plan.design
+    next_tier_gpus = None
+    if limit and design and design.tiers < 3:
+        next_tier_gpus = limit + design.rails
+    cost = None
+    if result.cost is not None:
+        currency = intent.materials.currency
+        cost = {"total": float(result.cost), "currency": currency, "unpriced": result.unpriced}
     return {
         "name": intent.name,
         "fabric": intent.fabric.type,
@@ -59,15 +114,13 @@ def plan_json(plan: Plan) -> dict[str, object]:
         "max_gpus": intent.max_gpus,
         "at_max_gpus": plan.at_max_gpus and _counts(plan.at_max_gpus),
         "tier_limit_gpus": limit,
-        "next_tier_gpus": limit + design.rails if limit and design and has_next else None,
+        "next_tier_gpus": next_tier_gpus,
         "shared_rails": shared and {"change": shared.change, **_counts(shared.counts)},
-        "racks": _racks(plan),
-        "power_w": sum(part.power_w for part in plan.parts) or None,
-        "cost": None
-        if cost is None
-        else {"total": float(cost), "currency": intent.materials.currency, "unpriced": unpriced},
-        "reasons": list(reasons(plan)),
-        "notes": list(notes(plan)),
+        "racks": result.racks,
+        "power_w": result.power_w,
+        "cost": cost,
+        "reasons": list(result.reasons),
+        "notes": list(result.notes),
         "defaults": _defaults(plan),
     }
 
@@ -81,49 +134,53 @@ def _nodes(plan: Plan) -> dict[str, int]:
     return nodes
 
 
-def _racks(plan: Plan) -> int | None:
-    return next((part.quantity for part in plan.parts if part.category == "rack"), None)
-
-
-def _cost(plan: Plan) -> tuple[Decimal | None, list[str]]:
-    costs = [part.cost for part in plan.parts if part.cost is not None]
-    unpriced = [part.id for part in plan.parts if part.cost is None]
-    return (sum(costs, Decimal(0)) if costs else None), unpriced
-
-
 def _defaults(plan: Plan) -> dict[str, object]:
     """The values that the intent leaves open, by dotted key."""
-    data, values = intent_data(plan.intent), dict[str, object]()
+    data = intent_data(plan.intent)
+    values: dict[str, object] = {}
     for key in _SHOWN_DEFAULTS:
-        inner = data[key].items() if isinstance(data[key], dict) else [("", data[key])]
-        values |= {f"{key}.{name}".rstrip("."): value for name, value in inner}
+        if isinstance(data[key], dict):
+            values |= {f"{key}.{name}": value for name, value in data[key].items()}
+        else:
+            values[key] = data[key]
     return {k: value for k, value in values.items() if value != "" and not plan.intent.stated(k)}
 
 
 def headline(intent: Intent, counts: Counts) -> str:
+    """The design in a line, as in `pod1: 512 GPUs on RoCE, 2 tiers, rail-optimized`."""
     fabric = intent.fabric
-    return (
+    text = (
         f"{intent.name}: {amount(counts.gpus, 'GPU')} on {FABRIC_KINDS[fabric.type].title}, "
         f"{amount(counts.tiers, 'tier')}, {intent.wiring}"
-        + f", {fabric.planes} planes"
-        * (fabric.planes > 1)
     )
+    if fabric.planes > 1:
+        text += f", {fabric.planes} planes"
+    return text
 
 
-def plan_lines(plan: Plan) -> Iterator[str]:
-    yield headline(plan.intent, plan.counts)
+def plan_lines(result: PlanResult) -> Iterator[str]:
+    """What `plan` prints: the counts, the reasons, the notes and the defaults."""
+    yield headline(result.intent, result.counts)
     yield ""
-    yield from (_wrapped(text, f"  {label:<18}") for label, text in _rows(plan))
-    for title, lines in (("Why this design", reasons(plan)), ("Worth knowing", notes(plan))):
-        if bullets := [_wrapped(line, "  - ") for line in lines]:
-            yield from ("", title, *bullets)
+    for label, text in _rows(result):
+        yield _wrapped(text, f"  {label:<18}")
+    for title, sentences in (("Why this design", result.reasons), ("Worth knowing", result.notes)):
+        if sentences:
+            yield from ("", title)
+            yield from (_wrapped(sentence, "  - ") for sentence in sentences)
+    yield from _default_lines(result.plan)
+
+
+def _default_lines(plan: Plan) -> Iterator[str]:
     sections: dict[str, list[str]] = {}
     for key, value in _defaults(plan).items():
         section, _, name = key.rpartition(".")
         shown = str(value).lower() if isinstance(value, bool) else value
         sections.setdefault(section or "top level", []).append(f"{name}={shown}")
-    yield from ("", "Defaults in use") if sections else ()
-    yield from (_wrapped("  ".join(pairs), f"  {name:<18}") for name, pairs in sections.items())
+    if sections:
+        yield from ("", "Defaults in use")
+    for section, settings in sections.items():
+        yield _wrapped("  ".join(settings), f"  {section:<18}")
 
 
 def _wrapped(text: str, start: str) -> str:
@@ -142,44 +199,54 @@ def _speeds(plan: Plan, *, to_hosts: bool) -> str:
     return f" at {' and '.join(f'{gbps}G' for gbps in sorted(speeds))}"
 
 
-def _rows(plan: Plan) -> Iterator[tuple[str, str]]:
-    intent, counts, fabric, topology = plan.intent, plan.counts, plan.intent.fabric, plan.topology
-    kinds = Counter[tuple[str, str | None]]()
-    if topology:
-        kinds.update((host.model, host.nic) for host in topology.hosts() if host.role == "server")
-    for group in () if topology else intent.server_groups:
-        kinds[group.model, group.nic] += group.count
-    yield "Servers", ", ".join(f"{n:,} {model} with {nic}" for (model, nic), n in kinds.items())
+def _rows(result: PlanResult) -> Iterator[tuple[str, str]]:
+    """The label and the text of each row of the table at the top."""
+    plan, counts, fabric = result.plan, result.counts, result.intent.fabric
+    yield "Servers", _servers(plan)
     if nodes := _nodes(plan):
         yield "Other hosts", ", ".join(f"{count:,} {role}" for role, count in nodes.items())
-    models = ", ".join(topology.switch_models) if topology else fabric.switch
+    models = ", ".join(plan.topology.switch_models) if plan.topology else fabric.switch
     system = f" on {fabric.os} {fabric.release}" if fabric.release else ""
     yield "Switches", f"{switch_counts(counts.switches)} ({models}{system})"
     if counts.controllers:
         yield "Controllers", f"{counts.controllers} NCC servers, a redundant pair for each cluster"
-    speeds = [_speeds(plan, to_hosts=True), _speeds(plan, to_hosts=False)]
-    between = f", {counts.fabric_links:,} between switches{speeds[1]}" * bool(counts.fabric_links)
-    yield "Links", f"{counts.host_links:,} to hosts{speeds[0]}{between}"
+    links = f"{counts.host_links:,} to hosts{_speeds(plan, to_hosts=True)}"
+    if counts.fabric_links:
+        links += f", {counts.fabric_links:,} between switches{_speeds(plan, to_hosts=False)}"
+    yield "Links", links
     ratios = {"leaves": counts.leaf_ratio, "spines": counts.spine_ratio}
     blocking = [f"{float(r):.3g}:1 at the {tier}" for tier, r in ratios.items() if r > 1]
     yield "Oversubscription", ", ".join(blocking) or "1:1, non-blocking"
     unused = ", ".join(f"{n:,} {role}" for role, n in counts.unused_ports.items() if n)
     yield "Unused ports", unused or "none"
-    if topology:
-        network_kw = sum(p.power_w for p in plan.parts if p.category != "server") / 1000
-        total_kw = sum(part.power_w for part in plan.parts) / 1000
-        yield (
-            "Racks and power",
-            f"{amount(_racks(plan) or 0, 'rack')}, {total_kw:,.1f} kW, "
-            f"of which the network {network_kw:,.1f}",
-        )
-        media = Counter(cable.media for cable in topology.cables)
-        longest_m = max(cable.length_m for cable in topology.cables)
-        listed = ", ".join(f"{count:,} {name}" for name, count in media.items())
-        yield "Cabling", f"{listed}; the longest is {longest_m:g} m"
-        if drained := [device.name for device in topology.devices.values() if device.drained]:
-            yield "Drained", compress_names(drained)
-    cost, unpriced = _cost(plan)
-    if cost is not None:
-        gaps = f"; no price for {', '.join(unpriced)}" * bool(unpriced)
-        yield "Cost", f"{cost:,.2f} {intent.materials.currency.upper()} with spares{gaps}"
+    if plan.topology:
+        yield from _physical_rows(result, plan.topology)
+    if result.cost is not None:
+        cost = f"{result.cost:,.2f} {result.intent.materials.currency.upper()} with spares"
+        if result.unpriced:
+            cost += f"; no price for {', '.join(result.unpriced)}"
+        yield "Cost", cost
+
+
+def _servers(plan: Plan) -> str:
+    kinds = Counter[tuple[str, str | None]]()
+    if plan.topology:
+        servers = (host for host in plan.topology.hosts() if host.role == "server")
+        kinds.update((server.model, server.nic) for server in servers)
+    else:
+        for group in plan.intent.server_groups:
+            kinds[group.model, group.nic] += group.count
+    return ", ".join(f"{count:,} {model} with {nic}" for (model, nic), count in kinds.items())
+
+
+def _physical_rows(result: PlanResult, topology: Topology) -> Iterator[tuple[str, str]]:
+    network_kw = sum(part.power_w for part in result.plan.parts if part.category != "server") / 1000
+    total_kw = (result.power_w or 0) / 1000
+    racks = amount(result.racks or 0, "rack")
+    yield "Racks and power", f"{racks}, {total_kw:,.1f} kW, of which the network {network_kw:,.1f}"
+    media = Counter(cable.media for cable in topology.cables)
+    longest_m = max(cable.length_m for cable in topology.cables)
+    listed = ", ".join(f"{count:,} {name}" for name, count in media.items())
+    yield "Cabling", f"{listed}; the longest is {longest_m:g} m"
+    if drained := [device.name for device in topology.devices.values() if device.drained]:
+        yield "Drained", compress_names(drained)

@@ -14,7 +14,7 @@ _IMPACT_WORDS = {
 }
 
 
-def change_document(change: ConfigChange) -> dict[str, object]:
+def change_json(change: ConfigChange) -> dict[str, object]:
     return {
         "diff": change.diff,
         "impact": change.impact.name.lower() if change else None,
@@ -22,7 +22,7 @@ def change_document(change: ConfigChange) -> dict[str, object]:
     }
 
 
-def push_document(outcome: Outcome) -> dict[str, object]:
+def push_json(outcome: Outcome) -> dict[str, object]:
     return {
         "ok": outcome.ok,
         "dry_run": not outcome.commit,
@@ -37,7 +37,7 @@ def push_document(outcome: Outcome) -> dict[str, object]:
                 "config": device.config.value,
                 "changed": device.committed,
                 "saved": device.saved,
-                **change_document(device.change),
+                **change_json(device.change),
                 "problem": device.problem or None,
                 "skipped_checks": list(device.skipped_checks),
             }

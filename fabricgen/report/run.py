@@ -5,13 +5,12 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from pathlib import Path
 
-from fabricgen.buildfolder.read import Build
-from fabricgen.buildfolder.write import Changes
+from fabricgen.predict.collectives import Prediction
 from fabricgen.predict.comparison import Comparison
 from fabricgen.predict.gates import GateResult, gates_hold
 from fabricgen.predict.suite import Forecast
 from fabricgen.predict.training import Step
-from fabricgen.report.build import build_json, written_lines
+from fabricgen.report.build import BuildResult, build_json, build_lines
 from fabricgen.report.ci_formats import Case
 from fabricgen.report.comparison import comparison_json, comparison_lines
 from fabricgen.report.plan import headline
@@ -25,13 +24,27 @@ from fabricgen.verify.verdict import Verdict
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    build: Build
-    changes: Changes
+    """All that the main job found."""
+
+    build: BuildResult
     verdict: Verdict
     forecast: Forecast
     gates: tuple[GateResult, ...] = ()
     step: Step | None = None
     comparison: Comparison | None = None
+    report: Path | None = None
+    """Where report.html is. None for a build in memory."""
+
+    @property
+    def predictions(self) -> tuple[Prediction, ...]:
+        """One for each collective and size that `run` predicts."""
+        return self.forecast.predictions
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Those of the build, the verdict, the predictions and the training step."""
+        step_notes = self.step.notes if self.step else ()
+        return (*self.build.notes, *self.verdict.notes, *self.forecast.notes, *step_notes)
 
     @property
     def ok(self) -> bool:
@@ -68,25 +81,25 @@ def run_cases(run: Run) -> list[Case]:
     return cases
 
 
-def run_json(run: Run, report: Path) -> dict[str, object]:
+def run_json(run: Run) -> dict[str, object]:
     forecast = run.forecast
     return {
         "ok": run.ok,
-        "build": build_json(run.build.topology, run.build.folder, run.changes, checked=False),
+        "build": build_json(run.build),
         "verify": verdict_json(run.verdict),
         "simulate": predictions_json(forecast.predictions, forecast.notes)
         | {"skipped": forecast.skipped},
         "gates": [asdict(gate) for gate in run.gates],
         "training": run.step and step_json(run.step),
         "compare": run.comparison and comparison_json(run.comparison),
-        "report": str(report),
+        "report": str(run.report),
     }
 
 
-def run_lines(run: Run, report: Path) -> Iterator[str]:
+def run_lines(run: Run) -> Iterator[str]:
     counts = count_topology(run.build.topology)
     yield f"{headline(run.build.intent, counts)}; {switch_counts(counts.switches)}."
-    yield from written_lines(run.build.topology, run.build.folder, run.changes)
+    yield from build_lines(run.build)
     yield from verdict_lines(run.verdict, brief=True)
     yield ""
     if run.forecast.skipped:
@@ -102,4 +115,4 @@ def run_lines(run: Run, report: Path) -> Iterator[str]:
     for gate in run.gates:
         status = "FAILED" if gate.status == "failed" else gate.status
         yield f"Gate {status}: {gate.title}: {gate.message}."
-    yield f"{run.outcome}. The report is {report}"
+    yield f"{run.outcome}. The report is {run.report}"

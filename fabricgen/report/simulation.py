@@ -1,17 +1,62 @@
 """Predicted collectives, as nccl-tests' table and as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 
 from fabricgen.phrases import some_of
 from fabricgen.predict.acceptance import Acceptance, Measurement
 from fabricgen.predict.collectives import Prediction
 from fabricgen.predict.evidence import LARGE_BYTES
-from fabricgen.report.traffic import network_lines
+from fabricgen.predict.flows import TrafficResult
+from fabricgen.report.traffic import network_lines, traffic_json, traffic_lines
 
 _COLUMNS = "{:>13}{:>13}{:>7}{:>6}{:>12}{:>8}{:>8}{:>7}  {:<21}{:<13}{}"
 _MEASURED_COLUMNS = "{:>13}{:>13}{:>10}{:>13}{:>10}{:>8}  {:<21}{}"
 _SPLIT_AMONG_RANKS = ("all_gather", "reduce_scatter", "alltoall")
+
+
+class Simulation(list[Prediction | TrafficResult]):
+    """What `simulate` gives: a list of results, which also has the verdict and all the notes."""
+
+    def __init__(self, results: Iterable[Prediction | TrafficResult], notes: Sequence[str]) -> None:
+        super().__init__(results)
+        self.notes = tuple(notes)
+        self.acceptance: Acceptance | None = None
+        """With a measured log: its rows beside the predictions, and where it falls short."""
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """Why the measured log is not accepted, or else why a simulation never finished."""
+        if self.acceptance is not None:
+            return self.acceptance.failures
+        return tuple(each.network.stall for each in self if each.network.stall)
+
+    @property
+    def ok(self) -> bool:
+        """There is no failure, so the command would exit with 0."""
+        return not self.failures
+
+
+def simulation_json(simulation: Simulation) -> dict[str, object]:
+    """The document of `simulate --json`."""
+    if simulation.acceptance is not None:
+        return acceptance_json(simulation.acceptance, simulation.notes)
+    if isinstance(simulation[0], TrafficResult):
+        return traffic_json(simulation[0])
+    return predictions_json(_collectives(simulation), simulation.notes)
+
+
+def simulation_lines(simulation: Simulation) -> Iterator[str]:
+    """What `simulate` prints."""
+    if simulation.acceptance is not None:
+        return acceptance_lines(simulation.acceptance, simulation.notes)
+    if isinstance(simulation[0], TrafficResult):
+        return traffic_lines(simulation[0])
+    return prediction_lines(_collectives(simulation), simulation.notes)
+
+
+def _collectives(simulation: Simulation) -> list[Prediction]:
+    return [each for each in simulation if isinstance(each, Prediction)]
 
 
 def predictions_json(predictions: Sequence[Prediction], notes: Sequence[str]) -> dict[str, object]:
@@ -105,7 +150,7 @@ def _remarks(prediction: Prediction) -> str:
 
 
 def acceptance_json(acceptance: Acceptance, notes: Sequence[str]) -> dict[str, object]:
-    held = [each for test in acceptance.tests for each in test]
+    held = acceptance.measurements
     return predictions_json([each.prediction for each in held], notes) | {
         "ok": not acceptance.failures,
         "results": [
@@ -137,7 +182,7 @@ def acceptance_lines(acceptance: Acceptance, notes: Sequence[str]) -> Iterator[s
     yield from (f"FAILED: {failure}." for failure in acceptance.failures)
     if acceptance.failures:
         return
-    sizes = [each.prediction.size_bytes for test in acceptance.tests for each in test]
+    sizes = [each.prediction.size_bytes for each in acceptance.measurements]
     if max(sizes) >= LARGE_BYTES:
         within = f"{100 * acceptance.tolerance:g}%"
         yield f"Passed: no size from 256M up is more than {within} below the prediction."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from fabricgen.phrases import amount
 from fabricgen.verify.trace import Hop, Trace
 
 
@@ -24,7 +25,7 @@ def trace_lines(trace: Trace) -> Iterator[str]:
     marking = "" if trace.dscp is None else f", DSCP {trace.dscp}"
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in trace.outcomes.items())
     ends = f"{' '.join(trace.source)} to {' '.join(trace.target)}"
-    yield f"{ends}{marking}: {total:,} path{'s' * (total != 1)} ({outcomes})"
+    yield f"{ends}{marking}: {amount(total, 'path')} ({outcomes})"
     yield from (f"Note: {note}." for note in trace.notes)
     for number, path in enumerate(trace.paths, 1):
         yield f"\nPath {number}: {path.outcome}"
@@ -35,6 +36,32 @@ def trace_lines(trace: Trace) -> Iterator[str]:
             yield f"  {hop.device:<{width}}  {ports:<28}{treatment}".rstrip()
     if total > len(trace.paths):
         yield f"\n{total - len(trace.paths):,} more; --paths shows them."
+
+
+def trace_explanation(trace: Trace) -> str:
+    """Say in a few lines whether the packet arrives, and if not, where it stops and why."""
+    ends = f"from {':'.join(trace.source)} to {':'.join(trace.target)}"
+    total = sum(trace.outcomes.values())
+    path = trace.paths[0]  # A failing one comes first.
+    route = " > ".join(hop.device for hop in path.hops)
+    if trace.ok:
+        return f"Every path {ends} arrives ({total:,} in all), such as that over {route}."
+    last = path.hops[-1]
+    if path.outcome == "loop":
+        stop = f"The packet loops: {route}."
+    elif last.out_port is not None:
+        stop = f"The packet stops at another host, to which {last.device} {last.out_port} leads."
+    else:
+        stop = (
+            f"The packet stops at {last.device}, which it enters on {last.in_port}: "
+            f"{last.device} has no route to the target."
+        )
+    failing = total - trace.outcomes.get("delivered", 0)
+    lines = [f"{failing:,} of {amount(total, 'path')} {ends} did not arrive.", stop]
+    if len(path.hops) > 1 and path.outcome != "loop":
+        lines.append(f"It came over {route}.")
+    lines += [f"Note: {note}." for note in trace.notes]
+    return "\n".join(lines)
 
 
 def _treatment(hop: Hop, infiniband: bool) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from fabricgen.predict.flows import Traffic, TrafficResult
+from fabricgen.predict.flows import TrafficResult
 from fabricgen.predict.summary import NetworkSummary, Percentiles, Sample, percentiles
 
 _BARS = " .:-=+*#"
@@ -12,22 +12,18 @@ _PLOT_WIDTH = 48
 _LISTED_JOBS = 20
 
 
-def traffic_json(
-    traffic: Traffic, result: TrafficResult, notes: Sequence[str]
-) -> dict[str, object]:
+def traffic_json(result: TrafficResult) -> dict[str, object]:
+    """The document of `simulate --json` for flows or a scenario."""
     finish = percentiles(result.finish_us)
-    size_bytes = sum(transfer.size_bytes for transfer in traffic.transfers)
-    time_us = finish.max if finish and not result.network.stall else None
-    gb_s = round(size_bytes / time_us / 1000, 6) if time_us else None
     return {
         "ok": result.network.stall is None,
         "results": [
             {
-                "collective": "flows",
-                "size_bytes": size_bytes,
-                "time_us": time_us,
-                "algbw_gb_s": gb_s,
-                "busbw_gb_s": gb_s,
+                "collective": result.collective,
+                "size_bytes": result.size_bytes,
+                "time_us": result.time_us,
+                "algbw_gb_s": result.algbw_gb_s,
+                "busbw_gb_s": result.busbw_gb_s,
                 "time_range_us": result.time_range_us,
                 "method": result.method,
                 "network": asdict(result.network),
@@ -43,20 +39,18 @@ def traffic_json(
                 "start_us": transfer.start_us,
                 "finish_us": None if math.isnan(finish_us) else round(finish_us, 6),
             }
-            for transfer, finish_us in zip(
-                traffic.transfers, result.finish_us.tolist(), strict=True
-            )
+            for transfer, finish_us in zip(result.transfers, result.finish_us.tolist(), strict=True)
         ],
         "packet_hops": result.packet_hops,
         "engine_seconds": round(result.engine_seconds, 6),
-        "notes": list(notes),
+        "notes": list(result.notes),
     }
 
 
-def traffic_lines(traffic: Traffic, result: TrafficResult, notes: Sequence[str]) -> Iterator[str]:
-    size_bytes = sum(transfer.size_bytes for transfer in traffic.transfers)
+def traffic_lines(result: TrafficResult) -> Iterator[str]:
+    """What `simulate` prints for flows or a scenario."""
     method = "every packet simulated" if result.method == "packet" else "extrapolated"
-    yield f"{len(traffic.transfers):,} flows, {size_bytes:,} bytes; {method}."
+    yield f"{len(result.transfers):,} flows, {result.size_bytes:,} bytes; {method}."
     yield ""
     rows = [
         ("finish time", percentiles(result.finish_us)),
@@ -76,7 +70,7 @@ def traffic_lines(traffic: Traffic, result: TrafficResult, notes: Sequence[str])
         )
     yield ""
     yield from network_lines(result.network)
-    yield from (f"Note: {note}" for note in notes)
+    yield from (f"Note: {note}" for note in result.notes)
 
 
 def network_lines(network: NetworkSummary) -> Iterator[str]:

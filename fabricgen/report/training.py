@@ -1,6 +1,6 @@
 """A predicted training step, as text and as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from fabricgen.phrases import some_of
 from fabricgen.predict.sizes import size_label
@@ -10,7 +10,7 @@ from fabricgen.report.simulation import algorithm_label, result_json
 _COLUMNS = "{:<11}{:<16}{:>6}{:>9}{:>12}{:>8}{:>8}  {}"
 
 
-def step_json(step: Step, notes: Sequence[str] = ()) -> dict[str, object]:
+def step_json(step: Step) -> dict[str, object]:
     layout, time = step.layout, step.time
     resolved = {"gpus": layout.gpus, "tensor": layout.tensor, "shard": layout.shard}
     resolved |= {"data_parallel": layout.data, "micro_batches": layout.micro_batches}
@@ -37,7 +37,7 @@ def step_json(step: Step, notes: Sequence[str] = ()) -> dict[str, object]:
             {"purpose": exchange.purpose} | result_json(found)
             for exchange, found in step.collectives
         ],
-        "notes": [*notes, *step.notes],
+        "notes": list(step.notes),
     }
 
 
@@ -80,7 +80,7 @@ def step_summary(step: Step) -> Iterator[str]:
     )
 
 
-def step_lines(step: Step, notes: Sequence[str] = ()) -> Iterator[str]:
+def step_lines(step: Step) -> Iterator[str]:
     yield from step_summary(step)
     if step.collectives:
         headings = ("for", "collective", "GPUs", "size", "time (us)", "GB/s", "spines", "algorithm")
@@ -96,7 +96,7 @@ def step_lines(step: Step, notes: Sequence[str] = ()) -> Iterator[str]:
             f"{found.network.spine_share:.0%}",
             algorithm_label(found),
         )
-    yield from (f"Note: {note}" for note in (*notes, *step.notes))
+    yield from (f"Note: {note}" for note in step.notes)
 
 
 def _ms(seconds: float) -> float:

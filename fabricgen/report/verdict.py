@@ -1,14 +1,32 @@
 """A verdict for the terminal and as JSON."""
 
+import textwrap
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 
 from fabricgen.phrases import amount
 from fabricgen.verify.verdict import CheckResult, FailureCase, Finding, Verdict
 
 _SHOWN_FINDINGS = 50
 _SHOWN_FAILURES = 12
+
+
+@dataclass(frozen=True, slots=True)
+class CheckExplanation:
+    """What `verify --explain` says about one check."""
+
+    id: str
+    title: str
+    explanation: str
+
+
+def explanation_lines(explanations: Iterable[CheckExplanation]) -> Iterator[str]:
+    """What `verify --explain` prints."""
+    for each in explanations:
+        yield f"{each.id}: {each.title}"
+        yield textwrap.indent(textwrap.fill(each.explanation, 94), "  ")
+        yield ""
 
 
 def verdict_json(verdict: Verdict) -> dict[str, object]:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.log import get_logger
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.fabric import Fabric, Floats, Ints, Routes
 from fabricgen.sim.fabric_tables import lay_out_fabric, set_link_speeds, set_routes
@@ -30,6 +31,8 @@ _EVENTS_PER_PACKET = 4
 _BYTES_PER_PACKET = 160  # its row, its events and its places in the scheduler
 _LONGEST_RUN_PS = 10 * 86_400 * 10**12  # far from where a sum of picoseconds would overflow
 _FUTILE_RESENDS = 50_000_000  # in a row, with nothing delivered
+
+_log = get_logger(__name__)
 
 
 def simulate(
@@ -63,7 +66,17 @@ def simulate(
         run.reserve(room, uses_heap=scheduler == "heap")
         try:
             if run.complete(None if exact else reach_packets, progress):
-                return run.result(time.thread_time() - started, discarded_hops)
+                result = run.result(time.thread_time() - started, discarded_hops)
+                _log.debug(
+                    "%d flows, seed %d: %d packet hops in %.2f s, method %s",
+                    len(workload.src),
+                    seed,
+                    result.packet_hops,
+                    result.engine_seconds,
+                    result.method,
+                )
+                return result
+            _log.debug("the run did not settle, so it starts again with every packet")
             exact = True
         except BufferError:  # the kernel cannot allocate, so the run starts again with more room
             if packet_room >= _MOST_PACKETS:
@@ -72,6 +85,7 @@ def simulate(
             if room < packet_room:
                 raise MemoryError from None
             packet_room *= 8
+            _log.debug("the run starts again with room for %d packets", packet_room)
         discarded_hops += run.packet_hops
         del run  # before the next one takes as much memory again
 

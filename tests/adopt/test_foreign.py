@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from fabricgen import api
 from fabricgen.buildfolder.read import open_build
 from fabricgen.intent.load import load
 from fabricgen.platforms.sonic.dialect import SonicDialect
-from fabricgen.predict.collectives import predict_sizes
 from fabricgen.render.source import build_of
 from fabricgen.verify.run import verify_build
 from tests.adopt import generators, handmade
@@ -284,7 +284,7 @@ def test_netlab_with_ecmp_is_clean(tmp_path, netlab):
     assert [(f.check, f.severity) for f in verdict(tmp_path).findings] == [(NO_QOS[0], "warning")]
     assert changed_values(result) == []
     assert_adopted(tmp_path, result)
-    assert predict_sizes(open_build(tmp_path / "out"), "alltoall", [1 << 16])[0].busbw_gb_s > 0
+    assert api.simulate(open_build(tmp_path / "out"), "alltoall", [1 << 16])[0].busbw_gb_s > 0
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import pytest
 
+from fabricgen import api
 from fabricgen.errors import InputError
 from fabricgen.intent.schema.workloads import COLLECTIVES
-from fabricgen.predict.collectives import Request, predict, predict_sizes
+from fabricgen.predict.collectives import Request, predict
 from fabricgen.predict.jobs import Job, place, read_machine
 from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of
 from fabricgen.predict.suite import forecast
@@ -156,7 +157,7 @@ def test_one_server_needs_no_network():
     assert {(each.servers, each.packet_hops) for each in found.predictions} == {(1, 0)}
     # In a mesh, two GPUs have one link of the seven between them.
     pair, whole = (
-        predict_sizes(
+        api.simulate(
             built("gpus: 8\nserver: mi300x\nfabric: roce\n"), "AllReduce", [8 * GIB], gpus=n
         )[0]
         for n in (2, 8)

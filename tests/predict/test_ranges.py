@@ -48,9 +48,9 @@ def test_rough_flows_get_a_range(tmp_path, monkeypatch):
     (tmp_path / "flows.csv").write_text("src,dst,bytes\n8,0,256M\n9,0,256M\n")
     traffic = flows.read_flows(tmp_path / "flows.csv", machine(HASHED).cluster)
     rough, exact = (flows.run_traffic(traffic, (1, each)) for each in (False, True))
-    least_us, most_us = traffic_json(traffic, rough, ())["results"][0]["time_range_us"]
+    least_us, most_us = traffic_json(rough)["results"][0]["time_range_us"]
     assert least_us < exact.finish_us.max() < most_us
-    assert f"finishes between {least_us:,.2f}" in "".join(traffic_lines(traffic, rough, ()))
+    assert f"finishes between {least_us:,.2f}" in "".join(traffic_lines(rough))
 
 
 def test_a_whole_run_that_does_not_fit_in_memory_leaves_a_range(monkeypatch):

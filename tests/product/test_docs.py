@@ -37,6 +37,12 @@ def test_the_python_example_runs(examples):
     assert len(subprocess.check_output([sys.executable, "-c", example], cwd=examples).split()) == 4
 
 
+def test_the_sweep_of_the_api_page_runs_and_oversubscription_costs_bandwidth(capsys):
+    exec(blocks(ROOT / "docs/api.md", "python")[1])
+    rates = [int(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
+    assert rates[0] > rates[-1] > 0
+
+
 def test_commands_that_need_devices_use_real_flags():
     """Such commands stand in `console` blocks, which cannot be run here."""
     text = "".join(block for page in PAGES for block in blocks(page, "console"))

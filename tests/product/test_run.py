@@ -81,7 +81,7 @@ def test_a_finding_fails_the_run_but_still_gives_the_report(tmp_path):
 def test_the_drawing_is_readable_and_text_stays_text(intent, tmp_path):
     clean = built(intent)
     build = clean.edited(append("hosts/gpu001/nic.conf", "<img src=x>")(clean))
-    page = report_html(Run(build, None, verify_build(build), Forecast(skipped="not asked for")))
+    page = report_html(Run(build, verify_build(build), Forecast(skipped="not asked for")))
     assert "&lt;img" in page
     found = measured(page, tmp_path)
     assert found.pop("labels") >= 2

@@ -2,11 +2,11 @@
 
 import pytest
 
+from fabricgen import api
 from fabricgen.errors import InputError
 from fabricgen.intent.inventory.files import read_inventory
 from fabricgen.render.source import build_of
 from fabricgen.report.plan import plan_lines
-from fabricgen.topology.sizing.plan import make_plan
 from fabricgen.topology.warnings import doubts
 from tests.strategies import intent_of, topology_of
 
@@ -91,5 +91,5 @@ def test_facts_that_do_not_fit_the_design_are_named():
 
 def test_the_plan_gives_both_speeds_of_a_mixed_fleet():
     servers = [{"model": "dgx-h100", "count": 3}, {"model": "dgx-b300", "count": 2}]
-    lines = plan_lines(make_plan(intent_of(servers=servers, fabric="infiniband")))
+    lines = plan_lines(api.plan(intent_of(servers=servers, fabric="infiniband")))
     assert any("40 to hosts at 400G and 800G" in line for line in lines)

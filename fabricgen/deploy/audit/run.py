@@ -33,6 +33,11 @@ class Audit:
     """Devices that would boot with another config than they run."""
 
     @property
+    def ok(self) -> bool:
+        """Every device was read, runs its build's config, and is cabled as planned."""
+        return self.exit_code is ExitCode.OK
+
+    @property
     def exit_code(self) -> ExitCode:
         if any(self.drift.values()) or self.cabling.faults or self.pending or self.unsaved:
             return ExitCode.FAILED

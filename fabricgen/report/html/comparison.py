@@ -5,7 +5,7 @@ from itertools import groupby
 
 from fabricgen.predict.comparison import Comparison, Row
 from fabricgen.predict.trial import CASES
-from fabricgen.report.comparison import caveats, equipment_rows, range_text, value_text
+from fabricgen.report.comparison import equipment_rows, range_text, value_text
 from fabricgen.report.html.charts import Chart, size_chart
 
 
@@ -40,7 +40,7 @@ def comparison_view(comparison: Comparison) -> ComparisonView:
     }
     charts = [size_chart("All-reduce bus bandwidth", "GB/s", curves)] if curves else []
     return ComparisonView(
-        names, equipment_rows(comparison), sections, charts, [*caveats(comparison)]
+        names, equipment_rows(comparison), sections, charts, list(comparison.notes)
     )
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 from fabricgen.errors import InputError, Problem, ServiceError
+from fabricgen.log import get_logger
 
 DEFAULT_DEADLINE_S = 900
 REFERENCE_BOOK = "fabricgen"
@@ -27,7 +28,7 @@ _HOW_TO_START = (
     "or leave out --batfish to run the built-in checks alone"
 )
 
-_log = logging.getLogger(__name__)
+_log = get_logger(__name__)
 T = TypeVar("T")
 AnswerRow = dict[str, Any]
 """One row of the table that answers a question, by its column names."""

@@ -1,18 +1,21 @@
-"""The commands that reach devices: push, rollback and audit."""
+"""The commands for a fabric that runs: `push`, `rollback`, `audit` and `import`."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from fabricgen.cli.console import JsonOption, print_json, progress_bars
-from fabricgen.errors import InputError, Problem
-
-if TYPE_CHECKING:
-    from fabricgen.deploy.rollout.outcome import Outcome
+from fabricgen import api
+from fabricgen.api.operations import DAY_S, MOST_WAVE_SIZE
+from fabricgen.cli.console import print_json, print_lines, progress_bars
+from fabricgen.cli.options import (
+    DebugOption,
+    ForceOption,
+    JsonOption,
+)
 
 Option = typer.Option
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A build folder.")]
@@ -27,9 +30,9 @@ DrainHook = Annotated[
     str | None,
     Option(metavar="COMMAND", help="Run as COMMAND drain|undrain SERVER... around each wave."),
 ]
-WaveSize = Annotated[int, Option(min=1, max=512, help="Most devices in one wave.")]
+WaveSize = Annotated[int, Option(min=1, max=MOST_WAVE_SIZE, help="Most devices in one wave.")]
 RevertIn = Annotated[
-    int, Option(min=2, max=86_399, help="Seconds after which an unconfirmed commit reverts.")
+    int, Option(min=2, max=DAY_S - 1, help="Seconds after which an unconfirmed commit reverts.")
 ]
 Settle = Annotated[int, Option(min=0, help="Seconds that BGP and LLDP get to come back.")]
 Watch = Annotated[int, Option(min=0, help="Seconds to watch the counters, before and after.")]
@@ -37,7 +40,7 @@ KeyFile = Annotated[Path | None, Option(help="SSH private key. Default: the agen
 KnownHosts = Annotated[Path | None, Option(help="Host keys. Default: ~/.ssh/known_hosts.")]
 CaFile = Annotated[Path | None, Option(help="CA that signed the certificates of EOS's API.")]
 Insecure = Annotated[bool, Option("--insecure", help="Accept any host key or certificate.")]
-Timeout = Annotated[int, Option(min=1, max=86_400, help="Seconds to wait for a device's answer.")]
+Timeout = Annotated[int, Option(min=1, max=DAY_S, help="Seconds to wait for a device's answer.")]
 
 
 def push(
@@ -66,34 +69,37 @@ def push(
     insecure: Insecure = False,
     timeout: Timeout = 60,
     as_json: JsonOption = False,
+    debug: DebugOption = False,
 ) -> None:
     """Show what a build would change on the devices; with --commit, roll it out.
 
     After a dry run, --commit refuses any other change than the one that it showed.
     Logins come from FABRICGEN_USERNAME and FABRICGEN_PASSWORD, an SSH agent or a key file.
     """
-    from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy.connect.access import Access
-    from fabricgen.deploy.rollout import push as pushing
-    from fabricgen.deploy.rollout.operation import Request
-    from fabricgen.deploy.rollout.outcome import Limits, Options
-
-    options = Options(
-        commit=commit,
-        limit=tuple(limit or ()),
-        qos_only=qos_only,
-        allow_outage=allow_outage,
-        allow_unconfirmed=allow_unconfirmed,
-        review=review,
-        drain_hook=drain_hook,
-        wave_size=wave_size,
-        revert_in_s=revert_in,
-        limits=Limits(settle, watch, max_drops, max_pauses),
-    )
-    access = Access(key_file, known_hosts, ca_file, insecure, timeout)
     with _explaining_interrupts(), progress_bars() as progress:
-        request = Request(open_build(folder), options, access, progress, _announce)
-        outcome = pushing.push(request)
+        outcome = api.push(
+            folder,
+            commit=commit,
+            limit=limit or None,
+            qos_only=qos_only,
+            allow_outage=allow_outage,
+            allow_unconfirmed=allow_unconfirmed,
+            review=review,
+            drain_hook=drain_hook,
+            wave_size=wave_size,
+            revert_in=revert_in,
+            settle=settle,
+            watch=watch,
+            max_drops=max_drops,
+            max_pauses=max_pauses,
+            key_file=key_file,
+            known_hosts=known_hosts,
+            ca_file=ca_file,
+            insecure=insecure,
+            timeout=timeout,
+            progress=progress,
+            announce=_announce,
+        )
     _finish(outcome, as_json)
 
 
@@ -119,28 +125,30 @@ def rollback(
     insecure: Insecure = False,
     timeout: Timeout = 60,
     as_json: JsonOption = False,
+    debug: DebugOption = False,
 ) -> None:
     """Undo a push, and keep what else has changed on the devices since."""
-    from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy.connect.access import Access
-    from fabricgen.deploy.rollout import rollback as undoing
-    from fabricgen.deploy.rollout.operation import Request
-    from fabricgen.deploy.rollout.outcome import Limits, Options
-
-    options = Options(
-        commit=not dry_run,
-        limit=tuple(limit or ()),
-        allow_outage=allow_outage,
-        force=force,
-        drain_hook=drain_hook,
-        wave_size=wave_size,
-        revert_in_s=revert_in,
-        limits=Limits(settle, watch),
-    )
-    access = Access(key_file, known_hosts, ca_file, insecure, timeout)
     with _explaining_interrupts(), progress_bars() as progress:
-        request = Request(open_build(folder), options, access, progress, _announce)
-        outcome = undoing.rollback(request, number)
+        outcome = api.rollback(
+            folder,
+            dry_run=dry_run,
+            push=number,
+            limit=limit or None,
+            allow_outage=allow_outage,
+            force=force,
+            drain_hook=drain_hook,
+            wave_size=wave_size,
+            revert_in=revert_in,
+            settle=settle,
+            watch=watch,
+            key_file=key_file,
+            known_hosts=known_hosts,
+            ca_file=ca_file,
+            insecure=insecure,
+            timeout=timeout,
+            progress=progress,
+            announce=_announce,
+        )
     _finish(outcome, as_json)
 
 
@@ -163,35 +171,62 @@ def audit(
     insecure: Insecure = False,
     timeout: Timeout = 60,
     as_json: JsonOption = False,
+    debug: DebugOption = False,
 ) -> None:
     """Report config drift and miscabling, from the devices or from saved files."""
-    from fabricgen.buildfolder.read import open_build
-    from fabricgen.deploy.audit import observations
-    from fabricgen.deploy.audit import run as auditing
-    from fabricgen.deploy.changes.targets import build_targets
-    from fabricgen.deploy.connect.access import Access
-    from fabricgen.report.audit import audit_document, audit_lines
+    from fabricgen.report.audit import audit_json, audit_lines
 
-    build = open_build(folder)
-    targets = build_targets(build, tuple(limit or ()))
-    if saved or lldp or ibnetdiscover:
-        if save:
-            raise InputError(Problem("--save stores what a live audit reads", "leave it out"))
-        seen = observations.observe_saved(targets, saved, lldp, ibnetdiscover)
-    else:
-        if save:
-            observations.check_save_folder(save)
-        access = Access(key_file, known_hosts, ca_file, insecure, timeout)
-        with progress_bars() as progress:
-            seen = observations.observe_live(build, targets, access, progress)
-        if save:
-            observations.save(build, targets, seen, save)
-    result = auditing.audit(build, targets, seen)
+    with progress_bars() as progress:
+        result = api.audit(
+            folder,
+            from_=saved,
+            limit=limit or None,
+            lldp=lldp,
+            ibnetdiscover=ibnetdiscover,
+            save=save,
+            key_file=key_file,
+            known_hosts=known_hosts,
+            ca_file=ca_file,
+            insecure=insecure,
+            timeout=timeout,
+            progress=progress,
+        )
     if as_json:
-        print_json(audit_document(result))
+        print_json(audit_json(result))
     else:
-        print("\n".join(audit_lines(result)))
+        print_lines(audit_lines(result))
     raise typer.Exit(result.exit_code)
+
+
+def import_fabric(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="FOLDER", help="Saved configs, and LLDP output or a cable list."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where the import goes.")
+    ] = Path("imported"),
+    server: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="The GPU servers' catalogue id.")
+    ] = None,
+    switch: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="The switches' catalogue id.")
+    ] = None,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+    debug: DebugOption = False,
+) -> None:
+    """Adopt a fabric that already runs, without renumbering or recabling it."""
+    from fabricgen.report.adoption import import_json, import_lines
+
+    with progress_bars() as progress:
+        imported = api.import_fabric(
+            folder, output, server=server, switch=switch, force=force, progress=progress
+        )
+    if as_json:
+        print_json(import_json(imported, output))
+    else:
+        print_lines(import_lines(imported, output))
 
 
 @contextmanager
@@ -207,11 +242,11 @@ def _announce(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-def _finish(outcome: "Outcome", as_json: bool) -> None:
-    from fabricgen.report.push import push_document, push_lines
+def _finish(outcome: "api.Outcome", as_json: bool) -> None:
+    from fabricgen.report.push import push_json, push_lines
 
     if as_json:
-        print_json(push_document(outcome))
+        print_json(push_json(outcome))
     else:
-        print("\n".join(push_lines(outcome)))
+        print_lines(push_lines(outcome))
     raise typer.Exit(outcome.exit_code)

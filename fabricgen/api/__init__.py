@@ -1,0 +1,99 @@
+"""The public Python API: a function for each command, of the same name and with its options.
+
+    from fabricgen import api
+
+    intent = api.load({"gpus": 256, "fabric": "roce"})
+    assert api.verify(intent).verified
+    (result,) = api.simulate(api.vary(intent, gpus=512), "all_reduce", "1G")
+
+What `__all__` lists is kept in later releases; all else may change. No function prints. Each one
+imports the stages that it needs when it is called, so `import fabricgen.api` is quick.
+"""
+
+from typing import TYPE_CHECKING
+
+from fabricgen.api import results
+from fabricgen.api.checks import diff, format_diff, trace, verify
+from fabricgen.api.design import build, expand, guids, load, pin, plan, vary
+from fabricgen.api.main_job import run
+from fabricgen.api.operations import audit, import_fabric, push, rollback
+from fabricgen.api.predictions import compare, training
+from fabricgen.api.simulation import simulate
+from fabricgen.api.starting import init, schema
+from fabricgen.errors import FabricgenError, InputError, ServiceError
+
+if TYPE_CHECKING:
+    from fabricgen.api.results import (
+        Audit,
+        Build,
+        BuildResult,
+        CheckExplanation,
+        Comparison,
+        GuidResult,
+        Imported,
+        InitResult,
+        Intent,
+        Outcome,
+        PlanResult,
+        Prediction,
+        Review,
+        Run,
+        Simulation,
+        Step,
+        Topology,
+        Trace,
+        Verdict,
+    )
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(results, name)
+
+
+__all__ = [
+    "Audit",
+    "Build",
+    "BuildResult",
+    "CheckExplanation",
+    "Comparison",
+    "FabricgenError",
+    "GuidResult",
+    "Imported",
+    "InitResult",
+    "InputError",
+    "Intent",
+    "Outcome",
+    "PlanResult",
+    "Prediction",
+    "Review",
+    "Run",
+    "ServiceError",
+    "Simulation",
+    "Step",
+    "Topology",
+    "Trace",
+    "Verdict",
+    "audit",
+    "build",
+    "compare",
+    "diff",
+    "expand",
+    "format_diff",
+    "guids",
+    "import_fabric",
+    "init",
+    "load",
+    "pin",
+    "plan",
+    "push",
+    "rollback",
+    "run",
+    "schema",
+    "simulate",
+    "trace",
+    "training",
+    "vary",
+    "verify",
+]

@@ -1,0 +1,53 @@
+"""The types that the API's functions return, each imported from its stage on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_MODULES = {
+    "Audit": "fabricgen.deploy.audit.run",
+    "Build": "fabricgen.buildfolder.read",
+    "BuildResult": "fabricgen.report.build",
+    "CheckExplanation": "fabricgen.report.verdict",
+    "Comparison": "fabricgen.predict.comparison",
+    "GuidResult": "fabricgen.report.guids",
+    "Imported": "fabricgen.adopt.run",
+    "InitResult": "fabricgen.report.starting",
+    "Intent": "fabricgen.intent.schema.root",
+    "Outcome": "fabricgen.deploy.rollout.outcome",
+    "PlanResult": "fabricgen.report.plan",
+    "Prediction": "fabricgen.predict.collectives",
+    "Review": "fabricgen.review.review",
+    "Run": "fabricgen.report.run",
+    "Simulation": "fabricgen.report.simulation",
+    "Step": "fabricgen.predict.training",
+    "Topology": "fabricgen.topology.model",
+    "Trace": "fabricgen.verify.trace",
+    "Verdict": "fabricgen.verify.verdict",
+}
+
+if TYPE_CHECKING:
+    from fabricgen.adopt.run import Imported as Imported
+    from fabricgen.buildfolder.read import Build as Build
+    from fabricgen.deploy.audit.run import Audit as Audit
+    from fabricgen.deploy.rollout.outcome import Outcome as Outcome
+    from fabricgen.intent.schema.root import Intent as Intent
+    from fabricgen.predict.collectives import Prediction as Prediction
+    from fabricgen.predict.comparison import Comparison as Comparison
+    from fabricgen.predict.training import Step as Step
+    from fabricgen.report.build import BuildResult as BuildResult
+    from fabricgen.report.guids import GuidResult as GuidResult
+    from fabricgen.report.plan import PlanResult as PlanResult
+    from fabricgen.report.run import Run as Run
+    from fabricgen.report.simulation import Simulation as Simulation
+    from fabricgen.report.starting import InitResult as InitResult
+    from fabricgen.report.verdict import CheckExplanation as CheckExplanation
+    from fabricgen.review.review import Review as Review
+    from fabricgen.topology.model import Topology as Topology
+    from fabricgen.verify.trace import Trace as Trace
+    from fabricgen.verify.verdict import Verdict as Verdict
+else:
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)

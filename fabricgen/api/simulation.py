@@ -1,0 +1,226 @@
+"""`simulate`: a collective, a user's flows, a scenario, or a measured run held against ours."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fabricgen.api import arguments, results
+from fabricgen.api.arguments import PathLike
+from fabricgen.api.sources import Source, build_of
+from fabricgen.errors import InputError, Problem
+from fabricgen.log import with_logged_stages
+from fabricgen.progress import Progress, no_progress
+
+if TYPE_CHECKING:
+    from fabricgen.predict.assumptions import Assumptions
+    from fabricgen.predict.collectives import Request
+    from fabricgen.predict.failures import Failure
+    from fabricgen.predict.flows import Traffic
+    from fabricgen.predict.jobs import Machine
+
+TOLERANCE_PERCENT = 10
+_DEFAULT_SIZES = ("1M", "1G")
+
+Repeated = str | Sequence[str] | None
+Assumed = Mapping[str, float | str] | str | Sequence[str] | None
+
+
+def simulate(
+    source: Source | None = None,
+    collective: str | None = None,
+    sizes: Sequence[int | str] | int | str | None = None,
+    *,
+    gpus: int | None = None,
+    seed: int = 1,
+    exact: bool = False,
+    gpus_per_server: int | None = None,
+    placement: str | None = None,
+    tenant: str | None = None,
+    algorithm: str | None = None,
+    protocol: str | None = None,
+    measured: PathLike | None = None,
+    tolerance: float | str | None = None,
+    flows: PathLike | None = None,
+    scenario: PathLike | None = None,
+    fail: Repeated = None,
+    slow: Repeated = None,
+    assume: Assumed = None,
+    seeds: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = no_progress,
+) -> results.Simulation:
+    """Predict a collective, by default `all_reduce`, and return a list with a result for each size.
+
+    A size is bytes, or text such as `64M` or `1M..1G`; the default is 1M and 1G. With `measured`,
+    an nccl-tests log, the sizes are the log's, and the list's `ok` says whether the log comes
+    within `tolerance` percent of them. With `flows` or `scenario`, the list has one result.
+    """
+    from fabricgen.predict.collectives import Request, known_collective
+    from fabricgen.predict.flows import read_flows
+    from fabricgen.predict.jobs import Job, read_machine
+    from fabricgen.predict.scenario import read_scenario
+
+    arguments.words(collective=collective, tenant=tenant, algorithm=algorithm, protocol=protocol)
+    arguments.words(placement=placement, cluster=cluster)
+    arguments.flags(exact=exact)
+    log = arguments.optional_path("measured", measured)
+    flows_file = arguments.optional_path("flows", flows)
+    scenario_file = arguments.optional_path("scenario", scenario)
+    if scenario_file and (source is not None or flows_file or assume):
+        raise InputError(Problem("--scenario takes no SOURCE, --flows or --assume", "remove them"))
+    of_a_job = (gpus, gpus_per_server, placement, tenant, algorithm, protocol, log, seeds)
+    if (scenario_file or flows_file) and (collective or sizes is not None or any(of_a_job)):
+        cause = "--collective, --sizes, --gpus and the like do not go with --flows or --scenario"
+        raise InputError(Problem(cause, "run the two separately"))
+    if log and sizes is not None:
+        raise InputError(Problem("--measured takes its sizes from the file", "remove --sizes"))
+    if tolerance is not None and not log:
+        raise InputError(Problem("--tolerance needs --measured", "add --measured FILE"))
+
+    job = Job(
+        gpus=arguments.optional_whole("gpus", gpus, 1),
+        gpus_per_server=arguments.optional_whole("gpus_per_server", gpus_per_server, 1),
+        placement=_placement(placement),
+        tenant=tenant,
+    )
+    request = Request(
+        collective=known_collective(collective or "all_reduce"),
+        size_bytes=0,
+        job=job,
+        seed=arguments.whole("seed", seed, 0),
+        exact=exact,
+        algorithm=algorithm,
+        protocol=protocol,
+        seeds=arguments.optional_whole("seeds", seeds, 1, 100),
+    )
+    sizes_bytes = _sizes_bytes(_DEFAULT_SIZES if sizes is None else sizes)
+    share = _tolerance_share(tolerance)
+    assumptions = read_assumptions(assume)
+    failures = read_failures(fail, slow)
+    runner = _Runner(request, cluster, with_logged_stages(progress))
+
+    if scenario_file:
+        return runner.flows(read_scenario(scenario_file, failures), notes=())
+    if source is None:
+        raise InputError(Problem("nothing to simulate", "give a SOURCE, or --scenario FILE"))
+    build = build_of(source, runner.progress)
+    intent = build.intent
+    machine = read_machine(build, assumptions, failures, runner.progress)
+    del build  # A large one holds every config's text.
+    if flows_file:
+        return runner.flows(read_flows(flows_file, machine.cluster), machine.cluster.notes)
+    if log:
+        return runner.measured(machine, intent, log, share, is_named=bool(collective))
+    return runner.collective(machine, intent, sizes_bytes)
+
+
+class _Runner:
+    """Runs each kind of simulation, and gives its results their notes."""
+
+    def __init__(self, request: Request, dask_address: str | None, progress: Progress) -> None:
+        self.request = request
+        self.dask_address = dask_address
+        self.progress = progress
+
+    def collective(
+        self, machine: Machine, intent: results.Intent, sizes_bytes: list[int]
+    ) -> results.Simulation:
+        from fabricgen.predict.collectives import predict, refuse_missed_failures
+        from fabricgen.predict.runner import run_all
+
+        requests = [replace(self.request, size_bytes=size) for size in sizes_bytes]
+        predictions = run_all(
+            predict, machine, requests, dask_address=self.dask_address, progress=self.progress
+        )
+        refuse_missed_failures(predictions)
+        return _with_notes(predictions, intent, machine.notes(self.request.job.tenant))
+
+    def measured(
+        self, machine: Machine, intent: results.Intent, log: Path, share: float, *, is_named: bool
+    ) -> results.Simulation:
+        from fabricgen.predict.acceptance import accept
+
+        # Unless the caller has named a collective, the log says which it holds.
+        collective = self.request.collective if is_named else ""
+        stated = replace(self.request, collective=collective, seeds=self.request.seeds or 1)
+        acceptance = accept(
+            machine, log, stated, share, dask_address=self.dask_address, progress=self.progress
+        )
+        predictions = [each.prediction for each in acceptance.measurements]
+        notes = (*machine.notes(stated.job.tenant), *acceptance.notes)
+        simulation = _with_notes(predictions, intent, notes)
+        simulation.acceptance = acceptance
+        return simulation
+
+    def flows(self, traffic: Traffic, notes: tuple[str, ...]) -> results.Simulation:
+        from fabricgen.predict.flows import run_traffic
+        from fabricgen.predict.runner import run_all
+
+        options = (self.request.seed, self.request.exact)
+        (result,) = run_all(
+            run_traffic, traffic, [options], dask_address=self.dask_address, progress=self.progress
+        )
+        return results.Simulation([replace(result, notes=notes)], notes)
+
+
+def _with_notes(
+    predictions: list[results.Prediction], intent: results.Intent, common: tuple[str, ...]
+) -> results.Simulation:
+    """Each prediction gets the notes that concern it, and the list gets them all."""
+    from fabricgen.predict.evidence import evidence_notes
+
+    noted = [
+        replace(each, notes=(*common, *evidence_notes(intent, [each]))) for each in predictions
+    ]
+    return results.Simulation(noted, (*common, *evidence_notes(intent, predictions)))
+
+
+def read_failures(fail: Repeated, slow: Repeated) -> list[Failure]:
+    """Parse the `fail` and `slow` arguments."""
+    from fabricgen.predict.failures import parse_failures
+
+    return parse_failures(arguments.texts("fail", fail), arguments.texts("slow", slow))
+
+
+def read_assumptions(assume: Assumed) -> Assumptions:
+    """Parse the `assume` argument: a mapping, or `KEY=VALUE` texts."""
+    from fabricgen.predict.assumptions import parse_assumptions
+
+    if isinstance(assume, Mapping):
+        return parse_assumptions(f"{key}={value}" for key, value in assume.items())
+    return parse_assumptions(arguments.texts("assume", assume))
+
+
+def _sizes_bytes(sizes: object) -> list[int]:
+    from fabricgen.predict.sizes import parse_sizes
+
+    if isinstance(sizes, Iterable) and not isinstance(sizes, str):
+        return parse_sizes(",".join(map(str, sizes)))
+    return parse_sizes(str(sizes))
+
+
+def _placement(text: str | None) -> str:
+    placement = (text or "packed").strip().lower()
+    if placement not in ("packed", "scattered"):
+        raise InputError(Problem(f"unknown placement {text!r}", "use packed or scattered"))
+    return placement
+
+
+def _tolerance_share(tolerance: float | str | None) -> float:
+    """A percentage as a share of 1. A bare 0.1 could be either, and is refused."""
+    if tolerance is None:
+        return TOLERANCE_PERCENT / 100
+    text = str(tolerance)
+    try:
+        percent = float(text.replace(",", ".").rstrip("% "))
+    except ValueError:
+        percent = -1
+    if not 0 <= percent < 100:
+        raise InputError(Problem(f"--tolerance {text!r} is not a percentage", "write it like 10"))
+    if 0 < percent < 1 and "%" not in text:
+        fix = f"write {100 * percent:g}, or {percent:g}% if you mean so little"
+        raise InputError(Problem(f"--tolerance {text} is ambiguous", fix))
+    return percent / 100

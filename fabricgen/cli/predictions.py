@@ -1,0 +1,202 @@
+"""`fabricgen simulate`, `training` and `compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fabricgen import api
+from fabricgen.api.simulation import TOLERANCE_PERCENT
+from fabricgen.cli.console import exit_unless, print_json, print_lines, progress_bars
+from fabricgen.cli.options import (
+    AssumeOption,
+    DebugOption,
+    FailOption,
+    JsonOption,
+    OptionalSourceArgument,
+    SeedOption,
+    SlowOption,
+    SourceArgument,
+    TenantOption,
+    text_option,
+)
+
+Text = str | None
+
+_DEFAULT_SIZES = "1M,64M,1G"
+
+
+def simulate(
+    source: OptionalSourceArgument = None,
+    collective: Annotated[
+        str | None,
+        text_option(
+            "NAME",
+            "all_reduce (the default), all_gather, reduce_scatter, alltoall, broadcast, reduce, "
+            "sendrecv or permutation.",
+        ),
+    ] = None,
+    sizes: Annotated[
+        str | None, text_option("LIST", "Such as 1M,1G, or 8..16G for each doubling.")
+    ] = None,
+    gpus: Annotated[int | None, typer.Option(min=1, help="GPUs of the job. Default: all.")] = None,
+    gpus_per_server: Annotated[
+        int | None, typer.Option(min=1, help="Use only so many in each server.")
+    ] = None,
+    placement: Annotated[
+        str | None, text_option("HOW", "packed (the default), or scattered over random servers.")
+    ] = None,
+    tenant: TenantOption = None,
+    algorithm: Annotated[
+        str | None, text_option("NAME", "Force ring, tree, nvls, nvls_tree, sharp or pat.")
+    ] = None,
+    protocol: Annotated[str | None, text_option("NAME", "Force ll, ll128 or simple.")] = None,
+    measured: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="nccl-tests output. Exit 1 if it falls short."),
+    ] = None,
+    tolerance: Annotated[
+        str | None,
+        text_option("PERCENT", f"How far it may fall short. Default: {TOLERANCE_PERCENT}."),
+    ] = None,
+    flows: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV file of src,dst,bytes,start_us.")
+    ] = None,
+    scenario: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A bare Clos and its flows; no SOURCE.")
+    ] = None,
+    fail: FailOption = None,
+    slow: SlowOption = None,
+    assume: AssumeOption = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Simulate every packet.")] = False,
+    seed: SeedOption = 1,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=1, max=100, help="Seeds of the spread. Default: 3 where chance matters."),
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A dask scheduler to run on.")
+    ] = None,
+    as_json: JsonOption = False,
+    debug: DebugOption = False,
+) -> None:
+    """Predict collectives, or your own flows, packet by packet from the configs."""
+    from fabricgen.report.simulation import simulation_json, simulation_lines
+
+    if not (sizes or measured or flows or scenario):
+        sizes = _DEFAULT_SIZES
+    with progress_bars() as progress:
+        simulation = api.simulate(
+            source,
+            collective,
+            sizes or None,
+            gpus=gpus,
+            gpus_per_server=gpus_per_server,
+            placement=placement,
+            tenant=tenant,
+            algorithm=algorithm,
+            protocol=protocol,
+            measured=measured,
+            tolerance=tolerance or None,
+            flows=flows,
+            scenario=scenario,
+            fail=fail,
+            slow=slow,
+            assume=assume,
+            exact=exact,
+            seed=seed,
+            seeds=seeds,
+            cluster=cluster,
+            progress=progress,
+        )
+    if as_json:
+        print_json(simulation_json(simulation))
+    else:
+        print_lines(simulation_lines(simulation))
+    exit_unless(simulation.ok)
+
+
+def training(
+    source: SourceArgument,
+    model: Annotated[Text, text_option("ID", "Such as llama-3.1-8b, -70b or -405b.")] = None,
+    gpus: Annotated[Text, text_option("N", "GPUs of the job.")] = None,
+    tensor: Annotated[Text, text_option("N", "Tensor-parallel GPUs.")] = None,
+    pipeline: Annotated[Text, text_option("N", "Pipeline stages.")] = None,
+    interleave: Annotated[Text, text_option("N", "Parts of the model on each stage.")] = None,
+    expert: Annotated[Text, text_option("N", "Ranks that share a layer's experts.")] = None,
+    data: Annotated[Text, text_option("KIND", "fsdp or ddp.")] = None,
+    shard: Annotated[Text, text_option("N", "Ranks that FSDP shards over.")] = None,
+    sequence: Annotated[Text, text_option("N", "Tokens of a sequence.")] = None,
+    micro_batch: Annotated[Text, text_option("N", "Sequences of one pass.")] = None,
+    micro_batches: Annotated[Text, text_option("N", "Passes in a step.")] = None,
+    precision: Annotated[Text, text_option("KIND", "bf16 or fp8.")] = None,
+    recompute: Annotated[
+        bool | None, typer.Option(help="Repeat the forward pass in the backward pass.")
+    ] = None,
+    compute_efficiency: Annotated[
+        Text, text_option("SHARE", "Of the GPU's peak, such as 45%.")
+    ] = None,
+    placement: Annotated[Text, text_option("HOW", "packed or scattered.")] = None,
+    tenant: TenantOption = None,
+    fail: FailOption = None,
+    slow: SlowOption = None,
+    assume: AssumeOption = None,
+    seed: SeedOption = 1,
+    as_json: JsonOption = False,
+    debug: DebugOption = False,
+) -> None:
+    """Predict a training step. The options replace keys of the intent's `training` section."""
+    from fabricgen.report.training import step_json, step_lines
+
+    with progress_bars() as progress:
+        step = api.training(
+            source,
+            model=model,
+            gpus=gpus,
+            tensor=tensor,
+            pipeline=pipeline,
+            interleave=interleave,
+            expert=expert,
+            data=data,
+            shard=shard,
+            sequence=sequence,
+            micro_batch=micro_batch,
+            micro_batches=micro_batches,
+            precision=precision,
+            recompute=recompute,
+            compute_efficiency=compute_efficiency,
+            placement=placement,
+            tenant=tenant,
+            fail=fail,
+            slow=slow,
+            assume=assume,
+            seed=seed,
+            progress=progress,
+        )
+    if as_json:
+        print_json(step_json(step))
+    else:
+        print_lines(step_lines(step))
+
+
+def compare(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="INTENT...", help="One cluster, or several intents or builds."),
+    ],
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the comparison as a page.")
+    ] = None,
+    seed: SeedOption = 1,
+    as_json: JsonOption = False,
+    debug: DebugOption = False,
+) -> None:
+    """Put one cluster on each fabric type, or several intents side by side."""
+    from fabricgen.report.comparison import comparison_json, comparison_lines
+
+    with progress_bars() as progress:
+        comparison = api.compare(sources, html=html, seed=seed, progress=progress)
+    if as_json:
+        print_json(comparison_json(comparison))
+    else:
+        print_lines(comparison_lines(comparison))
