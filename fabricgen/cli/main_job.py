@@ -38,7 +38,8 @@ def run(
     debug: DebugOption = False,
 ) -> None:
     """Build, verify, simulate, check the gates, and write report.html."""
-    from fabricgen.report.run import run_json, run_lines
+    from fabricgen.report.run import run_json
+    from fabricgen.report.run_summary import run_lines
 
     with progress_bars() as progress:
         result = api.run(

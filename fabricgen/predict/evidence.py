@@ -43,13 +43,14 @@ def beyond_the_data(intent: Intent, predictions: Iterable[Prediction]) -> list[s
 
 def evidence_notes(intent: Intent, predictions: Sequence[Prediction]) -> tuple[str, ...]:
     """Each range, and what lies beyond the measured data."""
-    notes = list(dict.fromkeys(_range_notes(predictions)))
+    notes = list(dict.fromkeys(range_notes(predictions)))
     if gaps := beyond_the_data(intent, predictions):
         notes.append(f"Beyond the measured data: {'; '.join(gaps)}.")
     return tuple(notes)
 
 
-def _range_notes(predictions: Iterable[Prediction]) -> Iterator[str]:
+def range_notes(predictions: Iterable[Prediction]) -> Iterator[str]:
+    """A sentence for each prediction that is known only as a range."""
     for each in predictions:
         if each.busbw_range_gb_s:
             least, most = each.busbw_range_gb_s

@@ -1,8 +1,6 @@
-"""What `run` prints."""
+"""All that `run` found, and its forms for CI and as JSON. `run_summary` has the terminal's."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from itertools import groupby
 from pathlib import Path
 
 from fabricgen.predict.collectives import Prediction
@@ -10,15 +8,12 @@ from fabricgen.predict.comparison import Comparison
 from fabricgen.predict.gates import GateResult, gates_hold
 from fabricgen.predict.suite import Forecast
 from fabricgen.predict.training import Step
-from fabricgen.report.build import BuildResult, build_json, build_lines
+from fabricgen.report.build import BuildResult, build_json
 from fabricgen.report.ci_formats import Case
-from fabricgen.report.comparison import comparison_json, comparison_lines
-from fabricgen.report.plan import headline
-from fabricgen.report.reasons import switch_counts
-from fabricgen.report.simulation import prediction_lines, predictions_json
-from fabricgen.report.training import step_json, step_lines
-from fabricgen.report.verdict import verdict_json, verdict_lines
-from fabricgen.topology.sizing.counts import count_topology
+from fabricgen.report.comparison import comparison_json
+from fabricgen.report.simulation import predictions_json
+from fabricgen.report.training import step_json
+from fabricgen.report.verdict import verdict_json
 from fabricgen.verify.verdict import Verdict
 
 
@@ -49,18 +44,14 @@ class Run:
     @property
     def ok(self) -> bool:
         """The build is verified, its collectives were predicted and finish, and its gates hold."""
-        return self.verdict.verified and self.is_predicted and gates_hold(self.gates)
-
-    @property
-    def is_predicted(self) -> bool:
-        return self.forecast.ok and not self.forecast.skipped
+        return self.verdict.verified and self.forecast.ok and gates_hold(self.gates)
 
     @property
     def outcome(self) -> str:
         """The verdict in a word or two."""
         if self.ok:
             return "Passed"
-        nothing_failed = self.verdict.ok and self.is_predicted and gates_hold(self.gates)
+        nothing_failed = self.verdict.ok and self.forecast.ok and gates_hold(self.gates)
         return "Not verified" if nothing_failed else "FAILED"
 
 
@@ -82,6 +73,7 @@ def run_cases(run: Run) -> list[Case]:
 
 
 def run_json(run: Run) -> dict[str, object]:
+    """The document of `run --json`."""
     forecast = run.forecast
     return {
         "ok": run.ok,
@@ -94,25 +86,3 @@ def run_json(run: Run) -> dict[str, object]:
         "compare": run.comparison and comparison_json(run.comparison),
         "report": str(run.report),
     }
-
-
-def run_lines(run: Run) -> Iterator[str]:
-    counts = count_topology(run.build.topology)
-    yield f"{headline(run.build.intent, counts)}; {switch_counts(counts.switches)}."
-    yield from build_lines(run.build)
-    yield from verdict_lines(run.verdict, brief=True)
-    yield ""
-    if run.forecast.skipped:
-        yield f"Simulation skipped: {run.forecast.skipped}.\n"
-    for _, sizes in groupby(run.forecast.predictions, lambda each: each.collective):
-        yield from prediction_lines(list(sizes), ())
-        yield ""
-    yield from (f"Note: {note}" for note in run.forecast.notes)
-    if run.step:
-        yield from ("", *step_lines(run.step), "")
-    if run.comparison:
-        yield from ("", *comparison_lines(run.comparison), "")
-    for gate in run.gates:
-        status = "FAILED" if gate.status == "failed" else gate.status
-        yield f"Gate {status}: {gate.title}: {gate.message}."
-    yield f"{run.outcome}. The report is {run.report}"
