@@ -15,6 +15,7 @@ Errors, stalls and gates that do not hold are always shown, however long that ma
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from fabricgen.phrases import some_of
 from fabricgen.predict.collectives import Prediction
 from fabricgen.predict.comparison import Comparison
 from fabricgen.predict.evidence import range_notes
@@ -28,6 +29,7 @@ from fabricgen.report.reasons import switch_counts
 from fabricgen.report.run import Run
 from fabricgen.report.verdict import verdict_lines, verdict_summary
 from fabricgen.topology.sizing.counts import count_topology
+from fabricgen.verify.verdict import Verdict
 
 SCREEN_LINES = 24
 SCREEN_COLUMNS = 100
@@ -156,12 +158,17 @@ def _remarks(run: Run) -> list[str]:
             f"Waived [{finding.check}] {finding.device}: {finding.waiver}"
             for finding in run.verdict.waived
         ]
-        remarks += [
-            f"Skipped [{check.id}]: {'; '.join(check.notes)}."
-            for check in run.verdict.checks
-            if check.status == "skipped"
-        ]
+        remarks += _skipped_checks(run.verdict)
     return remarks
+
+
+def _skipped_checks(verdict: Verdict) -> list[str]:
+    """A remark for each reason. A check's last note is its waiver, where it has one."""
+    ids_by_reason: dict[str, list[str]] = {}
+    for check in verdict.checks:
+        if check.status == "skipped":
+            ids_by_reason.setdefault("".join(check.notes[-1:]), []).append(check.id)
+    return [f"Skipped {some_of(ids)}: {reason}." for reason, ids in ids_by_reason.items()]
 
 
 def _as_many_as_fit(remarks: list[str], room: int) -> list[str]:
