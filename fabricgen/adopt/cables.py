@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from fabricgen.adopt import subnet
 from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, name_key, shown
 from fabricgen.adopt.reported_links import LinkEnd, ReportedLink
-from fabricgen.deploy.audit.lldp import mac_digits
+from fabricgen.formats.lldp import mac_digits
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN
 from fabricgen.intent.names import plain_name
 from fabricgen.network.model import End

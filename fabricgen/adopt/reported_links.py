@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from fabricgen.adopt.configs import names_in_path
 from fabricgen.adopt.discovery import Discovery, Facts, name_key
 from fabricgen.adopt.folder import FileKind, InputFile
-from fabricgen.deploy.audit.lldp import parse_lldp
+from fabricgen.deploy.observers import all_observers
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.csvtext import find_header, parse_table
+from fabricgen.formats.lldp import parse_lldp
 from fabricgen.formats.yamltext import Document, parse_yaml
 from fabricgen.intent.catalogue.lookup import Catalogue
 from fabricgen.intent.inventory.files import read_inventory
@@ -204,7 +205,7 @@ def read_lldp(found: list[InputFile]) -> dict[InputFile, list[ReportedLink]]:
                     str(saved.path),
                     observed=True,
                 )
-                for seen in parse_lldp(saved.text, str(saved.location))
+                for seen in parse_lldp(saved.text, str(saved.location), all_observers())
             ]
         except InputError as error:
             problems += error.problems

@@ -1,4 +1,4 @@
-"""Configs as trees: the indented text of FRR, EOS and DNOS, and the maps of SONiC and NVUE."""
+"""Configs as trees of nested maps, and the ways to walk, select and merge them."""
 
 import json
 import re
@@ -28,6 +28,7 @@ class UnreadableConfigError(FabricgenError):
 
 
 def write_blocks(tree: Tree, indent: str, closer: str = "", depth: int = 0) -> str:
+    """Write a tree as indented text, with a `closer` line after each block."""
     margin = indent * depth
     return "".join(
         f"{margin}{line}\n{write_blocks(block, indent, closer, depth + 1)}"
@@ -37,7 +38,7 @@ def write_blocks(tree: Tree, indent: str, closer: str = "", depth: int = 0) -> s
 
 
 def settings(tree: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """Every leaf as one line: the words of its path, then its value."""
+    """Yield every leaf as one line: the words of its path, then its value."""
     for key, value in tree.items():
         if value and isinstance(value, Mapping):
             yield from settings(value, f"{prefix}{key} ")
@@ -50,7 +51,7 @@ def settings(tree: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def branch(tree: Tree, *keys: str) -> Tree:
-    """The map under these keys. Empty if there is none, or if a value stands in its place."""
+    """Return the map under these keys. Empty if there is none, or a value stands in its place."""
     for key in keys:
         value = tree.get(key)
         tree = value if isinstance(value, dict) else {}
@@ -58,7 +59,7 @@ def branch(tree: Tree, *keys: str) -> Tree:
 
 
 def select(tree: Tree, wanted: Callable[[str], object], prefix: str = "") -> Tree:
-    """The part of `tree` whose leaves, each given as the words of its path, are `wanted`."""
+    """Return the part of `tree` whose leaves, each given as the words of its path, are `wanted`."""
     chosen: Tree = {}
     for key, value in tree.items():
         if value and isinstance(value, dict):
@@ -70,6 +71,7 @@ def select(tree: Tree, wanted: Callable[[str], object], prefix: str = "") -> Tre
 
 
 def overlay(base: Tree, top: Tree) -> Tree:
+    """Merge two trees. Where both have a value, `top` wins."""
     merged = dict(base)
     for key, value in top.items():
         both_maps = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -78,15 +80,16 @@ def overlay(base: Tree, top: Tree) -> Tree:
 
 
 def graft(base: Tree, donor: Tree, pattern: str) -> Tree:
-    """`base`, with the settings that `pattern` matches taken from `donor` instead."""
+    """Return `base`, with the settings that `pattern` matches taken from `donor` instead."""
     matches = re.compile(pattern).match
     return overlay(select(base, lambda path: not matches(path)), select(donor, matches))
 
 
 def parse_yaml(text: str, file: str) -> Any:
-    """Scalars stay text: YAML 1.1 would read `on` as true and some MACs as numbers.
+    """Read a device's YAML quickly, within limits. Raises UnreadableConfigError.
 
-    An error quotes nothing of `text`, which may hold secrets.
+    Scalars stay text: YAML 1.1 would read `on` as true and some MACs as numbers. An error quotes
+    nothing of `text`, which may hold secrets.
     """
     return json.loads(_yaml_as_json(text, file))
 

@@ -6,10 +6,10 @@ import pytest
 import yaml
 
 from fabricgen.adopt.secrets import Scrubber
-from fabricgen.deploy.audit.lldp import Neighbor
 from fabricgen.deploy.audit.observations import Observations, save
 from fabricgen.deploy.changes.targets import build_targets
 from fabricgen.errors import InputError
+from fabricgen.formats.lldp import Neighbor
 from fabricgen.render.build import build_in_memory
 from fabricgen.topology.cabling.subnets import port_number
 from tests.adopt import generators, handmade

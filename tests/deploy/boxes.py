@@ -65,9 +65,9 @@ class Box:
         """A `kill -9` between the commit and its confirmation."""
 
         def push():
-            from fabricgen.deploy.rollout.runner import Rollout
+            from fabricgen.deploy.rollout.wave_commit import WaveCommit
 
-            Rollout._check = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+            WaveCommit._check = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
             self.push(folder)
 
         process = multiprocessing.get_context("fork").Process(target=push)

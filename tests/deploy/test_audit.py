@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fabricgen.deploy.audit.cabling import check_cabling
-from fabricgen.deploy.audit.lldp import Neighbor, parse_lldp
 from fabricgen.deploy.audit.observed_links import DevicePort, ObservedLinks, add_lldp
+from fabricgen.deploy.observers import all_observers
 from fabricgen.errors import InputError
+from fabricgen.formats.lldp import Neighbor, parse_lldp
 from tests.deploy import devices
 from tests.deploy.fabric import build, small_topology, sonic_site
 from tests.lab.nodes import wait_until
@@ -38,7 +39,10 @@ def test_swapped_ethernet_cables_and_drift_are_found_live_and_from_what_was_save
 
         wait_until(all_heard, "LLDP")
         live = site.run("audit", built.folder, "--limit", "switches", "--json", "--save", saved)
-        readings = [parse_lldp(lldp("leaf01", style), "") for style in ("plain", "json", "json0")]
+        readings = [
+            parse_lldp(lldp("leaf01", style), "", all_observers())
+            for style in ("plain", "json", "json0")
+        ]
 
     assert readings[0] == readings[1] == readings[2]
     assert live.status == 1
@@ -159,10 +163,30 @@ def test_the_cell_fabric_has_no_lldp_and_is_not_reported_missing():
     ],
 )
 def test_saved_lldp_tables(text):
-    assert parse_lldp(text, "") == [Neighbor("Ethernet8", "spine01", "etp1a")]
+    assert parse_lldp(text, "", all_observers()) == [Neighbor("Ethernet8", "spine01", "etp1a")]
 
 
 @pytest.mark.parametrize("text", ["", "hello", "{", '{"lldp": 3}', '{"a": [1]}'])
 def test_other_text_is_refused(text):
     with pytest.raises(InputError, match=r"leaf01\.txt"):
-        parse_lldp(text, "leaf01.txt")
+        parse_lldp(text, "leaf01.txt", all_observers())
+
+
+@pytest.mark.parametrize("spelling", ["Et", "Eth", "eth", "ethernet", "Ethernet "])
+def test_lldp_may_abbreviate_a_port(spelling):
+    topology = small_topology(fabric={"type": "roce", "os": "eos", "tiers": 2, "spines": 2})
+    neighbors = {
+        switch.name: [
+            Neighbor(
+                port.name.replace("Ethernet", spelling),
+                port.peer.device,
+                port.peer.name.replace("Ethernet", spelling),
+            )
+            for port in switch.ports.values()
+        ]
+        for switch in topology.switches()
+    }
+    seen = ObservedLinks()
+    add_lldp(seen, topology, neighbors, lambda device: {})
+    report = check_cabling(topology, seen)
+    assert (report.faults, report.right) == ([], len(topology.cables))

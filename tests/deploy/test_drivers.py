@@ -10,9 +10,9 @@ import pytest
 from napalm.base import NetworkDriver, exceptions, models
 from napalm.base.test.helpers import test_model as fits_model
 
-from fabricgen.deploy import counters
 from fabricgen.deploy.changes.bundle import pack
 from fabricgen.deploy.changes.change import Impact
+from fabricgen.deploy.observers import observer_of
 from fabricgen.platforms.linux.driver import HostDriver
 from tests.deploy import devices
 from tests.lab.frr import start_frr
@@ -198,11 +198,11 @@ class TestOverSsh:
 
     def test_counters(self, connect):
         with connect("sonic") as sonic, connect("cumulus") as cumulus:
-            assert counters.sonic_counters(sonic) == {
+            assert observer_of("sonic").read_counters(sonic) == {
                 "drops": {"Ethernet0": 1234},
                 "pauses": {"Ethernet0": 2468},
             }
-            assert counters.cumulus_counters(cumulus) == {
+            assert observer_of("cumulus").read_counters(cumulus) == {
                 "drops": {"swp1": 5},
                 "pauses": {"swp1": 7},
             }

@@ -3,6 +3,8 @@
 import pytest
 
 from fabricgen.platforms.frr import changes as frr
+from fabricgen.platforms.frr.delta import delta
+from fabricgen.platforms.frr.readback import runs
 from fabricgen.render.build import build_in_memory
 from tests.deploy.devices import frr_config
 from tests.deploy.fabric import small_topology
@@ -32,8 +34,8 @@ def test_there_and_back(settings):
         node = lab.add("leaf01")
         start_frr(node, old)
         for before, after in ((old, new), (new, old)):
-            assert not frr.runs(after, frr_config(node))
+            assert not runs(after, frr_config(node))
             assert not frr.needs_restart(frr.parse(before), frr.parse(after))
-            node.write("/run/delta", frr.delta(frr.parse(before), frr.parse(after)))
+            node.write("/run/delta", delta(frr.parse(before), frr.parse(after)))
             node.run("vtysh", "-f", "/run/delta")
-            assert frr.runs(after, frr_config(node)), frr_config(node)
+            assert runs(after, frr_config(node)), frr_config(node)

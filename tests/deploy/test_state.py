@@ -4,9 +4,8 @@ import pytest
 
 from fabricgen.buildfolder.read import open_build
 from fabricgen.deploy.changes.change import ConfigChange
-from fabricgen.deploy.changes.targets import build_targets
+from fabricgen.deploy.changes.targets import build_targets, dialect_of
 from fabricgen.deploy.connect.access import Access
-from fabricgen.deploy.platforms import PLATFORMS
 from fabricgen.deploy.rollout.dryrun import DryRuns
 from fabricgen.deploy.rollout.events import MAX_JOURNAL_BYTES, Committing, Settled, Started
 from fabricgen.deploy.rollout.journal import Journal
@@ -17,7 +16,7 @@ from fabricgen.errors import InputError
 from tests.deploy.boxes import unpack_format_1
 from tests.deploy.fabric import build
 
-HOST = PLATFORMS["linux"].dialect
+HOST = dialect_of("linux")
 STARTED = Started(command="push", allow_outage=True)
 
 
@@ -155,13 +154,13 @@ def dry_runs(tmp_path):
 def test_a_dry_run_binds_commits_in_parts_until_all_of_it_is_done(dry_runs):
     shown, drifted = step("old", "new"), step("drift", "new")
     dry_runs.remember({"gpu001": shown})
-    assert "did not show gpu002" in next(dry_runs.objections({"gpu001": shown, "gpu002": shown}))
+    assert "did not show gpu002" in next(dry_runs.refusals({"gpu001": shown, "gpu002": shown}))
     dry_runs.remember({"gpu002": shown})
-    dry_runs.spend(["gpu001"])
-    assert list(dry_runs.objections({"gpu001": step("new", "new"), "gpu002": shown})) == []
-    assert "has changed since" in next(dry_runs.objections({"gpu002": drifted}))
-    dry_runs.spend(["gpu002"])
-    assert list(dry_runs.objections({"gpu002": drifted})) == []
+    dry_runs.mark_done(["gpu001"])
+    assert list(dry_runs.refusals({"gpu001": step("new", "new"), "gpu002": shown})) == []
+    assert "has changed since" in next(dry_runs.refusals({"gpu002": drifted}))
+    dry_runs.mark_done(["gpu002"])
+    assert list(dry_runs.refusals({"gpu002": drifted})) == []
 
 
 @pytest.mark.parametrize("text", ["", "[" * 100_000, '{"devices": {"gpu001": 3}}'], ids=len)
@@ -170,6 +169,6 @@ def test_a_damaged_record_of_a_dry_run_asks_for_a_new_one(dry_runs, tmp_path, te
     dry_runs.remember(steps)
     next(tmp_path.glob("b/state/dry-runs/*")).write_text(text)
     with pytest.raises(InputError, match="without --commit again"):
-        list(dry_runs.objections(steps))
+        list(dry_runs.refusals(steps))
     dry_runs.remember(steps)
-    assert list(dry_runs.objections(steps)) == []
+    assert list(dry_runs.refusals(steps)) == []

@@ -6,14 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fabricgen.deploy.changes.targets import build_targets
+from fabricgen.deploy.changes.targets import build_targets, dialect_of
 from fabricgen.deploy.changes.undo import undo, undo_from_backup
-from fabricgen.deploy.platforms import PLATFORMS
-from fabricgen.platforms.dnos.dialect import CommitMark, mark_lines, read_mark, without_mark
+from fabricgen.platforms.dnos.commit_mark import CommitMark, mark_lines, read_mark, without_mark
 from fabricgen.render.build import build_in_memory
 from tests.deploy.fabric import small_topology
 
-EOS = PLATFORMS["eos"].dialect
+EOS = dialect_of("eos")
 EDITS = [
     {"qos": {"ecn_probability_percent": 33}},
     {"left_out": ["gpu002"]},
@@ -32,7 +31,7 @@ def config(os, edits):
 @pytest.mark.parametrize("os", ["sonic", "cumulus", "eos", "dnos"])
 @pytest.mark.parametrize(("push", "other"), [(0, 1), (1, 2), (2, 0), (1, 0)])
 def test_of_two_changes_in_a_row_the_first_is_undone_alone(os, push, other):
-    dialect = PLATFORMS[os].dialect
+    dialect = dialect_of(os)
     before, after, now = config(os, ()), config(os, (push,)), config(os, (push, other))
     undone = undo(dialect, before, after, now, finished=True)
     assert undone.conflicts == []
@@ -89,7 +88,7 @@ FILES = st.dictionaries(st.sampled_from(["nccl.conf", "nic.conf"]), st.sampled_f
 
 @given(FILES, FILES, FILES)
 def test_a_servers_file_is_restored_or_kept_or_else_is_a_conflict(before, after, now):
-    result = undo(PLATFORMS["linux"].dialect, before, after, now, finished=False)
+    result = undo(dialect_of("linux"), before, after, now, finished=False)
     touched = {name for name in before | after if before.get(name) != after.get(name)}
     for name in before | after | now:
         assert result.files.get(name) == (before if name in touched else now).get(name)
@@ -99,7 +98,7 @@ def test_a_servers_file_is_restored_or_kept_or_else_is_a_conflict(before, after,
 
 @pytest.mark.parametrize("os", ["sonic", "cumulus", "eos", "dnos"])
 def test_with_only_a_backup_what_the_build_does_not_explain_is_a_conflict(os):
-    dialect, backup, pushed = PLATFORMS[os].dialect, config(os, ()), config(os, (0,))
+    dialect, backup, pushed = dialect_of(os), config(os, ()), config(os, (0,))
     result = undo_from_backup(dialect, backup, pushed, pushed)
     assert (result.conflicts, dialect.compare(result.files, backup).diff) == ([], "")
     assert undo_from_backup(dialect, backup, pushed, config(os, (0, 1))).conflicts
@@ -116,7 +115,5 @@ def test_with_only_a_backup_what_the_build_does_not_explain_is_a_conflict(os):
 )
 def test_the_mark_of_a_dnos_commit_leaves_no_trace(text):
     files, mark = {"dnos.cfg": text}, CommitMark("0123456789ab", 1_800_000_000)
-    marked = PLATFORMS["dnos"].dialect.merge(
-        files, {"dnos.cfg": "\n".join(mark_lines(files, mark))}
-    )
+    marked = dialect_of("dnos").merge(files, {"dnos.cfg": "\n".join(mark_lines(files, mark))})
     assert (read_mark(marked), without_mark(marked)) == (mark, files)

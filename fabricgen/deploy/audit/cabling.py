@@ -1,4 +1,13 @@
-"""Hold the links that were seen against the plan, and say which cable to move where."""
+"""Compares the links that were seen with the plan, and says which cable to move where.
+
+A wrong link has two ends, and moving either could make it a planned cable:
+
+    planned                  seen                     moves
+    leaf1 p1 - spine1 p1     leaf1 p1 - spine2 p1     spine2's cable: leaf1 p1 to leaf1 p2
+    leaf1 p2 - spine2 p1     leaf1 p2 - spine1 p1     spine1's cable: leaf1 p2 to leaf1 p1
+
+The end with the shorter way to go is moved, and no two links become the same cable.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +21,8 @@ Link = tuple[DevicePort, DevicePort]
 
 @dataclass(frozen=True, slots=True)
 class Move:
+    """An instruction to take one end of a cable out of a port and put it into another."""
+
     far_end: DevicePort
     """The end of the cable that stays where it is."""
     from_port: DevicePort
@@ -20,6 +31,8 @@ class Move:
 
 @dataclass(frozen=True, slots=True)
 class CablingFault:
+    """One difference from the plan, with the moves that mend it."""
+
     kind: str
     """swapped, misplaced, wrong-rail, missing, silent, slow or unexpected."""
     message: str
@@ -28,6 +41,8 @@ class CablingFault:
 
 @dataclass(frozen=True, slots=True)
 class CablingReport:
+    """The result of comparing the cables with the plan."""
+
     faults: list[CablingFault]
     right: int
     unchecked: int
@@ -39,48 +54,52 @@ def _end(port: Port) -> DevicePort:
 
 
 def check_cabling(topology: Topology, seen: ObservedLinks) -> CablingReport:
-    return _Check(topology, seen).report()
+    """Compare the observed links with the planned cables."""
+    return _CablingCheck(topology, seen).report()
 
 
-class _Check:
+class _CablingCheck:
     def __init__(self, topology: Topology, seen: ObservedLinks) -> None:
         self._topology, self._seen = topology, seen
         self._ports = {_end(port): port for cable in topology.cables for port in (cable.a, cable.b)}
-        self._far = {far: near for near, far in seen.far_ends.items() if far.port} | seen.far_ends
+        # A link that only one end reports counts for both. An end's own report comes first.
+        mirrored = {far: near for near, far in seen.far_ends.items() if far.port}
+        self._far = mirrored | seen.far_ends
 
     def _planned(self, end: DevicePort) -> DevicePort:
         return _end(self._ports[end].peer)
 
     def _is_right(self, cable: Cable) -> bool:
-        sights = [(self._far[e], self._planned(e)) for e in _ends(cable) if e in self._far]
+        reports = [(self._far[e], self._planned(e)) for e in _ends(cable) if e in self._far]
         # One end's full report settles it; a report without a port can only agree on the device.
-        return any(far == planned for far, planned in sights) or (
-            bool(sights) and all(far == (planned.device, "") for far, planned in sights)
-        )
+        if any(far == planned for far, planned in reports):
+            return True
+        return bool(reports) and all(far == (planned.device, "") for far, planned in reports)
 
     def report(self) -> CablingReport:
         cables = self._topology.cables
         right = [cable for cable in cables if self._is_right(cable)]
-        settled = {end for cable in right for end in _ends(cable)}
-        options = {link: self._options(*link) for link in self._wrong_links(settled)}
+        right_ends = {end for cable in right for end in _ends(cable)}
+        options = {link: self._possible_moves(*link) for link in self._wrong_links(right_ends)}
         chosen = self._choose(options)
         moves = [chosen[link] for link in options if link in chosen]
-        faults = [f for link in options if link not in chosen for f in self._unexpected(*link)]
-        mended = {self._ports[move.far_end].cable for move in moves}
+        unplanned = [link for link in options if link not in chosen]
+        faults = [fault for link in unplanned for fault in self._unexpected(*link)]
+        restored = {self._ports[move.far_end].cable for move in moves}
         unchecked = 0
         silent = dict.fromkeys(self._silent_hosts(), 0)
         for cable in cables:
             a, b = _ends(cable)
-            if a in settled or cable in mended:
+            if a in right_ends or cable in restored:
                 continue
             if not {a.device, b.device} & self._seen.reporting or self._carries_cells(cable):
                 unchecked += 1
             elif a.device in silent:
                 silent[a.device] += 1
             else:
-                message = f"No link between {self._at(a)} and {self._at(b)}{_label(cable)}."
+                message = f"No link between {self._place(a)} and {self._place(b)}{_label(cable)}."
                 faults.append(CablingFault("missing", f"{message} Check the cable and its optics."))
-        faults += [self._silence(host, links) for host, links in silent.items() if links]
+        faults += [self._silent_fault(host, links) for host, links in silent.items() if links]
         faults = [*self._describe(moves), *faults, *self._slow(right)]
         return CablingReport(faults, len(right), unchecked)
 
@@ -90,22 +109,21 @@ class _Check:
 
     def _silent_hosts(self) -> list[str]:
         """All of a server's cables are seldom broken at once."""
-        heard = {far.device for far in self._seen.far_ends.values()} | self._seen.reporting
+        seen_devices = {far.device for far in self._seen.far_ends.values()} | self._seen.reporting
         hosts = (host for host in self._topology.hosts() if len(host.ports) > 1)
-        return [host.name for host in hosts if host.name not in heard]
+        return [host.name for host in hosts if host.name not in seen_devices]
 
-    def _silence(self, host: str, links: int) -> CablingFault:
+    def _silent_fault(self, host: str, links: int) -> CablingFault:
         advice = (
             "that it is on" if self._topology.subnet_managers else "that it is on and runs LLDP"
         )
-        message = (
-            f"{self._at(DevicePort(host, ''))} is not seen on any of {links} links. Check {advice}."
-        )
+        server = self._place(DevicePort(host, ""))
+        message = f"{server} is not seen on any of {links} links. Check {advice}."
         return CablingFault("silent", message)
 
-    def _wrong_links(self, settled: set[DevicePort]) -> Iterator[Link]:
-        done = set(settled)
-        wrong = [link for link in self._seen.far_ends.items() if link[0] not in settled]
+    def _wrong_links(self, right_ends: set[DevicePort]) -> Iterator[Link]:
+        done = set(right_ends)
+        wrong = [link for link in self._seen.far_ends.items() if link[0] not in right_ends]
         # Devices answer in any order, and the instructions must not depend on it.
         for near, far in sorted(wrong, key=lambda link: natural_key(str(link[0]))):
             if near not in done:
@@ -114,23 +132,23 @@ class _Check:
 
     def _choose(self, options: dict[Link, list[Move]]) -> dict[Link, Move]:
         """One move a link, such that no two of them become the same planned cable."""
-        rivals: dict[Cable, list[Link]] = {}
+        wanted_by: dict[Cable, list[Link]] = {}
         for link, moves in options.items():
             for move in moves:
-                rivals.setdefault(self._ports[move.far_end].cable, []).append(link)
+                wanted_by.setdefault(self._ports[move.far_end].cable, []).append(link)
         chosen: dict[Link, Move] = {}
         for first in sorted(options, key=lambda link: len(options[link])):
-            turn = [first]
-            while turn:
-                link = turn.pop()
-                free = [m for m in options[link] if self._ports[m.far_end].cable in rivals]
+            queue = [first]
+            while queue:
+                link = queue.pop()
+                free = [m for m in options[link] if self._ports[m.far_end].cable in wanted_by]
                 if free and link not in chosen:
                     chosen[link] = free[0]
                     # Whoever else wanted that cable has one choice left, and must go next.
-                    turn += rivals.pop(self._ports[free[0].far_end].cable)
+                    queue += wanted_by.pop(self._ports[free[0].far_end].cable)
         return chosen
 
-    def _options(self, one: DevicePort, other: DevicePort) -> list[Move]:
+    def _possible_moves(self, one: DevicePort, other: DevicePort) -> list[Move]:
         """Either end may move. The one that has the shorter way to go comes first."""
         devices = self._topology.devices
         if not {one.device, other.device} <= devices.keys():
@@ -142,6 +160,7 @@ class _Check:
         ]
 
         def effort(move: Move) -> tuple[bool, bool, bool, bool]:
+            """A move within one device is best, then one within a tier, then within a rack."""
             source, goal = devices[move.from_port.device], devices[move.to_port.device]
             is_lower_end = self._ports[move.far_end].cable.b is self._ports[move.far_end]
             return (
@@ -160,18 +179,20 @@ class _Check:
             e.device in devices and devices[e.device].is_switch for e in (near, far)
         )
         if near in self._ports or far in self._ports or between_switches:
-            message = f"{self._at(near)} is cabled to {self._at(far)}, which is not in the plan."
+            message = (
+                f"{self._place(near)} is cabled to {self._place(far)}, which is not in the plan."
+            )
             yield CablingFault("unexpected", message)
 
     def _describe(self, moves: list[Move]) -> Iterator[CablingFault]:
         by_route = {(move.from_port, move.to_port): move for move in moves}
-        told: set[Move] = set()
+        described: set[Move] = set()
         for move in moves:
-            if move in told:
+            if move in described:
                 continue
             partner = by_route.get((move.to_port, move.from_port))
             group = (move, partner) if partner else (move,)
-            told.update(group)
+            described.update(group)
             steps = " ".join(self._instruction(member) for member in group)
             crosses_rails = self._crosses_rails(move)
             if partner:
@@ -192,8 +213,8 @@ class _Check:
 
     def _instruction(self, move: Move) -> str:
         return (
-            f"Move the cable that comes from {self._at(move.far_end)} "
-            f"out of {self._at(move.from_port)} and into {self._at(move.to_port)}."
+            f"Move the cable that comes from {self._place(move.far_end)} "
+            f"out of {self._place(move.from_port)} and into {self._place(move.to_port)}."
         )
 
     def _slow(self, cables: list[Cable]) -> Iterator[CablingFault]:
@@ -203,11 +224,11 @@ class _Check:
             if speed and speed < (planned := min(cable.a.speed_gbps, cable.b.speed_gbps)):
                 yield CablingFault(
                     "slow",
-                    f"The link between {self._at(a)} and {self._at(b)}{_label(cable)} runs at "
-                    f"{speed:g}G, not {planned}G. Reseat or replace the cable.",
+                    f"The link between {self._place(a)} and {self._place(b)}{_label(cable)} "
+                    f"runs at {speed:g}G, not {planned}G. Reseat or replace the cable.",
                 )
 
-    def _at(self, end: DevicePort) -> str:
+    def _place(self, end: DevicePort) -> str:
         device = self._topology.devices.get(end.device)
         if device is None or device.rack is None:
             return str(end)

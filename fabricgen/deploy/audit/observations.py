@@ -16,17 +16,20 @@ from pydantic import BaseModel
 from fabricgen.buildfolder.manifest import MANIFEST, Manifest
 from fabricgen.buildfolder.privacy import is_config
 from fabricgen.buildfolder.read import TOPOLOGY, Build
-from fabricgen.deploy.audit.lldp import MAX_LLDP_BYTES, Neighbor, lldp_files, parse_lldp
+from fabricgen.deploy.audit.lldp_files import lldp_files
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target, build_targets
 from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.connect.fleet import DeviceFailure, Fleet
+from fabricgen.deploy.observers import all_observers
 from fabricgen.deploy.rollout.statefolder import write_private
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.lldp import MAX_LLDP_BYTES, Neighbor, parse_lldp
 from fabricgen.formats.text import read_text
 from fabricgen.progress import Progress, no_progress
 from fabricgen.redact import find_secrets, hide_config, hide_known, hide_known_in_json, hide_values
 from fabricgen.topology.cabling.subnets import planned_subnets
+from fabricgen.topology.model import Port
 
 IBNETDISCOVER = "ibnetdiscover.txt"
 _SAVED_MARK = "audit.json"
@@ -34,6 +37,8 @@ _SAVED_MARK = "audit.json"
 
 @dataclass(slots=True)
 class Observations:
+    """The configs and the links that were read from the devices, or from saved files."""
+
     configs: dict[str, Files] = field(default_factory=dict)
     neighbors: dict[str, list[Neighbor]] = field(default_factory=dict)
     subnet_dump: tuple[str, str] | None = None
@@ -59,11 +64,15 @@ class _Mark(BaseModel):
 def observe_live(
     build: Build, targets: list[Target], access: Access, progress: Progress = no_progress
 ) -> Observations:
+    """Log in to each device, and read its config, its LLDP and the state of its commits."""
     seen = Observations()
     fleet = Fleet(targets, access, (), progress)
     subnets = planned_subnets(build.topology) if build.topology.subnet_managers else []
-    chosen = ([p for p in subnet.manager_ports if p.device in fleet.targets] for subnet in subnets)
-    dumps = {ports[0]: "" for ports in chosen if ports}
+    # Each subnet is dumped once, from the first of its managers that is being read.
+    dumps: dict[Port, str] = {}
+    for subnet in subnets:
+        if ports := [port for port in subnet.manager_ports if port.device in fleet.targets]:
+            dumps[ports[0]] = ""
 
     def read(target: Target) -> None:
         with fleet.session(target) as session:
@@ -78,9 +87,9 @@ def observe_live(
             for port in dumps.keys() & set(target.ports()):
                 adapter = ["-C", port.rdma_device] if port.rdma_device else []
                 command = shlex.join(["ibnetdiscover", *adapter])
-                dumps[port] = session.driver.cli([command])[command]
+                dumps[port] = session.run(command)
 
-    seen.failures = fleet.each("reading", fleet.targets, read)[1]
+    _, seen.failures = fleet.each("reading", fleet.targets, read)
     if any(dumps.values()):
         seen.subnet_dump = "\n".join(dumps.values()), "the output of ibnetdiscover"
     if subnets:
@@ -91,6 +100,7 @@ def observe_live(
 def observe_saved(
     targets: list[Target], folder: Path | None, lldp: Path | None, dump: Path | None
 ) -> Observations:
+    """Read a folder of saved configs, LLDP output and a dump. Each of them is optional."""
     seen = Observations()
     if folder is not None:
         seen.configs = {t.name: files for t in targets if (files := _read_saved(t, folder))}
@@ -104,7 +114,8 @@ def observe_saved(
     if lldp is not None:
         seen.lldp_files = lldp_files(lldp)
         for name, path in seen.lldp_files.items():
-            seen.neighbors[name] = parse_lldp(read_text(path, MAX_LLDP_BYTES), str(path))
+            text = read_text(path, MAX_LLDP_BYTES)
+            seen.neighbors[name] = parse_lldp(text, str(path), all_observers())
     if dump is not None:
         seen.subnet_dump = read_text(dump), str(dump)
     return seen
@@ -128,7 +139,10 @@ def _read_saved(target: Target, folder: Path) -> Files:
 
 
 def save(build: Build, targets: list[Target], seen: Observations, folder: Path) -> None:
-    """With the build's intent and topology beside the configs, `verify` takes the folder."""
+    """Write the observations to a folder, without secrets.
+
+    The build's intent and topology go beside the configs, so that `verify` takes the folder.
+    """
     pushed = {path for t in build_targets(build, ()) for path in t.sources.values()}
     plans = (n for n in build.manifest.files if n not in pushed and not n.startswith("cluster/"))
     texts = {name: text for name in plans if (text := build.read(name)) is not None}
@@ -208,7 +222,7 @@ def _saved_earlier(folder: Path) -> list[str]:
 
 
 def check_save_folder(folder: Path) -> None:
-    """Only an empty folder or an earlier audit may be written to: never a build, for one."""
+    """Raise InputError unless the folder is empty or an earlier audit. It must never be a build."""
     in_use = folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
     if in_use and not (folder / _SAVED_MARK).is_file():
         cause = "this holds files that no audit saved"

@@ -1,21 +1,21 @@
 """Turn LLDP neighbours and an ibnetdiscover dump into links between the plan's own names."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from fabricgen.deploy.audit.lldp import Neighbor, mac_digits
 from fabricgen.deploy.changes.targets import owner
+from fabricgen.deploy.observers import switch_port_name
 from fabricgen.formats.ibnetdiscover import IbNode
+from fabricgen.formats.lldp import Neighbor, is_mac, mac_digits
 from fabricgen.topology.cabling.subnets import port_number
 from fabricgen.topology.model import Device, Topology
 
-_MAC = re.compile(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{4}\.){2}[0-9a-f]{4}", re.IGNORECASE)
-
 
 class DevicePort(NamedTuple):
+    """One end of a link, by the plan's names where the plan has them."""
+
     device: str
     port: str
     """Empty when the neighbour gave only a MAC address."""
@@ -26,50 +26,57 @@ class DevicePort(NamedTuple):
 
 @dataclass(slots=True)
 class ObservedLinks:
+    """The links that the devices report, from LLDP or from a dump of the subnet."""
+
     far_ends: dict[DevicePort, DevicePort] = field(default_factory=dict)
     """What each port sees."""
     reporting: set[str] = field(default_factory=set)
     """Devices whose silence on a port means that the port has no link."""
     speeds_gbps: dict[DevicePort, float] = field(default_factory=dict)
-    strangers: list[str] = field(default_factory=list)
+    unknown_reporters: list[str] = field(default_factory=list)
     """Files named after no device of the plan."""
-    repeated: list[tuple[str, str, str]] = field(default_factory=list)
+    duplicate_reports: list[tuple[str, str, str]] = field(default_factory=list)
     """A device, and the names of two reports that are both its own."""
 
 
-class _Names:
-    """Neighbours give names in any case, with a domain, or only a MAC; ports, by an alias."""
+class _PlannedNames:
+    """Finds the plan's name for what a neighbour calls a device or a port.
+
+    A device may be named in any letter case, with a domain, or only by its MAC. A port may be
+    named by an alias or an abbreviation.
+    """
 
     def __init__(self, topology: Topology, aliases: Callable[[str], Mapping[str, str]]) -> None:
         self._aliases = cache(aliases)
-        self._boxes: dict[str, list[Device]] = {}
+        self._devices: dict[str, list[Device]] = {}
         for device in topology.devices.values():
-            for key in {
-                device.name.lower(),
-                owner(device).lower(),
-                mac_digits(device.mac or ""),
-            } - {""}:
-                self._boxes.setdefault(key, []).append(device)
+            keys = {device.name.lower(), owner(device).lower(), mac_digits(device.mac or "")}
+            for key in keys - {""}:
+                self._devices.setdefault(key, []).append(device)
 
-    def boxes(self, name: str, chassis_id: str = "") -> list[Device]:
-        """Several, if the name is a cluster's."""
-        macs = [mac_digits(text) for text in (name, chassis_id) if _MAC.fullmatch(text)]
+    def devices(self, name: str, chassis_id: str = "") -> list[Device]:
+        """Return the device of this name or MAC, or all the boxes of the cluster of this name."""
+        macs = [mac_digits(text) for text in (name, chassis_id) if is_mac(text)]
         keys = (name.lower(), name.lower().partition(".")[0], *macs)
-        return next((self._boxes[key] for key in keys if key in self._boxes), [])
+        return next((self._devices[key] for key in keys if key in self._devices), [])
 
-    def end(self, boxes: list[Device], port_id: str, description: str = "") -> DevicePort:
-        aliases = self._aliases(boxes[0].name)
-        spellings = [
-            re.sub(r"^Et(?=\d)", "Ethernet", aliases.get(text, text))
-            for text in (port_id, description)
-            if text and not _MAC.fullmatch(text)
-        ]
-        for port in spellings:
-            for box in boxes:
-                if port in box.ports:
-                    return DevicePort(box.name, port)
+    def port(self, devices: list[Device], port_id: str, description: str = "") -> DevicePort:
+        """Return the port, on one of these devices, that LLDP's port id or description names."""
+        first = devices[0]
+        texts = [text for text in (port_id, description) if text and not is_mac(text)]
+        names = {text: self._spelled_as_planned(first, text) for text in texts}
+        for name in names.values():
+            for device in devices:
+                if name in device.ports:
+                    return DevicePort(device.name, name)
         # A description of several words is the operator's text, not the port's name.
-        return DevicePort(boxes[0].name, next((port for port in spellings if " " not in port), ""))
+        unplanned = (name for text, name in names.items() if " " not in text)
+        return DevicePort(first.name, next(unplanned, ""))
+
+    def _spelled_as_planned(self, device: Device, text: str) -> str:
+        if device.is_host:
+            return text
+        return switch_port_name(device.os, text, self._aliases(device.name))
 
 
 def add_lldp(
@@ -78,35 +85,33 @@ def add_lldp(
     reports: Mapping[str, list[Neighbor]],
     aliases: Callable[[str], Mapping[str, str]],
 ) -> None:
-    """`aliases` gives a device's port names by their aliases."""
-    names = _Names(topology, aliases)
+    """Add each device's LLDP neighbours. `aliases` gives a device's ports by their aliases."""
+    names = _PlannedNames(topology, aliases)
     reporters: dict[str, str] = {}
     for reporter, neighbors in reports.items():
-        if not (boxes := names.boxes(reporter)):
-            seen.strangers.append(reporter)
+        if not (boxes := names.devices(reporter)):
+            seen.unknown_reporters.append(reporter)
             continue
         for box in boxes:
             if reporters.setdefault(box.name, reporter) != reporter:
-                seen.repeated.append((box.name, reporters[box.name], reporter))
+                seen.duplicate_reports.append((box.name, reporters[box.name], reporter))
         seen.reporting.update(box.name for box in boxes)
         for neighbor in neighbors:
-            near = names.end(boxes, neighbor.local_port)
-            if far_boxes := names.boxes(neighbor.name, neighbor.chassis_id):
-                far = names.end(far_boxes, neighbor.port, neighbor.port_description)
+            near = names.port(boxes, neighbor.local_port)
+            if far_boxes := names.devices(neighbor.name, neighbor.chassis_id):
+                far = names.port(far_boxes, neighbor.port, neighbor.port_description)
                 # A NIC's firmware may speak LLDP beside its host; the fuller report wins.
-                if (
-                    far.port
-                    or seen.far_ends.get(near, DevicePort("", "")).device not in topology.devices
-                ):
+                earlier = seen.far_ends.get(near)
+                if far.port or earlier is None or earlier.device not in topology.devices:
                     seen.far_ends[near] = far
             else:
-                stranger = DevicePort(neighbor.name or neighbor.chassis_id, neighbor.port)
-                seen.far_ends.setdefault(near, stranger)
+                unplanned = DevicePort(neighbor.name or neighbor.chassis_id, neighbor.port)
+                seen.far_ends.setdefault(near, unplanned)
 
 
 def add_infiniband(seen: ObservedLinks, topology: Topology, nodes: Mapping[str, IbNode]) -> None:
-    """Nodes are known by GUID where the inventory gave one, or else by their description."""
-    names = _Names(topology, lambda device: {})
+    """Add the links of a dump. A node is found by its GUID, or else by its description."""
+    names = _PlannedNames(topology, lambda device: {})
     real = [device for device in topology.devices.values() if not device.placeholder_guids]
     switches = {device.guid: device for device in real if device.guid and device.is_switch}
     hcas = {p.guid: DevicePort(p.device, p.name) for d in real for p in d.ports.values() if p.guid}
@@ -120,7 +125,7 @@ def add_infiniband(seen: ObservedLinks, topology: Topology, nodes: Mapping[str, 
         if (link := node.links.get(number)) and link.port_guid in hcas:
             return hcas[link.port_guid]
         name, _, rest = node.own_name.partition(" ")
-        box = switches.get(node.guid or 0) or next(iter(names.boxes(name)), None)
+        box = switches.get(node.guid or 0) or next(iter(names.devices(name)), None)
         if box is None:
             return DevicePort(f"{node.description} ({node.id})", f"port {number}")
         if node.is_switch:

@@ -1,4 +1,4 @@
-"""`audit`: hold what the devices run, and how they are cabled, against a build."""
+"""`audit`: compares what the devices run, and how they are cabled, with a build."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.audit.cabling import CablingReport, check_cabling
-from fabricgen.deploy.audit.lldp import two_files_error
+from fabricgen.deploy.audit.lldp_files import two_files_error
 from fabricgen.deploy.audit.observations import Observations
 from fabricgen.deploy.audit.observed_links import ObservedLinks, add_infiniband, add_lldp
 from fabricgen.deploy.changes.bundle import Files, printable
@@ -22,6 +22,8 @@ from fabricgen.redact import hide_known
 
 @dataclass(slots=True)
 class Audit:
+    """How the running fabric differs from a build."""
+
     drift: dict[str, ConfigChange]
     """For each device that was read, what a push would change."""
     cabling: CablingReport
@@ -39,6 +41,7 @@ class Audit:
 
     @property
     def exit_code(self) -> ExitCode:
+        """A difference outranks a device that could not be reached."""
         if any(self.drift.values()) or self.cabling.faults or self.pending or self.unsaved:
             return ExitCode.FAILED
         if any(failure.unreachable for failure in self.failures.values()):
@@ -47,6 +50,7 @@ class Audit:
 
 
 def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
+    """Compare what was observed with the build. It contacts no device."""
     drift, notes = {}, []
     failures = dict(seen.failures)
     for target in targets:
@@ -57,25 +61,27 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
                 failures[target.name] = DeviceFailure(str(error))
     if unread := [t.name for t in targets if t.name not in drift and t.name not in failures]:
         notes.append(f"Drift was not checked on {lowest_of(unread)}: no running config was given.")
-    sightings = ObservedLinks()
-    add_lldp(sightings, build.topology, seen.neighbors, _alias_reader(build))
+    links = ObservedLinks()
+    add_lldp(links, build.topology, seen.neighbors, _alias_reader(build))
     if seen.subnet_dump:
-        add_infiniband(sightings, build.topology, parse_ibnetdiscover(*seen.subnet_dump))
-    if sightings.repeated:
-        device, *names = sightings.repeated[0]
+        add_infiniband(links, build.topology, parse_ibnetdiscover(*seen.subnet_dump))
+    if links.duplicate_reports:
+        device, *names = links.duplicate_reports[0]
         raise two_files_error(device, *(seen.lldp_files.get(name, Path(name)) for name in names))
-    if sightings.strangers:
+    if links.unknown_reporters:
         fix = "name each file after the device that it came from, as in leaf1.txt"
-        cause = f"LLDP was given for {lowest_of(sightings.strangers)}, which the plan does not have"
+        cause = (
+            f"LLDP was given for {lowest_of(links.unknown_reporters)}, which the plan does not have"
+        )
         raise InputError(Problem(cause, fix))
-    if seen.subnet_dump and not sightings.reporting & build.topology.devices.keys():
+    if seen.subnet_dump and not links.reporting & build.topology.devices.keys():
         cause = "no switch of the dump has a planned name or GUID"
         raise InputError(Problem(cause, "put the GUIDs in the inventory", seen.subnet_dump[1]))
     if unknown := [name for name in drift if seen.saved.get(name, True) is None]:
         notes.append(f"Skipped: the check of the boot config on {lowest_of(unknown)}.")
     return Audit(
         drift,
-        check_cabling(build.topology, sightings),
+        check_cabling(build.topology, links),
         failures,
         notes,
         pending=[name for name in drift if name in seen.pending],

@@ -37,18 +37,19 @@ def to_bytes(text: str) -> bytes:
 
 
 def printable(text: str) -> str:
-    """A device's text without what would steer a terminal, or is no Unicode."""
+    """Replace the characters of a device's text that would steer a terminal, or are no Unicode."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
 
 
 def pack(files: Files, main_file: str = "") -> str:
+    """Join files into one config. The main file alone needs no header."""
     if list(files) == [main_file]:
         return files[main_file]
     return "\n".join(f"==> {name} <==\n{text}" for name, text in files.items())
 
 
 def unpack(config: str, main_file: str = "") -> Files:
-    """Text without a header is the platform's main file."""
+    """Split a config into its files. Text without a header is the platform's main file."""
     lead, *parts = _HEADER.split(config)
     files = {main_file: lead} if lead.strip() else {}
     return files | dict(zip(parts[::2], parts[1::2], strict=True))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import NamedTuple
 
 from fabricgen.deploy.changes.losses import InService, find_losses
 from fabricgen.ordering import natural_key
@@ -11,6 +12,8 @@ from fabricgen.phrases import lowest_of
 
 
 class Impact(IntEnum):
+    """What applying a change does to traffic, from least to worst."""
+
     HITLESS = 0
     INTERRUPTS = 1  # some ports flap or some routes are withdrawn
     OUTAGE = 2  # the whole device stops forwarding, or a live link or route goes for good
@@ -18,6 +21,8 @@ class Impact(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class ConfigChange:
+    """The difference between two configs of a device, rated. It is false if there is none."""
+
     diff: str = ""
     impact: Impact = Impact.HITLESS
     reasons: tuple[str, ...] = ()
@@ -25,11 +30,27 @@ class ConfigChange:
     """The ports that are interrupted. Empty when the interruption is not confined to ports."""
     needs_both_ends: bool = False
     """Links that work now stay down until the devices at their other ends have changed too."""
+    restarts_subnet_manager: bool = False
+    """It may reroute a whole InfiniBand subnet."""
 
     def __bool__(self) -> bool:
         return bool(self.diff)
 
+    def interrupts(self, port: str) -> bool:
+        """Whether applying the change interrupts the traffic on this port."""
+        return self.impact is not Impact.HITLESS and (not self.ports or port in self.ports)
+
+    def as_device_shows(self, diff: str) -> "ConfigChange":
+        """Return this rating with the device's own diff, which decides whether anything changes.
+
+        A difference that only the device sees is not known to be hitless.
+        """
+        if not diff:
+            return ConfigChange()
+        return replace(self or ConfigChange(impact=Impact.INTERRUPTS), diff=diff)
+
     def as_outage(self, reason: str) -> "ConfigChange":
+        """Return the same change, rated as an outage of the whole device for this reason."""
         return replace(
             self, impact=Impact.OUTAGE, reasons=(reason, *self.reasons), ports=frozenset()
         )
@@ -46,57 +67,85 @@ class ImpactRule:
 
 _UNRATED = ImpactRule(".", Impact.INTERRUPTS, "changes settings that are not known to be hitless")
 _SHUTS_UNUSED = ImpactRule(".", Impact.INTERRUPTS, "shuts the unused port")
-# Settings on which the two ends of a link must agree.
-_AGREED = re.compile(r"\b(?:remote-as|autonomous-system|speed|fec|error-correction)\b")
+AGREED_SETTINGS = "remote-as|speed|fec"
+"""Keywords of the settings on which a link's two ends must agree. A dialect may add its own."""
 _BGP_PASSWORD = re.compile(r"\bbgp .* password ")
 
 
 def diff_lines(old: Iterable[str], new: Iterable[str]) -> list[str]:
-    """The settings that go ("- ") and come ("+ "), with each old value beside its new one."""
+    """List the settings that go ("- ") and come ("+ "), each old value before its new one."""
     before, after = set(old), set(new)
     lines = [f"- {line}" for line in before - after] + [f"+ {line}" for line in after - before]
-    return sorted(
-        lines, key=lambda line: (natural_key(line[2:].rpartition(" ")[0]), line[0] == "+", line)
-    )
+
+    def by_setting(line: str) -> tuple[object, ...]:
+        without_value = line[2:].rpartition(" ")[0]
+        return natural_key(without_value), line.startswith("+"), line
+
+    return sorted(lines, key=by_setting)
+
+
+class _Effect(NamedTuple):
+    impact: Impact
+    reason: str
+    ports: frozenset[str]
 
 
 def rate(
-    lines: Sequence[str], rules: Sequence[ImpactRule], old: InService, new: InService
+    lines: Sequence[str],
+    rules: Sequence[ImpactRule],
+    old: InService,
+    new: InService,
+    agreed_settings: str = AGREED_SETTINGS,
 ) -> ConfigChange:
-    """Rate a diff. The first matching rule rates each line, and each lasting loss is an outage."""
+    """Rate the lines of a diff by what they do to traffic.
+
+    The first rule that matches rates each line, and a line that none matches interrupts. Any link
+    or route that is in service in `old` and not in `new` makes the change an outage.
+    """
     if not lines:
         return ConfigChange()
     lost_ports = old.carrying_ports - new.carrying_ports
     # Only these can flap. The others are not in use yet, or stay down.
     busy_ports = (old.enabled_ports & new.enabled_ports) - lost_ports
     ports_by_rule: dict[ImpactRule, set[str]] = {}
-    disturbing = []
+    disturbing_lines = []
     for line in lines:
-        rule, match = next(
-            (rule, match) for rule in (*rules, _UNRATED) if (match := re.match(rule.pattern, line))
-        )
-        port = match.groupdict().get("port")
-        if rule.impact and (port is None or port in busy_ports):
-            ports_by_rule.setdefault(rule, set()).update([port] if port else [])
-            disturbing.append(line)
+        rule, port = _first_rule(line, rules)
+        if rule.impact is Impact.HITLESS or (port is not None and port not in busy_ports):
+            continue
+        disturbing_lines.append(line)
+        ports = ports_by_rule.setdefault(rule, set())
+        if port:
+            ports.add(port)
     if unused := old.enabled_ports - new.enabled_ports - lost_ports:
         ports_by_rule[_SHUTS_UNUSED] = unused
-    effects = [(Impact.OUTAGE, loss.reason, loss.ports) for loss in find_losses(old, new)]
+    effects = [_Effect(Impact.OUTAGE, loss.reason, loss.ports) for loss in find_losses(old, new)]
     for rule, ports in ports_by_rule.items():
-        effects.append((rule.impact, f"{rule.reason} {lowest_of(ports)}".strip(), frozenset(ports)))
-    effects.sort(key=lambda effect: -effect[0])
-    port_sets = [ports for _, _, ports in effects]
+        reason = f"{rule.reason} {lowest_of(ports)}".strip()
+        effects.append(_Effect(rule.impact, reason, frozenset(ports)))
+    effects.sort(key=lambda effect: effect.impact, reverse=True)
+    is_confined = all(effect.ports for effect in effects)
+    every_port = frozenset(port for effect in effects for port in effect.ports)
     return ConfigChange(
         diff="\n".join(lines),
-        impact=effects[0][0] if effects else Impact.HITLESS,
-        reasons=tuple(dict.fromkeys(reason for _, reason, _ in effects)),
-        ports=frozenset().union(*port_sets) if all(port_sets) else frozenset(),
-        needs_both_ends=_needs_both_ends(lines, disturbing),
+        impact=effects[0].impact if effects else Impact.HITLESS,
+        reasons=tuple(dict.fromkeys(effect.reason for effect in effects)),
+        ports=every_port if is_confined else frozenset(),
+        needs_both_ends=_needs_both_ends(lines, disturbing_lines, agreed_settings),
     )
 
 
-def _needs_both_ends(lines: Sequence[str], disturbing: Sequence[str]) -> bool:
+def _first_rule(line: str, rules: Sequence[ImpactRule]) -> tuple[ImpactRule, str | None]:
+    """The rule that rates a line, and the port that it confines the impact to."""
+    for rule in rules:
+        if match := re.match(rule.pattern, line):
+            return rule, match.groupdict().get("port")
+    return _UNRATED, None
+
+
+def _needs_both_ends(lines: Sequence[str], disturbing: Sequence[str], agreed_settings: str) -> bool:
     """A value must be replaced: to add or remove a peer breaks no link that stays."""
-    gone = {word for line in disturbing if line[0] == "-" for word in _AGREED.findall(line)}
-    come = {word for line in lines if line[0] == "+" for word in _AGREED.findall(line)}
-    return bool(gone & come) or any(map(_BGP_PASSWORD.search, disturbing))
+    keywords_in = re.compile(rf"\b(?:{agreed_settings})\b").findall
+    removed = {word for line in disturbing if line[0] == "-" for word in keywords_in(line)}
+    added = {word for line in lines if line[0] == "+" for word in keywords_in(line)}
+    return bool(removed & added) or any(map(_BGP_PASSWORD.search, disturbing))

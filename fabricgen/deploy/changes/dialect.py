@@ -36,34 +36,34 @@ class Dialect(ABC):
 
     @abstractmethod
     def complete(self, running: Files, wanted: Files) -> Files:
-        """`wanted`, plus what the box owns in `running`: users, management access and the like."""
+        """Return `wanted`, plus what the box owns in `running`, such as its users."""
 
     @abstractmethod
     def merge(self, running: Files, fragment: Files) -> Files:
-        """`running` with `fragment` laid over it."""
+        """Return `running` with `fragment` laid over it."""
 
     @abstractmethod
     def only_qos(self, running: Files, candidate: Files) -> Files:
-        """`running` with the QoS settings of `candidate`."""
+        """Return `running` with the QoS settings of `candidate`."""
 
     @abstractmethod
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
-        """What going from `running` to `candidate` changes."""
+        """Return what going from `running` to `candidate` changes."""
 
     @abstractmethod
     def file_as_tree(self, name: str, files: Files) -> Tree:
-        """The settings of one file, for a three-way merge. Empty if there is no such file."""
+        """Return the settings of one file, for a three-way merge. Empty if it is not there."""
 
     @abstractmethod
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
-        """The inverse of `file_as_tree`. What that leaves out is taken from `running`."""
+        """Undo `file_as_tree`. What that leaves out is taken from `running`."""
 
     def has_values_in_keys(self, name: str) -> bool:
         """Whether the keys of a file's tree are whole lines, such as `mtu 9000`."""
         return False
 
     def unapplied(self, running: Files, candidate: Files) -> ConfigChange:
-        """What a device that has committed `candidate` is seen to lack."""
+        """Return what a device that has committed `candidate` is seen to lack."""
         return self.compare(running, candidate)
 
     def is_unmanaged(self, files: Files) -> bool:
@@ -80,22 +80,24 @@ class Dialect(ABC):
             self.file_as_tree(name, files)
 
     def lossless(self, files: Files) -> LosslessClasses | None:
-        """What a switch keeps lossless, or what a server sends as lossless. None if unknown."""
+        """Return what a switch keeps lossless, or a server sends as lossless. None if unknown."""
         return None
 
     def wrong_hardware(self, running: Files, wanted: Files) -> str | None:
-        """Why `wanted` is not for this box: "" if it is, None if configs name no hardware."""
+        """Say why `wanted` is not for this box: "" if it is, None if configs name no hardware."""
         return None
 
     def aliases(self, files: Files) -> dict[str, str]:
-        """Port names, by the other names under which LLDP announces them."""
+        """Return port names by the aliases, in lower case, under which LLDP announces them."""
         return {}
 
     def with_secrets(self, files: Files, secrets: Mapping[str, str]) -> Files:
+        """Replace each `${secret:NAME}` by its value."""
         return {
             name: REFERENCE.sub(lambda match: secrets[match[1]], text)
             for name, text in files.items()
         }
 
     def without_secrets(self, files: Files) -> Files:
+        """Replace each secret by `<hidden>`."""
         return {name: hide_config(name, text) for name, text in files.items()}

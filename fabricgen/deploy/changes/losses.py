@@ -48,7 +48,7 @@ class InService:
         self.addresses.setdefault(interface, set()).add(address)
 
     def is_enabled(self, interface: str) -> bool:
-        """False too for a subinterface whose port is shut."""
+        """Whether an interface is not shut. A subinterface also needs its port."""
         return self.disabled.isdisjoint((interface, _port_of(interface)))
 
     @property
@@ -63,12 +63,12 @@ class InService:
         return self.ports & set(map(_port_of, in_use))
 
     def live_addresses(self) -> set[tuple[str, str]]:
-        """Pairs of an enabled interface and one of its addresses."""
+        """Return each address of an enabled interface, after the interface's name."""
         enabled = filter(self.is_enabled, self.addresses)
         return {(name, address) for name in enabled for address in self.addresses[name]}
 
     def interface_to(self, peer: str) -> str:
-        """The interface behind which a BGP neighbour sits, or else the neighbour itself."""
+        """Return the interface that leads to a BGP neighbour, or else the neighbour's name."""
         for interface, addresses in self.addresses.items():
             if _is_covered(peer, addresses):
                 return interface
@@ -77,21 +77,23 @@ class InService:
 
 @dataclass(frozen=True, slots=True)
 class Loss:
+    """A link, subnet or route that a change takes away for good."""
+
     reason: str
     ports: frozenset[str] = frozenset()
     """The ports whose far ends suffer it. Empty when it is not confined to ports."""
 
 
 def find_losses(old: InService, new: InService) -> Iterator[Loss]:
-    """Each kind of loss once. What goes with a port is not named again."""
+    """Yield each kind of loss once. What is lost with a port is not named again."""
     lost_ports = old.carrying_ports - new.carrying_ports
     if lost_ports:
         yield Loss(f"takes {lowest_of(lost_ports)} out of service", frozenset(lost_ports))
     if subnets := _lost_subnets(old, new, lost_ports):
         ports = frozenset(map(_port_of, subnets.values()))
-        yield Loss(
-            f"removes the subnet {lowest_of(subnets)}", ports if ports <= old.ports else frozenset()
-        )
+        if not ports <= old.ports:
+            ports = frozenset()  # The subnet of a VLAN or a loopback is not confined to a port.
+        yield Loss(f"removes the subnet {lowest_of(subnets)}", ports)
     if peers := _lost_peers(old, new, lost_ports):
         yield Loss(f"ends the BGP session with {lowest_of(peers)}")
     if routes := _uncovered(old.routes - new.routes, _without_defaults(new.routes)):

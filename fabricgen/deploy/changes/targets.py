@@ -1,6 +1,5 @@
-"""The things that take a config: switches, servers and whole DriveNets clusters."""
+"""The things that take a config: switches, servers and whole scheduled clusters."""
 
-import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -14,11 +13,14 @@ from fabricgen.deploy.changes.dialect import Dialect
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.text import read_text
 from fabricgen.ip import format_ip
+from fabricgen.spelling import closest
 from fabricgen.topology.model import Device, Port, Role, Topology
 
 
 @dataclass(slots=True, eq=False)
 class Target:
+    """Something that takes one config: a switch, a server, or all the boxes of a cluster."""
+
     name: str
     devices: list[Device]
     """One, except in a cluster."""
@@ -27,32 +29,36 @@ class Target:
 
     @property
     def os(self) -> str:
+        """The platform that it runs."""
         return self.devices[0].os
 
     @property
     def dialect(self) -> Dialect:
+        """Its platform's dialect."""
         return dialect_of(self.os)
 
     @property
     def is_host(self) -> bool:
+        """Whether it is a server."""
         return self.devices[0].is_host
 
     @property
     def address(self) -> str | None:
-        """A cluster is reached through its controller."""
+        """Its management address. A cluster is reached through its controller."""
         ordered = sorted(self.devices, key=lambda device: device.role is not Role.NCC)
         return next((format_ip(d.management.address) for d in ordered if d.management), None)
 
     def ports(self) -> Iterator[Port]:
+        """Yield the cabled ports of all its boxes."""
         return (port for device in self.devices for port in device.ports.values())
 
     def built_files(self, build: Build) -> Files:
-        """Those of its files that a build holds."""
+        """Return those of its files that a build holds."""
         texts = {name: build.read(path) for name, path in self.sources.items()}
         return {name: text for name, text in texts.items() if text is not None}
 
     def read(self, folder: Path) -> Files:
-        """Those of its files that a folder of saved configs holds."""
+        """Return those of its files that a folder of saved configs holds."""
         boundary = Boundary(folder)
         for source in self.sources.values():
             boundary.check(source)
@@ -61,7 +67,7 @@ class Target:
 
 
 def owner(device: Device) -> str:
-    """The name of the target that configures `device`."""
+    """Return the name of the target that configures `device`."""
     return device.cluster or device.name
 
 
@@ -89,11 +95,12 @@ def dialect_of(os: str) -> Dialect:
 
 
 def build_targets(build: Build, limits: Sequence[str]) -> list[Target]:
+    """Return the targets of a build that `--limit` selects, or all without a limit."""
     return limited(find_targets(build.topology, list(build.manifest.files)), limits)
 
 
 def limited(targets: dict[str, Target], limits: Sequence[str]) -> list[Target]:
-    """A limit is a name, a pattern such as `leaf*`, a role, `switches` or `hosts`."""
+    """Select targets by name, by role, by a pattern like `leaf*`, or as `switches` or `hosts`."""
     patterns = [part.strip() for limit in limits for part in limit.split(",") if part.strip()]
     if not limits:
         return list(targets.values())
@@ -101,11 +108,11 @@ def limited(targets: dict[str, Target], limits: Sequence[str]) -> list[Target]:
     chosen: set[str] = set()
     problems = [] if patterns else [Problem("--limit is empty", "name at least one device")]
     for pattern in patterns:
-        matches = {n for n in labels if any(fnmatchcase(x, pattern.lower()) for x in labels[n])}
+        matches = {name for name in labels if _matches(pattern, labels[name])}
         chosen |= matches
         if not matches:
-            close = difflib.get_close_matches(pattern, set().union(*labels.values()), 1)
-            fix = f"did you mean {close[0]}?" if close else "give names, patterns or roles"
+            meant = closest(pattern, sorted(set().union(*labels.values())))
+            fix = f"did you mean {meant}?" if meant else "give names, patterns or roles"
             problems.append(Problem(f"--limit {pattern} matches nothing that takes a config", fix))
     if problems:
         raise InputError(problems)
@@ -115,3 +122,7 @@ def limited(targets: dict[str, Target], limits: Sequence[str]) -> list[Target]:
 def _labels(target: Target) -> set[str]:
     roles = {device.role.value for device in target.devices}
     return {target.name.lower(), "hosts" if target.is_host else "switches", *roles}
+
+
+def _matches(pattern: str, labels: set[str]) -> bool:
+    return any(fnmatchcase(label, pattern.lower()) for label in labels)

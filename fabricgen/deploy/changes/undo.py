@@ -21,6 +21,8 @@ _FREE_TEXT = re.compile(r"^(.*?\b(?:description|remark|banner \w+))\s.*", re.DOT
 
 @dataclass(slots=True)
 class Undone:
+    """A config without a push's change."""
+
     files: Files
     """Where there is a conflict, they have the setting from before the push."""
     conflicts: list[str]
@@ -28,7 +30,7 @@ class Undone:
 
 
 def undo(dialect: Dialect, before: Files, after: Files, now: Files, *, finished: bool) -> Undone:
-    """`now` without the change from `before` to `after`.
+    """Return `now` without the change from `before` to `after`.
 
     A commit that was not `finished` may have been applied in part, so that is no conflict.
     """
@@ -48,12 +50,13 @@ def undo(dialect: Dialect, before: Files, after: Files, now: Files, *, finished:
         else:
             files[name] = dialect.tree_as_text(name, merged, now)
     if finished and merge.applied and merge.undone:
+        # Somebody has taken a part of the change back, and may rely on the rest.
         merge.conflicts += merge.undone
     return Undone(files, list(dict.fromkeys(merge.conflicts)))
 
 
 def undo_from_backup(dialect: Dialect, backup: Files, pushed: Files, now: Files) -> Undone:
-    """Likewise for a push that left only a backup, and of which `pushed` is the likely config.
+    """Undo a push that left only a backup, and of which `pushed` is the likely config.
 
     All that fabricgen manages goes back to the backup, and the box keeps what it owns. Each
     difference that `pushed` does not account for is a conflict.
@@ -101,7 +104,7 @@ class _Merge:
             else:
                 merged.pop(key, None)
         if self.values_in_keys:
-            for line in _rivals(before, after, now):
+            for line in _competing_lines(before, after, now):
                 self.conflicts.append(" ".join((*path, line)))
                 del merged[line]
         return _in_order(merged, before, now)
@@ -122,7 +125,7 @@ def _is_part(part: Any, whole: Any) -> bool:
     return not part or set(settings(part)) <= set(settings(whole))
 
 
-def _rivals(before: Tree, after: Tree, now: Tree) -> list[str]:
+def _competing_lines(before: Tree, after: Tree, now: Tree) -> list[str]:
     """Others' lines that give another value to a setting which the push added or removed."""
     known = before.keys() | after.keys()
     others = [line for line, block in now.items() if line not in known and not block]

@@ -1,4 +1,13 @@
-"""The order of a rollout: which devices change together, and which servers each wave disturbs."""
+"""The order of a rollout: which devices change together, and which servers each wave disturbs.
+
+With four spines over eight leaves, and waves of at most 16 devices:
+
+    spine1            a canary, alone
+    spine2, spine3    half of each leaf's uplinks
+    spine4
+    leaf1             a canary, alone
+    leaf2 to leaf8
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,6 +25,8 @@ _TIER = {Role.LEAF: 1, Role.SPINE: 2, Role.CORE: 3}
 
 @dataclass(frozen=True, slots=True)
 class Wave:
+    """Devices that are changed at the same time."""
+
     devices: tuple[str, ...]
     servers: tuple[str, ...]
     """Those whose traffic it interrupts."""
@@ -23,9 +34,12 @@ class Wave:
 
 
 class WavePlanner:
+    """Cuts a set of changes into waves that leave every switch a way up."""
+
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
         self._uplinks: dict[str, Counter[str]] = {name: Counter() for name in topology.devices}
+        """For each switch, its number of links to each switch above it that is not drained."""
         self._below: dict[str, set[str]] = {name: set() for name in topology.devices}
         for cable in topology.cables:
             ends = [topology.devices[port.device] for port in (cable.a, cable.b)]
@@ -36,13 +50,13 @@ class WavePlanner:
                     self._uplinks[lower.name][upper.name] += 1
 
     def uplink_ports(self, name: str) -> set[Port]:
-        """Without those to drained switches."""
+        """Return a switch's ports to the tier above, without those to drained switches."""
         if not (uplinks := self._uplinks.get(name)):
             return set()
         return {p for p in self._topology.devices[name].ports.values() if p.peer.device in uplinks}
 
     def stranded_by(self, *names: str) -> list[str]:
-        """The switches whose only way up is through `names`."""
+        """Return the switches whose only way up is through `names`."""
         gone = set(names)
         below = {lower for name in names for lower in self._below.get(name, ())}
         stranded = (n for n in below if self._uplinks[n] and self._uplinks[n].keys() <= gone)
@@ -55,12 +69,13 @@ class WavePlanner:
         size: int,
         hosts_first: bool,
     ) -> list[Wave]:
-        """Tier by tier from the top. The first device of each role is a canary, and goes alone."""
+        """Order the targets tier by tier from the top. The first of each role goes alone."""
         groups: dict[tuple[bool, int], list[Target]] = {}
         for target in targets:
             role = target.devices[0].role
             rank = _TOP_DOWN.index(role) if role in _TOP_DOWN else len(_TOP_DOWN)
-            groups.setdefault((target.is_host != hosts_first, rank), []).append(target)
+            goes_last = target.is_host != hosts_first
+            groups.setdefault((goes_last, rank), []).append(target)
         waves = []
         for _, (canary, *waiting) in sorted(groups.items()):
             waves.append(self._wave([canary], changes, canary=True))
@@ -71,20 +86,20 @@ class WavePlanner:
         return waves
 
     def _fill(self, waiting: list[Target], size: int) -> list[Target]:
-        """At most half of any switch's uplinks, one subnet manager, and no spared switch."""
+        """Take the next wave: at most half of any switch's uplinks, and one subnet manager."""
         members: list[Target] = []
         taken: Counter[str] = Counter()
         spared = self._spared(waiting[0].name)
         managers = set(self._topology.subnet_managers)
         for target in waiting:
-            links = Counter(
-                {n: self._uplinks[n][target.name] for n in self._below.get(target.name, ())}
+            below = self._below.get(target.name, ())
+            links = Counter({lower: self._uplinks[lower][target.name] for lower in below})
+            leaves_half = all(
+                2 * (taken[lower] + links[lower]) <= self._uplinks[lower].total() for lower in below
             )
-            fits = (
-                all(2 * (taken[n] + links[n]) <= self._uplinks[n].total() for n in links)
-                and target.name not in spared
-                and not (target.name in managers and managers & {m.name for m in members})
-            )
+            has_manager = any(member.name in managers for member in members)
+            is_second_manager = has_manager and target.name in managers
+            fits = leaves_half and target.name not in spared and not is_second_manager
             if fits or not members:
                 members.append(target)
                 taken += links
@@ -117,14 +132,15 @@ class WavePlanner:
         return Wave(names, tuple(sorted(servers, key=natural_key)), canary)
 
     def disturbed(self, target: Target, change: ConfigChange) -> set[str]:
-        """A server is disturbed when its own link or its only way up is interrupted."""
+        """Return the servers whose own link, or whose only way up, a change interrupts."""
         topology = self._topology
         if change.impact is Impact.HITLESS:
             return set()
         if target.is_host:
-            reroutes = target.name in topology.subnet_managers and "/etc/opensm/" in change.diff
-            return {host.name for host in topology.hosts()} if reroutes else {target.name}
-        ports = [port for port in target.ports() if not change.ports or port.name in change.ports]
+            if change.restarts_subnet_manager and target.name in topology.subnet_managers:
+                return {host.name for host in topology.hosts()}
+            return {target.name}
+        ports = [port for port in target.ports() if change.interrupts(port.name)]
         uplinks = self.uplink_ports(target.name)
         if uplinks and uplinks <= set(ports):
             ports = list(target.ports())

@@ -14,6 +14,8 @@ _PREFIX = "FABRICGEN_"
 
 @dataclass(frozen=True, slots=True)
 class Access:
+    """The keys, the trust and the timeout with which devices are reached."""
+
     key_file: Path | None = None
     known_hosts: Path | None = None
     ca_file: Path | None = None
@@ -27,6 +29,7 @@ class Access:
             raise InputError(Problem("no such file", "", str(path)) for path in missing)
 
     def ssh_options(self, platform: str) -> dict[str, Any]:
+        """Return napalm's `optional_args` for a platform that is reached over SSH."""
         key_file = self.key_file or setting(platform, "KEY_FILE")
         return {
             "port": _port(platform),
@@ -37,6 +40,7 @@ class Access:
         }
 
     def https_options(self, platform: str) -> dict[str, Any]:
+        """Return napalm's `optional_args` for a platform that is reached over HTTPS."""
         if self.insecure:
             return {"port": _port(platform)}
         try:
@@ -47,12 +51,16 @@ class Access:
 
 
 def setting(platform: str, name: str) -> str:
-    """FABRICGEN_SONIC_PASSWORD, say, wins over FABRICGEN_PASSWORD."""
+    """Read a login setting from the environment.
+
+    FABRICGEN_<OS>_<NAME> wins over FABRICGEN_<NAME>.
+    """
     own = os.environ.get(f"{_PREFIX}{platform.upper()}_{name}")
     return own or os.environ.get(f"{_PREFIX}{name}", "")
 
 
 def credential_variables() -> dict[str, str]:
+    """Return the environment variables that hold fabricgen's passwords and passphrases."""
     return {
         name: value
         for name, value in os.environ.items()
@@ -61,7 +69,7 @@ def credential_variables() -> dict[str, str]:
 
 
 def login_variables(platforms: Iterable[str]) -> set[str]:
-    """The names of the variables that can hold a secret of fabricgen's own logins."""
+    """Return the names of the variables that can hold a secret of fabricgen's own logins."""
     prefixes = [_PREFIX, *(f"{_PREFIX}{platform.upper()}_" for platform in platforms)]
     return {prefix + name for prefix in prefixes for name in ("PASSWORD", "KEY_PASSPHRASE")}
 

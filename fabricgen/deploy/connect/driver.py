@@ -4,62 +4,32 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from napalm.base import NetworkDriver
 from napalm.base.exceptions import (
     CommandErrorException,
-    CommitError,
     MergeConfigException,
     ReplaceConfigException,
 )
 
-from fabricgen.deploy.changes.bundle import Attributes, Files, pack, unpack
+from fabricgen.deploy.changes.bundle import Files, pack, unpack
 from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.dialect import Dialect, UnreadableConfigError
 from fabricgen.deploy.changes.references import check_references
+from fabricgen.deploy.connect.contract import Controls
 from fabricgen.deploy.connect.secrets import read_secrets
 from fabricgen.deploy.connect.ssh import Ssh
 from fabricgen.errors import FabricgenError
 from fabricgen.redact import hide_settings
 
-PENDING = "another commit is waiting for its confirmation"
-CHANGED_MEANWHILE = "the running config changed after the candidate was loaded"
-
-
-class NothingCommittedError(CommitError):  # type: ignore[misc]
-    """The commit was refused before it changed anything."""
-
-
-class PendingCommitError(NothingCommittedError):
-    """Another commit awaits its confirmation."""
-
-    def __init__(self, message: str = PENDING) -> None:
-        super().__init__(message)
-
-
-class Controls(NamedTuple):
-    """What a push needs of a driver beyond napalm's contract."""
-
-    running: Callable[[], Files]
-    startup: Callable[[], Files]
-    is_saved: Callable[[Files], bool | None]
-    """Whether the device would boot with this, its running config. None if it will not say."""
-    save: Callable[[], None]
-    stage: Callable[[Files, Files], None]
-    """Load exactly the second config, to be committed only while the device runs the first."""
-    pending: Callable[[], str]
-    """Why no commit may start now, or "" if one may."""
-    cancel: Callable[[str], None]
-    """Revert the commit with this id if it awaits its confirmation, and never another one."""
-    attributes: Callable[[], Attributes] = dict
-
 
 class SshDriver(NetworkDriver):  # type: ignore[misc]
-    """napalm's test kit allows no public method of our own, so extras are attributes.
+    """The base of the drivers that work over SSH.
 
-    `change` rates the loaded candidate, and `controls` holds the rest. The option `commit_id`
-    names the commit, so that a later run can tell it from other people's.
+    napalm's test kit allows no public method of our own, so extras are attributes: `change` rates
+    the loaded candidate, and `controls` holds the rest. The option `commit_id` names the commit, so
+    that a later run can tell it from other people's.
     """
 
     dialect: Dialect
@@ -80,6 +50,7 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
 
     @property
     def controls(self) -> Controls:
+        """The operations that napalm has no method for."""
         return Controls(
             running=self._running,
             startup=self._startup,
@@ -91,32 +62,40 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
         )
 
     def open(self) -> None:
+        """Connect and log in."""
         self._ssh.open()
 
     def close(self) -> None:
+        """End the connection."""
         self._ssh.close()
 
     def is_alive(self) -> dict[str, bool]:
+        """Say whether the connection is open."""
         return {"is_alive": self._ssh.is_open()}
 
     def load_replace_candidate(
         self, filename: str | None = None, config: str | None = None
     ) -> None:
+        """Load a config that replaces the fabric's settings. The box keeps its users and so on."""
         with self._loading(ReplaceConfigException):
             running, wanted = self._running(), self._with_secrets(self._read(filename, config))
             self._stage(running, self.dialect.complete(running, wanted))
 
     def load_merge_candidate(self, filename: str | None = None, config: str | None = None) -> None:
+        """Load settings that are laid over the running config, or over an earlier candidate."""
         with self._loading(MergeConfigException):
             self._stage_merge(self._running(), self._with_secrets(self._read(filename, config)))
 
     def compare_config(self) -> str:
+        """Return what the candidate would change, without secrets."""
         return hide_settings(self.change.diff)
 
     def has_pending_commit(self) -> bool:
+        """Whether any commit, ours or another's, awaits its confirmation."""
         return bool(self._pending())
 
     def discard_config(self) -> None:
+        """Drop the candidate."""
         self._candidate, self.change = None, ConfigChange()
 
     def get_config(
@@ -126,6 +105,7 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
         sanitized: bool = False,
         format: str = "text",
     ) -> dict[str, str]:
+        """Return the running, startup and candidate configs. Several files are packed as one."""
         readers: dict[str, Callable[[], Files]] = {
             "running": self._running,
             "startup": self._startup,

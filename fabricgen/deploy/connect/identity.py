@@ -1,61 +1,67 @@
-"""Is the device that answered the one that the plan means?"""
+"""Checks that the device which answered is the one that the plan means."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target
-from fabricgen.deploy.connect.fleet import DeviceSession
-from fabricgen.deploy.platforms import PLATFORMS
+from fabricgen.deploy.connect.contract import driver_of
+from fabricgen.deploy.connect.session import DeviceSession
 from fabricgen.errors import FabricgenError
+from fabricgen.intent.profile import profile_of
 
 
 class WrongDeviceError(FabricgenError):
-    pass
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower())
+    """Another device than the planned one answers at a management address."""
 
 
 def check_identity(target: Target, session: DeviceSession, running: Files, wanted: Files) -> None:
-    facts = session.facts
-    if cause := _wrong_box(target, session, facts) or _wrong_model(target, facts, running, wanted):
+    """Raise WrongDeviceError unless the device is the planned box, and of the planned model."""
+    if cause := _wrong_box(target, session) or _wrong_model(target, session, running, wanted):
         raise WrongDeviceError(f"the device at {target.address} is not the planned one: {cause}")
 
 
 def is_new_box(target: Target, session: DeviceSession) -> bool:
-    return session.facts["hostname"].partition(".")[0].lower() in PLATFORMS[target.os].factory_names
+    """Whether a switch still has the host name that it had in the factory."""
+    if target.is_host:
+        return False
+    return _short_name(session.facts.hostname) in profile_of(target.os).factory_names
 
 
-def _wrong_box(target: Target, session: DeviceSession, facts: Mapping[str, Any]) -> str:
+def _wrong_box(target: Target, session: DeviceSession) -> str:
     """A serial number or MAC from the inventory decides. Without one, the host name must."""
+    facts = session.facts
     serials = [device.serial for device in target.devices if device.serial]
     if len(serials) == len(target.devices):
-        if _plain(facts["serial_number"]) in map(_plain, serials):
+        if _plain(facts.serial_number) in map(_plain, serials):
             return ""
-        found = facts["serial_number"] or "unknown"
+        found = facts.serial_number or "unknown"
         return f"its serial number is {found}, but the inventory has {serials[0]}"
     if len(target.devices) == 1 and (mac := target.devices[0].mac):
-        interfaces = session.driver.get_interfaces().values()
-        if _plain(mac) in {_plain(interface["mac_address"]) for interface in interfaces}:
+        if _plain(mac) in map(_plain, session.mac_addresses()):
             return ""
         return f"none of its interfaces has the inventory's MAC {mac}"
-    name = facts["hostname"].partition(".")[0].lower()
-    if name == target.name.partition(".")[0].lower() or is_new_box(target, session):
+    if _short_name(facts.hostname) == _short_name(target.name) or is_new_box(target, session):
         return ""
-    return f"it calls itself {facts['hostname']}; to rename it, put its serial in the inventory"
+    return f"it calls itself {facts.hostname}; to rename it, put its serial in the inventory"
 
 
-def _wrong_model(target: Target, facts: Mapping[str, Any], running: Files, wanted: Files) -> str:
+def _wrong_model(target: Target, session: DeviceSession, running: Files, wanted: Files) -> str:
     if (cause := target.dialect.wrong_hardware(running, wanted)) is not None:
         return cause
-    planned = target.devices[0].model
-    # The catalogue's `arista-7060x6` is sold as DCS-7060X6-64PE: compare the model number.
+    if not driver_of(target.os).reports_catalogue_model:
+        return ""
+    planned, found = target.devices[0].model, session.facts.model
+    # The catalogue's `arista-7060x6` is sold as DCS-7060X6-64PE, so only the word with the most
+    # digits, the model number, is compared.
     number = max(re.split(r"[-_ ]", planned), key=lambda word: sum(map(str.isdigit, word)))
-    if PLATFORMS[target.os].reports_catalogue_model and _plain(number) not in _plain(
-        facts["model"]
-    ):
-        return f"its model is {facts['model']}, but the plan has {planned}"
-    return ""
+    if _plain(number) in _plain(found):
+        return ""
+    return f"its model is {found}, but the plan has {planned}"
+
+
+def _short_name(hostname: str) -> str:
+    return hostname.partition(".")[0].lower()
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower())

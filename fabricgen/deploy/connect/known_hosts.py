@@ -25,7 +25,10 @@ class KnownKeys:
 
 
 def known_keys(path: Path, host: str, port: int) -> KnownKeys:
-    """Lines that cannot be read are passed over, as `ssh` does. A missing file knows no key."""
+    """Return what the file says of a host. A missing file knows no key.
+
+    Lines that cannot be read are skipped, as `ssh` does.
+    """
     known = KnownKeys()
     name = host.lower() if port == 22 else f"[{host.lower()}]:{port}"
     for line in read_text(path).splitlines() if path.is_file() else []:

@@ -1,4 +1,4 @@
-"""What SONiC, Cumulus and servers share: a commit with a revert timer, and Linux's getters."""
+"""What every Linux-based device shares: a commit with a revert timer, and Linux's getters."""
 
 import base64
 import json
@@ -8,30 +8,33 @@ from typing import Any
 
 from napalm.base.exceptions import CommitError
 
-from fabricgen.deploy.audit.lldp import parse_lldpctl
 from fabricgen.deploy.changes.bundle import Files, to_text
 from fabricgen.deploy.changes.change import ConfigChange
-from fabricgen.deploy.connect.driver import (
+from fabricgen.deploy.connect.contract import (
     CHANGED_MEANWHILE,
     NothingCommittedError,
     PendingCommitError,
-    SshDriver,
 )
+from fabricgen.deploy.connect.driver import SshDriver
 from fabricgen.deploy.connect.ssh import last_lines
-from fabricgen.deploy.connect.transaction import Transaction, script
+from fabricgen.deploy.connect.transaction import Transaction
+from fabricgen.formats.lldp import parse_lldpctl
 from fabricgen.ordering import natural_key
 
 # Even a plain commit is guarded by a timer, until it has been read back.
 _GUARD_S = 300
 _STEP_LIMIT_S = 1800
-_FAMILIES = {"ipv4Unicast": "ipv4", "ipv6Unicast": "ipv6", "l2VpnEvpn": "evpn"}
 
 
 class LinuxDriver(SshDriver):
+    """The base of the drivers that commit through scripts/transaction.sh."""
+
     _steps_script: str
+    """The text of the platform's steps.sh, which transaction.sh calls to apply and revert."""
     _lldpctl = "lldpctl"
 
     def open(self) -> None:
+        """Connect and log in."""
         super().open()
         self._transaction = Transaction(self._ssh, self._step_limit_s)
 
@@ -48,6 +51,7 @@ class LinuxDriver(SshDriver):
         raise NotImplementedError
 
     def commit_config(self, message: str = "", revert_in: int | None = None) -> None:
+        """Apply the candidate and read it back. With `revert_in`, it must then be confirmed."""
         if pending := self._pending():
             raise PendingCommitError(pending)
         candidate = self._candidate
@@ -57,7 +61,7 @@ class LinuxDriver(SshDriver):
         if self.dialect.compare(self._base, self._running()):
             raise NothingCommittedError(CHANGED_MEANWHILE)
         files = self._step_files(self._base, candidate)
-        files |= {"steps.sh": script(self._steps_script), "message": message or "fabricgen"}
+        files |= {"steps.sh": self._steps_script, "message": message or "fabricgen"}
         self.discard_config()
         self._transaction.begin(self._new_commit_id(), files, revert_in or _GUARD_S, self.timeout)
         if missed := self._unapplied(candidate):
@@ -78,24 +82,27 @@ class LinuxDriver(SshDriver):
     def _save(self) -> None:
         running = self._running()
         files = self._step_files(running, running)
-        self._transaction.save(files | {"steps.sh": script(self._steps_script)})
+        self._transaction.save(files | {"steps.sh": self._steps_script})
 
     def confirm_commit(self) -> None:
+        """Stop the revert timer, and save the config."""
         if not self.has_pending_commit():
             raise CommitError("no commit is waiting for its confirmation")
         self._transaction.confirm()
 
     def rollback(self) -> None:
+        """Revert the latest commit, even a confirmed one."""
         self._transaction.undo(patience_s=_GUARD_S)
 
     def cli(self, commands: list[str], encoding: str = "text") -> dict[str, Any]:
+        """Run shell commands as root, and return the output of each."""
         outputs = {command: self._ssh.run(command) for command in commands}
         if encoding == "json":
             return {command: json.loads(output) for command, output in outputs.items()}
         return outputs
 
     def _read_files(self, paths: Mapping[str, str]) -> Files:
-        """Of the named paths, those that exist, byte for byte."""
+        """Read those of the named paths that exist, byte for byte."""
         # A first character on each line tells an empty file from none.
         reads = (
             f"if [ -f {path} ]; then printf :; base64 -w 0 {path}; fi; echo"
@@ -106,10 +113,11 @@ class LinuxDriver(SshDriver):
         return {name: to_text(base64.b64decode(line[1:])) for name, line in found if line}
 
     def _hardware(self) -> dict[str, str]:
-        """vendor, model, serial_number and os_version."""
+        """Return the facts `vendor`, `model`, `serial_number` and `os_version`."""
         raise NotImplementedError
 
     def get_facts(self) -> dict[str, Any]:
+        """Return the host name, the hardware, the uptime and the interfaces' names."""
         name, uptime, *ports = self._ssh.run(
             "hostname; cut -d' ' -f1 /proc/uptime; ls /sys/class/net"
         ).split()
@@ -121,8 +129,9 @@ class LinuxDriver(SshDriver):
         }
 
     def get_interfaces(self) -> dict[str, dict[str, Any]]:
+        """Return the kernel's view of each interface."""
         links = json.loads(self._ssh.run("ip -json link show"))
-        rates = self._ssh.try_run("cd /sys/class/net; grep -s . */speed")[1]
+        rates = self._ssh.try_run("cd /sys/class/net; grep -s . */speed").output
         speeds = dict(line.split("/speed:") for line in rates.splitlines())
         return {
             link["ifname"]: {
@@ -138,6 +147,7 @@ class LinuxDriver(SshDriver):
         }
 
     def get_lldp_neighbors_detail(self, interface: str = "") -> dict[str, list[dict[str, Any]]]:
+        """Return what lldpd has heard, on one interface or on all."""
         neighbors = parse_lldpctl(json.loads(self._ssh.run(f"{self._lldpctl} -f json0")))
         details: dict[str, list[dict[str, Any]]] = {}
         for neighbor in neighbors:
@@ -146,6 +156,7 @@ class LinuxDriver(SshDriver):
         return details
 
     def get_lldp_neighbors(self) -> dict[str, list[dict[str, str]]]:
+        """Return the name and the port of each interface's neighbours."""
         return {
             port: [
                 {
@@ -156,38 +167,3 @@ class LinuxDriver(SshDriver):
             ]
             for port, peers in self.get_lldp_neighbors_detail().items()
         }
-
-    def get_bgp_neighbors(self) -> dict[str, dict[str, Any]]:
-        """Unnumbered peers are keyed by their interface."""
-        output = self._ssh.run("vtysh -c 'show bgp vrf all neighbors json'")
-        vrfs = json.loads(output) if output.lstrip().startswith("{") else {}
-        result = {}
-        for vrf, entries in vrfs.items():
-            peers = {name: peer for name, peer in entries.items() if isinstance(peer, dict)}
-            result["global" if vrf == "default" else vrf] = {
-                "router_id": next((peer.get("localRouterId", "") for peer in peers.values()), ""),
-                "peers": {name: _bgp_peer(peer) for name, peer in peers.items()},
-            }
-        return result
-
-
-def _bgp_peer(peer: Mapping[str, Any]) -> dict[str, Any]:
-    is_up = peer.get("bgpState") == "Established"
-    return {
-        "local_as": int(peer.get("localAs", 0)),
-        "remote_as": int(peer.get("remoteAs", 0)),
-        "remote_id": peer.get("remoteRouterId", ""),
-        "is_up": is_up,
-        "is_enabled": not peer.get("adminShutDown", False),
-        "description": peer.get("nbrDesc", ""),
-        "uptime": peer.get("bgpTimerUpMsec", 0) // 1000 if is_up else -1,
-        "address_family": {
-            _FAMILIES.get(family, family): {
-                # FRR counts only the prefixes that pass its policy.
-                "received_prefixes": counts.get("acceptedPrefixCounter", 0),
-                "accepted_prefixes": counts.get("acceptedPrefixCounter", 0),
-                "sent_prefixes": counts.get("sentPrefixCounter", 0),
-            }
-            for family, counts in peer.get("addressFamilyInfo", {}).items()
-        },
-    }

@@ -12,7 +12,7 @@ _UNSAFE = re.compile(r"""[\s"'\\?\x00-\x1f\x7f]""")
 
 
 def read_secrets(texts: Iterable[str]) -> dict[str, str]:
-    """The value of each secret that `texts` refer to, from the environment."""
+    """Return the value of each secret that `texts` refer to, from the environment."""
     names = sorted({name for text in texts for name in REFERENCE.findall(text)})
     problems = []
     for name in names:

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import paramiko
 from napalm.base.exceptions import (
@@ -23,8 +23,10 @@ from fabricgen.redact import hide_settings
 # Without a handler, Python prints the traceback of every dropped connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
+_log = logging.getLogger(__name__)
 _ERROR_LINES = 6
 _ERROR_LINE_CHARACTERS = 400
+_LOGGED_CHARACTERS = 200
 TIMEOUT_ADVICE = "if it is only slow, raise --timeout"
 
 
@@ -33,8 +35,18 @@ class HostKeyError(ConnectAuthError):  # type: ignore[misc]
 
 
 class AnswerTooLongError(CommandErrorException):  # type: ignore[misc]
+    """A device sent more than fabricgen is willing to hold."""
+
     def __init__(self) -> None:
         super().__init__(f"its answer is longer than the limit of {MAX_CONFIG_BYTES >> 20} MiB")
+
+
+class CommandResult(NamedTuple):
+    """How a command on a device ended."""
+
+    status: int
+    output: str
+    errors: str
 
 
 class _CheckHostKey(paramiko.MissingHostKeyPolicy):
@@ -46,6 +58,7 @@ class _CheckHostKey(paramiko.MissingHostKeyPolicy):
     def missing_host_key(
         self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey
     ) -> None:
+        """Raise HostKeyError unless known_hosts trusts this key for this host."""
         known, subject = self._known, f"the host key of {hostname}"
         if key.get_base64() in known.revoked:
             raise HostKeyError(f"{subject} is revoked in {self._path}")
@@ -72,7 +85,7 @@ class _CheckHostKey(paramiko.MissingHostKeyPolicy):
 
 
 def last_lines(output: str) -> str:
-    """The end of a device's answer as one line, with the secrets of each line hidden."""
+    """Return the end of a device's answer as one line, with the secrets of each line hidden."""
     lines = [line.strip() for line in output.splitlines() if line.strip()][-_ERROR_LINES:]
     return "; ".join(hide_settings(line)[:_ERROR_LINE_CHARACTERS] for line in lines)
 
@@ -91,8 +104,11 @@ def _read_whole(stream: paramiko.ChannelFile) -> str:
 
 
 class Ssh:
-    """Options carry netmiko's names: port, key_file, passphrase, allow_agent, use_keys,
-    ssh_strict and alt_key_file. Unlike there, ssh_strict is on by default."""
+    """A connection that reopens itself when it is needed, and runs commands as root.
+
+    Options carry netmiko's names: port, key_file, passphrase, allow_agent, use_keys, ssh_strict and
+    alt_key_file. Unlike there, ssh_strict is on by default.
+    """
 
     def __init__(
         self, host: str, username: str, password: str, timeout_s: float, options: Mapping[str, Any]
@@ -105,6 +121,7 @@ class Ssh:
         self._sudo: tuple[str, bytes] | None = None
 
     def open(self) -> None:
+        """Connect and log in, ending any earlier connection."""
         self.close()
         client = paramiko.SSHClient()
         try:
@@ -155,11 +172,13 @@ class Ssh:
             raise ConnectionException(f"cannot reach {self.host}: {cause}") from None
 
     def close(self) -> None:
+        """End the connection, if there is one."""
         if self._client is not None:
             self._client.close()
             self._client = None
 
     def is_open(self) -> bool:
+        """Whether the connection is up."""
         transport = self._client.get_transport() if self._client else None
         return transport is not None and transport.is_active()
 
@@ -177,6 +196,7 @@ class Ssh:
             raise ConnectionClosedException(f"lost the connection to {self.host}") from None
 
     def channel(self, timeout_s: float | None = None) -> paramiko.Channel:
+        """Open a channel, after logging in again if the connection was lost."""
         if not self.is_open():
             self.open()
         transport = self._client.get_transport() if self._client else None
@@ -188,7 +208,7 @@ class Ssh:
 
     def _execute(
         self, command: str, stdin: bytes = b"", timeout_s: float | None = None
-    ) -> tuple[int, str, str]:
+    ) -> CommandResult:
         with self.guarded(timeout_s), self.channel(timeout_s) as channel:
             channel.exec_command(command)
             channel.sendall(stdin)
@@ -197,7 +217,7 @@ class Ssh:
             errors = _read_whole(channel.makefile_stderr("rb"))
             if (status := channel.recv_exit_status()) == -1:
                 raise EOFError
-        return status, output, errors
+        return CommandResult(status, output, errors)
 
     def _become_root(self) -> tuple[str, bytes]:
         """The prefix that runs a command as root, and what it reads from stdin first."""
@@ -205,19 +225,24 @@ class Ssh:
         if self._password:
             ways.append(("sudo -k -S -p '' ", f"{self._password}\n".encode()))
         for prefix, answer in ways:
-            if self._execute(f"{prefix}id -u", answer)[1].strip() == "0":
+            if self._execute(f"{prefix}id -u", answer).output.strip() == "0":
                 return prefix, answer
         raise ConnectAuthError(f"{self._username} may not use sudo")
 
     def try_run(
         self, script: str, stdin: bytes = b"", timeout_s: float | None = None
-    ) -> tuple[int, str, str]:
-        """Run a shell script as root. Returns its exit status, output and errors."""
+    ) -> CommandResult:
+        """Run a shell script as root, and return how it ended."""
+        # Configs and passwords travel on stdin, which is never logged.
+        _log.debug(
+            "%s: %s", self.host, hide_settings(" ".join(script.split()))[:_LOGGED_CHARACTERS]
+        )
         self._sudo = self._sudo or self._become_root()
         prefix, answer = self._sudo
         return self._execute(f"{prefix}sh -ec {shlex.quote(script)}", answer + stdin, timeout_s)
 
     def run(self, script: str, stdin: bytes = b"", timeout_s: float | None = None) -> str:
+        """Run a shell script as root, and return its output. Raises if it fails."""
         status, output, errors = self.try_run(script, stdin, timeout_s)
         if status:
             raise CommandErrorException(last_lines(output + errors) or f"exit status {status}")

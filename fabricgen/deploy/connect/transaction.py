@@ -9,12 +9,14 @@ from importlib.resources import files as package_files
 from napalm.base.exceptions import CommitError, ConnectionException
 
 from fabricgen.deploy.changes.bundle import Files, to_bytes
-from fabricgen.deploy.connect.driver import PENDING, PendingCommitError
+from fabricgen.deploy.connect.contract import PENDING, PendingCommitError
 from fabricgen.deploy.connect.ssh import Ssh, last_lines
 
 _HOME = "/var/lib/fabricgen"
 _CURRENT = f"{_HOME}/current"
+_SCRIPTS = ("transaction.sh", "files.sh")
 _BUSY = 75
+"""transaction.sh's exit status when another commit holds the lock."""
 _WORKING = ("applying", "reverting")
 _ABANDONED = "abandoned"
 _LONGEST_PAUSE_S = 10.0
@@ -36,11 +38,13 @@ trap - EXIT
 """
 
 
-def script(name: str) -> str:
-    return (package_files("fabricgen.deploy.connect") / "scripts" / name).read_text()
+def read_script(package: str, path: str) -> str:
+    """Return the text of a shell script that is installed with a package."""
+    return (package_files(package) / path).read_text()
 
 
 def archive(files: Files) -> bytes:
+    """Pack files as a gzipped tar, to be sent on a command's standard input."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
         for name, text in files.items():
@@ -59,12 +63,12 @@ class Transaction:
         self._folder = _CURRENT
 
     def _status(self, folder: str) -> tuple[str, str]:
-        output = self._ssh.try_run(f"cd {folder}\n{_STATUS}")[1]
+        output = self._ssh.try_run(f"cd {folder}\n{_STATUS}").output
         state, _, reason = output.partition("\n")
         return state.strip(), last_lines(reason)
 
     def pending(self) -> str:
-        """Why no commit may start now, or "" if one may."""
+        """Return why no commit may start now, or "" if one may."""
         state = self._status(_CURRENT)[0]
         if state == _ABANDONED:
             return (
@@ -75,7 +79,9 @@ class Transaction:
 
     def _upload(self, name: str, files: Files) -> str:
         folder = f"{_HOME}/{name}"
-        scripts = {name: script(name) for name in ("transaction.sh", "files.sh")}
+        scripts = {
+            name: read_script("fabricgen.deploy.connect", f"scripts/{name}") for name in _SCRIPTS
+        }
         self._ssh.run(_UPLOAD.format(home=_HOME, folder=folder), archive(files | scripts))
         return folder
 
@@ -116,6 +122,7 @@ class Transaction:
             raise CommitError(f"the config could not be saved: {last_lines(output + errors)}")
 
     def confirm(self) -> None:
+        """Stop the commit's revert timer, and save the config."""
         status, output, errors = self._ssh.try_run(
             f"sh {self._folder}/transaction.sh confirm", timeout_s=self._step_limit_s
         )

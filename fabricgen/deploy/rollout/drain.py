@@ -14,10 +14,11 @@ from fabricgen.errors import FabricgenError, InputError, Problem
 
 
 class HookError(FabricgenError):
-    pass
+    """The user's drain hook failed."""
 
 
 def hook_words(command: str | None) -> list[str]:
+    """Split `--drain-hook` into a program and its arguments. Raises InputError if it cannot run."""
     if command is None:
         return []
     try:
@@ -30,7 +31,11 @@ def hook_words(command: str | None) -> list[str]:
 
 
 def call_hook(words: list[str], action: str, servers: Sequence[str], journal: Journal) -> None:
-    """It may take as long as the jobs need. The journal errs on the side of `still drained`."""
+    """Run the hook, for as long as the servers' jobs need. Raises HookError if it fails.
+
+    A drain is recorded before the hook runs and an undrain after it, so that after a crash the
+    journal errs on the side of `still drained`.
+    """
     if not (words and servers):
         return
     if action == "drain":

@@ -35,7 +35,7 @@ class _Record(BaseModel):
 
 
 class DryRuns:
-    """Those of one build. One that has a `name` is also kept apart, where no other changes it."""
+    """The dry runs of one build. One that has a `name` is also kept apart from later ones."""
 
     def __init__(self, build: Build, targets: Mapping[str, Target], name: str | None) -> None:
         self._targets, self._name = targets, name
@@ -58,8 +58,8 @@ class DryRuns:
         if self._named:
             self._write(self._named, shown)
 
-    def objections(self, steps: Mapping[str, Step]) -> Iterator[str]:
-        """Why a commit of these steps would not be the one that was shown."""
+    def refusals(self, steps: Mapping[str, Step]) -> Iterator[str]:
+        """Say why a commit of these steps would not be the one that was shown."""
         shown = self._read(self._named or self._latest)
         if shown is None:
             if self._named:
@@ -71,19 +71,20 @@ class DryRuns:
             is_unfinished = not step.change and name in shown and shown[name].work == "commit"
             if step.has_work and not is_unfinished:
                 now[name] = self._shown(name, step)
-        if unseen := now.keys() - shown.keys():
-            yield f"The dry run did not show {lowest_of(unseen)}. {_AGAIN}"
+        if not_shown := now.keys() - shown.keys():
+            yield f"The dry run did not show {lowest_of(not_shown)}. {_AGAIN}"
         seen = now.keys() & shown.keys()
-        if moved := {name for name in seen if now[name].running != shown[name].running}:
-            yield f"The config of {lowest_of(moved)} has changed since the dry run. {_AGAIN}"
-        if other := [n for n in seen - moved if now[n].candidate != shown[n].candidate]:
+        if changed_since := {name for name in seen if now[name].running != shown[name].running}:
+            names = lowest_of(changed_since)
+            yield f"The config of {names} has changed since the dry run. {_AGAIN}"
+        if other := [n for n in seen - changed_since if now[n].candidate != shown[n].candidate]:
             yield (
                 f"The dry run showed another change for {lowest_of(other)}: a file, a secret or "
                 f"--qos-only differs. {_AGAIN}"
             )
 
-    def spend(self, done: Iterable[str]) -> None:
-        """Once all that a dry run showed has been done, it binds no later commit."""
+    def mark_done(self, done: Iterable[str]) -> None:
+        """Note the devices that are done. Once all are, the dry run binds no later commit."""
         names = set(done)
         for path in filter(None, (self._named, self._latest)):
             try:
@@ -99,10 +100,13 @@ class DryRuns:
 
     def _shown(self, name: str, step: Step) -> _Shown:
         dialect = self._targets[name].dialect
+        work: Literal["commit", "save", "none"] = "none"
+        if step.has_work:
+            work = "commit" if step.change else "save"
         return _Shown(
             running=_fingerprint(dialect, step.running),
             candidate=_fingerprint(dialect, step.candidate),
-            work="commit" if step.change else "save" if step.has_work else "none",
+            work=work,
         )
 
     def _read(self, path: Path) -> dict[str, _Shown] | None:

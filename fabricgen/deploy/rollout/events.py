@@ -32,6 +32,8 @@ class _Event(BaseModel):
 
 
 class Started(_Event):
+    """A push or a rollback has begun to change devices."""
+
     event: Literal["started"] = "started"
     format: int = 1
     command: Literal["push", "rollback"]
@@ -39,7 +41,7 @@ class Started(_Event):
 
 
 class BackedUp(_Event):
-    """The copy is in FOLDER/DEVICE/."""
+    """A copy of a device's config was stored, in FOLDER/DEVICE/."""
 
     event: Literal["backed-up"] = "backed-up"
     device: Name
@@ -51,12 +53,16 @@ class BackedUp(_Event):
 
 
 class Committing(_Event):
+    """A device is about to get a commit. Until it is Settled, its config is unknown."""
+
     event: Literal["committing"] = "committing"
     device: Name
     commit_id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")] | None = None
 
 
 class Settled(_Event):
+    """It is known which config a device is on."""
+
     event: Literal["settled"] = "settled"
     device: Name
     config: Literal["old", "new", "unknown"]
@@ -65,11 +71,15 @@ class Settled(_Event):
 
 
 class Drain(_Event):
+    """The hook is about to drain these servers, or has undrained them."""
+
     event: Literal["drain", "undrain"]
     servers: list[Name]
 
 
 class Finished(_Event):
+    """The run has ended."""
+
     event: Literal["finished"] = "finished"
     ok: bool
 
@@ -79,7 +89,7 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="e
 
 
 def read_events(path: Path) -> list[Event]:
-    """Raises InputError for a journal that is damaged, or of a later format."""
+    """Read a journal. Raises InputError if it is damaged, or of a later format."""
     try:
         lines = read_state_file(path, path.parent, MAX_JOURNAL_BYTES).splitlines()
     except ValueError as error:

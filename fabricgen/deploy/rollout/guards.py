@@ -1,6 +1,6 @@
 """What stops a push after the devices were read and the waves planned, and before any change.
 
-A new refusal is a function from a `RolloutPlan` to its objections, listed in `push.GUARDS`.
+A new guard is a function from a RolloutPlan to its refusals, listed in `push.GUARDS`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,6 +17,8 @@ from fabricgen.phrases import lowest_of
 
 @dataclass(frozen=True, slots=True)
 class RolloutPlan:
+    """All that a guard may look at."""
+
     build: Build
     options: Options
     targets: Mapping[str, Target]
@@ -32,6 +34,8 @@ class RolloutPlan:
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
+    """One reason not to start."""
+
     message: str
     """Free of secrets."""
     needs_flag: bool = False
@@ -42,7 +46,7 @@ Guard = Callable[[RolloutPlan], Iterable[Refusal]]
 
 
 def unconfirmed_lines(plan: RolloutPlan) -> Iterator[Refusal]:
-    """A switch would get lines whose syntax no public source confirms."""
+    """Refuse to give a switch lines whose syntax no public source confirms."""
     marked = {path for path in plan.build.unconfirmed if path.startswith("configs/")}
     names = [name for name in plan.changes if marked & set(plan.targets[name].sources.values())]
     if names and not plan.options.allow_unconfirmed:
@@ -54,7 +58,7 @@ def unconfirmed_lines(plan: RolloutPlan) -> Iterator[Refusal]:
 
 
 def outage(plan: RolloutPlan) -> Iterator[Refusal]:
-    """A device would stop forwarding, or lose a live link or route for good."""
+    """Refuse to let a device stop forwarding, or lose a live link or route for good."""
     names = [name for name, change in plan.changes.items() if change.impact is Impact.OUTAGE]
     if names and not plan.options.allow_outage:
         message = f"This is an outage of {lowest_of(names)}. Pass --allow-outage to accept it."

@@ -1,15 +1,14 @@
-"""Whether a device is as well after its commit as it was before: BGP, LLDP, drops and pauses."""
+"""Checks that a device is as well after its commit as before: BGP, LLDP, drops and pauses."""
 
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from napalm.base.exceptions import CommandErrorException
 
 from fabricgen.deploy.changes.targets import Target, owner
-from fabricgen.deploy.connect.fleet import DeviceSession
-from fabricgen.deploy.platforms import PLATFORMS
+from fabricgen.deploy.connect.session import BgpPeer, DeviceSession
 from fabricgen.deploy.rollout.outcome import Limits
 from fabricgen.ip import format_ip
 from fabricgen.phrases import lowest_of
@@ -17,21 +16,26 @@ from fabricgen.topology.model import Device, Port, Topology
 
 T = TypeVar("T")
 Rates = dict[str, dict[str, float]]
-"""`drops` or `pauses`, then the port, to events a second."""
+"""Events a second, by `drops` or `pauses`, then by port."""
 
 
 @dataclass(frozen=True, slots=True)
-class Links:
-    """None stands for what the device could not tell."""
+class LinkState:
+    """What a device sees of its links. None stands for what it could not tell."""
 
-    sessions: dict[str, Any] | None
-    """napalm's record of each enabled BGP peer."""
-    neighbors: set[str] | None
+    peers: dict[str, BgpPeer] | None = None
+    """The BGP sessions that are not shut, by `session_key`."""
+    lldp_ports: set[str] | None = None
     """The planned ports that have an LLDP neighbour."""
 
+    @property
+    def established(self) -> set[str]:
+        """The keys of the sessions that are up."""
+        return {key for key, peer in (self.peers or {}).items() if peer.is_up}
+
 
 @dataclass(frozen=True, slots=True)
-class Progression:
+class RolloutStage:
     """How far the rollout has come, which decides the sessions that must be up."""
 
     changed: frozenset[str]
@@ -40,10 +44,11 @@ class Progression:
     """Devices that may still run an older config."""
     awaits_far_ends: bool = False
     """The device's change needs both ends of its links, and that outage was allowed."""
-    restoring: bool = False
+    is_rollback: bool = False
 
 
-def _if_known(read: Callable[[], T]) -> T | None:
+def _if_supported(read: Callable[[], T]) -> T | None:
+    """None if the device lacks the command, or answers in a form that is not understood."""
     try:
         return read()
     except (CommandErrorException, NotImplementedError, ValueError, KeyError):
@@ -51,31 +56,29 @@ def _if_known(read: Callable[[], T]) -> T | None:
 
 
 def session_key(port: Port) -> str:
-    """How `get_bgp_neighbors` names the peer on this port."""
+    """Return how a device names the BGP peer on this port: by address, or else by the port."""
     return format_ip(port.peer.address.address) if port.peer.address else port.name
 
 
-def read_links(target: Target, session: DeviceSession) -> Links:
-    def sessions() -> dict[str, Any]:
-        vrfs = session.driver.get_bgp_neighbors().values()
-        return {n: peer for vrf in vrfs for n, peer in vrf["peers"].items() if peer["is_enabled"]}
-
-    def neighbors() -> set[str]:
-        heard = {neighbor.local_port for neighbor in session.neighbors()}
-        return heard & {port.name for port in target.ports()}
-
-    return Links({} if target.is_host else _if_known(sessions), _if_known(neighbors))
+def read_links(target: Target, session: DeviceSession) -> LinkState:
+    """Read a device's BGP sessions and LLDP neighbours."""
+    peers = {} if target.is_host else _if_supported(session.bgp_peers)
+    neighbors = _if_supported(session.neighbors)
+    if neighbors is None:
+        return LinkState(peers)
+    planned = {port.name for port in target.ports()}
+    return LinkState(peers, planned & {neighbor.local_port for neighbor in neighbors})
 
 
-def watch_counters(target: Target, session: DeviceSession, watch_s: float) -> Rates:
-    def read() -> Any:
-        return _if_known(lambda: PLATFORMS[target.os].read_counters(session.driver)) or {}
-
-    if not (first := read()):
+def watch_counters(session: DeviceSession, watch_s: float) -> Rates:
+    """Read the counters twice, `watch_s` apart, and return how fast they rose."""
+    first = _if_supported(session.counters)
+    if not first:
         return {}
     started = time.monotonic()
     time.sleep(watch_s)
-    elapsed_s, second = time.monotonic() - started, read()
+    elapsed_s = time.monotonic() - started
+    second = _if_supported(session.counters) or {}
     return {
         kind: {port: count / elapsed_s for port, count in (second[kind] - first[kind]).items()}
         for kind in first.keys() & second.keys()
@@ -83,83 +86,97 @@ def watch_counters(target: Target, session: DeviceSession, watch_s: float) -> Ra
 
 
 def counter_problems(before: Rates, after: Rates, limits: Limits) -> Iterator[str]:
-    """A port fails above the limit, unless it was at least half as bad before."""
+    """Describe the ports whose rate is above the limit, and more than twice what it was."""
     for kind, limit in (("drops", limits.drops_per_s), ("pauses", limits.pauses_per_s)):
         earlier, rates = before.get(kind, {}), after.get(kind, {})
-        if bad := [p for p, rate in rates.items() if rate > max(limit, 2 * earlier.get(p, 0))]:
-            yield f"{kind} rose to {max(rates[p] for p in bad):,.0f} a second on {lowest_of(bad)}"
+        bad = [port for port in rates if rates[port] > max(limit, 2 * earlier.get(port, 0))]
+        if bad:
+            worst = max(rates[port] for port in bad)
+            yield f"{kind} rose to {worst:,.0f} a second on {lowest_of(bad)}"
 
 
-def skipped_checks(target: Target, links: Links, rates: Rates) -> Iterator[str]:
-    unknown = {"BGP": links.sessions is None, "LLDP": links.neighbors is None}
-    if not target.is_host:
-        unknown |= {f"{kind[:-1]} counters": kind not in rates for kind in ("drops", "pauses")}
-    return (check for check, skipped in unknown.items() if skipped)
-
-
-def _accepted(peer: Any) -> int:
-    return sum(family["accepted_prefixes"] for family in peer["address_family"].values())
+def skipped_checks(target: Target, links: LinkState, rates: Rates) -> Iterator[str]:
+    """Name the checks for which the device gave no data."""
+    if links.peers is None:
+        yield "BGP"
+    if links.lldp_ports is None:
+        yield "LLDP"
+    if not target.is_host and "drops" not in rates:
+        yield "drop counters"
+    if not target.is_host and "pauses" not in rates:
+        yield "pause counters"
 
 
 class LinkCheck:
-    def __init__(self, topology: Topology, target: Target, before: Links, stage: Progression):
+    """Compares a device's links after its commit with those before it."""
+
+    def __init__(
+        self, topology: Topology, target: Target, before: LinkState, stage: RolloutStage
+    ) -> None:
         self._before, self._stage = before, stage
-        self._drained = any(device.drained for device in target.devices)
-        self._far: dict[str, tuple[Port, Device]] = {}
+        self._is_drained = any(device.drained for device in target.devices)
+        self._far_owners = {port.name: owner(topology.peer_device(port)) for port in target.ports()}
+        self._planned: dict[str, tuple[Port, Device]] = {}
+        """For each session that the plan has, its port here and the switch at the far end."""
         for port in target.ports():
             far = topology.peer_device(port)
             if far.is_switch and owner(far) != target.name:
-                self._far[session_key(port)] = port, far
-        self._peers = {port.name: owner(topology.peer_device(port)) for port in target.ports()}
+                self._planned[session_key(port)] = port, far
 
-    def problems(self, after: Links) -> list[str]:
-        return [*self._bgp_problems(after), *self._lldp_problems(after)]
+    def problems(self, after: LinkState) -> list[str]:
+        """Describe each way in which the links are worse than they should be."""
+        return [*self._sessions_down(after), *self._routes_gone(after), *self._lldp_gone(after)]
 
-    def _excused(self, device: str) -> bool:
+    def _may_be_down(self, far_device: str) -> bool:
         """A change to both ends of a link breaks it until the second end has it too."""
-        return self._stage.awaits_far_ends and device in self._stage.waiting
+        return self._stage.awaits_far_ends and far_device in self._stage.waiting
 
-    def _lldp_problems(self, after: Links) -> Iterator[str]:
-        lost = (self._before.neighbors or set()) - (after.neighbors or set())
-        if lost := {port for port in lost if not self._excused(self._peers[port])}:
-            yield f"the LLDP neighbour is gone from {lowest_of(lost)}"
+    def _lldp_gone(self, after: LinkState) -> Iterator[str]:
+        gone = (self._before.lldp_ports or set()) - (after.lldp_ports or set())
+        if ports := {port for port in gone if not self._may_be_down(self._far_owners[port])}:
+            yield f"the LLDP neighbour is gone from {lowest_of(ports)}"
 
-    def _bgp_problems(self, after: Links) -> Iterator[str]:
-        before, now = self._before.sessions or {}, after.sessions or {}
-        was_up = {key for key, peer in before.items() if peer["is_up"]}
-        is_up = {key for key, peer in now.items() if peer["is_up"]}
-        # A session that the plan has must not vanish either, unless the plan is being undone.
-        vanished = set() if self._stage.restoring else (was_up - now.keys()) & self._far.keys()
-        fewer = len(is_up) < len(was_up)
-        down = [
-            key
-            for key in (now.keys() - is_up) | vanished
-            if self._must_be_up(key, key in was_up, key in before, fewer, after)
-        ]
-        if down:
-            yield f"BGP is not up with {lowest_of(map(self._describe, down))}"
-        silent = [
-            key
-            for key in was_up & is_up & self._far.keys()
-            if _accepted(before[key]) and not _accepted(now[key])
-            if not (self._drained or self._excused(self._far[key][1].name))
-        ]
-        if silent:
-            yield f"BGP no longer accepts any route from {lowest_of(map(self._describe, silent))}"
+    def _sessions_down(self, after: LinkState) -> Iterator[str]:
+        configured = set(after.peers or ())
+        down = configured - after.established
+        if not self._stage.is_rollback:
+            # A session that the plan has must not vanish from the config either.
+            down |= (self._before.established - configured) & self._planned.keys()
+        if needed := [key for key in down if self._must_be_up(key, after)]:
+            yield f"BGP is not up with {lowest_of(map(self._describe, needed))}"
 
-    def _must_be_up(self, key: str, was_up: bool, existed: bool, fewer: bool, after: Links) -> bool:
-        if key not in self._far:
+    def _must_be_up(self, key: str, after: LinkState) -> bool:
+        was_up = key in self._before.established
+        if key not in self._planned:
             return was_up
-        port, far = self._far[key]
-        if self._excused(far.name):
+        port, far = self._planned[key]
+        if self._may_be_down(far.name):
             return False
         if was_up:
             return True
+        is_new = key not in (self._before.peers or {})
+        # With fewer sessions than before, a new one probably took the place of one that worked.
+        has_fewer = len(after.established) < len(self._before.established)
         if far.name in self._stage.waiting:
-            return fewer and not existed
-        if existed and far.name not in self._stage.changed:
+            return is_new and has_fewer
+        if not is_new and far.name not in self._stage.changed:
             return False  # It was down already, and not because of this push.
-        return after.neighbors is None or port.name in after.neighbors or fewer
+        may_have_cable = after.lldp_ports is None or port.name in after.lldp_ports
+        return may_have_cable or has_fewer
+
+    def _routes_gone(self, after: LinkState) -> Iterator[str]:
+        if self._is_drained:
+            return
+        before, now = self._before.peers or {}, after.peers or {}
+        still_up = self._before.established & after.established & self._planned.keys()
+        emptied = [
+            key
+            for key in still_up
+            if before[key].accepted_prefixes and not now[key].accepted_prefixes
+            if not self._may_be_down(self._planned[key][1].name)
+        ]
+        if emptied:
+            yield f"BGP no longer accepts any route from {lowest_of(map(self._describe, emptied))}"
 
     def _describe(self, key: str) -> str:
-        return f"{self._far[key][1].name} ({key})" if key in self._far else key
+        return f"{self._planned[key][1].name} ({key})" if key in self._planned else key

@@ -46,12 +46,14 @@ class Commit:
 
 
 def push_numbers(build_folder: Path) -> list[int]:
-    """Those of the pushes on record, oldest first."""
+    """Return the numbers of the pushes on record, oldest first."""
     names = (path.name for path in build_folder.glob("state/pushes/*"))
     return sorted(int(name) for name in names if name.isascii() and name.isdecimal())
 
 
 class Journal:
+    """The events of one push and of its rollbacks, and the copies of configs that they name."""
+
     def __init__(self, build_folder: Path, number: int) -> None:
         self.number = number
         self.folder = build_folder / "state" / "pushes" / str(number)
@@ -62,12 +64,12 @@ class Journal:
 
     @classmethod
     def latest(cls, build_folder: Path) -> "Journal | None":
-        """None if nothing was ever pushed from the folder."""
+        """Open the journal of the last push. None if nothing was ever pushed from the folder."""
         numbers = push_numbers(build_folder)
         return cls(build_folder, numbers[-1]) if numbers else None
 
     def record(self, event: Event) -> None:
-        """On disk before this returns."""
+        """Add an event, which is on disk before this returns. Raises StateWriteError."""
         entry = {"time": datetime.now(UTC).isoformat(timespec="seconds")}
         entry |= event.model_dump(exclude_none=True)
         with self._writing:
@@ -87,16 +89,17 @@ class Journal:
 
     @property
     def can_continue(self) -> bool:
-        """A push that failed or was killed is continued, so that one rollback undoes all of it."""
+        """Whether the push failed or was killed. The next goes on, so one rollback undoes all."""
         commands = {event.command for event in self._of(Started)}
         return commands == {"push"} and not any(event.ok for event in self._of(Finished))
 
     @property
     def allowed_outage(self) -> bool:
+        """Whether any run of the push had --allow-outage."""
         return any(event.allow_outage for event in self._of(Started))
 
     def states(self) -> dict[str, str]:
-        """Which config each touched device was last known to be on: old, new or unknown."""
+        """Return which config each touched device was last known to be on: old, new or unknown."""
         states: dict[str, str] = {}
         for event in self.events:
             if isinstance(event, Committing):
@@ -106,24 +109,24 @@ class Journal:
         return states
 
     def unsettled(self) -> dict[str, str | None]:
-        """Devices that may hold a commit which nobody checked, each with that commit's id."""
+        """Return the devices that may hold a commit which nobody checked, with its id."""
         ids = {event.device: event.commit_id for event in self._of(Committing)}
         return {name: ids.get(name) for name, state in self.states().items() if state == _UNKNOWN}
 
     def unsaved(self) -> set[str]:
-        """Devices whose config was last known not to be saved."""
+        """Return the devices whose config was last known not to be saved."""
         saved = {event.device: event.saved for event in self._of(Settled)}
         return {name for name, is_saved in saved.items() if is_saved is False}
 
     def drained(self) -> list[str]:
-        """The servers that the hook has drained and not undrained."""
+        """Return the servers that the hook has drained and not undrained."""
         servers: dict[str, bool] = {}
         for event in self._of(Drain):
             servers |= dict.fromkeys(event.servers, event.event == "drain")
         return [server for server, is_drained in servers.items() if is_drained]
 
     def commits(self) -> dict[str, list[Commit]]:
-        """For each device that the push touched, the commits that still stand, oldest first."""
+        """Return each touched device's commits that have not been undone, oldest first."""
         commits: dict[str, list[Commit]] = {}
         copies: dict[tuple[str, CopyKind], BackedUp] = {}
         open_commits: dict[str, Commit] = {}
@@ -152,7 +155,7 @@ class Journal:
         return commits
 
     def backups(self) -> dict[str, BackedUp]:
-        """Each device's first backup."""
+        """Return each device's first backup."""
         first: dict[str, BackedUp] = {}
         for event in self._of(BackedUp):
             if event.kind == "backup":
@@ -187,7 +190,7 @@ class Journal:
         )
 
     def read(self, device: str, copy: BackedUp | None, dialect: Dialect) -> Files:
-        """A copy, exactly as it was stored. Raises InputError if it is damaged."""
+        """Return a copy exactly as it was stored. Raises InputError if it is damaged."""
         folder = self.folder / (copy.folder if copy else "backup") / device
         try:
             if copy is None:

@@ -1,52 +1,76 @@
-"""Whether switches or servers change first, so that no NIC sends in an unprotected class."""
+"""Whether switches or servers change first, so that no NIC sends in an unprotected class.
+
+A class is a DSCP with its PFC priority. To move RoCE from class A to class B:
+
+    the switches protect    the NICs send    order
+    A, then A and B         A, then B        switches first
+    A and B, then B         A, then B        servers first
+    A, then B               A, then B        neither order stays lossless
+"""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from fabricgen.deploy.changes.dialect import LosslessClasses
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.connect.fleet import Fleet
 from fabricgen.deploy.rollout.outcome import Step
 
-Transition = tuple[LosslessClasses | None, LosslessClasses | None]
-"""A device's old and new lossless classes. None is unknown."""
+_NONE: LosslessClasses = frozenset()
+
+
+class Transition(NamedTuple):
+    """A device's lossless classes before and after its change. None is unknown."""
+
+    old: LosslessClasses | None
+    new: LosslessClasses | None
 
 
 def servers_go_first(switches: Iterable[Transition], servers: Iterable[Transition]) -> bool | None:
-    """None means that neither order stays lossless."""
+    """Return whether the servers must change before the switches. None if neither order works."""
     known = {(old, new) for old, new in switches if old is not None and new is not None}
-    nics = set(servers)
-    dropped = frozenset().union(*(old - new for old, new in known))
-    # A server whose settings are unknown may send in any class.
-    sent = frozenset().union(*(dropped if old is None else old for old, _ in nics))
-    will_send = frozenset().union(*(dropped if new is None else new for _, new in nics))
-    taken_up = frozenset().union(
-        *((new or frozenset()) - (old or frozenset()) for old, new in nics)
-    )
-    if will_send & dropped or not all(taken_up <= new for _, new in known):
+    no_longer_protected = _NONE.union(*(old - new for old, new in known))
+    sent_before = sent_after = newly_sent = _NONE
+    for old, new in servers:
+        # A server whose settings are unknown may send in any class.
+        sent_before |= no_longer_protected if old is None else old
+        sent_after |= no_longer_protected if new is None else new
+        newly_sent |= (new or _NONE) - (old or _NONE)
+    if sent_after & no_longer_protected or not all(newly_sent <= new for _, new in known):
         return None
-    if not sent & dropped:
+    if not sent_before & no_longer_protected:
         return False
-    return True if all(taken_up <= old for old, _ in known) else None
+    is_protected_already = all(newly_sent <= old for old, _ in known)
+    return True if is_protected_already else None
 
 
 def read_transitions(fleet: Fleet, steps: Mapping[str, Step]) -> dict[str, Transition]:
-    """Those of the push, and of the devices that --limit left out but that its QoS bears on."""
+    """Return the transition of each device of the push.
+
+    Where the push's QoS bears on devices that --limit left out, those are read and added.
+    """
     transitions: dict[str, Transition] = {}
-    stirred: set[bool] = set()
+    needs_switches = needs_servers = False
     for name, step in steps.items():
         target = fleet.targets[name]
-        old, new = map(target.dialect.lossless, (step.running, step.candidate))
-        if step.is_new_box:
-            old = new
-        transitions[name] = old, new
-        before, after = old or frozenset(), new or frozenset()
-        if (after - before) if target.is_host else (new is not None and before - after):
-            stirred.add(target.is_host)
+        new = target.dialect.lossless(step.candidate)
+        old = new if step.is_new_box else target.dialect.lossless(step.running)
+        transitions[name] = Transition(old, new)
+        if target.is_host and (new or _NONE) - (old or _NONE):
+            needs_switches = True  # A server starts to send in another class.
+        elif not target.is_host and new is not None and (old or _NONE) - new:
+            needs_servers = True  # A switch stops protecting a class.
 
     def read(target: Target) -> LosslessClasses | None:
         with fleet.session(target) as session:
             return session.dialect.lossless(session.running())
 
-    others = [n for n, t in fleet.targets.items() if n not in steps and stirred - {t.is_host}]
-    classes = fleet.each("reading QoS", others, read)[0]
-    return transitions | {name: (classes.get(name), classes.get(name)) for name in others}
+    left_out = [
+        name
+        for name, target in fleet.targets.items()
+        if name not in steps and (needs_servers if target.is_host else needs_switches)
+    ]
+    classes, _ = fleet.each("reading QoS", left_out, read)
+    for name in left_out:
+        transitions[name] = Transition(classes.get(name), classes.get(name))
+    return transitions

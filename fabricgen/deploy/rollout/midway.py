@@ -1,4 +1,4 @@
-"""Refuse a rollout that joins two tenants, or parts NICs, while only some devices have changed."""
+"""Refuses a rollout that joins two tenants, or separates NICs, between two of its waves."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,18 +12,18 @@ from fabricgen.verify.transition import check_transition, gains_identifiers, han
 
 
 def states_between_waves(plan: RolloutPlan) -> Iterator[Refusal]:
-    """Hold the way from what the devices run now to what they would get."""
-    deciders = _deciding_who_reaches_whom(plan)
-    if not deciders & plan.changes.keys():
+    """Verify the network after each wave, from what the devices run now to what they would get."""
+    routing_devices = _routing_devices(plan)
+    if not routing_devices & plan.changes.keys():
         return
-    running = {name: step.running for name, step in plan.steps.items() if name in deciders}
+    running = {name: step.running for name, step in plan.steps.items() if name in routing_devices}
     candidates = {name: plan.steps[name].candidate for name in running}
-    serving_hosts = _serving_hosts(plan)
-    for name in (deciders & plan.targets.keys()) - serving_hosts - running.keys():
+    edge_devices = _edge_devices(plan)
+    for name in (routing_devices & plan.targets.keys()) - edge_devices - running.keys():
         # A spine that --limit leaves out holds no tenant, and is taken to route as built.
         running[name] = candidates[name] = plan.targets[name].built_files(plan.build)
     old, new = _network(plan, running), _network(plan, candidates)
-    left_out = sorted(serving_hosts - running.keys())
+    left_out = sorted(edge_devices - running.keys())
     if left_out and gains_identifiers(old, new) and not any(handovers(old, new)):
         # The tenant that has this VNI or P_Key now may be on a device that --limit leaves out.
         others = plan.read_running(left_out)
@@ -46,18 +46,18 @@ def states_between_waves(plan: RolloutPlan) -> Iterator[Refusal]:
         )
 
 
-def _deciding_who_reaches_whom(plan: RolloutPlan) -> set[str]:
+def _routing_devices(plan: RolloutPlan) -> set[str]:
     """The switches that take a config, and the servers that run a subnet manager."""
     switches = {name for name, target in plan.targets.items() if not target.is_host}
     return switches | set(plan.build.topology.subnet_managers)
 
 
-def _serving_hosts(plan: RolloutPlan) -> set[str]:
-    """Those of them that can hold a tenant."""
+def _edge_devices(plan: RolloutPlan) -> set[str]:
+    """The routing devices that can hold a tenant: subnet managers, and switches with servers."""
     topology = plan.build.topology
     return {
         name
-        for name in _deciding_who_reaches_whom(plan) & plan.targets.keys()
+        for name in _routing_devices(plan) & plan.targets.keys()
         if plan.targets[name].is_host
         or any(topology.peer_device(port).is_host for port in plan.targets[name].ports())
     }

@@ -7,10 +7,10 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.connect.access import Access
-from fabricgen.deploy.connect.driver import PendingCommitError
-from fabricgen.deploy.connect.fleet import DeviceSession, Fleet
+from fabricgen.deploy.connect.contract import PendingCommitError, driver_of
+from fabricgen.deploy.connect.fleet import Fleet
 from fabricgen.deploy.connect.identity import is_new_box
-from fabricgen.deploy.platforms import PLATFORMS
+from fabricgen.deploy.connect.session import DeviceSession
 from fabricgen.deploy.rollout.drain import hook_words
 from fabricgen.deploy.rollout.events import FORMAT_VERSION, Finished, Settled, Started
 from fabricgen.deploy.rollout.guards import Guard, RolloutPlan
@@ -29,6 +29,8 @@ MakeCandidate = Callable[[Target, DeviceSession, Files], Files]
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """What a push or a rollback is asked to do. Making one checks the options."""
+
     build: Build
     options: Options
     access: Access
@@ -52,10 +54,10 @@ class Operation:
     journal: Journal
     outcome: Outcome
     steps: dict[str, Step] = field(default_factory=dict)
-    _unfit_meanwhile: bool = False
+    _keep_drained: bool = False
 
     def cancel_own_commits(self, journals: Iterable[Journal | None]) -> None:
-        """After a crash, this folder's commits that nobody checked go back before anything else."""
+        """Revert the commits that a crashed run from this folder left unchecked."""
         left_open: dict[str, str | None] = {}
         for journal in filter(None, journals):
             left_open |= journal.unsettled()
@@ -72,10 +74,10 @@ class Operation:
                     session.controls.cancel(commit_id)
 
         if self.request.options.commit:
-            self.fleet.each("resuming", names, cancel)  # The survey reports those that fail.
+            self.fleet.each("resuming", names, cancel)  # Failures show when they are read.
 
-    def survey(self, chosen: list[Target], make_candidate: MakeCandidate) -> None:
-        """Work out each device's step. It changes no device."""
+    def read_devices(self, chosen: list[Target], make_candidate: MakeCandidate) -> None:
+        """Read each device's config, and work out its step. It changes no device."""
         outcome, known_unsaved = self.outcome, self.journal.unsaved()
 
         def read(target: Target) -> Step:
@@ -103,7 +105,8 @@ class Operation:
             if step := self.steps.get(target.name):
                 device = DeviceOutcome(outcome.origin if step.change else outcome.goal)
                 device.saved = step.saved
-                if step.change and not (outcome.commit or PLATFORMS[target.os].checks_in_dry_run):
+                is_checked = outcome.commit or driver_of(target.os).checks_in_dry_run
+                if step.change and not is_checked:
                     device.skipped_checks = ("the new config's syntax",)
             else:
                 failure = failures[target.name]
@@ -117,11 +120,9 @@ class Operation:
             outcome.unreachable = any(failure.unreachable for failure in failures.values())
 
     def plan(self, options: Options, guards: Iterable[Guard]) -> None:
-        """Rate the steps as a whole, cut them into waves, and hear the guards."""
+        """Rate the steps as a whole, cut them into waves, and run the guards."""
         build, outcome = self.request.build, self.outcome
-        self._unfit_meanwhile = plan_rollout(
-            build.topology, self.fleet, self.steps, options, outcome
-        )
+        self._keep_drained = plan_rollout(build.topology, self.fleet, self.steps, options, outcome)
         changes = {name: device.change for name, device in outcome.devices.items() if device.change}
         plan = RolloutPlan(
             build=build,
@@ -133,9 +134,9 @@ class Operation:
             read_running=self._read_running,
         )
         for guard in guards:
-            for objection in guard(plan):
-                is_note = objection.needs_flag and not outcome.commit
-                (outcome.notes if is_note else outcome.refusals).append(objection.message)
+            for refusal in guard(plan):
+                is_note = refusal.needs_flag and not outcome.commit
+                (outcome.notes if is_note else outcome.refusals).append(refusal.message)
 
     def _read_running(self, names: Sequence[str]) -> dict[str, Files]:
         def read(target: Target) -> Files:
@@ -172,7 +173,7 @@ class Operation:
             journal=journal,
             outcome=outcome,
             announce=self.request.announce,
-            keep_drained=self._unfit_meanwhile,
+            keep_drained=self._keep_drained,
         ).run()
         journal.record(Finished(ok=outcome.ok))
 

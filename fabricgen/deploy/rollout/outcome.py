@@ -12,6 +12,8 @@ from fabricgen.errors import ExitCode
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """When a device counts as healthy after its commit."""
+
     settle_s: float = 180
     """How long BGP and LLDP may take to come back."""
     watch_s: float = 10
@@ -22,6 +24,8 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """The flags of `push` and `rollback`."""
+
     commit: bool = False
     limit: tuple[str, ...] = ()
     qos_only: bool = False
@@ -54,7 +58,7 @@ class Step:
 
     @property
     def has_work(self) -> bool:
-        """It needs a commit, or at least a save."""
+        """Whether it needs a commit, or at least a save."""
         return bool(self.change) or self.saved is False
 
 
@@ -68,6 +72,8 @@ class ConfigState(StrEnum):
 
 @dataclass(slots=True)
 class DeviceOutcome:
+    """What became of one device."""
+
     config: ConfigState
     change: ConfigChange = field(default_factory=ConfigChange)
     """Its diff is free of secrets."""
@@ -80,6 +86,8 @@ class DeviceOutcome:
 
 @dataclass(slots=True)
 class Outcome:
+    """What a push or a rollback found, planned and did."""
+
     command: Literal["push", "rollback"]
     commit: bool
     devices: dict[str, DeviceOutcome] = field(default_factory=dict)
@@ -106,10 +114,12 @@ class Outcome:
 
     @property
     def ok(self) -> bool:
+        """Whether nothing was refused and nothing failed."""
         return not (self.refusals or self.failures or any(d.problem for d in self.devices.values()))
 
     @property
     def exit_code(self) -> ExitCode:
+        """The command's exit code."""
         if self.ok:
             return ExitCode.OK
         return ExitCode.UNREACHABLE if self.unreachable else ExitCode.FAILED

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from fabricgen import registry
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.references import check_references
 from fabricgen.deploy.changes.targets import Target, find_targets, limited
 from fabricgen.deploy.connect.access import login_variables
-from fabricgen.deploy.connect.fleet import DeviceSession, Fleet
+from fabricgen.deploy.connect.fleet import Fleet
 from fabricgen.deploy.connect.identity import check_identity
 from fabricgen.deploy.connect.secrets import read_secrets
-from fabricgen.deploy.platforms import PLATFORMS
+from fabricgen.deploy.connect.session import DeviceSession
 from fabricgen.deploy.rollout.dryrun import DryRuns
 from fabricgen.deploy.rollout.guards import Guard, outage, unconfirmed_lines
 from fabricgen.deploy.rollout.journal import Journal
@@ -55,7 +56,7 @@ def push(request: Request) -> Outcome:
             journal = Journal(build.folder, latest.number + 1 if latest else 1)
         operation = Operation(request, fleet, journal, outcome)
         operation.cancel_own_commits([latest])
-        operation.survey(chosen, make_candidate)
+        operation.read_devices(chosen, make_candidate)
         operation.plan(options, GUARDS)
         dry_runs = DryRuns(build, targets, options.review)
         if options.commit:
@@ -67,7 +68,7 @@ def push(request: Request) -> Outcome:
 
 def _commit(operation: Operation, dry_runs: DryRuns) -> None:
     outcome = operation.outcome
-    outcome.refusals += dry_runs.objections(operation.steps)
+    outcome.refusals += dry_runs.refusals(operation.steps)
     if outcome.refusals:
         return
     operation.carry_out(operation.request.options)
@@ -76,7 +77,7 @@ def _commit(operation: Operation, dry_runs: DryRuns) -> None:
         name for name, device in devices if device.config is ConfigState.NEW and not device.problem
     ]
     with suppress(OSError):  # The record then only asks for a new dry run.
-        dry_runs.spend(done)
+        dry_runs.mark_done(done)
 
 
 def _remember(operation: Operation, dry_runs: DryRuns) -> None:
@@ -104,7 +105,7 @@ def _secrets(build: Build, chosen: list[Target], wanted: dict[str, Files]) -> di
         paths = {name: str(build.folder / path) for name, path in target.sources.items()}
         check_references(wanted[target.name], paths)
     secrets = read_secrets(text for files in wanted.values() for text in files.values())
-    if logins := secrets.keys() & login_variables(PLATFORMS):
+    if logins := secrets.keys() & login_variables(registry.names_with("driver")):
         cause = f"a config asks for {min(logins)}, which is fabricgen's own login"
         raise InputError(Problem(cause, "give that secret a variable of its own"))
     return secrets

@@ -8,8 +8,9 @@ from fabricgen.deploy.changes.bundle import Attributes, FileAttributes, Files
 from fabricgen.deploy.changes.dialect import Dialect
 from fabricgen.deploy.changes.targets import Target, find_targets, limited
 from fabricgen.deploy.changes.undo import Undone, undo, undo_from_backup
-from fabricgen.deploy.connect.fleet import DeviceSession, Fleet, MovedOnError
+from fabricgen.deploy.connect.fleet import ChangedSinceError, Fleet
 from fabricgen.deploy.connect.identity import check_identity
+from fabricgen.deploy.connect.session import DeviceSession
 from fabricgen.deploy.rollout.guards import Refusal, RolloutPlan, outage
 from fabricgen.deploy.rollout.journal import Commit, Journal, push_numbers
 from fabricgen.deploy.rollout.midway import states_between_waves
@@ -60,12 +61,12 @@ def rollback(request: Request, number: int | None = None) -> Outcome:
             check_identity(target, session, running, own[0].before if own else running)
             undone = _undo_all(session.dialect, own, running)
             if undone.conflicts and not options.force:
-                raise _moved_on(journal.number, undone.conflicts, own[0].is_exact)
+                raise _changed_since(journal.number, undone.conflicts, own[0].is_exact)
             return undone.files
 
         operation = Operation(request, fleet, journal, outcome)
         operation.cancel_own_commits([Journal.latest(build.folder), journal])
-        operation.survey(chosen, make_candidate)
+        operation.read_devices(chosen, make_candidate)
         if journal.allowed_outage:
             options = replace(options, allow_outage=True)  # Undoing an outage takes one too.
         operation.plan(options, [_outage, states_between_waves])
@@ -82,7 +83,8 @@ def _journal_to_undo(build: Build, number: int | None) -> Journal:
     numbers = push_numbers(build.folder)
     if number is not None and number not in numbers:
         raise _no_push(build, number)
-    for each in [number] if number else reversed(numbers):
+    candidates = [number] if number else numbers[::-1]
+    for each in candidates:
         journal = Journal(build.folder, each)
         if not journal.events:
             cause = f"the journal of push {each} is empty or missing"
@@ -157,19 +159,19 @@ def _undo_all(dialect: Dialect, commits: list[_StoredCommit], running: Files) ->
             )
         else:
             undone = undo_from_backup(dialect, commit.before, commit.after, result.files)
-        # Then it was reverted, and the next commit started from somebody else's config.
-        never_stood = undone.conflicts and not commit.finished and commit is not commits[-1]
-        if not never_stood:
+        # Such a commit was reverted, and the next one started from somebody else's config.
+        was_reverted = undone.conflicts and not commit.finished and commit is not commits[-1]
+        if not was_reverted:
             result = Undone(undone.files, result.conflicts + undone.conflicts)
     return result
 
 
-def _moved_on(number: int, conflicts: list[str], is_exact: bool) -> MovedOnError:
+def _changed_since(number: int, conflicts: list[str], is_exact: bool) -> ChangedSinceError:
     shown = some_of([f"`{hide_settings(line)[:_SETTING_CHARACTERS]}`" for line in conflicts])
     cause = f"it has moved on since push {number}, in {shown}"
     if not is_exact:
         cause += " (or the folder holds another build than the one that was pushed)"
-    return MovedOnError(f"{cause}; --force undoes the push all the same")
+    return ChangedSinceError(f"{cause}; --force undoes the push all the same")
 
 
 def _outage(plan: RolloutPlan) -> Iterator[Refusal]:

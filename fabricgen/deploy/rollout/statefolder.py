@@ -1,16 +1,19 @@
 """A build folder's `state/`: its lock, and files that only their owner can read."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 from fabricgen.deploy.changes.bundle import to_bytes
 from fabricgen.errors import FabricgenError, InputError, Problem
 
 
 class StateWriteError(FabricgenError):
+    """The journal or a backup could not be written."""
+
     def __init__(self, path: Path, error: OSError) -> None:
         super().__init__(f"cannot write {path}: {error.strerror}")
 
@@ -24,7 +27,7 @@ def private_folder(path: Path) -> Path:
 
 
 def write_private(path: Path, text: str, mode: str = "w") -> None:
-    """Readable by its owner alone from the first byte, and on disk before this returns."""
+    """Write a file that only its owner can read, and that is on disk when this returns."""
     private_folder(path.parent)
 
     def opener(name: str, flags: int) -> int:
@@ -37,7 +40,7 @@ def write_private(path: Path, text: str, mode: str = "w") -> None:
 
 
 def read_state_file(path: Path, inside: Path, max_bytes: int) -> bytes:
-    """Raises ValueError, with the cause, unless this is a plain file under the folder `inside`."""
+    """Read a plain file under the folder `inside`. Otherwise, raise ValueError with the cause."""
     try:
         if not path.exists():
             raise ValueError("is missing")
@@ -52,9 +55,10 @@ def read_state_file(path: Path, inside: Path, max_bytes: int) -> bytes:
 
 @contextmanager
 def locked(folder: Path, must_write: bool) -> Iterator[None]:
-    """The kernel holds the lock, so a crash leaves none behind.
+    """Keep other pushes and rollbacks out of a build folder. Raises if one is running.
 
-    Unless it `must_write`, a run goes on without the lock in a folder that is read-only.
+    The kernel holds the lock, so a crash leaves none behind. Unless it `must_write`, a run goes on
+    without the lock in a folder that is read-only.
     """
     path = folder / "state" / "lock"
     try:
@@ -70,13 +74,11 @@ def locked(folder: Path, must_write: bool) -> Iterator[None]:
         yield
         return
     with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not lock_descriptor(file.fileno(), blocking=False):
             raise FabricgenError(
                 f"another push or rollback of {folder} is running (process {file.read(10)}); "
                 "this one changed nothing"
-            ) from None
+            )
         file.truncate()
         file.write(str(os.getpid()))
         file.flush()

@@ -12,12 +12,12 @@ from fabricgen.deploy.rollout.health import read_links, session_key
 def would_strand(
     planner: WavePlanner, fleet: Fleet, changes: Mapping[str, ConfigChange]
 ) -> tuple[list[str], list[str]]:
-    """The switches whose working uplinks would all be interrupted, and those that cannot tell."""
+    """Return the switches that a wave would leave no working uplink, and those that cannot tell."""
     interrupted = {
         port.peer
         for name, change in changes.items()
         for port in fleet.targets[name].ports()
-        if change.impact and (not change.ports or port.name in change.ports)
+        if change.interrupts(port.name)
     }
     at_risk = set()
     for name in {port.device for port in interrupted} & fleet.targets.keys():
@@ -28,13 +28,13 @@ def would_strand(
 
     def is_stranded(target: Target) -> bool | None:
         with fleet.session(target) as session:
-            sessions = read_links(target, session).sessions
-        if sessions is None:
+            links = read_links(target, session)
+        if links.peers is None:
             return None
-        up = {key for key, peer in sessions.items() if peer["is_up"]}
+        up = links.established
         working = {port for port in planner.uplink_ports(target.name) if session_key(port) in up}
         return bool(working) and working <= interrupted
 
-    answers = fleet.each("checking uplinks", sorted(at_risk), is_stranded)[0]
+    answers, _ = fleet.each("checking uplinks", sorted(at_risk), is_stranded)
     stranded = [name for name, answer in answers.items() if answer]
     return stranded, [name for name in at_risk if answers.get(name) is None]

@@ -1,26 +1,28 @@
 """napalm driver for Cumulus Linux 5, through NVUE's command line."""
 
 import re
+from typing import Any
 
 from napalm.base.exceptions import CommandErrorException
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
+from fabricgen.deploy.connect.contract import DriverSpec
 from fabricgen.deploy.connect.linux import LinuxDriver
-from fabricgen.deploy.connect.transaction import archive
+from fabricgen.deploy.connect.transaction import archive, read_script
 from fabricgen.formats.blocks import settings
 from fabricgen.platforms.cumulus import syntax
 from fabricgen.platforms.cumulus.dialect import (
     CumulusDialect,
-    additions,
     bgp_peers,
     read_tree,
-    removals,
     resolve_masks,
     without_types,
 )
+from fabricgen.platforms.cumulus.patches import additions, removals
 from fabricgen.platforms.cumulus.syntax import FILE, MASKED, is_opaque
 from fabricgen.platforms.frr import changes as frr
+from fabricgen.platforms.frr.neighbors import SHOW_NEIGHBORS, bgp_neighbors
 
 # NVUE checks a patch as it takes it into a pending revision, which is then set aside.
 _CHECK = """
@@ -38,11 +40,14 @@ _FRR_PASSWORD = re.compile(r"router bgp \S+ (?:vrf (\S+) )?neighbor (\S+) passwo
 
 
 class CumulusDriver(LinuxDriver):
-    """NVUE can check a config only by making a revision, so the option `read_only` skips that."""
+    """Changes Cumulus with NVUE patches.
+
+    NVUE can check a config only by making a revision, so the option `read_only` skips that check.
+    """
 
     platform = "cumulus"
     dialect = CumulusDialect()
-    _steps_script = "cumulus.sh"
+    _steps_script = read_script("fabricgen.platforms.cumulus", "steps.sh")
 
     def _running(self) -> Files:
         """With the BGP passwords, which NVUE masks, so that a new one shows and can be undone."""
@@ -60,7 +65,7 @@ class CumulusDriver(LinuxDriver):
 
     def _passwords_in_frr(self) -> dict[tuple[str, str], str]:
         """NVUE hands them to FRR in clear."""
-        lines = settings(frr.parse(self._ssh.try_run("vtysh -c 'show running-config'")[1]))
+        lines = settings(frr.parse(self._ssh.try_run("vtysh -c 'show running-config'").output))
         found = filter(None, map(_FRR_PASSWORD.fullmatch, lines))
         return {(match[1] or "default", match[2]): match[3] for match in found}
 
@@ -104,6 +109,10 @@ class CumulusDriver(LinuxDriver):
                 )
         return {f"{name}.yaml": syntax.write(tree, name) for name, tree in trees.items() if tree}
 
+    def get_bgp_neighbors(self) -> dict[str, dict[str, Any]]:
+        """Return FRR's BGP sessions. Unnumbered peers are keyed by their interface."""
+        return bgp_neighbors(self._ssh.run(SHOW_NEIGHBORS))
+
     def _hardware(self) -> dict[str, str]:
         output = self._ssh.run("decode-syseeprom; cat /etc/os-release")
         eeprom = dict(re.findall(r"^(\w[\w ]*?) +0x\w\w +\d+ (.*?)\s*$", output, re.MULTILINE))
@@ -114,3 +123,6 @@ class CumulusDriver(LinuxDriver):
             "serial_number": eeprom.get("Serial Number", ""),
             "os_version": release[1] if release else "",
         }
+
+
+DRIVER: DriverSpec = DriverSpec(CumulusDriver, checks_in_dry_run=False)

@@ -1,7 +1,6 @@
-"""DriveNets DNOS: dnos.cfg, one file for the whole cluster."""
+"""How a DriveNets cluster's one config is completed, compared and rated for a push."""
 
 import re
-from typing import NamedTuple
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
@@ -9,13 +8,13 @@ from fabricgen.deploy.changes.dialect import Dialect, UnreadableConfigError
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
     Tree,
-    branch,
     graft,
     overlay,
     select,
     settings,
 )
 from fabricgen.platforms.dnos import syntax
+from fabricgen.platforms.dnos.profile import PROFILE
 from fabricgen.platforms.dnos.syntax import FILE
 
 # A replace drops these unless the build has them. The rest belongs to the box.
@@ -30,16 +29,6 @@ _RULES = (
     ImpactRule(r". system nc[pf] ", Impact.OUTAGE, "changes the members of the cluster"),
     ImpactRule(r". interfaces (?P<port>ge[^\s.]+)", Impact.INTERRUPTS, "may flap"),
 )
-_MARKED = ("interfaces", "lo0")
-_MARK = re.compile(r" ?fabricgen-commit-(?P<id>\w+)-until-(?P<expiry>\d{1,12})")
-
-
-class CommitMark(NamedTuple):
-    """DNOS cannot say whether a timer runs, so a timed commit says it in the config itself."""
-
-    commit_id: str
-    expiry_s: int
-    """Seconds since 1970. By then the timer has run out, so a mark that is left was confirmed."""
 
 
 def _parse(files: Files) -> Tree:
@@ -48,6 +37,10 @@ def _parse(files: Files) -> Tree:
 
 def _files(tree: Tree) -> Files:
     return {FILE: syntax.write(tree)}
+
+
+def _settings(files: Files) -> list[str]:
+    return [line.removesuffix(f" {syntax.EMPTY_BLOCK}") for line in settings(_parse(files))]
 
 
 def _without_value(setting: str) -> str:
@@ -83,41 +76,13 @@ def _in_service(lines: list[str]) -> InService:
     return service
 
 
-def read_mark(files: Files) -> CommitMark | None:
-    """The mark of a timed commit that the config holds, if any."""
-    match = _MARK.search(files.get(FILE, ""))
-    return CommitMark(match["id"], int(match["expiry"])) if match else None
-
-
-def mark_lines(files: Files, mark: CommitMark) -> list[str]:
-    """The lines that add `mark` to a config. It follows the loopback's own description."""
-    own = (line for line in branch(_parse(files), *_MARKED) if line.startswith("description "))
-    words = next(own, "").removeprefix("description ").strip('"').split()
-    text = " ".join([*words, f"fabricgen-commit-{mark.commit_id}-until-{mark.expiry_s}"])
-    return [_MARKED[0], f"  {_MARKED[1]}", f'    description "{text}"', "  !", "!"]
-
-
-def without_mark(files: Files) -> Files:
-    """The config as it was before `mark_lines` were added."""
-    if read_mark(files) is None:
-        return files
-    tree = _parse(files)
-    loopback = branch(tree, *_MARKED)
-    for line in [line for line in loopback if _MARK.search(line)]:
-        del loopback[line]
-        if (own := _MARK.sub("", line).strip()) not in ("description", 'description ""'):
-            loopback[own] = {}
-    if not loopback:
-        branch(tree, _MARKED[0]).pop(_MARKED[1], None)
-    if not tree.get(_MARKED[0]):
-        tree.pop(_MARKED[0], None)
-    return _files(tree)
-
-
 class DnosDialect(Dialect):
-    files = (FILE,)
+    """Compares and combines DNOS configs, line by line within their blocks."""
+
+    files = PROFILE.files
 
     def complete(self, running: Files, wanted: Files) -> Files:
+        """Keep all of `running` but the fabric's settings and those that `wanted` gives anew."""
         new = _parse(wanted)
         given = {_without_value(line) for line in settings(new)}
         kept = select(
@@ -126,28 +91,32 @@ class DnosDialect(Dialect):
         return _files(overlay(kept, new))
 
     def merge(self, running: Files, fragment: Files) -> Files:
+        """Lay `fragment` over `running`."""
         return _files(overlay(_parse(running), _parse(fragment)))
 
     def only_qos(self, running: Files, candidate: Files) -> Files:
+        """Take the QoS settings from `candidate`, and all others from `running`."""
         return _files(graft(_parse(running), _parse(candidate), _QOS))
 
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
-        old, new = (
-            [line.removesuffix(f" {syntax.EMPTY_BLOCK}") for line in settings(_parse(files))]
-            for files in (running, candidate)
-        )
+        """List and rate the settings that differ."""
+        old, new = _settings(running), _settings(candidate)
         return rate(diff_lines(old, new), _RULES, _in_service(old), _in_service(new))
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
+        """Return a file's settings as nested maps."""
         return _parse(files)
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        """Write such maps back as text."""
         return _files(tree)[FILE]
 
     def has_values_in_keys(self, name: str) -> bool:
+        """Each key is a whole line."""
         return True
 
     def check_whole(self, files: Files) -> None:
+        """Also refuse a config that was cut short."""
         super().check_whole(files)
         if files[FILE].rstrip().splitlines()[-1].startswith(" "):
             raise UnreadableConfigError(f"{FILE} is cut short: its last block is not closed")

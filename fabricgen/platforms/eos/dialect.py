@@ -1,9 +1,16 @@
-"""Arista EOS: eos.cfg."""
+"""How EOS configs are completed, compared and rated for a push."""
 
 import re
 
 from fabricgen.deploy.changes.bundle import Files
-from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
+from fabricgen.deploy.changes.change import (
+    AGREED_SETTINGS,
+    ConfigChange,
+    Impact,
+    ImpactRule,
+    diff_lines,
+    rate,
+)
 from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
 from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
@@ -14,8 +21,9 @@ from fabricgen.formats.blocks import (
 )
 from fabricgen.formats.statements import path_lines
 from fabricgen.platforms.eos import syntax
+from fabricgen.platforms.eos.profile import PROFILE
 from fabricgen.platforms.eos.syntax import FILE
-from fabricgen.platforms.frr import changes as frr
+from fabricgen.platforms.frr.in_service import add_routing
 
 # A replace drops these unless the build has them. The rest belongs to the box.
 _FABRIC = re.compile(
@@ -32,6 +40,7 @@ _REPLACED_IF_GIVEN = (
     "service routing protocols model",
 )
 _QOS = r"qos |priority-flow-control |platform trident mmu |interface \S+ service-profile "
+_AGREED = f"{AGREED_SETTINGS}|error-correction"
 _NOT_SHOWN = re.compile(r"interface \S+( no shutdown)?$")
 _RULES = (
     ImpactRule(
@@ -58,6 +67,11 @@ def _files(tree: Tree) -> Files:
     return {FILE: syntax.write(tree)}
 
 
+def _shown_settings(tree: Tree) -> list[str]:
+    """Without the defaults that a running config leaves out."""
+    return [line for line in settings(tree) if not _NOT_SHOWN.match(line)]
+
+
 def _management_vrfs(tree: Tree) -> set[str]:
     found = (re.fullmatch(r"interface Management\S+ vrf (\S+)", line) for line in settings(tree))
     return {match[1] for match in found if match}
@@ -70,7 +84,7 @@ def _in_service(tree: Tree) -> InService:
             _add_interface(service, match[1], block, default_vlan_routed="interface Vlan1" in tree)
     # The default route and the routes of the management VRF lead to the box itself.
     own_routes = ("ip route 0.0.0.0/0 ", *(f"ip route vrf {v} " for v in _management_vrfs(tree)))
-    frr.add_routing(service, [line for line in settings(tree) if not line.startswith(own_routes)])
+    add_routing(service, [line for line in settings(tree) if not line.startswith(own_routes)])
     return service
 
 
@@ -92,45 +106,56 @@ def _add_interface(service: InService, name: str, block: Tree, default_vlan_rout
 
 
 class EosDialect(Dialect):
-    files = (FILE,)
+    """Compares and combines EOS configs, line by line within their blocks."""
+
+    files = PROFILE.files
 
     def complete(self, running: Files, wanted: Files) -> Files:
+        """Keep all of `running` but the fabric's settings and those that `wanted` gives anew."""
         old, new = _trees(running, wanted)
         given = tuple(s for s in _REPLACED_IF_GIVEN if any(line.startswith(s) for line in new))
         vrfs = _management_vrfs(old)
-        kept = {
-            line: block
-            for line, block in old.items()
-            if not line.startswith(given) and (not _FABRIC.match(line) or line.split()[-1] in vrfs)
-        }
+        kept = {}
+        for line, block in old.items():
+            belongs_to_box = not _FABRIC.match(line) or line.split()[-1] in vrfs
+            if belongs_to_box and not line.startswith(given):
+                kept[line] = block
         tree = overlay(kept, new)
         for line, block in tree.items():
             if line.startswith("interface Management"):
                 # To enter a VRF wipes the address, so the address must follow it.
-                tree[line] = dict(sorted(block.items(), key=lambda item: item[0][:4] != "vrf "))
+                vrf_first = sorted(block, key=lambda setting: not setting.startswith("vrf "))
+                tree[line] = {setting: block[setting] for setting in vrf_first}
         return _files(tree)
 
     def merge(self, running: Files, fragment: Files) -> Files:
+        """Lay `fragment` over `running`."""
         return _files(overlay(*_trees(running, fragment)))
 
     def only_qos(self, running: Files, candidate: Files) -> Files:
+        """Take the QoS settings from `candidate`, and all others from `running`."""
         return _files(graft(*_trees(running, candidate), _QOS))
 
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
-        trees = _trees(running, candidate)
-        old, new = ([s for s in settings(tree) if not _NOT_SHOWN.match(s)] for tree in trees)
-        return rate(diff_lines(old, new), _RULES, *map(_in_service, trees))
+        """List and rate the settings that differ."""
+        old, new = _trees(running, candidate)
+        lines = diff_lines(_shown_settings(old), _shown_settings(new))
+        return rate(lines, _RULES, _in_service(old), _in_service(new), _AGREED)
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
+        """Return a file's settings as nested maps."""
         return syntax.as_tree(syntax.read(files.get(FILE, "")))
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        """Write such maps back as text."""
         return _files(tree)[FILE]
 
     def has_values_in_keys(self, name: str) -> bool:
+        """Each key is a whole line."""
         return True
 
     def check_whole(self, files: Files) -> None:
+        """Also refuse a config that was cut short."""
         super().check_whole(files)
         text = files[FILE]
         # EOS heads its output with the command, and closes it with `end`.
@@ -139,6 +164,7 @@ class EosDialect(Dialect):
             raise UnreadableConfigError(f"{FILE} is cut short")
 
     def lossless(self, files: Files) -> LosslessClasses:
+        """Return the DSCPs whose traffic class is no-drop on any port."""
         text = path_lines(syntax.read(files.get(FILE, "")))
         no_drop = {int(p) for p in re.findall(r"priority-flow-control priority (\d) no-drop", text)}
         classes = {dscp: dscp // 8 for dscp in range(64)}

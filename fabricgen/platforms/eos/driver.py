@@ -3,7 +3,6 @@
 import http.client
 import logging
 import uuid
-from dataclasses import replace
 from typing import Any
 
 from napalm.base.exceptions import (
@@ -17,20 +16,24 @@ from napalm.eos.eos import EOSDriver
 from pyeapi import eapilib
 
 from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, Files
-from fabricgen.deploy.changes.change import ConfigChange, Impact
-from fabricgen.deploy.connect.driver import (
+from fabricgen.deploy.changes.change import ConfigChange
+from fabricgen.deploy.connect.access import Access
+from fabricgen.deploy.connect.contract import (
     CHANGED_MEANWHILE,
     PENDING,
     Controls,
+    DriverSpec,
     NothingCommittedError,
     PendingCommitError,
 )
 from fabricgen.deploy.connect.ssh import TIMEOUT_ADVICE, AnswerTooLongError, last_lines
 from fabricgen.platforms.eos.dialect import EosDialect
 from fabricgen.platforms.eos.syntax import FILE
+from fabricgen.redact import hide_settings
 
 # Without a handler, Python prints the traceback of every dropped connection.
 logging.getLogger("pyeapi").addHandler(logging.NullHandler())
+_log = logging.getLogger(__name__)
 
 
 class RefusedCommandError(eapilib.CommandError, CommandErrorException):  # type: ignore[misc]
@@ -41,6 +44,7 @@ class _LimitedResponse(http.client.HTTPResponse):
     """pyeapi reads an answer of any length."""
 
     def read(self, amt: int | None = None) -> bytes:
+        """Read at most the limit, and raise if the answer is longer."""
         content = super().read(MAX_CONFIG_BYTES + 1 if amt is None else amt)
         if len(content) > MAX_CONFIG_BYTES:
             raise AnswerTooLongError
@@ -52,7 +56,7 @@ def _session_prefix(commit_id: str) -> str:
 
 
 class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
-    """The option `commit_id` goes into the name of each config session."""
+    """Changes EOS through config sessions, whose names hold the option `commit_id`."""
 
     dialect = EosDialect()
     change = ConfigChange()
@@ -66,6 +70,7 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
 
     @property
     def controls(self) -> Controls:
+        """The operations that napalm has no method for."""
         return Controls(
             running=lambda: self._config("running"),
             startup=lambda: self._config("startup"),
@@ -77,6 +82,8 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
         )
 
     def _run_commands(self, commands: list[str], **options: object) -> Any:
+        # The commands after the first may be a config, with its secrets.
+        _log.debug("%s: %s (%d commands)", self.hostname, hide_settings(commands[0]), len(commands))
         self.device.connection.transport.response_class = _LimitedResponse
         try:
             return super()._run_commands(commands, **options)
@@ -135,13 +142,10 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
         diff = self.compare_config()
         rated = self.dialect.compare(running, self._config("candidate"))
         self._base = running
-        self.change = (
-            replace(rated or ConfigChange(impact=Impact.INTERRUPTS), diff=diff)
-            if diff
-            else ConfigChange()
-        )
+        self.change = rated.as_device_shows(diff)
 
     def commit_config(self, message: str = "", revert_in: int | None = None) -> None:
+        """Commit the session, unless the running config has changed, and read it back."""
         if self.has_pending_commit():
             self.discard_config()
             raise PendingCommitError
@@ -152,3 +156,6 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
         if missed := self.dialect.compare(self._config("running"), candidate):
             self._cancel(self._commit_id)
             raise CommitError(f"read back, the config differs: {last_lines(missed.diff)}")
+
+
+DRIVER: DriverSpec = DriverSpec(CheckedEosDriver, login_options=Access.https_options)

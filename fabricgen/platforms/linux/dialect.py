@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import ConfigChange, Impact, diff_lines
@@ -48,14 +49,29 @@ _INTERRUPTIONS = {
 }
 
 
-def location(name: str) -> tuple[str, str]:
-    """The file's path and mode."""
+class Destination(NamedTuple):
+    """Where a file goes on a server."""
+
+    path: str
+    mode: str
+    """In octal."""
+
+
+def location(name: str) -> Destination:
+    """Return where the file of this name goes."""
     if name.startswith(SUBNET_MANAGER):
-        return f"/etc/{name}", "644"
-    return _PLACES.get(name, (f"/etc/fabricgen/{name}", "644"))
+        return Destination(f"/etc/{name}", "644")
+    return Destination(*_PLACES.get(name, (f"/etc/fabricgen/{name}", "644")))
+
+
+def _what_happens(name: str, running: Files, candidate: Files) -> str:
+    if name not in running:
+        return "new"
+    return "changed" if name in candidate else "removed"
 
 
 def changed_files(running: Files, candidate: Files) -> list[str]:
+    """Return the names of the files that are added, changed or removed."""
     return sorted(n for n in running | candidate if running.get(n) != candidate.get(n))
 
 
@@ -111,9 +127,12 @@ def _manager_files(topology: Topology, built: Sources) -> dict[str, Sources]:
 
 
 class HostDialect(Dialect):
+    """Compares and combines a server's files, each as a whole."""
+
     def sources(
         self, names: Sequence[str], topology: Topology, built_files: Sequence[str]
     ) -> dict[str, Sources]:
+        """Give each server its own files, the shared ones, and those of its subnet manager."""
         folders: dict[str, Sources] = {}
         for path in built_files:
             folder, _, file = path.rpartition("/")
@@ -127,49 +146,60 @@ class HostDialect(Dialect):
         return sources
 
     def complete(self, running: Files, wanted: Files) -> Files:
+        """Keep the files that `wanted` lacks, unless only fabricgen writes them."""
         return {name: text for name, text in running.items() if name not in OWN_FILES} | wanted
 
     def merge(self, running: Files, fragment: Files) -> Files:
+        """Replace the files that `fragment` has."""
         return running | fragment
 
     def only_qos(self, running: Files, candidate: Files) -> Files:
+        """Take the NICs' and NCCL's files from `candidate`, and all others from `running`."""
         others = {name: text for name, text in running.items() if name not in _QOS_FILES}
         return others | {name: text for name, text in candidate.items() if name in _QOS_FILES}
 
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
-        lines, reasons = [], []
-        for name in changed_files(running, candidate):
-            old, new = (files.get(name, "").splitlines() for files in (running, candidate))
-            verb = "new" if name not in running else "changed" if name in candidate else "removed"
-            lines.append(f"{location(name)[0]} ({verb})")
-            lines += _changed_lines(old, new)
-            reasons.append(_INTERRUPTIONS.get(re.sub("/.*", "/", name), ""))
-        found = tuple(dict.fromkeys(filter(None, reasons)))
+        """List the lines that differ in each file, and rate the change by which files they are."""
+        changed = changed_files(running, candidate)
+        lines = []
+        for name in changed:
+            lines.append(f"{location(name).path} ({_what_happens(name, running, candidate)})")
+            old, new = running.get(name, ""), candidate.get(name, "")
+            lines += _changed_lines(old.splitlines(), new.splitlines())
+        kinds = [SUBNET_MANAGER if name.startswith(SUBNET_MANAGER) else name for name in changed]
+        reasons = dict.fromkeys(_INTERRUPTIONS[kind] for kind in kinds if kind in _INTERRUPTIONS)
         change = ConfigChange(
-            "\n".join(lines), Impact.INTERRUPTS if found else Impact.HITLESS, found
+            diff="\n".join(lines),
+            impact=Impact.INTERRUPTS if reasons else Impact.HITLESS,
+            reasons=tuple(reasons),
+            restarts_subnet_manager=SUBNET_MANAGER in kinds,
         )
-        if running.get("netplan.yaml") != candidate.get("netplan.yaml"):
+        if "netplan.yaml" in changed:
             for loss in reversed(list(find_losses(_in_service(running), _in_service(candidate)))):
                 change = change.as_outage(loss.reason)
         return change
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
-        """A server's file is one setting: it is restored whole, or not at all."""
-        return {location(name)[0]: files[name]} if name in files else {}
+        """Return the file as one setting, so that it is restored whole or not at all."""
+        return {location(name).path: files[name]} if name in files else {}
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
-        return str(tree[location(name)[0]])
+        """Return that one setting's text."""
+        return str(tree[location(name).path])
 
     def is_unmanaged(self, files: Files) -> bool:
+        """Whether the server has no netplan file from fabricgen."""
         return "netplan.yaml" not in files
 
     def check_whole(self, files: Files) -> None:
+        """Also refuse an empty file, and a netplan file that is not YAML."""
         super().check_whole(files)
         if empty := [name for name, text in files.items() if not text.strip()]:
             raise UnreadableConfigError(f"{empty[0]} is empty")
         _netplan(files)
 
     def lossless(self, files: Files) -> LosslessClasses | None:
+        """Return the class in which nic.conf sends data, if that class has PFC."""
         if "nic.conf" not in files:
             return None
         nic = dict(re.findall(r"^(\w+) +(\S+)", files["nic.conf"], re.MULTILINE))

@@ -4,8 +4,9 @@ import shlex
 
 from fabricgen.deploy.changes.bundle import Attributes, FileAttributes, Files
 from fabricgen.deploy.changes.change import ConfigChange
-from fabricgen.deploy.connect.driver import Controls
+from fabricgen.deploy.connect.contract import Controls, DriverSpec
 from fabricgen.deploy.connect.linux import LinuxDriver
+from fabricgen.deploy.connect.transaction import read_script
 from fabricgen.platforms.linux.dialect import (
     OWN_FILES,
     SUBNET_MANAGER,
@@ -20,23 +21,24 @@ _ROOT = "0:0"
 
 
 class HostDriver(LinuxDriver):
-    """The option `files` names the files that make up the server's config.
+    """Installs a server's files. The option `files` names those that make up its config.
 
     In a rollback, the option `attributes` has the modes, owners and links that they once had.
     """
 
     platform = "linux"
     dialect = HostDialect()
-    _steps_script = "host.sh"
+    _steps_script = read_script("fabricgen.platforms.linux", "steps.sh")
 
     @property
     def controls(self) -> Controls:
+        """The operations that napalm has no method for, with the files' modes and owners."""
         return super().controls._replace(attributes=self._attributes)
 
     @property
     def _paths(self) -> dict[str, str]:
         names = sorted({*OWN_FILES, *self._options.get("files", ())})
-        return {name: location(name)[0] for name in names}
+        return {name: location(name).path for name in names}
 
     def _running(self) -> Files:
         return self._read_files(self._paths)
@@ -58,7 +60,7 @@ class HostDriver(LinuxDriver):
         files, present = {"files": ""}, self._attributes()
         for number, name in enumerate(changed_files(running, candidate)):
             mode, owner, link = self._wanted_attributes(name, candidate.get(name, ""), present)
-            files["files"] += f"{number} {mode} {owner} {location(name)[0]}\n"
+            files["files"] += f"{number} {mode} {owner} {location(name).path}\n"
             if link:
                 files[f"link.{number}"] = link
             elif name in candidate:
@@ -76,19 +78,23 @@ class HostDriver(LinuxDriver):
             return FileAttributes("600", _ROOT)
         if name.startswith(SUBNET_MANAGER) and name in present and not present[name].link:
             return present[name]
-        return FileAttributes(location(name)[1], _ROOT)
+        return FileAttributes(location(name).mode, _ROOT)
 
     def _unapplied(self, candidate: Files) -> ConfigChange:
         """What a restored link leads to is not ours, and may have changed since the backup."""
         restored: Attributes = self._options.get("attributes") or {}
         links = {name for name, attributes in restored.items() if attributes.link}
-        sides = (
-            {n: t for n, t in f.items() if n not in links} for f in (self._running(), candidate)
-        )
-        return self.dialect.compare(*sides)
+
+        def without_links(files: Files) -> Files:
+            return {name: text for name, text in files.items() if name not in links}
+
+        return self.dialect.compare(without_links(self._running()), without_links(candidate))
 
     def _hardware(self) -> dict[str, str]:
         paths = {fact: f"/sys/class/dmi/id/{file}" for fact, file in _DMI_FIELDS.items()}
         paths["os_version"] = "/proc/sys/kernel/osrelease"
         found = self._read_files(paths)
         return {fact: found.get(fact, "").strip() for fact in paths}
+
+
+DRIVER: DriverSpec = DriverSpec(HostDriver, reports_catalogue_model=False)

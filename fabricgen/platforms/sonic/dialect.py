@@ -1,11 +1,10 @@
-"""SONiC: config_db.json and frr.conf."""
+"""How SONiC's config_db.json and frr.conf are completed, compared and rated for a push."""
 
 import re
 
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
 from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
-from fabricgen.deploy.changes.losses import InService
 from fabricgen.formats.blocks import (
     Tree,
     branch,
@@ -16,6 +15,8 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.platforms.frr import changes as frr
 from fabricgen.platforms.frr import syntax as frr_syntax
 from fabricgen.platforms.sonic import syntax
+from fabricgen.platforms.sonic.in_service import in_service
+from fabricgen.platforms.sonic.profile import PROFILE
 from fabricgen.platforms.sonic.syntax import CONFIG_DB, FRR_CONF, metadata
 
 _QOS_TABLES = frozenset(
@@ -35,13 +36,6 @@ _FABRIC_TABLES = _QOS_TABLES | frozenset(
     ROUTE_REDISTRIBUTE""".split()  # noqa: SIM905
 )
 _REPLACED_IF_GIVEN = frozenset({"PORT", "NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_SERVER"})
-_ADDRESS_TABLES = (
-    "INTERFACE",
-    "LOOPBACK_INTERFACE",
-    "PORTCHANNEL_INTERFACE",
-    "VLAN_INTERFACE",
-    "VLAN_SUB_INTERFACE",
-)
 
 RELOAD = "needs `config reload`, which restarts every service"
 _RESTART = "restarts BGP"
@@ -75,33 +69,6 @@ _RULES = (
 def read_tables(files: Files) -> Tree:
     """Return the tables of a config. One without config_db.json has none."""
     return syntax.read_tables(files.get(CONFIG_DB, "{}"))
-
-
-def _in_service(tables: Tree, frr_settings: list[str]) -> InService:
-    service = InService(ports=set(branch(tables, "PORT")))
-    for table in ("PORT", "PORTCHANNEL", "VLAN_SUB_INTERFACE"):
-        # A port is down unless it is stated to be up. The others are up by default.
-        default = "down" if table == "PORT" else "up"
-        for name, row in branch(tables, table).items():
-            if row.get("admin_status", default) != "up":
-                service.disabled.add(name)
-    for table in _ADDRESS_TABLES:
-        for key, row in branch(tables, table).items():
-            name, _, address = key.partition("|")
-            if address:
-                service.add_address(name, address)
-            elif row.get("ipv6_use_link_local_only") == "enable":
-                service.attached.add(name)
-    for table in ("VLAN_MEMBER", "PORTCHANNEL_MEMBER"):
-        service.attached.update(key.partition("|")[2] for key in branch(tables, table))
-    for key, route in branch(tables, "STATIC_ROUTE").items():
-        if route.get("blackhole") != "true":
-            service.routes.add(key.rpartition("|")[2])
-    frr.add_routing(service, frr_settings)
-    for key, peer in branch(tables, "BGP_NEIGHBOR").items():
-        if peer.get("admin_status") not in ("down", "false"):
-            service.peers.add(key.rpartition("|")[2])
-    return service
 
 
 def _files(tables: Tree, frr_conf: str) -> Files:
@@ -140,10 +107,14 @@ def _management_routes(tables: Tree) -> Tree:
 
 
 class SonicDialect(Dialect):
-    files = (CONFIG_DB, FRR_CONF)
+    """Compares and combines SONiC configs: tables by their entries, and frr.conf by its lines."""
+
+    files = PROFILE.files
 
     def complete(self, running: Files, wanted: Files) -> Files:
-        old, new = read_tables(running), read_tables(wanted if CONFIG_DB in wanted else running)
+        """Keep the box's own tables, its MAC, its management routes and its buffer profiles."""
+        old = read_tables(running)
+        new = read_tables(wanted if CONFIG_DB in wanted else running)
         dropped = _FABRIC_TABLES | (_REPLACED_IF_GIVEN & new.keys())
         tables = overlay({name: old[name] for name in old if name not in dropped}, new)
         if mac := metadata(old).get("mac"):
@@ -154,6 +125,7 @@ class SonicDialect(Dialect):
         return _files(tables, wanted.get(FRR_CONF, running.get(FRR_CONF, "")))
 
     def merge(self, running: Files, fragment: Files) -> Files:
+        """Lay `fragment` over `running`."""
         frr_conf = running.get(FRR_CONF, "")
         if FRR_CONF in fragment:
             old, added = frr_syntax.read_tree(frr_conf), frr_syntax.read_tree(fragment[FRR_CONF])
@@ -161,33 +133,39 @@ class SonicDialect(Dialect):
         return _files(overlay(read_tables(running), read_tables(fragment)), frr_conf)
 
     def only_qos(self, running: Files, candidate: Files) -> Files:
+        """Take the QoS settings from `candidate`, and all others from `running`."""
         old, new = read_tables(running), read_tables(candidate)
         qos = {name: new.get(name, {}) for name in _QOS_TABLES}
         return _files(old | qos, running.get(FRR_CONF, ""))
 
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
+        """List and rate the settings that differ."""
         old, new = read_tables(running), read_tables(candidate)
         old_frr, new_frr = (frr.parse(files.get(FRR_CONF, "")) for files in (running, candidate))
         lines = diff_lines(settings(old), settings(new))
         old_routing, new_routing = list(settings(old_frr)), list(settings(new_frr))
         lines += diff_lines(old_routing, new_routing)
-        change = rate(lines, _RULES, _in_service(old, old_routing), _in_service(new, new_routing))
+        change = rate(lines, _RULES, in_service(old, old_routing), in_service(new, new_routing))
         if frr.needs_restart(old_frr, new_frr) and {RELOAD, _RESTART}.isdisjoint(change.reasons):
             return change.as_outage(_RESTART)
         return change
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
+        """Return a file's settings as nested maps."""
         return read_tables(files) if name == CONFIG_DB else frr.parse(files.get(name, ""))
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
+        """Write such maps back as text."""
         if name == CONFIG_DB:
             return syntax.write_tables(tree)
         return frr.write(tree, running.get(name, ""))
 
     def has_values_in_keys(self, name: str) -> bool:
+        """In frr.conf, each key is a whole line."""
         return name == FRR_CONF
 
     def check_whole(self, files: Files) -> None:
+        """Also refuse a config without its metadata, or without the routing that its mode needs."""
         super().check_whole(files)
         device = metadata(read_tables(files))
         if not device:
@@ -198,6 +176,7 @@ class SonicDialect(Dialect):
             raise UnreadableConfigError(f"{FRR_CONF} is empty")
 
     def lossless(self, files: Files) -> LosslessClasses | None:
+        """Return the DSCPs whose traffic class has PFC on any port."""
         tables = read_tables(files)
         maps = tables.get("DSCP_TO_TC_MAP", {})
         try:
@@ -211,6 +190,7 @@ class SonicDialect(Dialect):
             return None
 
     def wrong_hardware(self, running: Files, wanted: Files) -> str:
+        """Compare the platform and the HWSKU of the two configs."""
         found, planned = metadata(read_tables(running)), metadata(read_tables(wanted))
         for field in ("platform", "hwsku"):
             if field in planned and found.get(field) != planned[field]:
@@ -218,9 +198,11 @@ class SonicDialect(Dialect):
         return ""
 
     def aliases(self, files: Files) -> dict[str, str]:
+        """Return the aliases of the PORT table."""
         return syntax.port_aliases(read_tables(files))
 
     def without_secrets(self, files: Files) -> Files:
+        """Hide the secrets, in a config_db.json that is first laid out as fabricgen writes it."""
         return super().without_secrets(_files(read_tables(files), files.get(FRR_CONF, "")))
 
 

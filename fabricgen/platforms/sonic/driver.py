@@ -7,9 +7,14 @@ from napalm.base.exceptions import CommandErrorException
 
 from fabricgen.deploy.changes.bundle import Files, to_bytes
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
+from fabricgen.deploy.connect.contract import DriverSpec
 from fabricgen.deploy.connect.linux import LinuxDriver
 from fabricgen.deploy.connect.ssh import last_lines
+from fabricgen.deploy.connect.transaction import read_script
 from fabricgen.platforms.frr import changes as frr
+from fabricgen.platforms.frr.delta import delta
+from fabricgen.platforms.frr.neighbors import SHOW_NEIGHBORS, bgp_neighbors
+from fabricgen.platforms.frr.readback import runs
 from fabricgen.platforms.sonic.dialect import (
     RELOAD,
     SonicDialect,
@@ -31,11 +36,14 @@ vtysh --dryrun -f "/etc/frr/${file##*/}"
 
 
 class SonicDriver(LinuxDriver):
-    """A config is config_db.json, alone or bundled with frr.conf (see deploy.changes.bundle)."""
+    """Changes SONiC with `config replace` and vtysh, or with a reload where it must.
+
+    A config is config_db.json, alone or packed with frr.conf (see deploy.changes.bundle).
+    """
 
     platform = "sonic"
     dialect = SonicDialect()
-    _steps_script = "sonic.sh"
+    _steps_script = read_script("fabricgen.platforms.sonic", "steps.sh")
     _lldpctl = "docker exec lldp lldpctl"
 
     def _config_db(self) -> Files:
@@ -44,9 +52,9 @@ class SonicDriver(LinuxDriver):
     def _running(self) -> Files:
         """frr.conf is the file as written, for as long as FRR really runs it."""
         written = self._read_files({FRR_CONF: _STARTUP[FRR_CONF]}).get(FRR_CONF, "")
-        live = self._ssh.try_run("vtysh -c 'show running-config'")[1]
+        live = self._ssh.try_run("vtysh -c 'show running-config'").output
         live = re.sub(r"\A.*?Current configuration:\n", "", live, flags=re.DOTALL)
-        return self._config_db() | {FRR_CONF: written if frr.runs(written, live) else live}
+        return self._config_db() | {FRR_CONF: written if runs(written, live) else live}
 
     def _startup(self) -> Files:
         return self._read_files(_STARTUP)
@@ -67,7 +75,7 @@ class SonicDriver(LinuxDriver):
         if read_tables(running) != read_tables(candidate) and RELOAD not in self.change.reasons:
             self._try_replace(candidate)
         at_risk = RELOAD in self.change.reasons and _boots_from_frr_conf(candidate)
-        if at_risk and (found := self._ssh.try_run(f"ls {_MODE_RESETTERS}")[1].split()):
+        if at_risk and (found := self._ssh.try_run(f"ls {_MODE_RESETTERS}").output.split()):
             raise CommandErrorException(
                 f"{found[0]} would undo the routing config at each reload; move it away"
             )
@@ -91,7 +99,7 @@ class SonicDriver(LinuxDriver):
             files[FRR_CONF] = candidate.get(FRR_CONF, "")
             old, new = frr.parse(running.get(FRR_CONF, "")), frr.parse(files[FRR_CONF])
             if not frr.needs_restart(old, new):
-                files |= {"frr.delta": frr.delta(old, new), "frr.undo": frr.delta(new, old)}
+                files |= {"frr.delta": delta(old, new), "frr.undo": delta(new, old)}
         elif self._should_save_routing(candidate):
             files["frr.conf.saved"] = candidate[FRR_CONF]
         return files
@@ -102,6 +110,10 @@ class SonicDriver(LinuxDriver):
         if not (has_bgp and _boots_from_frr_conf(candidate)):
             return False
         return _routing_changes(self._startup(), candidate)
+
+    def get_bgp_neighbors(self) -> dict[str, dict[str, Any]]:
+        """Return FRR's BGP sessions. Unnumbered peers are keyed by their interface."""
+        return bgp_neighbors(self._ssh.run(SHOW_NEIGHBORS))
 
     def _hardware(self) -> dict[str, str]:
         fields = dict(re.findall(r"^([\w ]+): (.*)$", self._ssh.run("show version"), re.MULTILINE))
@@ -114,7 +126,7 @@ class SonicDriver(LinuxDriver):
         }
 
     def get_interfaces(self) -> dict[str, dict[str, Any]]:
-        """The kernel's view, with the speed and description that only CONFIG_DB knows."""
+        """Return the kernel's view, with the speed and description that only CONFIG_DB knows."""
         interfaces = super().get_interfaces()
         for name, port in read_tables(self._config_db()).get("PORT", {}).items():
             if name in interfaces:
@@ -129,3 +141,6 @@ def _boots_from_frr_conf(files: Files) -> bool:
 
 def _routing_changes(running: Files, candidate: Files) -> bool:
     return frr.parse(running.get(FRR_CONF, "")) != frr.parse(candidate.get(FRR_CONF, ""))
+
+
+DRIVER: DriverSpec = DriverSpec(SonicDriver)

@@ -117,9 +117,9 @@ def metadata(tables: Tables) -> Entry:
 
 
 def port_aliases(tables: Tables) -> dict[str, str]:
-    """Each port's name by its alias, such as `etp1`. LLDP announces the alias."""
+    """Each port's name by its alias in lower case, such as `etp1`. LLDP announces the alias."""
     ports = tables.get("PORT", {})
-    return {str(entry["alias"]): port for port, entry in ports.items() if "alias" in entry}
+    return {str(entry["alias"]).lower(): port for port, entry in ports.items() if "alias" in entry}
 
 
 def write_tables(tables: Tables) -> str:
