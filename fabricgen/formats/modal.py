@@ -150,16 +150,17 @@ class ModeStack:
         return by_indentation
 
     def _takes_unindented(self, depth: int, command: str) -> bool:
-        block = self._blocks[depth]
+        """Whether an open block takes a line that is not indented under its heading."""
+        block, grammar = self._blocks[depth], self._grammar
         if not _takes(block.mode, command):
             return False
-        is_unlisted = block.mode is self._grammar.other
-        if is_unlisted and depth > 1:
-            return False
+        is_unlisted = block.mode is grammar.other
+        if depth > 1:
+            return not is_unlisted
         may_be_empty = self._file_is_indented and not block.is_flat
-        if may_be_empty and (self._grammar.trusts_indentation or is_unlisted):
+        if may_be_empty and (grammar.trusts_indentation or is_unlisted):
             # A saved config has empty blocks. `ptp mode boundary` after one is not a part of it.
-            return not _takes(self._blocks[depth - 1].mode, command)
+            return not _takes(grammar.top, command)
         return True
 
     def _open(self, statement: Statement, command: str) -> None:

@@ -186,3 +186,11 @@ def test_a_tree_that_is_written_back_has_the_same_settings(os):
         assert len(list(settings(tree))) > 10
         assert syntax.read_tree(file, written) == tree
         assert set(paths(syntax.read(file, written))) == set(paths(syntax.read(file, text)))
+
+
+def test_an_inner_eos_block_needs_no_indentation_of_its_own():
+    text = "router bgp 1\n   vrf red\n   rd 1:1\n   vrf blue\n   rd 1:2\n"
+    assert paths(eos.read(text))[2::2] == [
+        "router bgp 1 vrf red rd 1:1",
+        "router bgp 1 vrf blue rd 1:2",
+    ]
