@@ -12,7 +12,7 @@ from fabricgen.intent.names import plain_name
 from fabricgen.network.subnet import DEFAULT_PKEY
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount
-from fabricgen.topology.cabling.guids import described_name
+from fabricgen.topology.cabling.guids import announced_name
 from fabricgen.topology.model import Role, Tenant
 
 OS = "infiniband"
@@ -45,7 +45,7 @@ def _claims(discovery: Discovery, nodes: dict[str, IbNode], file: str) -> Iterat
                 continue
             facts: Facts = {"speed_gbps": round(link.speed_gbps)} if link.speed_gbps else {}
             if not far.is_switch:
-                back, label = far.links.get(link.peer_port), described_name(far)[1]
+                back, label = far.links.get(link.peer_port), announced_name(far)[1]
                 facts["nic_guid"] = back and back.port_guid and f"{back.port_guid:#018x}"
                 facts["nic_label"] = label if re.fullmatch(r"[\w-]{1,15}", label) else None
             far_end = LinkEnd(names[far.id], f"P{link.peer_port}" if far.is_switch else "")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.buildfolder.write import Changes
-from fabricgen.topology.warnings import doubts
+from fabricgen.topology.warnings import topology_warnings
 
 _LISTED_FILES = 20
 
@@ -26,7 +26,7 @@ class BuildResult(Build):
     @property
     def notes(self) -> tuple[str, ...]:
         """Warnings about the design, overwritten edits, made-up GUIDs and unconfirmed syntax."""
-        notes = list(doubts(self.topology))
+        notes = list(topology_warnings(self.topology))
         if self.changes.hand_edited and not self.checked:
             notes.append(
                 f"Hand edits were overwritten in {len(self.changes.hand_edited):,} of the files."
@@ -59,7 +59,7 @@ def build_json(build: BuildResult) -> dict[str, object]:
         "hand_edited": changes.hand_edited,
         "placeholders": build.placeholders,
         "unconfirmed": build.unconfirmed,
-        "notes": doubts(build.topology),
+        "notes": topology_warnings(build.topology),
     }
 
 

@@ -11,7 +11,7 @@ from fabricgen.topology.model import Role, Topology
 from fabricgen.topology.sizing.design import Design, Fanout, ceil_div
 from fabricgen.topology.sizing.plan import QUICK_HOST_LINKS, Plan
 from fabricgen.topology.sizing.slots import tier_roles
-from fabricgen.topology.warnings import doubts
+from fabricgen.topology.warnings import topology_warnings
 
 _TIERS = {1: "One tier", 2: "Two tiers", 3: "Three tiers"}
 
@@ -110,7 +110,7 @@ def _grows(plan: Plan) -> bool:
 
 def notes(plan: Plan) -> Iterator[str]:
     intent, design, topology = plan.intent, plan.design, plan.topology
-    yield from doubts(topology) if topology else unused_settings(intent)
+    yield from topology_warnings(topology) if topology else unused_settings(intent)
     if design:
         yield from _growth_notes(plan, design)
         if design.tiers > 1 and design.spines.switches == 1:

@@ -1,6 +1,11 @@
-"""Intent to topology: size, wire, pin, address and rack."""
+"""Intent to topology: size, wire, pin, address and rack.
 
-from collections.abc import Iterable, Mapping
+There are two ways in. Usually fabricgen computes a design, and lays the inventory's pins over it.
+In a brownfield fabric the inventory lists every device and cable, and fabricgen adds only what is
+missing, and the servers that the intent has beyond those.
+"""
+
+from collections.abc import Iterable
 from itertools import islice
 
 from fabricgen.collector import collector_paused
@@ -8,12 +13,13 @@ from fabricgen.errors import InputError
 from fabricgen.intent.catalogue.lookup import entry
 from fabricgen.intent.schema.root import Intent
 from fabricgen.topology import overrides
-from fabricgen.topology.addressing.numbering import Numbering, cover_host_links, duplicate_addresses
+from fabricgen.topology.addressing.aggregates import cover_host_links
+from fabricgen.topology.addressing.numbering import Numbering, duplicate_addresses
 from fabricgen.topology.cabling.brownfield import (
-    described_blocks,
+    brownfield_blocks,
+    device_rack_item,
     infer_structure,
     listed_devices,
-    rack_item,
 )
 from fabricgen.topology.cabling.growth import Growth
 from fabricgen.topology.cabling.pins import (
@@ -22,9 +28,9 @@ from fabricgen.topology.cabling.pins import (
     rename_interfaces,
     unplug_missing_cables,
 )
-from fabricgen.topology.cabling.wiring import Wiring
+from fabricgen.topology.cabling.wiring import DesignWiring
 from fabricgen.topology.facts import (
-    Names,
+    DeviceNames,
     apply_device_facts,
     assign_management,
     assign_placeholder_guids,
@@ -33,7 +39,7 @@ from fabricgen.topology.facts import (
 )
 from fabricgen.topology.model import Device, Role, Topology
 from fabricgen.topology.physical import placement
-from fabricgen.topology.physical.racks import Block, RackLayout, design_blocks
+from fabricgen.topology.physical.racks import RackBlock, RackLayout, design_blocks
 from fabricgen.topology.sizing.slots import Slots
 from fabricgen.topology.sizing.suggestions import design_for
 from fabricgen.topology.tenants import assign_tenants
@@ -44,12 +50,13 @@ _ROLE_ORDER = {role: position for position, role in enumerate(Role)}
 
 
 def expand(intent: Intent) -> Topology:
+    """Return the topology of an intent. Raises InputError for one that cannot be built."""
     links = intent.gpus * intent.fabric.planes
     if links > MAX_HOST_LINKS:
         cause = f"this fabric has {links:,} host links; the limit of a build is {MAX_HOST_LINKS:,}"
         raise InputError(intent.problem(cause, "use `plan`, which goes further", "gpus"))
     with collector_paused():
-        topology, names = (_described if intent.inventory.complete else _designed)(intent)
+        topology, names = _brownfield(intent) if intent.inventory.complete else _designed(intent)
         refuse(islice(placement.overlong_cables(topology), 3))
         refuse(overrides.leave_out(topology, names))
         refuse(
@@ -68,69 +75,70 @@ def expand(intent: Intent) -> Topology:
     return topology
 
 
-def _designed(intent: Intent) -> tuple[Topology, Names]:
+def _designed(intent: Intent) -> tuple[Topology, DeviceNames]:
     slots = Slots(intent, design_for(intent))
     refuse(problem for _, problem in slots.pools.shortages())
     planned = list(slots.every_device())
-    names = Names(intent, [device.name for device in planned])
+    names = DeviceNames(intent, [device.name for device in planned])
     refuse(names.problems())
-    hall = RackLayout(intent, design_blocks(slots))
-    wiring = Wiring(slots)
+    layout = RackLayout(intent, design_blocks(slots))
+    wiring = DesignWiring(slots)
     devices = wiring.devices()
     for device in devices:
         device.name = names.of(device.name)
-    topology = topology_of(intent, devices)
+    topology = _uncabled_topology(intent, devices)
     topology.cables = wiring.cables()
-    topology.host_prefixes = {p: (slots.pools.plane_prefix(p),) for p in range(slots.design.planes)}
+    for plane in range(slots.design.planes):
+        topology.host_prefixes[plane] = (slots.pools.plane_prefix(plane),)
     apply_device_facts(topology, names)
     inventory = intent.inventory
     if inventory.cables or inventory.ports or any(r.aggregates for r in inventory.devices):
         _pin(topology, names)
-        _number(topology, slots.pools.needs())
+        Numbering(topology, reserved=slots.pools.needs()).fill()
         cover_host_links(topology)
-    spots = placement.place_devices(topology, hall)
-    runs_m = placement.planned_runs_m(slots, planned, hall)
-    placement.measure_cables(topology, topology.cables, hall, spots, runs_m)
+    positions = placement.place_devices(topology, layout)
+    runs_m = placement.planned_runs_m(slots, planned, layout)
+    placement.measure_cables(topology, topology.cables, layout, positions, runs_m)
     return topology, names
 
 
-def _described(intent: Intent) -> tuple[Topology, Names]:
+def _brownfield(intent: Intent) -> tuple[Topology, DeviceNames]:
     """What is listed is settled before anything is added, so that growth changes none of it."""
-    topology = topology_of(intent, listed_devices(intent))
-    names = Names(intent, list(topology.devices))
+    topology = _uncabled_topology(intent, listed_devices(intent))
+    names = DeviceNames(intent, list(topology.devices))
     refuse(names.problems())
     apply_device_facts(topology, names)
     _pin(topology, names)
     infer_structure(topology)
-    numbering = _number(topology, {})
-    blocks, listed_cables = list(described_blocks(topology)), len(topology.cables)
+    numbering = Numbering(topology, reserved={})
+    numbering.fill()
+    blocks = list(brownfield_blocks(topology))
+    listed_cables = len(topology.cables)
     per_row = RackLayout(intent, blocks).per_row
+
     growth = Growth(topology)
     growth.grow()
     numbering.fill()
     cover_host_links(topology)
-    names = Names(intent, [*names.planned, *(device.name for device in growth.added)])
+    names = DeviceNames(intent, [*names.planned, *(device.name for device in growth.added)])
     refuse(names.problems())
     topology.devices = _in_order(topology.devices.values())
-    added = Block([rack_item(topology, device) for device in growth.added], own_racks=True)
-    hall = RackLayout(intent, [*blocks, added], per_row)
-    spots = placement.place_devices(topology, hall)
+
+    added = RackBlock(
+        [device_rack_item(topology, device) for device in growth.added], own_racks=True
+    )
+    layout = RackLayout(intent, [*blocks, added], per_row)
+    positions = placement.place_devices(topology, layout)
     for cables in (topology.cables[:listed_cables], topology.cables[listed_cables:]):
-        placement.measure_cables(topology, cables, hall, spots, {})
+        placement.measure_cables(topology, cables, layout, positions, {})
     unplug_missing_cables(topology)
     return topology, names
 
 
-def _pin(topology: Topology, names: Names) -> None:
+def _pin(topology: Topology, names: DeviceNames) -> None:
     rename_interfaces(topology, names)
     CablePins(topology, names).apply()
     refuse(apply_port_facts(topology, names))
-
-
-def _number(topology: Topology, reserved: Mapping[str, int]) -> Numbering:
-    numbering = Numbering(topology, reserved)
-    numbering.fill()
-    return numbering
 
 
 def _in_order(devices: Iterable[Device]) -> dict[str, Device]:
@@ -138,7 +146,7 @@ def _in_order(devices: Iterable[Device]) -> dict[str, Device]:
     return {device.name: device for device in ordered}
 
 
-def topology_of(intent: Intent, devices: Iterable[Device]) -> Topology:
+def _uncabled_topology(intent: Intent, devices: Iterable[Device]) -> Topology:
     """These devices with their catalogue entries, and no cables yet."""
     by_name, hardware = _in_order(devices), intent.hardware
     switches = sorted({device.model for device in by_name.values() if device.is_switch})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import DeviceRecord
@@ -13,6 +14,7 @@ from fabricgen.topology.addressing.pools import shortage
 from fabricgen.topology.model import Role, Topology
 
 MAX_PROBLEMS = 20
+_NAMES_COMPARED = 5000
 _AS_TRANS = 23456
 # The 0x02 marks a GUID as locally administered, so no real device has it.
 _PLACEHOLDER_GUIDS = 0x0200 << 48
@@ -23,14 +25,14 @@ _OTHER_EQUIPMENT = re.compile("console|terminal|management|mgmt|oob|pdu")
 
 
 def refuse(problems: Iterable[Problem]) -> None:
-    """Raise for the first few problems, if there are any."""
-    found = [problem for problem, _ in zip(problems, range(MAX_PROBLEMS), strict=False)]
+    """Raise InputError with the first few problems, if there are any."""
+    found = list(islice(problems, MAX_PROBLEMS))
     if found:
         raise InputError(found)
 
 
-class Names:
-    """Every name that the design has at `max_gpus`, and what the inventory makes of it."""
+class DeviceNames:
+    """Every name that the design has at `max_gpus`, and what the inventory renames it to."""
 
     def __init__(self, intent: Intent, planned: list[str]) -> None:
         self.intent, self.planned = intent, planned
@@ -39,17 +41,21 @@ class Names:
         self.final = {name.lower(): name for name in map(self.of, planned)}
 
     def of(self, planned: str) -> str:
+        """Return the name that the device with this planned name really has."""
         return self.renamed.get(planned.lower(), planned)
 
     def find(self, name: str) -> str | None:
+        """Return a device's name as it is spelled, given it in any letter case, or None."""
         return self.final.get(name.lower())
 
     def fix(self, name: str) -> str:
+        """Return what to tell a user who wrote this name, which no device has."""
         if name.lower() in self.renamed:
             return f"the inventory has renamed it to {self.renamed[name.lower()]!r}"
-        return did_you_mean(name, list(self.final.values())[:5000])
+        return did_you_mean(name, islice(self.final.values(), _NAMES_COMPARED))
 
     def problems(self) -> Iterator[Problem]:
+        """Yield the names that clash or are too long, and the records that name no device."""
         seen: set[str] = set()
         for name in map(self.of, self.planned):
             if name.lower() in seen or name.lower() in _ROLE_NUMBERS:
@@ -67,14 +73,16 @@ class Names:
         for record in self.intent.inventory.devices:
             if record.planned_name and record.planned_name.lower() not in planned:
                 cause = f"the design has no device {record.planned_name!r}"
-                yield record.problem(cause, did_you_mean(record.planned_name, self.planned[:5000]))
+                yield record.problem(
+                    cause, did_you_mean(record.planned_name, self.planned[:_NAMES_COMPARED])
+                )
             elif not self.find(record.name) and not _is_foreign(record):
                 fix = f"{self.fix(record.name)} To rename a device, give its `planned_name`"
                 yield record.problem(f"the design has no device {record.name!r}", fix)
 
 
 def role_in(text: str) -> Role | None:
-    """The role that a site's own word for it names, as in `gpu-server` or `backend-leaf`."""
+    """Return the role that a site's own word names, such as `gpu-server` or `backend-leaf`."""
     if _OTHER_EQUIPMENT.search(text):
         return None
     return next((role for word, role in _ROLE_WORDS.items() if f"-{word}-" in f"-{text}-"), None)
@@ -85,7 +93,8 @@ def _is_foreign(record: DeviceRecord) -> bool:
     return record.role is not None and role_in(record.role) is None
 
 
-def apply_device_facts(topology: Topology, names: Names) -> None:
+def apply_device_facts(topology: Topology, names: DeviceNames) -> None:
+    """Copy the facts and pins of the inventory's device records to the devices."""
     for record in topology.intent.inventory.devices:
         device = topology.devices.get(names.find(record.name) or "")
         if device is None:
@@ -94,7 +103,7 @@ def apply_device_facts(topology: Topology, names: Names) -> None:
         device.mac, device.serial, device.guid = record.mac, record.serial, record.guid
         device.rack, device.rack_unit = record.rack, record.rack_unit
         boxes = [device]
-        if device.cluster and (record.asn or record.loopback):
+        if device.cluster and (record.asn or record.loopback):  # A pin holds for the whole router.
             boxes = [d for d in topology.switches() if d.cluster == device.cluster and d.asn]
         for box in boxes:
             box.asn, box.loopback = record.asn or box.asn, record.loopback or box.loopback
@@ -102,12 +111,17 @@ def apply_device_facts(topology: Topology, names: Names) -> None:
             device.aggregates = record.aggregates
 
 
-def assign_management(topology: Topology, names: Names) -> Iterator[Problem]:
-    """By place among all the names at `max_gpus`, after the pool's gateway."""
+def assign_management(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
+    """Give an address of the management pool to each device that has none; yield what clashes.
+
+    The pool's first address is the gateway. A device's address follows from its place among all the
+    names at `max_gpus`, so growth moves none.
+    """
     intent = topology.intent
     pool = intent.addressing.management
     if pool is None:
         return
+    # The network, the gateway and the broadcast address take three more.
     if problem := shortage(intent, "management", len(names.planned) + 3):
         yield problem
         return
@@ -120,19 +134,22 @@ def assign_management(topology: Topology, names: Names) -> Iterator[Problem]:
             cause = f"duplicate management address: the pool also gives it to {device.name}"
             yield pinned[address].problem(cause, f"pin another address for {device.name}")
         device.management = device.management or Prefix(address, pool.length)
-        if not device.management_interface and pool.holds(device.management.address):
+        if not pool.holds(device.management.address):
+            continue
+        if not device.management_interface:  # It was pinned without a prefix length.
             device.management = Prefix(device.management.address, pool.length)
-        if device.management_gateway is None and pool.holds(device.management.address):
+        if device.management_gateway is None:
             device.management_gateway = pool.address + 1
 
 
-def unusable_addresses(topology: Topology, names: Names) -> Iterator[Problem]:
+def unusable_addresses(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
+    """Yield the management addresses, gateways and ASNs that a device could not use."""
     intent = topology.intent
     for record in intent.inventory.devices:
         device = topology.devices.get(names.find(record.name) or "")
-        address, gateway = device and device.management, record.gateway
-        if not address:
+        if device is None or device.management is None:
             continue
+        address, gateway = device.management, record.gateway
         if address.length < 31 and address.address in (address.network.address, address.last):
             cause = f"{address} is its subnet's first or last address, which no device can have"
             yield record.problem(cause, "correct the address or its prefix length")
@@ -147,11 +164,15 @@ def unusable_addresses(topology: Topology, names: Names) -> Iterator[Problem]:
 
 
 def assign_placeholder_guids(topology: Topology) -> None:
+    """Make up a GUID, from the role and the index, for each switch and NIC port that has none."""
     for device in topology.devices.values():
-        base = _PLACEHOLDER_GUIDS | _ROLE_NUMBERS[device.role] << 40 | device.index << 16
+        base = _PLACEHOLDER_GUIDS | (_ROLE_NUMBERS[device.role] << 40) | (device.index << 16)
         if device.is_switch and device.guid is None:
-            device.guid, device.placeholder_guids = base, True
-        for port in device.ports.values() if device.is_host else ():
+            device.guid = base
+            device.placeholder_guids = True
+        if not device.is_host:
+            continue
+        for port in device.ports.values():
             if port.guid is None:
-                port.guid = base | port.cage << 8 | port.subport << 4 | 1
+                port.guid = base | (port.cage << 8) | (port.subport << 4) | 1
                 device.placeholder_guids = True

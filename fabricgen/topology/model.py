@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Role(StrEnum):
+    """What a device is for. NCPs, NCFs and NCCs are the boxes of a scheduled fabric."""
+
     SERVER = "server"
     CPU = "cpu"
     STORAGE = "storage"
@@ -33,6 +35,8 @@ class Role(StrEnum):
 
 HOST_ROLES = frozenset({Role.SERVER, Role.CPU, Role.STORAGE, Role.MANAGER})
 SWITCH_ROLES = frozenset({Role.LEAF, Role.SPINE, Role.CORE, Role.NCP, Role.NCF})
+LEAF_ROLES = (Role.LEAF, Role.NCP)
+"""The switches that hosts are cabled to."""
 VXLAN_BYTES = 50
 
 
@@ -70,6 +74,7 @@ class Port:
 
     @property
     def peer(self) -> "Port":
+        """The port at the other end of its cable."""
         return self.cable.b if self.cable.a is self else self.cable.a
 
 
@@ -89,12 +94,14 @@ class Cable:
 
 @dataclass(slots=True, eq=False)
 class Device:
+    """A switch, a host or a controller."""
+
     name: str
     role: Role
     model: str
     """Key into the topology's switch or server models."""
     os: str
-    """`sonic`, `eos`, `cumulus`, `dnos`, `infiniband` (a switch run by the manager), `linux`."""
+    """The name of its platform, such as `sonic`. Every host has `linux`."""
     index: int
     """Position among the devices of its role, from 0. Stable under growth."""
     ports: dict[str, Port] = field(default_factory=dict)
@@ -128,39 +135,52 @@ class Device:
 
     @property
     def management_interface(self) -> Prefix | None:
-        """An address without a prefix length reaches the box, but would strand it if configured."""
+        """The management address, if it can be configured.
+
+        An address without a prefix length reaches the box, but would strand it if it were
+        configured.
+        """
         return self.management if self.management and self.management.length < 32 else None
 
     @property
     def is_host(self) -> bool:
+        """Whether it is a GPU server or another host."""
         return self.role in HOST_ROLES
 
     @property
     def is_switch(self) -> bool:
+        """Whether it is a switch. A controller is neither a switch nor a host."""
         return self.role in SWITCH_ROLES
 
 
 @dataclass(frozen=True, slots=True)
 class Tenant:
+    """Hosts that reach each other and nobody else."""
+
     name: str
     id: int
     servers: tuple[str, ...]
 
     @property
     def vlan(self) -> int:
+        """Its VLAN on Ethernet."""
         return VLAN_BASE + self.id
 
     @property
     def vni(self) -> int:
+        """Its VXLAN network identifier."""
         return VNI_BASE + self.id
 
     @property
     def pkey(self) -> int:
+        """Its partition key on InfiniBand."""
         return PKEY_BASE + self.id
 
 
 @dataclass(eq=False)
 class Topology:
+    """Every device and cable of an intent, with names, addresses and racks."""
+
     intent: "Intent"
     """With every default resolved. It extends `Settings`."""
     devices: dict[str, Device]
@@ -178,9 +198,11 @@ class Topology:
     """Absent from `cables` and from the devices' ports, but still configured on the switches."""
 
     def hosts(self) -> Iterator[Device]:
+        """Return the hosts, in their stable order."""
         return (device for device in self.devices.values() if device.is_host)
 
     def switches(self) -> Iterator[Device]:
+        """Return the switches, in their stable order."""
         return (device for device in self.devices.values() if device.is_switch)
 
     @property
@@ -206,16 +228,17 @@ class Topology:
         return self.intent.fabric
 
     def peer_device(self, port: Port) -> Device:
+        """Return the device at the other end of the port's cable."""
         return self.devices[port.peer.device]
 
     def port_mtu(self, port: Port) -> int:
-        """Between switches, tenants' packets need room for their tunnel's headers."""
+        """Return the port's MTU. Between switches, tenants need room for VXLAN's headers."""
         device = self.devices[port.device]
         tunnelled = bool(self.tenants) and device.is_switch and self.peer_device(port).is_switch
         return port.mtu or self.settings(device).mtu + (VXLAN_BYTES if tunnelled else 0)
 
     def settings(self, device: Device) -> Settings:
-        """The intent's settings, with the overrides for the device's role and name."""
+        """Return the intent's settings, with the overrides for the device's role and name."""
         settings: Settings = self.intent
         for key in (device.role.value, device.name):
             if key in self.intent.overrides:

@@ -24,9 +24,9 @@ from fabricgen.topology.model import Cable, Device, Port, Role, Tenant, Topology
 from fabricgen.topology.soundness import (
     UnsoundError,
     check_cable,
+    check_cross_references,
     check_device,
     check_port,
-    check_references,
 )
 
 FORMAT = 1
@@ -201,7 +201,7 @@ def _topology(document: dict[str, Any]) -> Topology:
         },
         subnet_managers=tuple(graph["subnet_managers"]),
     )
-    check_references(topology)
+    check_cross_references(topology)
     return topology
 
 

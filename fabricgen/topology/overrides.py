@@ -6,15 +6,20 @@ from fabricgen.errors import Problem
 from fabricgen.intent.names import expand_names
 from fabricgen.intent.schema.settings import Qos
 from fabricgen.phrases import some_of
-from fabricgen.topology.facts import Names
+from fabricgen.topology.facts import DeviceNames
 from fabricgen.topology.model import Device, Role, Topology
 
 MANAGERS = 2
 _MOST_PROBLEMS = 20
 
 
-def named(names: Names, key: str, texts: Iterable[str], problems: list[Problem]) -> list[str]:
-    """The devices that these names and ranges stand for, built yet or not."""
+def devices_named(
+    names: DeviceNames, key: str, texts: Iterable[str], problems: list[Problem]
+) -> list[str]:
+    """Return the devices, built yet or not, that these names and ranges stand for.
+
+    What is wrong with them is added to `problems`, at the intent's `key`.
+    """
     found: list[str] = []
     for text in texts:
         if len(problems) >= _MOST_PROBLEMS:  # Each takes a search for the name that was meant.
@@ -31,9 +36,12 @@ def named(names: Names, key: str, texts: Iterable[str], problems: list[Problem])
     return found
 
 
-def leave_out(topology: Topology, names: Names) -> Iterator[Problem]:
+def leave_out(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
+    """Remove the hosts under `left_out` and their cables; yield what is wrong with the list."""
     intent, problems = topology.intent, list[Problem]()
-    absent = set(named(names, "left_out", intent.left_out, problems)) & set(topology.devices)
+    absent = set(devices_named(names, "left_out", intent.left_out, problems)) & set(
+        topology.devices
+    )
     yield from problems
     for name in sorted(absent):
         if not topology.devices[name].is_host:
@@ -49,9 +57,10 @@ def leave_out(topology: Topology, names: Names) -> Iterator[Problem]:
             yield intent.problem("every GPU server is left out", "keep at least one", "left_out")
 
 
-def drain(topology: Topology, names: Names) -> Iterator[Problem]:
+def drain(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
+    """Mark the devices under `drained`, and yield a problem if that would cut off other hosts."""
     intent, problems = topology.intent, list[Problem]()
-    drained = set(named(names, "drained", intent.drained, problems)) & set(topology.devices)
+    drained = set(devices_named(names, "drained", intent.drained, problems)) & set(topology.devices)
     yield from problems
     for name in drained:
         topology.devices[name].drained = True
@@ -70,6 +79,7 @@ def _cut_off(topology: Topology) -> list[str]:
     left = whole.subgraph(name for name in whole if not topology.devices[name].drained)
     hosts = [host for host in topology.hosts() if not host.drained]
     leaves = {port.peer.device for host in hosts for port in host.ports.values()}
+    # If draining splits a fabric, the part with the most leaves in use counts as still joined.
     joined: set[str] = set()
     for fabric in networkx.connected_components(whole):
         parts = sorted(map(sorted, networkx.connected_components(left.subgraph(fabric))))
@@ -82,7 +92,8 @@ def _cut_off(topology: Topology) -> list[str]:
     return [host.name for host in hosts if is_cut_off(host)]
 
 
-def check_overrides(topology: Topology, names: Names) -> Iterator[Problem]:
+def check_overrides(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
+    """Yield the overrides that name no role or device, or that make its QoS contradict itself."""
     intent = topology.intent
     for key in intent.overrides:
         place = f"overrides.{key}"
@@ -101,7 +112,11 @@ def check_overrides(topology: Topology, names: Names) -> Iterator[Problem]:
 
 
 def choose_subnet_managers(topology: Topology) -> tuple[str, ...]:
-    """Manager nodes if there are any; else the first GPU servers, those of no tenant first."""
+    """Return the hosts that run the master and the standby subnet manager.
+
+    These are the manager nodes if there are any, or else the first GPU servers, with those of no
+    tenant first.
+    """
     hosts = [host for host in topology.hosts() if host.ports]
     managers = [host for host in hosts if host.role is Role.MANAGER]
     servers = (host for host in hosts if host.role is Role.SERVER)

@@ -27,7 +27,7 @@ _Test = Callable[[Any], object]
 
 
 class UnsoundError(ValueError):
-    """What is wrong with a topology."""
+    """Says what is wrong with a topology that was read from a file."""
 
 
 def _number(lowest: int, highest: int) -> _Test:
@@ -72,7 +72,7 @@ _OPTIONAL_DEVICE_TESTS: dict[str, _Test] = {
 
 
 def check_device(device: Device) -> None:
-    """Its own fields."""
+    """Raise UnsoundError if one of the device's own fields is impossible."""
     if not _is_name(device.name):
         raise UnsoundError("a node's id is no name")
     wrong = [key for key, test in _DEVICE_TESTS.items() if not test(getattr(device, key))]
@@ -85,7 +85,10 @@ def check_device(device: Device) -> None:
 
 
 def check_port(port: Port) -> None:
-    """Written out, since the largest builds have a million ports."""
+    """Raise UnsoundError if one of the port's own fields is impossible.
+
+    The tests are written out, and not looked up, since the largest builds have a million ports.
+    """
     numbers = (port.speed_gbps, port.cage, port.split, port.subport, port.plane)
     is_sound = (
         isinstance(port.name, str)
@@ -105,13 +108,13 @@ def check_port(port: Port) -> None:
 
 
 def check_cable(cable: Cable) -> None:
-    """Its own fields."""
+    """Raise UnsoundError if one of the cable's own fields is impossible."""
     if not (0 <= cable.length_m <= _MAX_CABLE_M and cable.media in MEDIA and _is_text(cable.label)):
         raise UnsoundError(f"a cable of {cable.a.device} has an impossible length, medium or label")
 
 
-def check_references(topology: Topology) -> None:
-    """Whatever one part names, another part defines."""
+def check_cross_references(topology: Topology) -> None:
+    """Raise UnsoundError if one part of the topology names something that no part defines."""
     for device in topology.devices.values():
         _check_hardware(topology, device)
         if device.tenant is not None and device.tenant not in topology.tenants:
@@ -143,7 +146,7 @@ def _check_hardware(topology: Topology, device: Device) -> None:
         is_known = not (device.is_host and device.ports) or device.nic in topology.nic_models
     if not is_known:
         raise UnsoundError(f"{device.name} has a model or NIC that is not listed")
-    systems: list[str] = [HOST_OS] if device.is_host else [topology.intent.fabric.os]
+    systems: list[str] = [HOST_OS] if device.is_host else [topology.fabric_of(device).os]
     if device.is_switch:
         systems += topology.switch_models[device.model].os
     if device.os not in systems:

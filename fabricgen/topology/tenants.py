@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from fabricgen.errors import Problem
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.tenant_ids import VLAN_BASE, highest_id
-from fabricgen.topology.facts import Names
+from fabricgen.topology.facts import DeviceNames
 from fabricgen.topology.model import Tenant, Topology
-from fabricgen.topology.overrides import named
+from fabricgen.topology.overrides import devices_named
 
 _SWITCHES_OWN_VRFS = ("default", "mgmt", "management")
 
 
-def assign_tenants(topology: Topology, names: Names) -> Iterator[Problem]:
+def assign_tenants(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
     """Fill in `topology.tenants` and each host's tenant, and yield what is wrong with them."""
     intent = topology.intent
     # Only commands that read get this far without an id; `build` and `run` then refuse it.
@@ -22,7 +22,7 @@ def assign_tenants(topology: Topology, names: Names) -> Iterator[Problem]:
     for index, wanted in enumerate(intent.tenants):
         key = f"tenants.{index}.servers"
         members = []
-        for name in dict.fromkeys(named(names, key, wanted.servers, problems)):
+        for name in dict.fromkeys(devices_named(names, key, wanted.servers, problems)):
             device = topology.devices.get(name)
             if owners.setdefault(name, wanted.name) != wanted.name:
                 cause = f"{name} belongs to both {owners[name]} and {wanted.name}"

@@ -9,7 +9,8 @@ from fabricgen.phrases import some_of
 from fabricgen.topology.model import Device, Topology
 
 
-def doubts(topology: Topology) -> list[str]:
+def topology_warnings(topology: Topology) -> list[str]:
+    """Return a sentence for each kind of setting or fact that has no effect or does not fit."""
     found = {
         "The inventory names another model or OS than the design has": _other_models(topology),
         "By the catalogue's heights, these do not fit their rack units": _crowded(topology),

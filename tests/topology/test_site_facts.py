@@ -7,7 +7,7 @@ from fabricgen.errors import InputError
 from fabricgen.intent.inventory.files import read_inventory
 from fabricgen.render.source import build_of
 from fabricgen.report.plan import plan_lines
-from fabricgen.topology.warnings import doubts
+from fabricgen.topology.warnings import topology_warnings
 from tests.strategies import intent_of, topology_of
 
 
@@ -35,7 +35,7 @@ def test_an_address_without_a_length_reaches_the_box_but_is_not_configured(os):
     holders = {path for path, text in build.texts.items() if "192.0.2.10" in text}
     assert "cluster/nornir/hosts.yaml" in holders
     assert not any(path.startswith("configs/") for path in holders)
-    assert "no prefix length: leaf01" in doubts(build.topology)[0]
+    assert "no prefix length: leaf01" in topology_warnings(build.topology)[0]
     pooled = with_devices(leaf, fabric=fabric, addressing={"management": "192.0.2.0/25"})
     assert str(pooled.devices["leaf01"].management_interface) == "192.0.2.10/25"
 
@@ -78,7 +78,7 @@ def test_a_setting_that_would_do_harm_is_refused(keys, cause):
 
 
 def test_facts_that_do_not_fit_the_design_are_named():
-    models, racks = doubts(
+    models, racks = topology_warnings(
         with_devices(
             {"name": "leaf01", "model": "7060x6", "rack": "B", "rack_unit": 99},
             {"name": "gpu001", "model": "Our own GPU box", "rack": "A", "rack_unit": 10},

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fabricgen.topology.model import Device, Topology
-from fabricgen.topology.physical.racks import item
+from fabricgen.topology.physical.racks import rack_item
 
 _MOST_LAYOUTS = 12
 
@@ -47,7 +47,7 @@ def _elevation(topology: Topology, racks: list[str], devices: list[Device]) -> E
         model = (topology.switch_models if device.is_switch else topology.server_models)[
             device.model
         ]
-        size = item(device.role, device.index, model)
+        size = rack_item(device.role, device.index, model)
         power_w += size.power_w
         unit = device.rack_unit or 1
         slots.append(Slot(device.name, device.model, unit, size.units, device.is_switch))

@@ -1,202 +1,197 @@
-"""Addresses and ASNs for whatever has no position in a design, and no pin either."""
+"""Give addresses and ASNs to the links and switches that still have none.
 
-from bisect import bisect_left, bisect_right, insort
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+In a computed design, `pools` derives them from each device's position. That leaves out the cables
+that the inventory adds, and all of a brownfield fabric that the inventory does not pin. Suppose
+that leaf01 has the aggregate 100.64.0.0/26, and that the inventory lists these without addresses:
 
-from netaddr import IPNetwork, cidr_merge
+    gpu001 to the third port of leaf01    100.64.0.4/31, the third /31 of that aggregate
+    leaf01 to spine01                     the first free /31 of `addressing.links`
+    spine01 itself                        the ASN of its pod's other spines, or else the first
+                                          free one; and the first free loopback
 
-from fabricgen.errors import InputError, Problem
+On each /31, the end that is further from the hosts has the even address.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import NamedTuple
+
+from fabricgen.errors import Problem
 from fabricgen.intent.origin import Located
 from fabricgen.intent.profile import profile_of
 from fabricgen.ip import Prefix, format_ip
+from fabricgen.topology.addressing.allocator import Allocator, plane_pool
 from fabricgen.topology.addressing.pools import bits_for
-from fabricgen.topology.model import Cable, Device, Role, Topology
+from fabricgen.topology.model import Cable, Device, Port, Role, Topology
 
-_INFINIBAND_SUBNET_BITS = 16
+_IPOIB_HOST_BITS = 16
+"""An IPoIB subnet is a /16 if the pool has room."""
+_RAIL_BITS = 3
+"""Where each rail is a subnet of its own, a plane's pool must hold eight of them."""
+
+
+class _AddressInUse(NamedTuple):
+    address: int
+    device: str
+    interface: str
 
 
 class Numbering:
-    """Hands out the first that is free. `reserved` is what a design keeps of each pool."""
+    """Numbers one topology. Call `fill` again after more devices and cables were added."""
 
     def __init__(self, topology: Topology, reserved: Mapping[str, int]) -> None:
-        self._topology, self._intent = topology, topology.intent
-        self._next: dict[tuple[str, int], int] = {}
-        self._reserved = reserved
+        """`reserved` is how much a design keeps at the start of each pool; empty without one."""
+        self._topology = topology
+        self._has_design = bool(reserved)
+        self._used = {use.address for use in _addresses_in_use(topology)}
+        self._shared_subnets = _shared_subnets(topology)
         devices = topology.devices.values()
-        self._used = {address for address, _, _ in _addresses(topology)}
-        links = (cable.b.address for cable in topology.cables if topology.intent.fabric.is_ethernet)
-        self._wide_links = {link.network for link in links if link and link.length < 30}
-        self._spans = sorted(
-            {(p.address, p.last) for d in devices for p in d.aggregates}
-            | {(p.address, p.last) for p in self._wide_links}
-            | {(address, address) for address in self._used}
+        self._allocator = Allocator(
+            topology.intent,
+            reserved=reserved,
+            taken=[
+                *(aggregate for device in devices for aggregate in device.aggregates),
+                *self._shared_subnets,
+                *(Prefix(address, 32) for address in self._used),
+            ],
+            taken_asns=[device.asn for device in devices if device.asn],
         )
-        self._wide = sorted(span for span in self._spans if span[0] < span[1])
-        self._asns = {device.asn for device in devices}
-        self._subnets: dict[tuple[int, int | None], Prefix] = {}
+        self._last_ipoib_address: dict[tuple[int, int | None], Prefix] = {}  # By plane and rail.
 
     def fill(self) -> None:
+        """Number every link and router that needs it and is not numbered yet."""
+        for cable in self._topology.cables:
+            if not cable.a.address:
+                self._number_link(cable)
+        self._number_routers()
+
+    def _number_link(self, cable: Cable) -> None:
         topology = self._topology
-        for cable in topology.cables:
-            lower = topology.devices[cable.a.device]
-            if cable.a.address:
-                continue
-            if lower.is_host and not self._intent.fabric.is_ethernet:
-                cable.a.address = self._infiniband_address(cable)
-            elif lower.is_host:
-                self._number(cable, self._host_link(cable))
-            elif self._is_numbered(lower, topology.devices[cable.b.device]):
-                self._number(cable, self._take("links", 1).address)
-        shared: dict[object, tuple[int | None, int | None]] = {}
-        for switch in sorted(topology.switches(), key=lambda switch: switch.asn is None):
-            if not profile_of(switch.os).files or switch.role is Role.NCF:
-                continue
-            peers = (switch.role, switch.plane, switch.pod)
-            key = switch.cluster or (switch.name if switch.role is Role.LEAF else peers)
-            asn, loopback = shared.get(key, (None, None))
-            switch.asn = switch.asn or asn or self._take_asn()
-            loopback = switch.loopback or (loopback if switch.cluster else None)
-            switch.loopback = loopback or self._take("loopbacks", 0).address
-            shared[key] = switch.asn, switch.loopback
+        lower, upper = topology.devices[cable.a.device], topology.devices[cable.b.device]
+        if lower.is_host and not topology.fabric_of(upper).is_ethernet:
+            cable.a.address = self._next_ipoib_address(cable.a)
+        elif lower.is_host:
+            self._assign(cable, self._host_link_start(upper, cable.b))
+        elif self._needs_addresses(lower, upper):
+            self._assign(cable, self._allocator.take_block("links", host_bits=1).address)
 
-    def _is_numbered(self, *ends: Device) -> bool:
-        routed = bool(profile_of(ends[0].os).files) and ends[0].cluster is None
-        return routed and all(self._topology.settings(e).routing.links == "numbered" for e in ends)
+    def _needs_addresses(self, lower: Device, upper: Device) -> bool:
+        """Not so for unnumbered links, nor for the cell links inside a scheduled cluster."""
+        if not _takes_config(lower) or lower.cluster is not None:
+            return False
+        styles = (self._topology.settings(end).routing.links for end in (lower, upper))
+        return all(style == "numbered" for style in styles)
 
-    def _number(self, cable: Cable, first: int) -> None:
-        cable.b.address, cable.a.address = Prefix(first, 31), Prefix(first + 1, 31)
+    def _assign(self, cable: Cable, first: int) -> None:
+        cable.b.address = Prefix(first, 31)
+        cable.a.address = Prefix(first + 1, 31)
         self._used |= {first, first + 1}
 
-    def _host_link(self, cable: Cable) -> int:
-        """By the port's position in one of its leaf's blocks."""
-        port, leaf = cable.b, self._topology.devices[cable.b.device]
-        offset = 2 * ((port.cage - 1) * port.split + port.subport)
-        for block in leaf.aggregates:
-            # A design keeps the rest of a block for growth; a described fabric has no such plan.
-            others = () if self._reserved else range(block.address, block.last, 2)
-            for places in ([block.address + offset], others):
-                for first in places:
-                    is_free = first < block.last and self._used.isdisjoint((first, first + 1))
-                    if is_free and not any(link.holds(first) for link in self._wide_links):
-                        return first
-        ports = self._topology.switch_models[leaf.model].cages * port.split
-        block = self._take("hosts", bits_for(2 * ports), leaf.plane)
-        leaf.aggregates += (block,)
-        return block.address + offset
+    def _host_link_start(self, leaf: Device, port: Port) -> int:
+        """The first address of a free /31 in one of the leaf's aggregates, or in a new one."""
+        offset = 2 * port.position.number
+        for aggregate in leaf.aggregates:
+            if self._is_free(aggregate, aggregate.address + offset):
+                return aggregate.address + offset
+            if self._has_design:
+                continue  # A design keeps the other /31s for the ports that growth will cable.
+            for first in range(aggregate.address, aggregate.last, 2):
+                if self._is_free(aggregate, first):
+                    return first
+        port_count = self._topology.switch_models[leaf.model].cages * port.split
+        aggregate = self._allocator.take_block("hosts", bits_for(2 * port_count), leaf.plane)
+        leaf.aggregates += (aggregate,)
+        return aggregate.address + offset
 
-    def _infiniband_address(self, cable: Cable) -> Prefix:
-        key = (cable.a.plane, cable.a.rail if self._intent.wiring == "rail-only" else None)
-        if key not in self._subnets:
-            room = 32 - plane_pool(self._topology, 0).length - 3 * (key[1] is not None)
-            self._subnets[key] = self._take("hosts", min(_INFINIBAND_SUBNET_BITS, room), key[0])
-        subnet = self._subnets[key]
-        address = self._next["subnet", subnet.address] = 1 + self._next.get(
-            ("subnet", subnet.address), subnet.address
-        )
-        if address >= subnet.last:
-            raise self._exhausted("hosts")
-        return Prefix(address, subnet.length)
+    def _is_free(self, aggregate: Prefix, first: int) -> bool:
+        """Whether the /31 that starts at `first` lies in the aggregate, and nobody has it."""
+        if first >= aggregate.last or first in self._used or first + 1 in self._used:
+            return False
+        return not any(subnet.holds(first) for subnet in self._shared_subnets)
 
-    def _take(self, key: str, bits: int, plane: int = 0) -> Prefix:
-        pool: Prefix = getattr(self._intent.addressing, key)
-        if key == "hosts" and not self._reserved:
-            pool = plane_pool(self._topology, plane)
-        start = pool.address + self._reserved.get(key, key == "loopbacks")
-        size, cursor = 1 << max(bits, 0), (key, pool.address)
-        first = -(-self._next.get(cursor, start) // size) * size
-        while (blocked := self._blocked_until(first, first + size - 1)) is not None:
-            first = (blocked // size + 1) * size
-        if first + size - 1 > pool.last:
-            raise self._exhausted(key)
-        self._next[cursor] = first + size
-        if bits > 1:
-            insort(self._wide, (first, first + size - 1))
-        return Prefix(first, 32 - bits)
+    def _next_ipoib_address(self, nic: Port) -> Prefix:
+        """NICs that can reach each other share a subnet: a plane, or on rail-only one rail."""
+        intent = self._topology.intent
+        rail = nic.rail if intent.wiring == "rail-only" else None
+        previous = self._last_ipoib_address.get((nic.plane, rail))
+        if previous is None:
+            room_bits = 32 - plane_pool(intent, 0).length
+            if rail is not None:
+                room_bits -= _RAIL_BITS
+            host_bits = min(_IPOIB_HOST_BITS, room_bits)
+            previous = self._allocator.take_block("hosts", host_bits, nic.plane)
+        if previous.length > 32 or previous.address + 1 >= previous.last:
+            raise self._allocator.exhausted("hosts")
+        address = Prefix(previous.address + 1, previous.length)
+        self._last_ipoib_address[nic.plane, rail] = address
+        return address
 
-    def _blocked_until(self, first: int, last: int) -> int | None:
-        for spans in (self._spans, self._wide):
-            before = bisect_right(spans, (last, 1 << 32))
-            if before and spans[before - 1][1] >= first:
-                return spans[before - 1][1]
-        return None
-
-    def _take_asn(self) -> int:
-        pool = self._intent.addressing.asns
-        for offset in range(self._next.get(("asns", 0), self._reserved.get("asns", 0)), len(pool)):
-            if pool[offset] not in self._asns:
-                self._next["asns", 0] = offset + 1
-                return pool[offset]
-        raise self._exhausted("asns")
-
-    def _exhausted(self, key: str) -> InputError:
-        cause = f"the pool addressing.{key} is exhausted: what the inventory adds does not fit"
-        return InputError(self._intent.problem(cause, "widen it", f"addressing.{key}"))
+    def _number_routers(self) -> None:
+        """Switches with a pinned ASN go first, so that the others of their group can take it."""
+        numbered: dict[Hashable, Device] = {}  # The latest switch of each group.
+        for switch in sorted(self._topology.switches(), key=lambda switch: switch.asn is None):
+            if not _takes_config(switch) or switch.role is Role.NCF:
+                continue
+            group = _asn_group(switch)
+            if sibling := numbered.get(group):
+                switch.asn = switch.asn or sibling.asn
+                if switch.cluster:  # Its boxes are one router, so they share a loopback too.
+                    switch.loopback = switch.loopback or sibling.loopback
+            if not switch.asn:
+                switch.asn = self._allocator.take_asn()
+            if not switch.loopback:
+                switch.loopback = self._allocator.take_block("loopbacks", host_bits=0).address
+            numbered[group] = switch
 
 
-def plane_pool(topology: Topology, plane: int) -> Prefix:
-    """A described fabric's planes take equal shares of the host pool."""
-    pool = topology.intent.addressing.hosts
-    length = min(32, pool.length + bits_for(topology.intent.fabric.planes))
-    return Prefix(pool.address + (plane << 32 - length), length)
+def _takes_config(switch: Device) -> bool:
+    """A switch that a subnet manager runs has no config, and so no IP addresses."""
+    return bool(profile_of(switch.os).files)
 
 
-def _addresses(topology: Topology) -> Iterator[tuple[int, Device, str]]:
-    """Every address, with its device and port. The boxes of a cluster share one loopback."""
+def _asn_group(switch: Device) -> Hashable:
+    """Switches share an ASN if this is equal: a cluster's boxes, or one tier of one pod."""
+    if switch.cluster:
+        return switch.cluster
+    if switch.role is Role.LEAF:
+        return switch.name
+    return switch.role, switch.plane, switch.pod
+
+
+def _shared_subnets(topology: Topology) -> set[Prefix]:
+    """The pinned Ethernet subnets that are larger than a link needs. Their rest is not free."""
+    if not topology.intent.fabric.is_ethernet:
+        return set()
+    addresses = (cable.b.address for cable in topology.cables)
+    return {address.network for address in addresses if address and address.length < 30}
+
+
+def _addresses_in_use(topology: Topology) -> Iterator[_AddressInUse]:
+    """The boxes of a cluster share one loopback, which counts once."""
     routers = set()
     for device in topology.devices.values():
-        if device.loopback and (device.cluster or device.name) not in routers:
-            routers.add(device.cluster or device.name)
-            yield device.loopback, device, "loopback"
+        router = device.cluster or device.name
+        if device.loopback and router not in routers:
+            routers.add(router)
+            yield _AddressInUse(device.loopback, device.name, "loopback")
         if device.management:
-            yield device.management.address, device, "management"
+            yield _AddressInUse(device.management.address, device.name, "management")
         for port in device.ports.values():
             if port.address:
-                yield port.address.address, device, port.name
+                yield _AddressInUse(port.address.address, device.name, port.name)
 
 
 def duplicate_addresses(topology: Topology) -> Iterator[Problem]:
+    """Yield a problem at each pinned address that two interfaces would have."""
     inventory = topology.intent.inventory
     pins: dict[int, Located] = {r.address.address: r for r in inventory.ports if r.address}
     pins |= {r.loopback: r for r in inventory.devices if r.loopback}
     pins |= {r.management.address: r for r in inventory.devices if r.management}
+    if not pins:
+        return
     owners: dict[int, str] = {}
-    for address, device, port in _addresses(topology) if pins else ():
-        owner = f"{device.name} {port}"
-        if owners.setdefault(address, owner) != owner and address in pins:
-            cause = f"duplicate address {format_ip(address)}: {owners[address]} and {owner} have it"
+    for address, device, interface in _addresses_in_use(topology):
+        owner = f"{device} {interface}"
+        first_owner = owners.setdefault(address, owner)
+        if first_owner != owner and address in pins:
+            cause = f"duplicate address {format_ip(address)}: {first_owner} and {owner} have it"
             yield pins[address].problem(cause, "pin another, or move the pool out of its way")
-
-
-def cover_host_links(topology: Topology) -> None:
-    """Make each leaf's aggregates, and each plane's prefixes, cover their own links only."""
-    by_leaf, by_plane = defaultdict(list), defaultdict(list)
-    for cable in topology.cables:
-        if cable.a.address and topology.devices[cable.a.device].is_host:
-            by_leaf[cable.b.device].append(cable.a.address)
-            by_plane[cable.a.plane].append(cable.a.address)
-    everyone = sorted(link.address for links in by_leaf.values() for link in links)
-
-    def covering(blocks: Iterable[Prefix], links: list[Prefix], *wide: Prefix) -> list[Prefix]:
-        """The blocks that hold some of these links and no others, and the rest exactly."""
-        ours = sorted(link.address for link in links)
-        kept = [b for b in blocks if 0 < _count_in(b, ours) == _count_in(b, everyone)]
-        rest = {p.network for p in (*links, *wide) if not any(b.covers(p) for b in kept)}
-        merged = cidr_merge([IPNetwork((p.address, p.length), version=4) for p in rest])
-        return sorted([*kept, *(Prefix(cidr.first, cidr.prefixlen) for cidr in merged)])
-
-    stated = {r.name.lower(): r.aggregates for r in topology.intent.inventory.devices}
-    leaves = [topology.devices[name] for name in by_leaf]
-    for leaf in leaves if topology.intent.fabric.is_ethernet else ():
-        # A pinned aggregate stays even if it holds other leaves' links: that is for `verify`.
-        pinned = stated.get(leaf.name.lower()) or ()
-        links = [link for link in by_leaf[leaf.name] if not any(b.covers(link) for b in pinned)]
-        leaf.aggregates = (*pinned, *covering(set(leaf.aggregates) - set(pinned), links))
-    for plane, links in sorted(by_plane.items()):
-        pools = topology.host_prefixes.get(plane) or (plane_pool(topology, plane),)
-        wide = (block for leaf in leaves if leaf.plane == plane for block in leaf.aggregates)
-        topology.host_prefixes[plane] = tuple(covering(pools, links, *wide))
-
-
-def _count_in(block: Prefix, addresses: list[int]) -> int:
-    return bisect_right(addresses, block.last) - bisect_left(addresses, block.address)

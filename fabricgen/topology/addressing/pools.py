@@ -1,4 +1,15 @@
-"""Addresses and ASNs by position. Each is a pure function of a slot at `max_gpus`."""
+"""Addresses and ASNs by position. Each is a pure function of a slot at `max_gpus`.
+
+So growth renumbers nothing. With the default pools, 8 leaves of 32 host ports and 32 uplinks get:
+
+    pool        leaf01            leaf02             after the last leaf
+    hosts       100.64.0.0/26     100.64.0.64/26     the next plane
+    links       10.128.0.0 on     10.128.0.64 on     the spines' uplinks
+    loopbacks   10.126.0.1        10.126.0.2         spines, then cores
+    asns        4200000002        4200000003         (cores have the first, and each pod one)
+
+A tier is 1 for leaves, 2 for spines and 3 for cores.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,73 +20,91 @@ from fabricgen.ip import Prefix
 from fabricgen.topology.sizing.design import Design
 
 
-def bits_for(addresses: int) -> int:
-    return (addresses - 1).bit_length()
+def bits_for(count: int) -> int:
+    """Return the fewest bits that can number so many things."""
+    return (count - 1).bit_length()
 
 
 @dataclass(frozen=True)
 class Pools:
+    """How a design divides the intent's pools."""
+
     intent: Intent
     design: Design
 
     @property
-    def switched(self) -> bool:
-        """InfiniBand has one IP subnet for a whole fabric, and no addresses on its switches."""
+    def is_ipoib(self) -> bool:
+        """Whether a whole fabric is one IP subnet, with no addresses on its switches."""
         return not self.intent.fabric.is_ethernet
 
     @property
     def routed_tiers(self) -> bool:
-        return not self.switched and not self.design.radix.scheduled
+        """Whether each switch is a router of its own."""
+        return not self.is_ipoib and not self.design.radix.scheduled
 
     @property
     def numbered(self) -> bool:
+        """Whether the links between switches have addresses."""
         return self.routed_tiers and self.intent.routing.links == "numbered"
 
     @property
     def block_bits(self) -> int:
-        """Size of a leaf's block; on InfiniBand, of a fabric's subnet."""
+        """The host bits of a leaf's block, or on InfiniBand of a fabric's subnet."""
         layer = self.design.layer
-        return bits_for(
-            layer.leaves * layer.host_ports + 2 if self.switched else 2 * layer.host_ports
-        )
+        if self.is_ipoib:
+            return bits_for(layer.leaves * layer.host_ports + 2)  # With network and broadcast.
+        return bits_for(2 * layer.host_ports)
 
     @property
     def plane_addresses(self) -> int:
-        blocks = self.design.islands * (1 if self.switched else self.design.layer.leaves)
-        return 1 << self.block_bits + bits_for(blocks)
+        """The size of one plane's part of the host pool."""
+        blocks_an_island = 1 if self.is_ipoib else self.design.layer.leaves
+        return 1 << (self.block_bits + bits_for(self.design.islands * blocks_an_island))
 
     def host_block(self, plane: int, island: int, leaf_slot: int) -> Prefix:
-        block = island if self.switched else leaf_slot * self.design.islands + island
-        first = self.intent.addressing.hosts.address + plane * self.plane_addresses
-        return Prefix(first + (block << self.block_bits), 32 - self.block_bits)
+        """Return the block that holds the host links of this leaf."""
+        block = island if self.is_ipoib else leaf_slot * self.design.islands + island
+        plane_start = self.intent.addressing.hosts.address + plane * self.plane_addresses
+        return Prefix(plane_start + block * 2**self.block_bits, 32 - self.block_bits)
 
     def plane_prefix(self, plane: int) -> Prefix:
+        """Return the prefix that holds all host links of this plane."""
         return Prefix(self.host_block(plane, 0, 0).address, 32 - bits_for(self.plane_addresses))
 
     @property
     def leaf_links(self) -> int:
+        """The number of links from leaves to spines."""
         return self.design.fabrics * self.design.layer.leaves * self.design.spines.uplinks
 
     def first_uplink_address(self, tier: int, index: int) -> int:
-        """A switch's uplinks take consecutive /31s: the leaves' first, then the spines'."""
-        design = self.design
-        links = index * design.spines.uplinks
-        if tier == 2:
-            links = self.leaf_links + index * design.cores.uplinks
-        return self.intent.addressing.links.address + 2 * links
+        """Return where a switch's consecutive /31s start. The leaves' come before the spines'."""
+        if tier == 1:
+            links_before = index * self.design.spines.uplinks
+        else:
+            links_before = self.leaf_links + index * self.design.cores.uplinks
+        return self.intent.addressing.links.address + 2 * links_before
 
     def loopback(self, tier: int, index: int) -> int:
+        """Return the loopback of the switch with this index in its tier."""
         design = self.design
-        before = (0, design.layer.leaves, design.layer.leaves + design.spine_slots)[tier - 1]
-        return self.intent.addressing.loopbacks.address + 1 + before * design.fabrics + index
+        slots_below = sum((design.layer.leaves, design.spine_slots)[: tier - 1])
+        return self.intent.addressing.loopbacks.address + 1 + slots_below * design.fabrics + index
 
     def asn(self, tier: int, index: int, fabric_pod: int) -> int:
-        """A path that turns down and up again repeats an ASN, so BGP never takes it."""
-        pods = self.design.fabrics * self.design.pods
-        return self.intent.addressing.asns.start + (1 + pods + index, 1 + fabric_pod, 0)[tier - 1]
+        """Return a switch's ASN. `fabric_pod` numbers its pod among those of all fabrics.
+
+        Cores share one ASN, and so do a pod's spines. A path that turns down and up again
+        therefore repeats an ASN, and BGP never takes it.
+        """
+        first = self.intent.addressing.asns.start
+        if tier == 3:
+            return first
+        if tier == 2:
+            return first + 1 + fabric_pod
+        return first + 1 + self.design.fabrics * self.design.pods + index
 
     def needs(self) -> dict[str, int]:
-        """How many addresses or ASNs each pool must hold at `max_gpus`."""
+        """Return how many addresses or ASNs each pool must hold at `max_gpus`."""
         design = self.design
         needs = {"hosts": design.planes * self.plane_addresses}
         if self.numbered:
@@ -84,26 +113,27 @@ class Pools:
         if self.routed_tiers:
             needs["loopbacks"] = 1 + design.fabrics * design.switch_slots
             needs["asns"] = 1 + design.fabrics * (design.pods + design.layer.leaves)
-        elif not self.switched:
-            needs |= {"loopbacks": 1 + design.fabrics, "asns": design.fabrics}
+        elif not self.is_ipoib:  # Each scheduled cluster is one router.
+            needs["loopbacks"] = 1 + design.fabrics
+            needs["asns"] = design.fabrics
         return needs
 
     def shortages(self) -> Iterator[tuple[str, Problem]]:
+        """Yield the key of each pool that is too small, with the problem to report."""
         for key, needed in self.needs().items():
             if problem := shortage(self.intent, key, needed):
                 yield key, problem
 
 
 def shortage(intent: Intent, key: str, needed: int) -> Problem | None:
+    """Return the problem if the pool `addressing.<key>` holds fewer than `needed`."""
     pool = getattr(intent.addressing, key)
     if isinstance(pool, range):
-        held, text, fix = (
-            len(pool),
-            f"{pool[0]}-{pool[-1]}",
-            "widen it, as in 4200000000-4294967294",
-        )
+        held, text = len(pool), f"{pool[0]}-{pool[-1]}"
+        fix = "widen it, as in 4200000000-4294967294"
     else:
-        held, text, fix = 1 << 32 - pool.length, str(pool), f"give it a /{32 - bits_for(needed)}"
+        held, text = 2 ** (32 - pool.length), str(pool)
+        fix = f"give it a /{32 - bits_for(needed)}"
     if needed <= held:
         return None
     cause = (

@@ -1,4 +1,15 @@
-"""A fabric that the inventory lists in full: its devices, and the structure of its cables."""
+"""A brownfield fabric, which the inventory lists in full: its devices, and its structure.
+
+A list of cables does not say which plane, pod, group or rail a switch belongs to, but schedulers,
+racks and growth need to know. So these are inferred:
+
+- A plane is a set of switches that cables join. On rail-only wiring, it is several such sets.
+- A pod is what stays joined when the top tier is taken away.
+- A group is the servers that share their leaves, with those leaves.
+- A leaf's rail is the one on which most of its NICs are.
+
+Each goes by majority, so that one wrong cable changes nothing, and a stated value wins.
+"""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -14,16 +25,22 @@ from fabricgen.intent.schema.root import Fabric, Intent
 from fabricgen.ordering import commonest
 from fabricgen.spelling import did_you_mean
 from fabricgen.topology.facts import refuse, role_in
-from fabricgen.topology.model import SWITCH_ROLES, Device, Role, Topology
-from fabricgen.topology.physical.racks import Block, Item, around, group_blocks, item
+from fabricgen.topology.model import LEAF_ROLES, SWITCH_ROLES, Device, Role, Topology
+from fabricgen.topology.physical.racks import (
+    RackBlock,
+    RackItem,
+    blocks_around,
+    group_blocks,
+    rack_item,
+)
 from fabricgen.topology.sizing.slots import CONTROLLER_MODEL, cluster_name
-
-LEAF_ROLES = (Role.LEAF, Role.NCP)
 
 
 def listed_devices(intent: Intent) -> list[Device]:
-    """In the inventory's order. Rows with a role of no fabric device, such as PDUs, are skipped."""
-    devices, counts, problems = [], Counter[Role](), list[Problem]()
+    """Return the inventory's devices in its order, without other equipment such as PDUs."""
+    devices = []
+    counts = Counter[Role]()
+    problems: list[Problem] = []
     for record in intent.inventory.devices:
         try:
             if record.role is None:
@@ -64,7 +81,7 @@ def _device(intent: Intent, record: DeviceRecord, role: Role, index: int) -> Dev
         return Device(record.name, role, switch.id, os, index, cluster=cluster)
     model, nic = CONTROLLER_MODEL, intent.nic
     if role is Role.SERVER:
-        groups = intent.server_groups
+        groups = intent.server_groups  # The servers are listed in the order of these groups.
         ends = list(accumulate(group.count for group in groups[:-1]))
         group = groups[bisect_right(ends, index)]
         model, nic = group.model, group.nic
@@ -86,7 +103,7 @@ def _controller_os(fabric: Fabric) -> str:
 
 
 def components(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[list[str]]:
-    """Those of the names that the links join, in the order of the names."""
+    """Return the sets of names that the links join, all in the order of `names`."""
     import networkx
 
     order = {name: position for position, name in enumerate(names)}
@@ -113,29 +130,27 @@ def _set_planes(intent: Intent, devices: list[Device]) -> None:
             raise InputError(records[members[0].name].problem(cause, "set `fabric.planes`"))
         for switch in members:
             switch.plane = plane
-            switch.cluster = switch.cluster and cluster_name(
-                intent, plane, number % islands, islands
-            )
+            if switch.cluster:
+                switch.cluster = cluster_name(intent, plane, number % islands, islands)
+    if not fabrics:
+        return
+    # The controllers are shared out evenly among the clusters, in order.
     controllers = [device for device in devices if device.role is Role.NCC]
-    for ncc in controllers if fabrics else ():
-        first = switches[fabrics[ncc.index * len(fabrics) // len(controllers)][0]]
-        ncc.plane, ncc.cluster = first.plane, first.cluster
+    for ncc in controllers:
+        fabric = fabrics[ncc.index * len(fabrics) // len(controllers)]
+        first_box = switches[fabric[0]]
+        ncc.plane, ncc.cluster = first_box.plane, first_box.cluster
 
 
 def infer_structure(topology: Topology) -> None:
-    """Rails, groups and pods, by majority, so that one wrong cable does not change them."""
+    """Set each device's rail, group and pod, and each switch's usual split, from the cables."""
     records = {record.name: record for record in topology.intent.inventory.devices}
     for switch in topology.switches():
         ports = switch.ports.values()
-        down = [port.split for port in ports if port.cable.b is port]
-        switch.split = commonest(down or [port.split for port in ports]) or 1
-        rails = [port.peer.rail for port in ports if port.peer.rail is not None]
-        rail = commonest(rails)
-        links = Counter(port.peer.device for port in ports if port.peer.rail is not None)
-        is_shared = 2 * sum(count > 1 for count in links.values()) >= len(links)
-        switch.rail = rail if not is_shared and 2 * rails.count(rail or 0) > len(rails) else None
-        if records[switch.name].rail is not None:
-            switch.rail = records[switch.name].rail
+        downlink_splits = [port.split for port in ports if port.cable.b is port]
+        switch.split = commonest(downlink_splits or [port.split for port in ports]) or 1
+        stated_rail = records[switch.name].rail
+        switch.rail = _only_rail(switch) if stated_rail is None else stated_rail
     _infer_groups(topology)
     _infer_pods(topology)
     for switch in topology.switches():
@@ -148,23 +163,38 @@ def infer_structure(topology: Topology) -> None:
             host.group = leaves[0].group
 
 
+def _only_rail(switch: Device) -> int | None:
+    """The rail of most of its NICs, unless half of its servers have several NICs on it."""
+    nics = [port.peer for port in switch.ports.values() if port.peer.rail is not None]
+    if not nics:
+        return None
+    links_of_server = Counter(nic.device for nic in nics)
+    with_several = sum(1 for count in links_of_server.values() if count > 1)
+    rail, votes = Counter(nic.rail for nic in nics).most_common(1)[0]
+    if 2 * with_several >= len(links_of_server) or 2 * votes <= len(nics):
+        return None
+    return rail
+
+
 def _infer_groups(topology: Topology) -> None:
     servers = [host for host in topology.hosts() if host.role is Role.SERVER]
     leaves_of = {s.name: tuple(port.peer.device for port in s.ports.values()) for s in servers}
-    owner: dict[str, str] = {}
+    # A group is first known by the name of one of its leaves. The commonest cabling goes first,
+    # so a miscabled server finds most of its leaves in a group already, and joins that.
+    group_of_leaf: dict[str, str] = {}
     for leaves, _ in Counter(leaves_of.values()).most_common():
-        owned = [owner[leaf] for leaf in leaves if leaf in owner]
-        unowned = [leaf for leaf in leaves if leaf not in owner]
-        if unowned:
-            joined = commonest(owned) if len(owned) >= len(unowned) else None
-            owner |= dict.fromkeys(unowned, joined or unowned[0])
+        known_groups = [group_of_leaf[leaf] for leaf in leaves if leaf in group_of_leaf]
+        new_leaves = [leaf for leaf in leaves if leaf not in group_of_leaf]
+        if new_leaves:
+            joined = commonest(known_groups) if len(known_groups) >= len(new_leaves) else None
+            group_of_leaf |= dict.fromkeys(new_leaves, joined or new_leaves[0])
     numbers: dict[str | None, int] = {}
     for server in servers:
-        if key := commonest(owner[leaf] for leaf in leaves_of[server.name]):
-            server.group = numbers.setdefault(key, len(numbers))
+        if group := commonest(group_of_leaf[leaf] for leaf in leaves_of[server.name]):
+            server.group = numbers.setdefault(group, len(numbers))
     for leaf in topology.switches():
-        if leaf.role in LEAF_ROLES:
-            leaf.group = numbers.get(owner.get(leaf.name), len(numbers))
+        if leaf.role in LEAF_ROLES:  # Leaves without GPU servers form one more group.
+            leaf.group = numbers.get(group_of_leaf.get(leaf.name), len(numbers))
 
 
 def _is_top_tier(topology: Topology, switch: Device) -> bool:
@@ -173,30 +203,36 @@ def _is_top_tier(topology: Topology, switch: Device) -> bool:
 
 
 def _infer_pods(topology: Topology) -> None:
+    """Pods are counted from 0 in each separate fabric."""
     links = [(cable.a.device, cable.b.device) for cable in topology.cables]
     switches = [switch.name for switch in topology.switches()]
-    fabric_of = {n: i for i, part in enumerate(components(switches, links)) for n in part}
+    fabrics = enumerate(components(switches, links))
+    fabric_number = {name: number for number, fabric in fabrics for name in fabric}
     lower = (name for name in switches if not _is_top_tier(topology, topology.devices[name]))
-    pods = Counter[int]()
+    pods_so_far = Counter[int]()
     for pod in components(lower, links):
+        fabric = fabric_number[pod[0]]
         for name in pod:
-            topology.devices[name].pod = pods[fabric_of[name]]
-        pods[fabric_of[pod[0]]] += 1
+            topology.devices[name].pod = pods_so_far[fabric]
+        pods_so_far[fabric] += 1
 
 
-def rack_item(topology: Topology, device: Device) -> Item:
+def device_rack_item(topology: Topology, device: Device) -> RackItem:
+    """Return the room and the power that the device takes in a rack."""
     models = topology.switch_models if device.is_switch else topology.server_models
-    return item(device.role, device.index, models[device.model])
+    return rack_item(device.role, device.index, models[device.model])
 
 
-def described_blocks(topology: Topology) -> Iterator[Block]:
-    """The same floor plan as a design's, for the devices whose racks the inventory leaves open."""
-    groups: dict[int, dict[int, tuple[list[Item], list[Item]]]] = defaultdict(dict)
+def brownfield_blocks(topology: Topology) -> Iterator[RackBlock]:
+    """Yield a floor plan like a design's, for devices whose racks the inventory leaves open."""
+    # By pod and group: its servers, and its leaves.
+    groups: dict[int, dict[int, tuple[list[RackItem], list[RackItem]]]] = defaultdict(dict)
     spines, top, others = defaultdict(list), [], []
     for device in topology.devices.values():
-        placed = rack_item(topology, device)
+        placed = device_rack_item(topology, device)
         if device.role in (Role.SERVER, *LEAF_ROLES):
-            groups[device.pod].setdefault(device.group, ([], []))[device.is_switch].append(placed)
+            servers, leaves = groups[device.pod].setdefault(device.group, ([], []))
+            (leaves if device.is_switch else servers).append(placed)
         elif not device.is_switch:
             others.append(placed)
         elif _is_top_tier(topology, device):
@@ -204,8 +240,8 @@ def described_blocks(topology: Topology) -> Iterator[Block]:
         else:
             spines[device.pod].append(placed)
     pods = [
-        around(spines[pod], [group_blocks(*members) for members in groups[pod].values()])
+        blocks_around(spines[pod], [group_blocks(*members) for members in groups[pod].values()])
         for pod in sorted({*groups, *spines})
     ]
-    yield from around(top, pods)
-    yield Block(others)
+    yield from blocks_around(top, pods)
+    yield RackBlock(others)

@@ -1,4 +1,10 @@
-"""Add servers to a described fabric: on free leaf ports, then on copies of its last leaves."""
+"""Add servers to a brownfield fabric: on free leaf ports, then on copies of its last leaves.
+
+The existing servers show how a new one is cabled. If gpu001 to gpu032 have rail 0 on leaf01 and
+rail 1 on leaf02, that is their group's pattern. gpu033 follows the first pattern whose leaves have
+a free port and enough uplinks. When none has, the last pattern's leaves are copied, uplinks and
+all, as leaf03 and leaf04.
+"""
 
 from collections import Counter
 from itertools import count
@@ -8,7 +14,7 @@ from fabricgen.intent.catalogue.lookup import entry
 from fabricgen.intent.equipment import host_mode
 from fabricgen.intent.profile import HOST_OS
 from fabricgen.topology.cabling.portnames import nic_names, switch_port
-from fabricgen.topology.cabling.wiring import connect, sort_ports
+from fabricgen.topology.cabling.wiring import plug_in, sort_ports
 from fabricgen.topology.model import Device, Port, Role, Topology
 from fabricgen.topology.sizing.slots import planned_name
 
@@ -17,6 +23,8 @@ _Pattern = dict[tuple[int, int], Device]
 
 
 class Growth:
+    """Adds devices and cables to a topology until it has the intent's number of GPUs."""
+
     def __init__(self, topology: Topology) -> None:
         self._topology, self._intent = topology, topology.intent
         self.added: list[Device] = []
@@ -27,10 +35,11 @@ class Growth:
         self._gpus = sum(topology.server_models[server.model].gpus for server in self._servers)
 
     def grow(self) -> None:
+        """Add the servers and leaves. Raises InputError if the fabric cannot take them all."""
         topology, intent = self._topology, self._intent
         model = entry(intent.hardware.servers, intent.server)
-        wanted, odd = divmod(intent.gpus - self._gpus, model.gpus)
-        if wanted < 0 or odd:
+        wanted, spare_gpus = divmod(intent.gpus - self._gpus, model.gpus)
+        if wanted < 0 or spare_gpus:
             cause = f"gpus is {intent.gpus:,}, but the inventory lists servers with {self._gpus:,}"
             fix = f"use {self._gpus}, or more in whole servers; list absent ones under `left_out`"
             raise InputError(intent.problem(cause, fix, "gpus"))
@@ -52,6 +61,7 @@ class Growth:
                 position += 1
 
     def _patterns(self, links: int) -> list[_Pattern]:
+        """The pattern of each group whose servers have this many links, by majority."""
         votes: dict[int, dict[tuple[int, int], Counter[str]]] = {}
         for server in self._servers:
             for port in server.ports.values():
@@ -70,25 +80,30 @@ class Growth:
     def _host_mode(self, leaf: Device) -> tuple[int, int]:
         intent, topology = self._intent, self._topology
         model, nic = topology.switch_models[leaf.model], topology.nic_models[intent.nic]
-        if (mode := host_mode(intent, model, leaf.os, intent.fabric.planes, nic)) is None:
+        if (
+            mode := host_mode(intent, model, leaf.os, topology.fabric_of(leaf).planes, nic)
+        ) is None:
             raise self._full(f"the NIC {nic.id} does not fit {leaf.name}")
         return mode
 
     def _has_room(self, pattern: _Pattern) -> bool:
+        """Whether one more server fits these leaves' free ports and their oversubscription."""
         for leaf, links in Counter(pattern.values()).items():
             gbps, split = self._host_mode(leaf)
             ports = leaf.ports.values()
             up_gbps = sum(port.speed_gbps for port in ports if port.cable.a is port)
             down_gbps = sum(port.speed_gbps for port in ports) - up_gbps + links * gbps
-            blocked = up_gbps and down_gbps > up_gbps * self._intent.fabric.oversubscription
-            if blocked or len(self._free_positions(leaf, split)) < links:
+            most_down_gbps = up_gbps * self._topology.fabric_of(leaf).oversubscription
+            if up_gbps and down_gbps > most_down_gbps:
+                return False
+            if len(self._free_positions(leaf, split)) < links:
                 return False
         return True
 
     def _free_positions(self, switch: Device, split: int) -> list[int]:
         ports = switch.ports.values()
         other_splits = {port.cage - 1 for port in ports if port.split != split}
-        used = {(port.cage - 1) * split + port.subport for port in ports if port.split == split}
+        used = {port.position.number for port in ports if port.split == split}
         places = range(self._topology.switch_models[switch.model].cages * split)
         return [
             place for place in places if place not in used and place // split not in other_splits
@@ -102,6 +117,7 @@ class Growth:
         raise self._full(f"{switch.name} has no free port")
 
     def _add(self, device: Device, key: str) -> Device:
+        """Give the device the next index, and the first free name of the naming pattern `key`."""
         device.index = self._counts[device.role]
         self._counts[device.role] += 1
         for number in count(device.index + 1):
@@ -122,15 +138,18 @@ class Growth:
         server.group, server.pod = first.group, first.pod
         self._add(server, "server")
         model, nic = topology.server_models[intent.server], topology.nic_models[intent.nic]
-        planes, infiniband = intent.fabric.planes, not intent.fabric.is_ethernet
+        fabric = topology.fabric_of(first)
+        planes, infiniband = fabric.planes, not fabric.is_ethernet
         for (rail, plane), leaf in pattern.items():
             gbps, split = self._host_mode(leaf)
             name, rdma = nic_names(model, nic, rail, plane, planes, infiniband)
-            port = Port(server.name, name, gbps, rail + 1, planes, plane, None, rail, plane, rdma)
-            topology.cables.append(connect(server, port, leaf, self._free_port(leaf, gbps, split)))
+            port = Port(server.name, name, gbps, cage=rail + 1, split=planes, subport=plane)
+            port.rail, port.plane, port.rdma_device = rail, plane, rdma
+            topology.cables.append(plug_in(server, port, leaf, self._free_port(leaf, gbps, split)))
             sort_ports(leaf)
 
     def _copy_of(self, pattern: _Pattern) -> _Pattern:
+        """Add a copy of each leaf, cabled to the same spines, and return their pattern."""
         topology, copies = self._topology, {}
         group = 1 + max(device.group for device in topology.devices.values())
         for leaf in dict.fromkeys(pattern.values()):
@@ -142,13 +161,10 @@ class Growth:
             copies[leaf] = self._add(copy, "leaf")
             model = topology.switch_models[leaf.model]
             for old in uplinks:
-                upper, position = (
-                    topology.peer_device(old),
-                    (old.cage - 1) * old.split + old.subport,
-                )
-                a = switch_port(copy, model, position, old.split, old.speed_gbps)
+                upper = topology.peer_device(old)
+                a = switch_port(copy, model, old.position.number, old.split, old.speed_gbps)
                 b = self._free_port(upper, old.speed_gbps, old.peer.split)
-                topology.cables.append(connect(copy, a, upper, b))
+                topology.cables.append(plug_in(copy, a, upper, b))
                 sort_ports(upper)
         return {nic: copies[leaf] for nic, leaf in pattern.items()}
 

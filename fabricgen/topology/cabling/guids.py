@@ -1,4 +1,11 @@
-"""Find the planned devices in an ibnetdiscover dump, by their cables."""
+"""Find the planned devices in an ibnetdiscover dump, to learn their GUIDs.
+
+A dump knows GUIDs and cables, but its names may be missing or wrong. So matching starts from what
+is certain: a known GUID, a unique name, or a set of cables that only one switch has. It then
+spreads along the cables. If leaf01 is matched and its port 33 should lead to spine01, the node at
+the far end of that port gets one vote to be spine01. A majority decides, so a few wrong cables are
+reported and do not mislead.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -14,6 +21,8 @@ _Fingerprint = frozenset[tuple[int, int]]
 
 @dataclass(slots=True)
 class GuidMatch:
+    """The GUIDs that a dump gives for a topology, and where the two differ."""
+
     switches: dict[str, int] = field(default_factory=dict)
     ports: dict[Port, int] = field(default_factory=dict)
     by_position: list[Port] = field(default_factory=list)
@@ -22,12 +31,14 @@ class GuidMatch:
     missing: list[str] = field(default_factory=list)
 
 
-def described_name(node: IbNode) -> tuple[str, str]:
+def announced_name(node: IbNode) -> tuple[str, str]:
+    """Return the host name that a node gives itself, in lower case, and the rest, as `mlx5_0`."""
     name, _, rest = node.own_name.partition(" ")
     return name.lower().partition(".")[0], rest
 
 
 def discover_guids(topology: Topology, nodes: Mapping[str, IbNode]) -> GuidMatch:
+    """Match the nodes of a dump to the switches and NIC ports of the topology."""
     found, matched = GuidMatch(), _match_switches(topology, nodes)
     named = _named_adapters(topology, nodes)
     found.ports = {port: guid for port, node in named.items() if (guid := _port_guid(node))}
@@ -44,13 +55,15 @@ def discover_guids(topology: Topology, nodes: Mapping[str, IbNode]) -> GuidMatch
             if link is None or seen is None:
                 continue
             if topology.devices[far.device].is_switch:
-                right = matched.get(far.device, seen) is seen and link.peer_port == port_number(far)
+                as_planned = matched.get(
+                    far.device, seen
+                ) is seen and link.peer_port == port_number(far)
             else:
-                right = not seen.is_switch and port_named.get(seen.id, far) is far
-                if right and far not in found.ports and (guid := _port_guid(seen, link)):
+                as_planned = not seen.is_switch and port_named.get(seen.id, far) is far
+                if as_planned and far not in found.ports and (guid := _port_guid(seen, link)):
                     found.ports[far] = guid
                     found.by_position.append(far)
-            if not right:
+            if not as_planned:
                 found.miscabled.append(
                     f"{switch.name} {port.name} leads to {seen.description} port {link.peer_port}, "
                     f"not to {far.device} {far.name}"
@@ -74,11 +87,11 @@ def _named_adapters(topology: Topology, nodes: Mapping[str, IbNode]) -> dict[Por
     }
     adapters = [node for node in nodes.values() if not node.is_switch and len(node.links) == 1]
     # Hosts cloned from one image can share a name, which then says nothing.
-    uses = Counter(map(described_name, adapters))
+    uses = Counter(map(announced_name, adapters))
     return {
         ports[name]: node
         for node in adapters
-        if (name := described_name(node)) in ports and uses[name] == 1
+        if (name := announced_name(node)) in ports and uses[name] == 1
     }
 
 
@@ -111,7 +124,7 @@ def _certain_switches(topology: Topology, nodes: Mapping[str, IbNode]) -> dict[s
     planned, dumped = list(topology.switches()), [n for n in nodes.values() if n.is_switch]
     clues: list[tuple[list[object], list[object]]] = [
         ([None if s.placeholder_guids else s.guid for s in planned], [n.guid for n in dumped]),
-        ([s.name.lower() for s in planned], [described_name(n)[0] for n in dumped]),
+        ([s.name.lower() for s in planned], [announced_name(n)[0] for n in dumped]),
         (
             [_planned_cables(topology, s) for s in planned],
             [_dumped_cables(nodes, n) for n in dumped],

@@ -1,25 +1,40 @@
-"""The inventory's cables and port facts, laid over whatever is already wired."""
+"""Lay the inventory's cables and port facts over whatever is already wired.
+
+Say the design cables gpu001 to leaf01's Ethernet0, and the inventory pins it to Ethernet4. The pin
+displaces the planned cables at both of its ends: gpu001's own, and gpu002's, which had Ethernet4.
+So the inventory must also say where gpu002 goes, or the build is refused. In a brownfield fabric
+nothing is wired beforehand, and every cable is laid this way.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
 from fabricgen.ip import Prefix
 from fabricgen.spelling import did_you_mean
 from fabricgen.topology.cabling.portfinder import PortFinder
-from fabricgen.topology.cabling.wiring import connect, sort_ports
-from fabricgen.topology.facts import Names, refuse
+from fabricgen.topology.cabling.wiring import plug_in, sort_ports
+from fabricgen.topology.facts import DeviceNames, refuse
 from fabricgen.topology.model import Cable, Device, Port, Role, Topology
 
 _LONGEST_INTERFACE = 15
 """Linux's limit."""
-_HEIGHTS = {Role.LEAF: 1, Role.NCP: 1, Role.SPINE: 2, Role.NCF: 2, Role.CORE: 3}
+_TIERS = {Role.LEAF: 1, Role.NCP: 1, Role.SPINE: 2, Role.NCF: 2, Role.CORE: 3}
+
+
+class _NewCable(NamedTuple):
+    record: CableRecord
+    lower: Device
+    a: Port
+    upper: Device
+    b: Port
 
 
 def _device(
-    topology: Topology, names: Names, record: CableRecord | PortRecord, name: str
+    topology: Topology, names: DeviceNames, record: CableRecord | PortRecord, name: str
 ) -> Device | None:
     """None for a device that is planned but not yet built."""
     if (known := names.find(name)) is None:
@@ -39,8 +54,8 @@ def _no_port(record: CableRecord | PortRecord, device: Device, name: str) -> Inp
     return InputError(record.problem(f"{device.name} has no cabled port {name!r}", fix))
 
 
-def rename_interfaces(topology: Topology, names: Names) -> None:
-    """All at once, so that two interfaces can swap names."""
+def rename_interfaces(topology: Topology, names: DeviceNames) -> None:
+    """Give NIC interfaces the names that the inventory pins, all at once, so that two can swap."""
     renamed: list[tuple[Device, Port, PortRecord]] = []
     for record in topology.intent.inventory.ports:
         if record.planned_port and (host := _device(topology, names, record, record.device)):
@@ -59,52 +74,57 @@ def rename_interfaces(topology: Topology, names: Names) -> None:
 
 
 class CablePins:
-    """A pinned cable displaces the planned cables at its two ends."""
+    """Lays the inventory's cables. Each displaces the planned cables at its two ends."""
 
-    def __init__(self, topology: Topology, names: Names) -> None:
+    def __init__(self, topology: Topology, names: DeviceNames) -> None:
         self._topology, self._names = topology, names
         self._finder = PortFinder(topology)
         self._displaced: dict[Cable, CableRecord] = {}
         self._absent: set[Cable] = set()
-        self._new: list[tuple[CableRecord, Device, Port, Device, Port]] = []
+        self._new: list[_NewCable] = []
 
     def apply(self) -> None:
-        topology, problems = self._topology, list[Problem]()
-        records = topology.intent.inventory.cables
-        in_use = {end for record in records if not record.missing for end in _ends(record)}
-        for record in records:
-            if topology.intent.inventory.complete and record.missing:
+        """Change the topology's cables. Raises InputError for pins that do not fit."""
+        topology = self._topology
+        refuse(self._read_all())
+        refuse(self._unreplaced())
+        gone = self._absent.union(self._displaced)
+        topology.cables = [cable for cable in topology.cables if cable not in gone]
+        for cable in gone:
+            for port in (cable.a, cable.b):
+                del topology.devices[port.device].ports[port.name]
+        for record, lower, a, upper, b in self._new:
+            self._carry_addresses(lower, a, b)
+            cable = _with_facts(plug_in(lower, a, upper, b), record)
+            topology.cables.append(cable)
+            if record.missing:
+                topology.missing_cables.append(cable)
+        for device in dict.fromkeys(end for new in self._new for end in (new.lower, new.upper)):
+            refuse(self._finder.settle_cages(device))
+            sort_ports(device)
+
+    def _read_all(self) -> Iterator[Problem]:
+        inventory = self._topology.intent.inventory
+        in_use = {end for record in inventory.cables if not record.missing for end in _ends(record)}
+        for record in inventory.cables:
+            if inventory.complete and record.missing:
                 if not in_use.isdisjoint(_ends(record)):
-                    continue
+                    continue  # Another cable has taken one of its ports since.
                 in_use.update(_ends(record))
             try:
                 self._read(record)
             except InputError as error:
-                problems += error.problems
-                refuse(problems if len(problems) >= 20 else ())
-        refuse(problems)
-        refuse(self._unreplaced())
-        gone = self._absent.union(self._displaced)
-        topology.cables = [cable for cable in topology.cables if cable not in gone]
-        for port in (port for cable in gone for port in (cable.a, cable.b)):
-            del topology.devices[port.device].ports[port.name]
-        for record, lower, a, upper, b in self._new:
-            self._carry_addresses(lower, a, b)
-            topology.cables.append(_described(connect(lower, a, upper, b), record))
-            if record.missing:
-                topology.missing_cables.append(topology.cables[-1])
-        for device in dict.fromkeys(end for new in self._new for end in (new[1], new[3])):
-            refuse(self._finder.settle_cages(device))
-            sort_ports(device)
+                yield from error.problems
 
     def _read(self, record: CableRecord) -> None:
+        """Note what one record changes. Nothing is changed until all have been read."""
         topology = self._topology
         lower = _device(topology, self._names, record, record.a_device)
         upper = _device(topology, self._names, record, record.b_device)
         if lower is None or upper is None:
             return
         a_name, b_name = record.a_port, record.b_port
-        if _HEIGHTS.get(lower.role, 0) > _HEIGHTS.get(upper.role, 0):
+        if _TIERS.get(lower.role, 0) > _TIERS.get(upper.role, 0):
             lower, a_name, upper, b_name = upper, b_name, lower, a_name
         if lower is upper or not upper.is_switch or lower.role is Role.NCC:
             cause = f"a fabric cable cannot join {lower.name} to {upper.name}"
@@ -117,28 +137,30 @@ class CablePins:
                 raise InputError(record.problem(cause, "copy its ends from cabling.csv"))
             self._absent.add(planned)
             return
-        fabric = topology.intent.fabric
+        fabric = topology.fabric_of(upper)
         usual_gbps = fabric.link_speed if lower.is_host else fabric.uplink_speed
         gbps = record.speed_gbps or (a.speed_gbps if a else usual_gbps)
         if planned and gbps == planned.a.speed_gbps:
-            _described(planned, record)
+            _with_facts(planned, record)
             return
         if a is None and lower.is_host and not self._finder.is_declared(lower, a_name):
             raise _no_port(record, lower, a_name)
         self._displaced |= {port.cable: record for port in (a, b) if port}
         a = self._finder.port(record, lower, a_name, gbps, upper, a)
         b = self._finder.port(record, upper, b_name, gbps, lower, b)
-        self._new.append((record, lower, a, upper, b))
+        self._new.append(_NewCable(record, lower, a, upper, b))
 
     def _unreplaced(self) -> Iterator[Problem]:
         """A pin must not silently unplug another NIC, or take an uplink away."""
 
         def owner(port: Port) -> tuple[str, str]:
+            """Each NIC needs a cable of its own, while a switch's uplinks are all alike."""
             return port.device, port.name if self._topology.devices[port.device].is_host else ""
 
-        gained = Counter(owner(a) for _, _, a, _, _ in self._new)
+        gained = Counter(owner(new.a) for new in self._new)
         for cable, record in self._displaced.items():
-            gained[owner(cable.a)] -= cable not in self._absent
+            if cable not in self._absent:
+                gained[owner(cable.a)] -= 1
             if gained[owner(cable.a)] < 0:
                 a, b = cable.a, cable.b
                 cause = f"this displaces the cable from {a.device} {a.name} to {b.device} {b.name}"
@@ -146,12 +168,14 @@ class CablePins:
 
     def _carry_addresses(self, lower: Device, a: Port, b: Port) -> None:
         """A host link's addresses belong to the leaf's port, and an uplink's to its lower end."""
-        if not self._topology.intent.fabric.is_ethernet:
+        if not self._topology.fabric_of(lower).is_ethernet:
             return
         owner, other = (b, a) if lower.is_host else (a, b)
-        if owner.address and owner.address.address % 2 == lower.is_host:
-            owner.address = None  # The port has changed sides.
-        other.address = owner.address and far_address(owner.address)
+        if owner.address:
+            was_upper_end = owner.address.address % 2 == 0
+            if was_upper_end != (owner is b):
+                owner.address = None  # A downlink has become an uplink, or the reverse.
+        other.address = far_address(owner.address) if owner.address else None
 
 
 def _ends(record: CableRecord) -> list[tuple[str, str]]:
@@ -160,7 +184,10 @@ def _ends(record: CableRecord) -> list[tuple[str, str]]:
 
 
 def unplug_missing_cables(topology: Topology) -> None:
-    """They were laid so far, so that their ports are numbered and growth leaves them free."""
+    """Take the cables that the inventory lists as `missing` out of the topology.
+
+    They are laid at first, so that their ports get addresses and growth leaves those ports free.
+    """
     missing = set(topology.missing_cables)
     topology.cables = [cable for cable in topology.cables if cable not in missing]
     for port in (port for cable in missing for port in (cable.a, cable.b)):
@@ -170,10 +197,12 @@ def unplug_missing_cables(topology: Topology) -> None:
 
 @contextmanager
 def missing_cables_plugged_in(topology: Topology) -> Iterator[None]:
-    """The devices' ports as switches are configured: ready for those cables' return."""
+    """Give the devices the ports of their missing cables for a while, so that configs keep them."""
     devices = topology.devices
     for cable in topology.missing_cables:
-        for port in (cable.a, cable.b) if cable.a.device in devices else ():
+        if cable.a.device not in devices:
+            continue  # Its host is left out.
+        for port in (cable.a, cable.b):
             devices[port.device].ports[port.name] = port
             sort_ports(devices[port.device])
     try:
@@ -182,21 +211,22 @@ def missing_cables_plugged_in(topology: Topology) -> Iterator[None]:
         unplug_missing_cables(topology)
 
 
-def _described(cable: Cable, record: CableRecord) -> Cable:
+def _with_facts(cable: Cable, record: CableRecord) -> Cable:
     cable.length_m, cable.media = record.length_m or 0.0, record.media or ""
     cable.label = record.label or ""
     return cable
 
 
 def far_address(address: Prefix) -> Prefix | None:
-    """The other end of a /31 or a /30."""
+    """Return the address of the other end of a /31 or a /30, or None for any other prefix."""
     if address.length == 31:
         return Prefix(address.address ^ 1, 31)
     usable = address.length == 30 and address.address % 4 in (1, 2)
     return Prefix(address.address ^ 3, 30) if usable else None
 
 
-def apply_port_facts(topology: Topology, names: Names) -> Iterator[Problem]:
+def apply_port_facts(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
+    """Copy the inventory's facts and addresses to the ports, and yield what is wrong with them."""
     pinned: dict[Port, PortRecord] = {}
     cables = topology.intent.inventory.cables
     unplugged = {end for cable in cables if cable.missing for end in _ends(cable)}

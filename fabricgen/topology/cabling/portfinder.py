@@ -1,8 +1,14 @@
-"""From a port's name in the inventory to its place on the box."""
+"""From a port's name in the inventory to its place on the box.
+
+A name does not always say how its cage is split. On SONiC, Ethernet8 may be a whole cage or the
+first of several ports in it. So each port first gets the split that suits its speed. Once all
+cables are known, `settle_cages` makes the ports of each cage agree.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
@@ -23,6 +29,8 @@ _NUMBERED_NIC = re.compile(r"(?:rail|nic)([0-9]{1,2})(?:p[0-9])?")
 
 
 class PortFinder:
+    """Makes the ports that the inventory's cables name."""
+
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
         ports = topology.intent.inventory.ports
@@ -33,7 +41,7 @@ class PortFinder:
         return self._records.get((device.name.lower(), name.lower()))
 
     def is_declared(self, host: Device, name: str) -> bool:
-        """Whether an interface that the design lacks is meant, and not a typo."""
+        """Return whether an interface that the design lacks is meant, and is not a typo."""
         record = self._record(host, name)
         return self._topology.intent.inventory.complete or bool(record and record.rail is not None)
 
@@ -46,12 +54,16 @@ class PortFinder:
         far: Device,
         old: Port | None,
     ) -> Port:
-        """A new, uncabled port. It takes over from `old`, the planned one of that name."""
+        """Make the uncabled port of this name, for a cable to the device `far`.
+
+        It takes over from `old`, the planned port of that name, if there is one. Raises InputError
+        if the device has no such port, or none so fast.
+        """
         if old:
-            port = Port(device.name, old.name, gbps, old.cage, old.split, old.subport, old.address)
+            port = Port(device.name, old.name, gbps, *old.position, address=old.address)
             port.rail, port.plane, port.rdma_device = old.rail, old.plane, old.rdma_device
         elif device.is_host:
-            port = Port(device.name, name, gbps, cage=0, plane=far.plane)
+            port = Port(device.name, name, gbps, cage=0, plane=far.plane)  # Settled later.
         else:
             port = self._switch_port(cable, device, name, gbps, far)
         self._cables[port] = cable
@@ -106,7 +118,10 @@ class PortFinder:
         return [switch_port(switch, model, number, split, gbps).name for number in numbers]
 
     def settle_cages(self, device: Device) -> Iterator[Problem]:
-        """Once all of a device's cables are known: the ports of a cage must agree on its split."""
+        """Give the ports of each cage one split, and yield the cages that cannot hold their ports.
+
+        Call it once all of the device's cables are known.
+        """
         if device.is_host:
             yield from self._number_nics(device)
             return
@@ -116,9 +131,9 @@ class PortFinder:
         for cage, ports in cages.items():
             split = max(port.split for port in ports)
             for port in ports:
-                if port.split < split and (
-                    finer := self._named(device, port.name, port.speed_gbps, split)
-                ):
+                if port.split == split:
+                    continue
+                if finer := self._named(device, port.name, port.speed_gbps, split):
                     port.split, port.subport = split, finer.subport
             most = self._topology.switch_models[device.model].cage_gbps // split
             fits = all(port.split == split and port.speed_gbps <= most for port in ports)
@@ -130,7 +145,7 @@ class PortFinder:
 
     def _number_nics(self, host: Device) -> Iterator[Problem]:
         """A NIC's place is stated, or follows from its name, or else from the order of names."""
-        topology, planes = self._topology, self._topology.intent.fabric.planes
+        topology, planes = self._topology, self._topology.fabric_of(host).planes
         server, nic = topology.server_models[host.model], topology.nic_models[host.nic or ""]
         new = sorted(
             (p for p in host.ports.values() if not p.cage), key=lambda p: natural_key(p.name)
@@ -141,13 +156,17 @@ class PortFinder:
             for name in (port.interface, port.infiniband_interface, port.rdma_device)
         }
         for port in new:
-            record, numbered = self._record(host, port.name), _NUMBERED_NIC.fullmatch(port.name)
-            position = int(numbered[1]) if numbered else known.get(port.name, -1)
-            port.cage = 1 + (record.rail if record and record.rail is not None else position)
+            record = self._record(host, port.name)
+            if record and record.rail is not None:
+                port.cage = record.rail + 1
+            elif numbered := _NUMBERED_NIC.fullmatch(port.name):
+                port.cage = int(numbered[1]) + 1
+            elif port.name in known:
+                port.cage = known[port.name] + 1
         for port in new:
             siblings = [p for p in host.ports.values() if p is not port and p.plane == port.plane]
             taken = {sibling.cage for sibling in siblings}
-            port.cage = port.cage or min(set(range(1, len(taken) + 2)) - taken)
+            port.cage = port.cage or next(cage for cage in count(1) if cage not in taken)
             if host.role is Role.SERVER and port.cage > server.gpus:
                 cause = f"{host.name} has {server.gpus} GPUs, so none is left for {port.name}"
                 yield self._cables[port].problem(cause, "give its `rail`, or leave its cable out")
@@ -155,7 +174,10 @@ class PortFinder:
             port.rail = port.cage - 1 if host.role is Role.SERVER else None
             port.split, port.subport = planes, port.plane
             model = server if host.role is Role.SERVER else server.model_copy(update={"ports": ()})
-            port.rdma_device = nic_names(model, nic, port.cage - 1, port.plane, planes, False)[1]
+            _, port.rdma_device = nic_names(
+                model, nic, port.cage - 1, port.plane, planes, infiniband=False
+            )
+        # Two ports of one NIC in the same plane need different subports.
         for cage in {port.cage for port in new}:
             shared = [port for port in host.ports.values() if port.cage == cage]
             if len({port.subport for port in shared}) < len(shared):

@@ -34,23 +34,25 @@ def named_switch_port(
 
 
 def has_known_ports(server: ServerModel, nic: NicModel, planes: int) -> bool:
-    """Whether the catalogue knows what Linux calls this server's NICs."""
+    """Return whether the catalogue knows what Linux calls this server's NICs."""
     return bool(server.ports) and planes == 1 and server.nics[:1] in ((), (nic.id,))
 
 
 def nic_names(
     server: ServerModel, nic: NicModel, position: int, plane: int, planes: int, infiniband: bool
 ) -> tuple[str, str]:
-    """The interface and the RDMA device of one NIC port."""
+    """Return the interface and the RDMA device of one port of the NIC at this position."""
     if has_known_ports(server, nic, planes):
         known = server.ports[position]
-        return (infiniband and known.infiniband_interface) or known.interface, known.rdma_device
+        if infiniband and known.infiniband_interface:
+            return known.infiniband_interface, known.rdma_device
+        return known.interface, known.rdma_device
     stem = f"rail{position}" if server.gpus else f"nic{position}"
     interface = stem if planes == 1 else f"{stem}p{plane}"
     return interface, f"{nic.rdma_prefix}{position * planes + plane}"
 
 
 def nic_cage(server: ServerModel, nic: NicModel, position: int, planes: int) -> int:
-    """NICs that share a twin-port cage get the same number."""
+    """Return the number of the NIC's cage. NICs that share a twin-port cage get the same one."""
     cage = server.ports[position].cage if has_known_ports(server, nic, planes) else None
     return cage or len(server.ports) + position + 1

@@ -9,6 +9,8 @@ _TIERS = {Role.LEAF: 1, Role.SPINE: 2, Role.CORE: 3}
 
 @dataclass(frozen=True, slots=True)
 class PlannedSubnet:
+    """Switches that cables join, with their hosts and their two subnet managers."""
+
     number: int
     """From 1."""
     switches: list[Device]
@@ -18,27 +20,29 @@ class PlannedSubnet:
 
     @property
     def manager_files(self) -> list[str]:
+        """The names of the master's and the standby's option files."""
         stem = "opensm" if self.number == 1 else f"opensm-{self.number}"
         return [f"{stem}.conf", f"{stem}-standby.conf"]
 
     @property
     def top_tier(self) -> list[Device]:
+        """Its switches of the highest tier."""
         top = max(_TIERS[switch.role] for switch in self.switches)
         return [switch for switch in self.switches if _TIERS[switch.role] == top]
 
     @property
     def roots(self) -> list[Device]:
-        """Up/down routing sends nothing through a top-tier switch that is not a root."""
+        """The top-tier switches in service. Up/down routing sends nothing through the others."""
         return [switch for switch in self.top_tier if not switch.drained]
 
 
 def port_number(port: Port) -> int:
-    """Of a switch port, as the subnet manager counts."""
-    return (port.cage - 1) * port.split + port.subport + 1
+    """Return the number that the subnet manager gives a switch port, from 1."""
+    return port.position.number + 1
 
 
 def planned_subnets(topology: Topology) -> list[PlannedSubnet]:
-    """Those that have a host, in the order of their first switch."""
+    """Return the subnets that have a host, in the order of their first switch."""
     subnets: list[PlannedSubnet] = []
     seen: set[str] = set()
     for first in topology.switches():

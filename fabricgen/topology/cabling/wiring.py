@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 from fabricgen.intent.catalogue.lookup import entry
 from fabricgen.intent.equipment import host_mode
@@ -11,27 +12,35 @@ from fabricgen.topology.model import Cable, Device, Port
 from fabricgen.topology.sizing.design import Fanout, ceil_div
 from fabricgen.topology.sizing.slots import Slots
 
-_Nic = tuple[int, int, list[tuple[str, str]]]
-"""A NIC's place among those that share its leaf, its speed, and its names in each plane."""
+
+class _Nic(NamedTuple):
+    place: int
+    """Its place among the host's NICs that share a leaf."""
+    speed_gbps: int
+    names: list[tuple[str, str]]
+    """Its interface and RDMA device in each plane."""
 
 
-def connect(lower: Device, a: Port, upper: Device, b: Port) -> Cable:
+def plug_in(lower: Device, a: Port, upper: Device, b: Port) -> Cable:
+    """Add each port to its device, and return the cable that joins the two."""
     lower.ports[a.name], upper.ports[b.name] = a, b
     return Cable(a, b)
 
 
 def sort_ports(device: Device) -> None:
+    """Put the device's ports in front-panel order."""
     ports = sorted(device.ports.values(), key=lambda port: (port.cage, port.subport))
     device.ports = {port.name: port for port in ports}
 
 
-class Wiring:
+class DesignWiring:
     """The devices that are built now, and the cables between them."""
 
     def __init__(self, slots: Slots) -> None:
         self.slots, self.intent, self.design = slots, slots.intent, slots.design
         design = self.design
         built = (design.built_leaves, design.built_spines, range(design.core_slots))
+        # By tier, plane, island and slot.
         self.switches = {
             (tier, plane, island, slot): slots.switch(tier, plane, island, slot)
             for tier, tier_slots in enumerate(built, 1)
@@ -44,10 +53,12 @@ class Wiring:
         self._nics: dict[tuple[str, str | None, int], list[_Nic]] = {}
 
     def devices(self) -> list[Device]:
+        """Return the hosts, switches and controllers that are built now."""
         nodes = (node for node, _ in self.nodes)
         return [*self.servers, *nodes, *self.switches.values(), *self.slots.controllers()]
 
     def cables(self) -> list[Cable]:
+        """Cable those devices, and return the cables: host links, then uplinks by tier."""
         cables = [*self._server_cables(), *self._node_cables()]
         for (tier, plane, island, slot), switch in self.switches.items():
             if tier == 1:
@@ -70,12 +81,12 @@ class Wiring:
         nic = entry(intent.hardware.nics, host.nic or "")
         mode = host_mode(intent, self.design.radix.leaf, intent.fabric.os, planes, nic)
         assert mode is not None, "loading has checked the speeds"
-        infiniband = self.slots.pools.switched
+        infiniband = self.slots.pools.is_ipoib
         # The two NICs of a twin-port cage take neighbouring ports, so that one cable can join them.
         order = sorted(range(count), key=lambda n: (n // sharing, nic_cage(server, nic, n, planes)))
         for position in range(count):
             names = [nic_names(server, nic, position, p, planes, infiniband) for p in range(planes)]
-            yield order.index(position) % sharing, mode.speed_gbps, names
+            yield _Nic(order.index(position) % sharing, mode.speed_gbps, names)
 
     def _server_cables(self) -> Iterator[Cable]:
         design, layer = self.design, self.design.layer
@@ -112,7 +123,7 @@ class Wiring:
             subnet = self.slots.pools.host_block(port.plane, island, slot)
             offset = 1 + slot * self.design.layer.host_ports + position
             port.address = Prefix(subnet.address + offset, subnet.length)
-        return connect(host, port, leaf, peer)
+        return plug_in(host, port, leaf, peer)
 
     def _uplinks(self, tier: int, plane: int, island: int, slot: int) -> Iterator[Cable]:
         design, radix, pools = self.design, self.design.radix, self.slots.pools
@@ -136,7 +147,7 @@ class Wiring:
             if address is not None:
                 first = address + 2 * uplink
                 b.address, a.address = Prefix(first, 31), Prefix(first + 1, 31)
-            yield connect(lower, a, uppers[upper], b)
+            yield plug_in(lower, a, uppers[upper], b)
 
     def _first_uplink(self, tier: int, fanout: Fanout) -> int:
         """Uplinks start in a cage of their own, unless they need the rest of the last one."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from math import ceil
+from typing import NamedTuple
 
 from fabricgen.errors import InputError
 from fabricgen.intent.catalogue.hardware import Entry
@@ -17,12 +18,40 @@ from fabricgen.topology.physical.media import MEDIA
 _TWIN_PORT_GBPS = 800
 """From this bandwidth up, a module that is split has two fibre connectors."""
 
-_Connector = tuple[str, int, int]
-"""A device, a cage, and a socket of the module in it."""
+
+class _Connector(NamedTuple):
+    """Where one end of a cable is plugged in."""
+
+    device: str
+    cage: int
+    socket: int
+    """Which of an optical module's fibre connectors it is."""
+
+
+class _Optic(NamedTuple):
+    """A kind of transceiver."""
+
+    media: str
+    links: int
+    speed_gbps: int
+    on_host: bool
+
+
+class _Assembly(NamedTuple):
+    """A kind of cable, as it is ordered."""
+
+    media: str
+    legs: int
+    """The ends into which it breaks out. 0 is one link of a shuffle, which fans out both ways."""
+    gbps: int
+    """The bandwidth of a copper cable. Fibre is the same at any speed, and has 0."""
+    length_m: float
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
+    """One line of the bill of materials."""
+
     id: str
     category: str
     description: str
@@ -33,14 +62,17 @@ class Part:
 
     @property
     def power_w(self) -> int:
+        """The power of all that are in use, without the spares."""
         return self.quantity * self.unit_power_w
 
     @property
     def cost(self) -> Decimal | None:
+        """The price of all of them with the spares, or None if the intent gives no price."""
         return None if self.unit_price is None else self.unit_price * (self.quantity + self.spares)
 
 
 def bill_of_materials(topology: Topology) -> list[Part]:
+    """Return the parts of a topology: boxes and racks first, then cables and optics."""
     materials = topology.intent.materials
     share = Decimal(str(materials.spares_percent)) / 100
     small_parts = sorted(_cabling_parts(topology), key=lambda p: (p.category, natural_key(p.id)))
@@ -97,9 +129,9 @@ def _box_parts(topology: Topology) -> Iterator[Part]:
 
 
 def cage_of(topology: Topology, port: Port) -> tuple[int, int, int]:
-    """The cage on the box, the links that it holds, and this one's place among them.
+    """Return the port's physical cage, the links that it holds, and this one's place among them.
 
-    Two NICs of a DGX share one twin-port cage.
+    This differs from the port's own position where two NICs share a twin-port cage, as in a DGX.
     """
     if port.rail is not None:
         host = topology.devices[port.device]
@@ -112,43 +144,49 @@ def cage_of(topology: Topology, port: Port) -> tuple[int, int, int]:
 
 
 def _cabling_parts(topology: Topology) -> Iterator[Part]:
-    modules: dict[tuple[str, int], tuple[str, int, int, bool]] = {}
-    runs: dict[_Connector, list[tuple[_Connector, Cable]]] = defaultdict(list)
+    """The links that leave one connector of the upper switch are one cable, with a leg for each."""
+    optics: dict[tuple[str, int], _Optic] = {}  # By device and cage.
+    legs_of: dict[_Connector, list[tuple[_Connector, Cable]]] = defaultdict(list)
     far_ends: dict[_Connector, _Connector] = {}
-    shuffled: set[_Connector] = set()
+    shuffled: set[_Connector] = set()  # Lower connectors whose links lead to several upper ones.
 
     def connector(port: Port, media: str) -> _Connector:
         cage, links, place = cage_of(topology, port)
         if not MEDIA[media].optical:
-            return port.device, cage, 0
+            return _Connector(port.device, cage, 0)
         on_host = port.rdma_device is not None
-        modules[port.device, cage] = (media, links, port.speed_gbps, on_host)
-        return port.device, cage, place * _sockets(links, port.speed_gbps) // links
+        optics[port.device, cage] = _Optic(media, links, port.speed_gbps, on_host)
+        return _Connector(port.device, cage, place * _sockets(links, port.speed_gbps) // links)
 
     for cable in topology.cables:
         lower, upper = connector(cable.a, cable.media), connector(cable.b, cable.media)
-        runs[upper].append((lower, cable))
+        legs_of[upper].append((lower, cable))
         if far_ends.setdefault(lower, upper) != upper:
             shuffled.add(lower)
-    for module, count in Counter(modules.values()).items():
-        yield _optic(*module, count)
-    assemblies = Counter[tuple[str, int, int, float]]()
-    for legs in runs.values():
-        first, ends = legs[0][1], {lower for lower, _ in legs}
-        if MEDIA[first.media].optical and not shuffled.isdisjoint(ends):
-            assemblies.update((cable.media, 0, 0, cable.length_m) for _, cable in legs)
-        else:
-            gbps = 0 if MEDIA[first.media].optical else len(legs) * first.a.speed_gbps
-            assemblies[first.media, len(ends), gbps, max(c.length_m for _, c in legs)] += 1
+    for optic, count in Counter(optics.values()).items():
+        yield _optic_part(optic, count)
+
+    assemblies = Counter[_Assembly]()
+    for legs in legs_of.values():
+        lower_ends = {lower for lower, _ in legs}
+        cables = [cable for _, cable in legs]
+        media = cables[0].media
+        if MEDIA[media].optical and not shuffled.isdisjoint(lower_ends):
+            assemblies.update(_Assembly(cable.media, 0, 0, cable.length_m) for cable in cables)
+            continue
+        gbps = 0 if MEDIA[media].optical else len(cables) * cables[0].a.speed_gbps
+        length_m = max(cable.length_m for cable in cables)
+        assemblies[_Assembly(media, len(lower_ends), gbps, length_m)] += 1
     for assembly, count in assemblies.items():
-        yield _assembly(*assembly, count)
+        yield _cable_part(assembly, count)
 
 
 def _sockets(links: int, speed_gbps: int) -> int:
     return 2 if links > 1 and links * speed_gbps >= _TWIN_PORT_GBPS else 1
 
 
-def _optic(media: str, links: int, speed_gbps: int, on_host: bool, count: int) -> Part:
+def _optic_part(optic: _Optic, count: int) -> Part:
+    media, links, speed_gbps, on_host = optic
     medium, end = MEDIA[media], "host" if on_host else "switch"
     ports = f"{links}x{speed_gbps}G" if links > 1 else f"{speed_gbps}G"
     large = links * speed_gbps >= _TWIN_PORT_GBPS
@@ -161,8 +199,8 @@ def _optic(media: str, links: int, speed_gbps: int, on_host: bool, count: int) -
     )
 
 
-def _assembly(media: str, legs: int, gbps: int, length_m: float, count: int) -> Part:
-    """No legs stands for one link of a shuffle, which fans out at both ends."""
+def _cable_part(assembly: _Assembly, count: int) -> Part:
+    media, legs, gbps, length_m = assembly
     shape = {0: "-shuffle", 1: ""}.get(legs, f"-1to{legs}")
     words = {0: ", one link of a shuffle", 1: ""}.get(legs, f", breakout 1 to {legs}")
     if MEDIA[media].optical:

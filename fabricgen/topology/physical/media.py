@@ -11,6 +11,8 @@ STOCK_LENGTHS_M = (
 
 @dataclass(frozen=True, slots=True)
 class Medium:
+    """A kind of cable, with the transceivers that it needs."""
+
     name: str
     reach_m: float
     """To a NIC."""
@@ -20,31 +22,46 @@ class Medium:
     optical: bool
     single_port_w: int = 0
     twin_port_w: int = 0
+    """The power of one transceiver, without and with two fibre connectors."""
 
 
+def _fibre(name: str, *, reach_m: float, max_lane_gbps: int, twin_port_w: int) -> Medium:
+    return Medium(
+        name,
+        reach_m=reach_m,
+        switch_reach_m=reach_m,
+        max_lane_gbps=max_lane_gbps,
+        optical=True,
+        single_port_w=9,
+        twin_port_w=twin_port_w,
+    )
+
+
+# The cheapest first.
 MEDIA = {
     medium.name: medium
     for medium in (
-        Medium("copper", 3, 2, 100, False),
-        Medium("active-copper", 3, 2, 200, False),
-        Medium("multimode", 50, 50, 100, True, 9, 15),
-        Medium("single-mode", 500, 500, 200, True, 9, 17),
-        Medium("single-mode-fr4", 2000, 2000, 200, True, 9, 17),
+        Medium("copper", reach_m=3, switch_reach_m=2, max_lane_gbps=100, optical=False),
+        Medium("active-copper", reach_m=3, switch_reach_m=2, max_lane_gbps=200, optical=False),
+        _fibre("multimode", reach_m=50, max_lane_gbps=100, twin_port_w=15),
+        _fibre("single-mode", reach_m=500, max_lane_gbps=200, twin_port_w=17),
+        _fibre("single-mode-fr4", reach_m=2000, max_lane_gbps=200, twin_port_w=17),
     )
 }
 CAGE_ALLOWANCE_W = max(medium.twin_port_w for medium in MEDIA.values())
 
 
 def stock_length_m(run_m: float) -> float:
+    """Return the shortest length that can be ordered and covers the run."""
     position = bisect_left(STOCK_LENGTHS_M, run_m)
     return STOCK_LENGTHS_M[position] if position < len(STOCK_LENGTHS_M) else run_m
 
 
 def choose_medium(length_m: float, lane_gbps: int, to_host: bool, copper_fits: bool) -> Medium:
-    """The cheapest that reaches; else the one that reaches furthest."""
+    """Return the cheapest medium that reaches, or else the one that reaches furthest."""
     for medium in MEDIA.values():
         reach_m = medium.reach_m if to_host else medium.switch_reach_m
         fast_enough = lane_gbps <= medium.max_lane_gbps
         if length_m <= reach_m and fast_enough and (medium.optical or copper_fits):
-            break
-    return medium
+            return medium
+    return max(MEDIA.values(), key=lambda medium: medium.reach_m)

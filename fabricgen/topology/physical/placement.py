@@ -3,75 +3,84 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 
 from fabricgen.errors import Problem
 from fabricgen.intent.profile import profile_of
-from fabricgen.topology.model import Cable, Device, Role, Topology
+from fabricgen.topology.model import LEAF_ROLES, Cable, Device, Role, Topology
 from fabricgen.topology.physical.media import MEDIA, choose_medium, stock_length_m
-from fabricgen.topology.physical.racks import Key, RackLayout, Spot
+from fabricgen.topology.physical.racks import DeviceKey, RackLayout, RackPosition
 from fabricgen.topology.sizing.slots import Slots
 
 Bundle = tuple[str, int]
-"""Cables that get one medium. The ports of a cage share a module, so they are in one bundle."""
+"""Cables that get one medium, by a kind and a number: the links of one `server`, the host links of
+a `group`, the leaves' uplinks in a `pod`, or the `core` links. The ports of a cage share a module,
+so they are always in one bundle."""
 
 
-def place_devices(topology: Topology, hall: RackLayout) -> dict[str, Spot]:
-    """A site's own rack stands where the inventory says, or where its first device was planned."""
-    inventory = topology.intent.inventory
-    racks = {rack.rack: (rack.row, rack.bay) for rack in inventory.racks}
+def place_devices(topology: Topology, layout: RackLayout) -> dict[str, RackPosition]:
+    """Give a rack and a unit to each device that has none, and return where all of them stand.
+
+    A site's own rack stands where the inventory says, or else where its first device was planned.
+    """
+    own_racks = {rack.rack: (rack.row, rack.bay) for rack in topology.intent.inventory.racks}
+    positions = {}
     for device in topology.devices.values():
+        planned = layout.positions[device.role, device.index]
+        row, bay = planned.row, planned.bay
+        unit = device.rack_unit or planned.unit
         if device.rack:
-            racks.setdefault(device.rack, hall.spots[device.role, device.index][:2])
-    spots = {}
-    for device in topology.devices.values():
-        spot = hall.spots[device.role, device.index]
-        if device.rack:
-            spot = Spot(*racks[device.rack], spot.unit)
+            row, bay = own_racks.setdefault(device.rack, (row, bay))
         else:
-            device.rack, device.rack_unit = spot.rack, device.rack_unit or spot.unit
-        spots[device.name] = spot._replace(unit=device.rack_unit or spot.unit)
-    return spots
+            device.rack, device.rack_unit = planned.rack, unit
+        positions[device.name] = RackPosition(row, bay, unit)
+    return positions
 
 
-def planned_runs_m(slots: Slots, planned: list[Device], hall: RackLayout) -> dict[Bundle, float]:
-    """The longest run of each bundle at `max_gpus`, so that growth changes no medium."""
-    members: dict[tuple[Role, int], list[Key]] = defaultdict(list)
+def planned_runs_m(slots: Slots, planned: list[Device], layout: RackLayout) -> dict[Bundle, float]:
+    """Return the longest run of each bundle at `max_gpus`, so that growth changes no medium."""
+    members: dict[tuple[Role, int], list[DeviceKey]] = defaultdict(list)
     design, (leaf, spine, _) = slots.design, slots.roles
-    pods: dict[int, tuple[list[Key], list[Key]]] = defaultdict(lambda: ([], []))
-    cores: list[Key] = []
+    pod_leaves: dict[int, list[DeviceKey]] = defaultdict(list)
+    pod_spines: dict[int, list[DeviceKey]] = defaultdict(list)
+    cores: list[DeviceKey] = []
     for device in planned:
         key = (device.role, device.index)
         if device.role in (Role.SERVER, leaf):
             members[device.role, device.group].append(key)
         if device.role is leaf:
-            pods[device.pod][0].append(key)
+            pod_leaves[device.pod].append(key)
         elif device.role is spine and device.index < design.fabrics * design.spine_slots:
-            pods[device.pod][1].append(key)
+            pod_spines[device.pod].append(key)
         elif device.is_switch:
             cores.append(key)
-    groups = [group for role, group in members if role is Role.SERVER]
-    runs = {
-        ("group", g): hall.longest_run_m(members[Role.SERVER, g], members[leaf, g]) for g in groups
-    }
-    runs |= {("pod", pod): hall.longest_run_m(*tiers) for pod, tiers in pods.items()}
-    runs["core", 0] = hall.longest_run_m((key for _, keys in pods.values() for key in keys), cores)
-    return runs
+    runs_m = {}
+    for group in [group for role, group in members if role is Role.SERVER]:
+        runs_m["group", group] = layout.longest_run_m(
+            members[Role.SERVER, group], members[leaf, group]
+        )
+    for pod, leaves in pod_leaves.items():
+        runs_m["pod", pod] = layout.longest_run_m(leaves, pod_spines[pod])
+    runs_m["core", 0] = layout.longest_run_m(chain.from_iterable(pod_spines.values()), cores)
+    return runs_m
 
 
 def measure_cables(
     topology: Topology,
     cables: list[Cable],
-    hall: RackLayout,
-    spots: dict[str, Spot],
+    layout: RackLayout,
+    positions: dict[str, RackPosition],
     planned_m: dict[Bundle, float],
 ) -> None:
-    """Fill in whatever the inventory did not give."""
+    """Give each of these cables the length, label and medium that the inventory did not give."""
     devices, bundles = topology.devices, defaultdict(list)
     whole_cages = _servers_that_fill_cages(topology)
     for cable in cables:
         a, lower = cable.a, devices[cable.a.device]
         if not cable.length_m:
-            cable.length_m = stock_length_m(hall.run_m(spots[a.device], spots[cable.b.device]))
+            cable.length_m = stock_length_m(
+                layout.run_m(positions[a.device], positions[cable.b.device])
+            )
         if not cable.label:
             leg = f".{a.subport + 1}" if a.split > 1 else ""
             cable.label = f"{a.device}-{a.cage}{leg}"
@@ -79,15 +88,16 @@ def measure_cables(
             bundles["server", lower.index].append(cable)
         elif lower.is_host:
             bundles["group", devices[cable.b.device].group].append(cable)
-        elif lower.role in (Role.LEAF, Role.NCP):
+        elif lower.role in LEAF_ROLES:
             bundles["pod", lower.pod].append(cable)
         else:
             bundles["core", 0].append(cable)
     for bundle, members in bundles.items():
         planned = stock_length_m(planned_m.get(bundle, 0.0))
         length_m = max(planned, *(cable.length_m for cable in members))
-        to_host = bundle[0] in ("server", "group")
-        copper_fits = bundle[0] == "server" or (not to_host and _cage_to_cage(members))
+        kind, _ = bundle
+        to_host = kind in ("server", "group")
+        copper_fits = kind == "server" or (not to_host and _cage_to_cage(members))
         medium = choose_medium(length_m, _lane_gbps(topology, members[0]), to_host, copper_fits)
         for cable in members:
             cable.media = cable.media or medium.name
@@ -109,7 +119,9 @@ def _cage_to_cage(cables: list[Cable]) -> bool:
     lowers = defaultdict(list)
     for cable in cables:
         lowers[cable.b.device, cable.b.cage, cable.b.split].append(cable.a.device)
-    return all(names == names[:1] * split for (_, _, split), names in lowers.items())
+    return all(
+        len(names) == split and len(set(names)) == 1 for (_, _, split), names in lowers.items()
+    )
 
 
 def _lane_gbps(topology: Topology, cable: Cable) -> int:
@@ -119,7 +131,7 @@ def _lane_gbps(topology: Topology, cable: Cable) -> int:
 
 
 def overlong_cables(topology: Topology) -> Iterator[Problem]:
-    """Cables beyond their medium's reach, or beyond the switch's last row of PFC headroom."""
+    """Yield the cables that are beyond their medium's reach, or beyond the OS's PFC headroom."""
 
     @cache
     def headroom_reach(os: str, model: str, split: int, speed_gbps: int) -> tuple[float, str]:

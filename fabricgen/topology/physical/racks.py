@@ -1,8 +1,14 @@
-"""Pack devices into racks under the power limit, and stand the racks in rows."""
+"""Pack devices into racks under the power limit, and stand the racks in rows.
+
+The floor plan is a list of blocks, which are packed in order. Each tier stands in the middle of
+what it serves, which halves the longest cable. A pod of two groups is:
+
+    servers, leaves, servers | spines | servers, leaves, servers
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from math import ceil, sqrt
 from typing import NamedTuple
 
@@ -24,80 +30,92 @@ _SHORTEST_ROW = 16
 _SWITCHES_AMONG_SERVERS = 2
 """A group with more leaves than this gets a network rack of its own."""
 
-Key = tuple[Role, int]
+DeviceKey = tuple[Role, int]
 """A device's role and index."""
 
 
-class Item(NamedTuple):
-    key: Key
+class RackItem(NamedTuple):
+    """What one device needs of a rack."""
+
+    key: DeviceKey
     units: int
     power_w: int
 
 
-class Spot(NamedTuple):
+class RackPosition(NamedTuple):
+    """Where a device stands: its rack's row and bay, and its lowest unit. All count from 1."""
+
     row: int
     bay: int
     unit: int
 
     @property
     def rack(self) -> str:
+        """The rack's name, such as `R01-05`."""
         return f"R{self.row:02}-{self.bay:02}"
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class RackBlock:
     """Devices that stand together."""
 
-    items: Sequence[Item]
+    items: Sequence[RackItem]
     own_racks: bool = False
+    """They share no rack with another block."""
 
 
-def item(role: Role, index: int, model: ServerModel | SwitchModel) -> Item:
+def rack_item(role: Role, index: int, model: ServerModel | SwitchModel) -> RackItem:
+    """Return what a device needs of a rack. A switch's power includes optics in all its cages."""
     cages = model.cages + model.fabric_cages if isinstance(model, SwitchModel) else 0
-    return Item((role, index), model.rack_units, model.power_w + cages * CAGE_ALLOWANCE_W)
+    return RackItem((role, index), model.rack_units, model.power_w + cages * CAGE_ALLOWANCE_W)
 
 
-def group_blocks(hosts: Sequence[Item], leaves: Sequence[Item]) -> list[Block]:
-    """The leaves stand in the middle of their hosts, which halves the longest cable."""
+def group_blocks(hosts: Sequence[RackItem], leaves: Sequence[RackItem]) -> list[RackBlock]:
+    """Return the blocks of one group, with the leaves in the middle of their hosts."""
     half = ceil_div(len(hosts), 2)
     own_racks = len(leaves) > _SWITCHES_AMONG_SERVERS
-    return [Block(hosts[:half]), Block(leaves, own_racks), Block(hosts[half:])]
+    return [RackBlock(hosts[:half]), RackBlock(leaves, own_racks), RackBlock(hosts[half:])]
 
 
-def around(middle: Sequence[Item], parts: Sequence[list[Block]]) -> list[Block]:
+def blocks_around(middle: Sequence[RackItem], parts: Sequence[list[RackBlock]]) -> list[RackBlock]:
+    """Return the blocks of all parts, with racks for `middle` between the two halves."""
     half = ceil_div(len(parts), 2)
-    before, after = (
-        [block for part in side for block in part] for side in (parts[:half], parts[half:])
-    )
-    return [*before, Block(middle, own_racks=True), *after]
+    before = chain.from_iterable(parts[:half])
+    after = chain.from_iterable(parts[half:])
+    return [*before, RackBlock(middle, own_racks=True), *after]
 
 
-def design_blocks(slots: Slots) -> list[Block]:
-    """Every slot at `max_gpus`: spines in the middle of their pod, cores in that of the hall."""
+def design_blocks(slots: Slots) -> list[RackBlock]:
+    """Return the floor plan of every slot at `max_gpus`, so that growth moves nothing."""
     design, layer, hardware = slots.design, slots.design.layer, slots.intent.hardware
 
-    def switches(tier: int, first: int, count: int) -> list[Item]:
+    def switches(tier: int, first: int, count: int) -> list[RackItem]:
         model = design.radix.leaf if tier == 1 else design.radix.upper
         places = product(range(design.planes), range(first, first + count), range(design.islands))
         role = slots.roles[tier - 1]
-        return [item(role, slots.switch_index(tier, p, i, slot), model) for p, slot, i in places]
+        return [
+            rack_item(role, slots.switch_index(tier, p, i, slot), model) for p, slot, i in places
+        ]
 
-    kinds = slots.intent.server_groups
-    models = [m for g in kinds for m in [entry(hardware.servers, g.model)] * g.count]
-    models += models[-1:] * (design.max_servers - len(models))
-    servers = [item(Role.SERVER, index, model) for index, model in enumerate(models)]
-    pods: list[list[list[Block]]] = [[] for _ in range(design.pods)]
+    models: list[ServerModel] = []
+    for kind in slots.intent.server_groups:
+        models += [entry(hardware.servers, kind.model)] * kind.count
+    models += [models[-1]] * (design.max_servers - len(models))  # Future servers are like the last.
+    servers = [rack_item(Role.SERVER, index, model) for index, model in enumerate(models)]
+    pods: list[list[list[RackBlock]]] = [[] for _ in range(design.pods)]
     for group, first in enumerate(range(0, layer.gpu_leaves, layer.leaves_per_group)):
         hosts = servers[group * layer.servers_per_leaf : (group + 1) * layer.servers_per_leaf]
         leaves = switches(1, first, layer.leaves_per_group)
         pods[first // design.leaves_per_pod].append(group_blocks(hosts, leaves))
     each = design.spines.switches
-    blocks = [around(switches(2, pod * each, each), groups) for pod, groups in enumerate(pods)]
+    blocks = [
+        blocks_around(switches(2, pod * each, each), groups) for pod, groups in enumerate(pods)
+    ]
     others = [*(node for node, _ in slots.nodes()), *slots.controllers()]
     by_id = {name: entry(hardware.servers, name) for name in {other.model for other in others}}
-    services = [item(other.role, other.index, by_id[other.model]) for other in others]
+    services = [rack_item(other.role, other.index, by_id[other.model]) for other in others]
     return [
-        *around(switches(3, 0, design.core_slots), blocks),
+        *blocks_around(switches(3, 0, design.core_slots), blocks),
         *group_blocks(services, switches(1, layer.gpu_leaves, layer.service_leaves)),
     ]
 
@@ -105,19 +123,25 @@ def design_blocks(slots: Slots) -> list[Block]:
 class RackLayout:
     """Where every device stands."""
 
-    def __init__(self, intent: Intent, blocks: Iterable[Block], per_row: int = 0) -> None:
+    def __init__(self, intent: Intent, blocks: Iterable[RackBlock], per_row: int = 0) -> None:
         self.racks = intent.racks
         placed = list(_pack(intent, blocks))
-        square = sqrt((placed[-1][1] + 1) * self.racks.row_pitch_m / self.racks.width_m)
-        self.per_row = per_row = per_row or self.racks.per_row or max(_SHORTEST_ROW, ceil(square))
-        self.spots: dict[Key, Spot] = {}
+        _, last_rack, _ = placed[-1]
+        square_row = ceil(sqrt((last_rack + 1) * self.racks.row_pitch_m / self.racks.width_m))
+        per_row = per_row or self.racks.per_row or max(_SHORTEST_ROW, square_row)
+        self.per_row = per_row
+        self.positions: dict[DeviceKey, RackPosition] = {}
         for key, rack, unit in placed:
             row, bay = divmod(rack, per_row)
             # Rows run back and forth, so that racks that follow each other are neighbours.
-            self.spots[key] = Spot(row + 1, per_row - bay if row % 2 else bay + 1, unit)
+            self.positions[key] = RackPosition(row + 1, per_row - bay if row % 2 else bay + 1, unit)
 
-    def run_m(self, a: Spot, b: Spot) -> float:
-        """Inside a rack, straight; between racks, up to the tray, along the rows and across."""
+    def run_m(self, a: RackPosition, b: RackPosition) -> float:
+        """Return the length of a cable between two positions.
+
+        Inside a rack it runs straight. Between racks it goes up to the tray, along and across the
+        rows, and down again.
+        """
         racks = self.racks
         if a.row == b.row and a.bay == b.bay:
             return abs(a.unit - b.unit) * RACK_UNIT_M + SLACK_M
@@ -125,22 +149,25 @@ class RackLayout:
         tray_m = abs(a.bay - b.bay) * racks.width_m + abs(a.row - b.row) * racks.row_pitch_m
         return climb_m + tray_m + SLACK_M
 
-    def longest_run_m(self, lowers: Iterable[Key], uppers: Iterable[Key]) -> float:
+    def longest_run_m(self, lowers: Iterable[DeviceKey], uppers: Iterable[DeviceKey]) -> float:
+        """Return the longest run from any of the first devices to any of the second."""
         pairs = product(self._extremes(lowers), self._extremes(uppers))
         return max((self.run_m(a, b) for a, b in pairs), default=0.0)
 
-    def _extremes(self, keys: Iterable[Key]) -> list[Spot]:
+    def _extremes(self, keys: Iterable[DeviceKey]) -> list[RackPosition]:
         """The lowest device of each rack, which has the longest way to go."""
-        lowest = {
-            spot[:2]: spot for spot in sorted((self.spots[key] for key in keys), reverse=True)
-        }
+        lowest: dict[tuple[int, int], RackPosition] = {}
+        for position in sorted(self.positions[key] for key in keys):
+            lowest.setdefault((position.row, position.bay), position)
         return list(lowest.values())
 
 
-def _pack(intent: Intent, blocks: Iterable[Block]) -> Iterator[tuple[Key, int, int]]:
+def _pack(intent: Intent, blocks: Iterable[RackBlock]) -> Iterator[tuple[DeviceKey, int, int]]:
     """Each item's rack and lowest unit. Servers fill a rack from below, switches from above."""
     height, limit_w = intent.racks.units, intent.racks.power_kw * 1000
-    rack, bottom, top, power_w, closed = -1, 0, 0, 0, True
+    rack, power_w = -1, 0
+    bottom, top = 0, 0  # The free units of this rack are those above `bottom`, up to `top`.
+    closed = True  # The next item must start a new rack.
     for block in blocks:
         if not block.items:
             continue
@@ -149,7 +176,9 @@ def _pack(intent: Intent, blocks: Iterable[Block]) -> Iterator[tuple[Key, int, i
             if closed or bottom + units > top or power_w + draw_w > limit_w:
                 if units > height or draw_w > limit_w:
                     raise InputError(_too_large(intent, key, units, draw_w))
-                rack, bottom, top, power_w, closed = rack + 1, 0, height, 0, False
+                rack, power_w = rack + 1, 0
+                bottom, top = 0, height
+                closed = False
             power_w += draw_w
             if key[0] in SWITCH_ROLES:
                 top -= units
@@ -160,7 +189,7 @@ def _pack(intent: Intent, blocks: Iterable[Block]) -> Iterator[tuple[Key, int, i
         closed = block.own_racks
 
 
-def _too_large(intent: Intent, key: Key, units: int, draw_w: int) -> Problem:
+def _too_large(intent: Intent, key: DeviceKey, units: int, draw_w: int) -> Problem:
     racks = intent.racks
     cause = (
         f"one {key[0].value} takes {units} units and {draw_w / 1000:g} kW, but a rack has "

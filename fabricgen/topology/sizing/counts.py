@@ -4,13 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 
-from fabricgen.topology.model import Role, Topology
-from fabricgen.topology.sizing.design import Design
+from fabricgen.topology.model import LEAF_ROLES, Role, Topology
+from fabricgen.topology.sizing.design import Design, ceil_div
 from fabricgen.topology.sizing.slots import CONTROLLERS_PER_CLUSTER, tier_roles
 
 
 @dataclass(frozen=True, slots=True)
 class Counts:
+    """How many devices, links and free ports a fabric has today."""
+
     gpus: int
     servers: int
     tiers: int
@@ -32,6 +34,7 @@ def _by_role(scheduled: bool) -> Counter[str]:
 
 
 def count_design(design: Design) -> Counts:
+    """Count a design without wiring it, which is quick at any size."""
     radix, layer, fabrics = design.radix, design.layer, design.fabrics
     built = (len(design.built_leaves), len(design.built_spines), design.core_slots)
     leaves, spines, cores = (count * fabrics for count in built)
@@ -42,8 +45,9 @@ def count_design(design: Design) -> Counts:
     elif radix.host.split == radix.uplink.split:
         leaf_room = radix.leaf_ports - design.spines.uplinks
     else:
-        cages, odd = divmod(-design.spines.uplinks, radix.uplink.split)
-        leaf_room = (radix.leaf.cages + cages) * radix.host.split + odd
+        uplink_cages = ceil_div(design.spines.uplinks, radix.uplink.split)
+        idle_uplinks = uplink_cages * radix.uplink.split - design.spines.uplinks
+        leaf_room = (radix.leaf.cages - uplink_cages) * radix.host.split + idle_uplinks
     free = (
         leaves * leaf_room - host_links,
         spines * radix.upper_ports - leaf_links - spine_links,
@@ -53,24 +57,25 @@ def count_design(design: Design) -> Counts:
     for role, count, ports in zip(tier_roles(design), (leaves, spines, cores), free, strict=True):
         switches[role.value] += count
         unused[role.value] += ports
-    pod_leaves = Counter(leaf // design.leaves_per_pod for leaf in design.built_leaves)
-    clustered = radix.scheduled and design.tiers > 1
+    spine_ratio = Fraction(0)
+    if design.tiers == 3:
+        pod_leaves = Counter(leaf // design.leaves_per_pod for leaf in design.built_leaves)
+        downlinks = design.spines.ports_taken(max(pod_leaves.values()))
+        spine_ratio = _ratio(downlinks, design.cores.uplinks)
+    down_gbps = _fullest_leaf(design) * radix.host.speed_gbps
+    up_gbps = design.spines.uplinks * radix.uplink.speed_gbps
+    has_controllers = radix.scheduled and design.tiers > 1
     return Counts(
-        design.servers * design.rails,
-        design.servers,
-        design.tiers,
-        dict(switches),
-        fabrics * CONTROLLERS_PER_CLUSTER * clustered,
-        host_links,
-        leaf_links + spine_links,
-        dict(unused),
-        _ratio(
-            _fullest_leaf(design) * radix.host.speed_gbps,
-            design.spines.uplinks * radix.uplink.speed_gbps,
-        ),
-        _ratio(design.spines.ports_taken(max(pod_leaves.values())), design.cores.uplinks)
-        if design.tiers == 3
-        else Fraction(0),
+        gpus=design.servers * design.rails,
+        servers=design.servers,
+        tiers=design.tiers,
+        switches=dict(switches),
+        controllers=fabrics * CONTROLLERS_PER_CLUSTER if has_controllers else 0,
+        host_links=host_links,
+        fabric_links=leaf_links + spine_links,
+        unused_ports=dict(unused),
+        leaf_ratio=_ratio(down_gbps, up_gbps),
+        spine_ratio=spine_ratio,
     )
 
 
@@ -94,9 +99,10 @@ def _ratio(down: int, up: int) -> Fraction:
 
 
 def count_topology(topology: Topology) -> Counts:
+    """Count the devices and cables that a topology really has."""
     scheduled = topology.intent.fabric.is_scheduled
     switches, unused = _by_role(scheduled), _by_role(scheduled)
-    ratios = {True: Fraction(0), False: Fraction(0)}
+    leaf_ratio = spine_ratio = Fraction(0)
     tiers = 1
     for switch in topology.switches():
         model, ports = topology.switch_models[switch.model], switch.ports.values()
@@ -106,21 +112,24 @@ def count_topology(topology: Topology) -> Counts:
         unused[switch.role.value] += capacity + model.fabric_cages - len(ports)
         up_gbps = sum(port.speed_gbps for port in ports if port.cable.a is port)
         down_gbps = sum(port.speed_gbps for port in ports) - up_gbps
-        is_leaf = switch.role in (Role.LEAF, Role.NCP)
-        ratios[is_leaf] = max(ratios[is_leaf], _ratio(down_gbps, up_gbps))
+        is_leaf = switch.role in LEAF_ROLES
+        if is_leaf:
+            leaf_ratio = max(leaf_ratio, _ratio(down_gbps, up_gbps))
+        else:
+            spine_ratio = max(spine_ratio, _ratio(down_gbps, up_gbps))
         if up_gbps:
             tiers = max(tiers, 2 if is_leaf else 3)
     servers = [host for host in topology.hosts() if host.role is Role.SERVER]
     host_links = sum(len(host.ports) for host in topology.hosts())
     return Counts(
-        sum(topology.server_models[server.model].gpus for server in servers),
-        len(servers),
-        tiers,
-        dict(switches),
-        sum(device.role is Role.NCC for device in topology.devices.values()),
-        host_links,
-        len(topology.cables) - host_links,
-        dict(unused),
-        ratios[True],
-        ratios[False],
+        gpus=sum(topology.server_models[server.model].gpus for server in servers),
+        servers=len(servers),
+        tiers=tiers,
+        switches=dict(switches),
+        controllers=sum(1 for device in topology.devices.values() if device.role is Role.NCC),
+        host_links=host_links,
+        fabric_links=len(topology.cables) - host_links,
+        unused_ports=dict(unused),
+        leaf_ratio=leaf_ratio,
+        spine_ratio=spine_ratio,
     )

@@ -1,7 +1,15 @@
 """A sized fabric: the counts from which every position follows.
 
 Positions are slots of the fabric at `max_gpus`. A smaller cluster leaves some of them empty, which
-is why growth only adds.
+is why growth only adds. For 512 GPUs in servers of 8, on switches with 128 ports:
+
+    rail     GPU n of every server, and its NIC                8 rails
+    group    the servers that share their leaves               1 group of 64 servers and 8 leaves
+    pod      the groups that share their spines                1 pod, with 4 spines
+    plane    a copy of it all, for each port of a split NIC    1 plane
+    island   a part of a plane that no cable joins to another  1, or 8 if the wiring is rail-only
+
+The counts here are those of one island. `Design.fabrics` is the number of islands in all.
 """
 
 from dataclasses import dataclass
@@ -13,6 +21,7 @@ from fabricgen.intent.links import PortMode
 
 
 def ceil_div(a: int, b: int) -> int:
+    """Divide, and round up."""
     return -(-a // b)
 
 
@@ -27,17 +36,21 @@ class Radix:
 
     @property
     def leaf_ports(self) -> int:
+        """A leaf's ports, if all were split for hosts."""
         return self.leaf.cages * self.host.split
 
     @property
     def upper_ports(self) -> int:
+        """The ports of a spine or a core."""
         return self.upper.cages * self.uplink.split
 
     @property
     def scheduled(self) -> bool:
+        """Whether a leaf has cages of its own for uplinks, which carry cells."""
         return bool(self.leaf.fabric_cages)
 
     def uplink_room(self, host_ports: int) -> int:
+        """Return how many uplinks a leaf has room for beside so many host ports."""
         if self.scheduled:
             return self.leaf.fabric_cages
         if self.host.split == self.uplink.split:
@@ -45,10 +58,12 @@ class Radix:
         return (self.leaf.cages - ceil_div(host_ports, self.host.split)) * self.uplink.split
 
     def uplinks_needed(self, host_ports: int, ratio: Fraction) -> int:
+        """Return how many uplinks keep this oversubscription for so many host ports."""
         down_gbps = host_ports * self.host.speed_gbps * ratio.denominator
         return ceil_div(down_gbps, self.uplink.speed_gbps * ratio.numerator)
 
     def most_host_ports(self, ratio: Fraction) -> int:
+        """Return the most host ports that leave a leaf room for the uplinks of this ratio."""
         counts = range(self.leaf_ports, 0, -1)
         return next((n for n in counts if self.uplinks_needed(n, ratio) <= self.uplink_room(n)), 0)
 
@@ -61,7 +76,7 @@ class Fanout:
     uplinks: int = 0
 
     def ends(self, lower: int) -> list[tuple[int, int]]:
-        """The upper switch and its port, for each uplink of the `lower`-th switch.
+        """Return the upper switch and its port, for each uplink of the `lower`-th switch.
 
         Links are dealt round-robin, so where they do not divide, the odd ones rotate.
         """
@@ -69,7 +84,7 @@ class Fanout:
         return sorted((link % self.switches, link // self.switches) for link in links)
 
     def ports_taken(self, lowers: int) -> int:
-        """On the fullest upper switch."""
+        """Return the ports that so many lower switches take on the fullest upper switch."""
         return ceil_div(lowers * self.uplinks, self.switches)
 
 
@@ -91,6 +106,7 @@ class LeafLayer:
 
     @property
     def leaves(self) -> int:
+        """The leaves of GPU servers and the service leaves together."""
         return self.gpu_leaves + self.service_leaves
 
     @property
@@ -101,6 +117,8 @@ class LeafLayer:
 
 @dataclass(frozen=True)
 class Design:
+    """The numbers of switches and links of a fabric, without any device yet."""
+
     radix: Radix
     planes: int
     rails: int
@@ -117,30 +135,39 @@ class Design:
 
     @property
     def tiers(self) -> int:
-        return 1 + bool(self.spines.switches) + bool(self.cores.switches)
+        """The number of switch tiers: 1, 2 or 3."""
+        if self.cores.switches:
+            return 3
+        return 2 if self.spines.switches else 1
 
     @property
     def fabrics(self) -> int:
+        """The number of separate fabrics: the islands of all planes."""
         return self.planes * self.islands
 
     @property
     def pods(self) -> int:
+        """The pods of an island."""
         return ceil_div(self.layer.leaves, self.leaves_per_pod)
 
     @property
     def spine_slots(self) -> int:
+        """The spines of an island."""
         return self.pods * self.spines.switches
 
     @property
     def core_slots(self) -> int:
+        """The cores of an island."""
         return self.spines.switches * self.cores.switches
 
     @property
     def switch_slots(self) -> int:
+        """All switches of an island."""
         return self.layer.leaves + self.spine_slots + self.core_slots
 
     @cached_property
     def built_leaves(self) -> list[int]:
+        """The slots of the leaves that today's hosts need, in order."""
         layer = self.layer
         groups = max(ceil_div(self.servers, layer.servers_per_leaf), layer.groups_built)
         built = {*range(groups * layer.leaves_per_group), *range(layer.gpu_leaves, layer.leaves)}
@@ -148,10 +175,11 @@ class Design:
 
     @cached_property
     def built_spines(self) -> list[int]:
+        """The slots of the spines of every pod that has a leaf today."""
         pods = sorted({leaf // self.leaves_per_pod for leaf in self.built_leaves})
         each = self.spines.switches
         return [pod * each + position for pod in pods for position in range(each)]
 
     def index(self, plane: int, island: int, slot: int, slots: int) -> int:
-        """A switch's place among all those of its tier."""
+        """Return a switch's place among all those of its tier, which has `slots` in an island."""
         return (plane * slots + slot) * self.islands + island

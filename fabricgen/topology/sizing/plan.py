@@ -19,6 +19,8 @@ _SIZE_KEYS = ("leaves", "spines", "cores", "pods", "tiers")
 
 @dataclass(frozen=True, slots=True)
 class Alternative:
+    """A change to the intent, and the counts that it would give."""
+
     change: str
     """What to write in the intent."""
     counts: Counts
@@ -26,6 +28,8 @@ class Alternative:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """What `fabricgen plan` shows."""
+
     intent: Intent
     counts: Counts
     design: Design | None = None
@@ -44,24 +48,25 @@ class Plan:
 
 
 def make_plan(intent: Intent) -> Plan:
+    """Size the intent, and wire and rack it too if that is quick or its details need it."""
     topology = expand(intent) if _worth_expanding(intent) else None
     parts = tuple(bill_of_materials(topology)) if topology else ()
     if topology and intent.inventory.complete:
-        return Plan(intent, count_topology(topology), None, topology, parts)
+        return Plan(intent, count_topology(topology), topology=topology, parts=parts)
     design = design_for(intent)
     shortages = dict(Pools(intent, design).shortages())
     refuse(problem for key, problem in shortages.items() if intent.stated(f"addressing.{key}"))
     return Plan(
-        intent,
-        count_topology(topology) if topology else count_design(design),
-        design,
-        topology,
-        parts,
-        _count_full(design),
-        _tier_limit(intent, design),
-        _shared_rails(intent, design),
-        tuple(f"{problem.cause}; {problem.fix}" for problem in shortages.values()),
-        _gpus_a_tier_lower(intent, design),
+        intent=intent,
+        counts=count_topology(topology) if topology else count_design(design),
+        design=design,
+        topology=topology,
+        parts=parts,
+        at_max_gpus=_count_full(design),
+        tier_limit_gpus=_tier_limit(intent, design),
+        shared_rails=_shared_rails(intent, design),
+        short_pools=tuple(f"{problem.cause}; {problem.fix}" for problem in shortages.values()),
+        gpus_a_tier_lower=_gpus_a_tier_lower(intent, design),
     )
 
 
@@ -101,5 +106,6 @@ def _shared_rails(intent: Intent, design: Design) -> Alternative | None:
     for rails in range(design.layer.rails_per_leaf + 1, design.rails + 1):
         other = variant(intent, "servers_per_leaf", rails_per_leaf=rails)
         if other and other.switch_slots < fewest:
-            fewest, best = other.switch_slots, (rails, other)
-    return Alternative(f"rails_per_leaf: {best[0]}", _count_full(best[1])) if best else None
+            fewest = other.switch_slots
+            best = Alternative(f"rails_per_leaf: {rails}", _count_full(other))
+    return best

@@ -16,12 +16,14 @@ TIER_KEYS = ("leaf", "spine", "core")
 
 
 def tier_roles(design: Design) -> tuple[Role, Role, Role]:
+    """Return the roles of the switches of the first, second and third tier."""
     if design.radix.scheduled:
         return Role.NCP, Role.NCF, Role.NCF
     return Role.LEAF, Role.SPINE, Role.CORE
 
 
 def planned_name(intent: Intent, key: str, n: int, device: Device) -> str:
+    """Return the name that the pattern `naming.<key>` gives to device number `n`."""
     pattern: str = getattr(intent.naming, key)
     return pattern.format(
         cluster=intent.name,
@@ -34,9 +36,10 @@ def planned_name(intent: Intent, key: str, n: int, device: Device) -> str:
 
 
 def cluster_name(intent: Intent, plane: int, island: int, islands: int) -> str:
-    """The name of the one router that a scheduled fabric's boxes form."""
+    """Return the name of the one router that a scheduled fabric's boxes form."""
     plane_part = f"-p{plane + 1}" if intent.fabric.planes > 1 else ""
-    return f"{intent.name}{plane_part}{f'-r{island}' if islands > 1 else ''}"
+    rail_part = f"-r{island}" if islands > 1 else ""
+    return f"{intent.name}{plane_part}{rail_part}"
 
 
 class Slots:
@@ -50,7 +53,7 @@ class Slots:
         self.slot_counts = (design.layer.leaves, design.spine_slots, design.core_slots)
 
     def servers(self, count: int) -> Iterator[Device]:
-        """Slots beyond the listed servers are planned like the last of them."""
+        """Yield the first `count` GPU servers. Those beyond the listed ones are like the last."""
         layer, groups = self.design.layer, self.intent.server_groups
         kinds = [group for group in groups for _ in range(group.count)]
         for index in range(count):
@@ -62,7 +65,7 @@ class Slots:
             yield server
 
     def nodes(self) -> Iterator[tuple[Device, int]]:
-        """Each CPU, storage or manager node, and how many NICs it has."""
+        """Yield each CPU, storage or manager node, and how many NICs it has."""
         layer, counts, link = self.design.layer, Counter[str](), 0
         for kind in self.intent.attached_nodes:
             model = entry(self.intent.hardware.servers, kind.model).id
@@ -77,17 +80,20 @@ class Slots:
                 yield node, kind.nics
 
     def group_of(self, leaf_slot: int) -> int:
-        """The service leaves form one more group."""
+        """Return the group of a leaf. The service leaves form one more group."""
         layer = self.design.layer
         return min(leaf_slot, layer.gpu_leaves) // layer.leaves_per_group
 
     def switch_index(self, tier: int, plane: int, island: int, slot: int) -> int:
+        """Return a switch's place among all devices of its role."""
         design = self.design
         index = design.index(plane, island, slot, self.slot_counts[tier - 1])
-        shares_role = tier == 3 and self.roles[1] is self.roles[2]
-        return index + shares_role * design.fabrics * design.spine_slots
+        if tier == 3 and design.radix.scheduled:  # Both upper tiers are NCFs, counted as one.
+            index += design.fabrics * design.spine_slots
+        return index
 
     def switch(self, tier: int, plane: int, island: int, slot: int) -> Device:
+        """Make the switch of a slot, with its name, ASN, loopback and aggregate, but no ports."""
         design, radix, layer = self.design, self.design.radix, self.design.layer
         model, mode = (radix.leaf, radix.host) if tier == 1 else (radix.upper, radix.uplink)
         index = self.switch_index(tier, plane, island, slot)
@@ -107,7 +113,7 @@ class Slots:
     def _address(self, switch: Device, tier: int, island: int, slot: int) -> None:
         design, pools, addressing = self.design, self.pools, self.intent.addressing
         fabric = switch.plane * design.islands + island
-        if tier == 1 and not pools.switched:
+        if tier == 1 and not pools.is_ipoib:
             switch.aggregates = (pools.host_block(switch.plane, island, slot),)
         if pools.routed_tiers:
             switch.asn = pools.asn(tier, switch.index, fabric * design.pods + switch.pod)
@@ -119,7 +125,7 @@ class Slots:
                 switch.loopback = addressing.loopbacks.address + 1 + fabric
 
     def controllers(self) -> Iterator[Device]:
-        """A cluster of several boxes has a redundant pair; a lone NCP runs its own."""
+        """Yield a redundant pair for each scheduled cluster. A lone NCP needs none."""
         design = self.design
         if not design.radix.scheduled or design.tiers == 1:
             return
@@ -133,8 +139,11 @@ class Slots:
             yield ncc
 
     def every_device(self) -> Iterator[Device]:
-        """All devices at `max_gpus`. Management addresses follow this order, so the kinds that
-        are most often added later come last."""
+        """Yield all devices at `max_gpus`.
+
+        Management addresses follow this order, so the kinds that are most often added later come
+        last.
+        """
         design = self.design
         yield from self.servers(design.max_servers)
         for tier, slots in enumerate(self.slot_counts, 1):

@@ -25,23 +25,22 @@ _FURTHEST_COUNT = 64
 
 
 def design_for(intent: Intent) -> Design:
+    """Return the intent's design, or raise InputError with the nearest changes that would fit."""
     try:
         return size(intent)
     except UnfitError as unfit:
         nearest = "; or ".join(islice(dict.fromkeys(_nearest(intent, unfit.key)), _SUGGESTIONS))
         fix = f"the nearest that work: {nearest}" if nearest else "choose a switch with more ports"
-        key = (
-            f"fabric.{unfit.key}"
-            if unfit.key
-            else "max_gpus"
-            if intent.stated("max_gpus")
-            else "gpus"
-        )
+        size_key = "max_gpus" if intent.stated("max_gpus") else "gpus"
+        key = f"fabric.{unfit.key}" if unfit.key else size_key
         raise InputError(intent.problem(unfit.cause, fix, key)) from None
 
 
 def variant(intent: Intent, *dropped: str, **changes: Any) -> Design | None:
-    """The design if these keys of the intent or its fabric were otherwise, when there is one."""
+    """Return the design of the intent with some keys changed, or None if it then has none.
+
+    `dropped` are keys of `fabric` to leave out. `changes` may be keys of `fabric` or of the intent.
+    """
     stated: Intent = intent.origin.stated or intent
     of_fabric = {key: changes.pop(key) for key in list(changes) if key in Fabric.model_fields}
     fabric = without(stated.fabric, *dropped).model_copy(update=of_fabric)
@@ -52,7 +51,7 @@ def variant(intent: Intent, *dropped: str, **changes: Any) -> Design | None:
 
 
 def most_gpus(intent: Intent, limit: int, tiers: int = 3, dropped: tuple[str, ...] = ()) -> int:
-    """The largest cluster below `limit` GPUs that this fabric holds in so many tiers."""
+    """Return the largest cluster below `limit` GPUs that this fabric holds in so many tiers."""
     each = entry(intent.hardware.servers, intent.server).gpus
     fixed = {"server": intent.server, "planes": intent.fabric.planes, "servers": ()}
 
@@ -60,18 +59,21 @@ def most_gpus(intent: Intent, limit: int, tiers: int = 3, dropped: tuple[str, ..
         design = variant(intent, *dropped, gpus=servers * each, max_gpus=0, **fixed)
         return design is None or design.tiers > tiers
 
+    # The sizes that fit come before those that fail, so a binary search counts them.
     return each * bisect_left(range(1, limit // each), True, key=fails)
 
 
 def _nearest(intent: Intent, blamed: str) -> Iterator[str]:
+    """Changes that give a design, the likeliest first. `blamed` is the key that did not fit."""
     fabric = intent.fabric
     stated = [key for key in _COUNT_KEYS if getattr(fabric, key) not in (None, "none")]
     for key in sorted(stated, key=lambda key: key != blamed):
         if isinstance(count := getattr(fabric, key), int):
-            steps = range(1, _FURTHEST_COUNT)
-            for near in ((count + step for step in steps), (count - s for s in steps if s < count)):
-                found = next((n for n in near if variant(intent, **{key: n})), None)
-                yield from [f"`{key}: {found}`"] if found else []
+            higher = range(count + 1, count + _FURTHEST_COUNT)
+            lower = range(count - 1, max(0, count - _FURTHEST_COUNT), -1)
+            for counts in (higher, lower):
+                if found := next((n for n in counts if variant(intent, **{key: n})), None):
+                    yield f"`{key}: {found}`"
         if variant(intent, key):
             yield f"no `{key}`"
     if len(stated) > 1 and variant(intent, *stated):

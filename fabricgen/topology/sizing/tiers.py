@@ -16,26 +16,28 @@ class UnfitError(Exception):
         self.key = key
 
 
-def add_upper_tiers(fabric: Fabric, frame: Design) -> Design:
-    leaves, ports = frame.layer.leaves, frame.radix.upper_ports
+def add_upper_tiers(fabric: Fabric, draft: Design) -> Design:
+    """Return the draft with its spines and cores. Raises UnfitError if none fit."""
+    leaves, ports = draft.layer.leaves, draft.radix.upper_ports
     three_asked = fabric.tiers == 3 or fabric.cores or (fabric.pods or 1) > 1
     if fabric.tiers == 2 and three_asked:
         raise UnfitError("two tiers have no pods or cores", "tiers")
     if three_asked or (leaves > ports and fabric.tiers is None):
-        return _three_tiers(fabric, frame)
+        return _three_tiers(fabric, draft)
     if leaves > ports:
         raise UnfitError(f"two tiers hold {ports} leaves, but {leaves:,} are needed", "tiers")
-    stated = _share(fabric.spines, frame.islands, "spines", "rails")
+    stated = _share(fabric.spines, draft.islands, "spines", "rails")
     return replace(
-        frame, leaves_per_pod=leaves, spines=_spines(fabric, frame, leaves, ports, stated)
+        draft, leaves_per_pod=leaves, spines=_spines(fabric, draft, leaves, ports, stated)
     )
 
 
-def _three_tiers(fabric: Fabric, frame: Design) -> Design:
-    layer, ports, ratio = frame.layer, frame.radix.upper_ports, fabric.core_oversubscription
+def _three_tiers(fabric: Fabric, draft: Design) -> Design:
+    layer, ports, ratio = draft.layer, draft.radix.upper_ports, fabric.core_oversubscription
     down_ports = ports * ratio.numerator // (ratio.numerator + ratio.denominator)
     groups = ceil_div(layer.leaves, layer.leaves_per_group)
     most_groups = down_ports // layer.leaves_per_group
+    # Where three tiers are asked for but two would do, there are still two pods.
     groups_per_pod = min(most_groups, ceil_div(groups, 2))
     if fabric.pods:
         groups_per_pod = ceil_div(groups, fabric.pods)
@@ -49,31 +51,32 @@ def _three_tiers(fabric: Fabric, frame: Design) -> Design:
     if fabric.pods not in (None, pods):
         raise UnfitError(f"{groups} groups of leaves do not fill {fabric.pods} pods", "pods")
     if pods > ports:
-        most = ports * groups_per_pod * layer.servers_per_leaf * frame.rails
+        most = ports * groups_per_pod * layer.servers_per_leaf * draft.rails
         raise UnfitError(f"three tiers of {fabric.switch} hold at most {most:,} GPUs", "")
 
-    stated = _share(fabric.spines, pods * frame.islands, "spines", "pods")
-    spines = _spines(fabric, frame, leaves_per_pod, down_ports, stated)
+    stated = _share(fabric.spines, pods * draft.islands, "spines", "pods")
+    spines = _spines(fabric, draft, leaves_per_pod, down_ports, stated)
     taken = spines.ports_taken(leaves_per_pod)
     needed = ceil_div(taken * ratio.denominator, ratio.numerator)
-    stated = _share(fabric.cores, spines.switches * frame.islands, "cores", "spines of a pod")
+    stated = _share(fabric.cores, spines.switches * draft.islands, "cores", "spines of a pod")
     cores = spread(needed, ports - taken, pods, ports, stated)
     if cores is None:
         cause = f"{fabric.cores} cores cannot take {needed} uplinks from each spine of {pods} pods"
         raise UnfitError(cause, "cores")
-    return replace(frame, leaves_per_pod=leaves_per_pod, spines=spines, cores=cores)
+    return replace(draft, leaves_per_pod=leaves_per_pod, spines=spines, cores=cores)
 
 
 def _share(stated: int | None, parts: int, key: str, among: str) -> int | None:
+    """The stated count of switches for each of `parts`, or None if the intent states none."""
     if stated and stated % parts:
         raise UnfitError(f"{stated} {key} cannot be shared evenly among {parts} {among}", key)
     return stated // parts if stated else None
 
 
-def _spines(fabric: Fabric, frame: Design, leaves: int, ports: int, stated: int | None) -> Fanout:
-    radix = frame.radix
-    room = radix.uplink_room(frame.layer.host_ports)
-    needed = radix.uplinks_needed(frame.layer.fullest, fabric.oversubscription)
+def _spines(fabric: Fabric, draft: Design, leaves: int, ports: int, stated: int | None) -> Fanout:
+    radix = draft.radix
+    room = radix.uplink_room(draft.layer.host_ports)
+    needed = radix.uplinks_needed(draft.layer.fullest, fabric.oversubscription)
     survivors = needed if fabric.redundancy == "n+1" else 0
     # Cells have headers, which is what a scheduled fabric's spare bandwidth is for: wire it all.
     if radix.scheduled and fabric.oversubscription == 1:
@@ -95,10 +98,11 @@ def _spines(fabric: Fabric, frame: Design, leaves: int, ports: int, stated: int 
 def spread(
     needed: int, room: int, lowers: int, ports: int, stated: int | None, survivors: int = 0
 ) -> Fanout | None:
-    """The fewest upper switches that take `needed` uplinks from each of `lowers`, evenly.
+    """Return the fewest upper switches that take `needed` uplinks from each of `lowers`, evenly.
 
     `room` bounds the uplinks, `ports` is what an upper switch offers, and `survivors` uplinks must
     outlast the loss of one upper switch. Only a stated count may get uneven numbers of links.
+    Returns None if no number of switches will do.
     """
 
     def works(switches: int, uplinks: int) -> bool:
@@ -106,7 +110,8 @@ def spread(
         fits = switches <= uplinks <= room and lowers * uplinks <= switches * ports
         return fits and uplinks - lost >= survivors
 
-    for switches in [stated] if stated else range(1, room + 1):
+    counts = [stated] if stated else range(1, room + 1)
+    for switches in counts:
         parallel = ceil_div(needed, switches)
         if survivors and switches > 1:
             parallel = max(parallel, ceil_div(survivors, switches - 1))

@@ -1,7 +1,8 @@
 """The two files of each SONiC switch."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
 
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import format_ip
@@ -13,8 +14,9 @@ from fabricgen.render.renderer import Files
 from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Role, Tenant, Topology
 
-_HASH_FIELDS = ["SRC_IP", "DST_IP", "IP_PROTOCOL", "L4_SRC_PORT", "L4_DST_PORT", "IN_PORT"]
+_HASH_FIELDS = ("SRC_IP", "DST_IP", "IP_PROTOCOL", "L4_SRC_PORT", "L4_DST_PORT", "IN_PORT")
 _TUNNEL = "vtep"
+_json = json.JSONEncoder(check_circular=False).encode
 
 
 def vrf_name(tenant: Tenant) -> str:
@@ -53,17 +55,21 @@ def _config_db(
 
 
 def _dump(tables: dict[str, Table]) -> str:
-    """One entry a line, which keeps diffs short. SONiC refuses an empty table."""
-    hash_table: Mapping[str, object] = {"GLOBAL": {"ecmp_hash": _HASH_FIELDS}}
-    # One call a table is three times as fast as one an entry. Entries are flat and JSON escapes
-    # control characters, so a NUL after a brace can only be the separator between two entries.
-    encode = json.JSONEncoder(separators=(",\0", ": "), check_circular=False).encode
+    """JSON with one entry a line, which keeps diffs short."""
+    hash_table: Mapping[str, Mapping[str, Hashable]] = {"GLOBAL": {"ecmp_hash": _HASH_FIELDS}}
     blocks = []
     for name, table in {**tables, "SWITCH_HASH": hash_table}.items():
-        if table:
-            rows = encode(table)[1:-1].replace("},\0", "},\n    ").replace("\0", " ")
-            blocks.append(f'  "{name}": {{\n    {rows}\n  }}')
+        if not table:
+            continue  # SONiC refuses an empty table.
+        entries = [f"    {_json(key)}: {_row_json(*row.items())}" for key, row in table.items()]
+        blocks.append(f"  {_json(name)}: {{\n" + ",\n".join(entries) + "\n  }")
     return "{\n" + ",\n".join(blocks) + "\n}\n"
+
+
+@lru_cache(maxsize=4096)
+def _row_json(*fields: tuple[str, Hashable]) -> str:
+    """Most rows repeat for every port, and encoding them is much of a large build's time."""
+    return _json(dict(fields))
 
 
 def _metadata(switch: Device, sku: SonicSku) -> dict[str, str]:
