@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 from nccl_runs import DATA, Run, read_runs
 
-from fabricgen.predict.collectives import predict
-from fabricgen.predict.evidence import LARGE_BYTES
 from fabricgen.predict.runner import run_all
 from fabricgen.predict.sizes import size_label
+from fabricgen.predict.workloads.caveats import LARGE_BYTES
+from fabricgen.predict.workloads.collectives import predict
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 LARGE_TARGET, OVERALL_TARGET = 0.05, 0.15

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fabricgen.predict.flows import run_traffic
-from fabricgen.predict.scenario import read_scenario
+from fabricgen.predict.workloads.flows import run_traffic
+from fabricgen.predict.workloads.scenario import read_scenario
 
 SCENARIOS = Path(__file__).resolve().parents[2] / "shared/data/htsim"
 TOPOLOGY = """Nodes {hosts}

@@ -9,11 +9,11 @@ from statistics import mean
 from fabricgen.intent.catalogue.lookup import built_in
 from fabricgen.intent.load import parse_intent
 from fabricgen.intent.schema.workloads import Training
-from fabricgen.predict.collectives import Prediction, Request, predict
 from fabricgen.predict.jobs import Machine, read_machine
 from fabricgen.predict.runner import run_all
 from fabricgen.predict.sizes import parse_sizes
-from fabricgen.predict.training import Step, predict_step
+from fabricgen.predict.workloads.collectives import CollectiveRequest, Prediction, predict
+from fabricgen.predict.workloads.training import TrainingStep, predict_step
 from fabricgen.render.source import build_of
 
 SHARP = "{type: infiniband, sharp: true}"
@@ -28,7 +28,7 @@ def machine(gpus: int, fabric: str) -> Machine:
 
 
 def sweep(gpus: int, fabric: str, collective: str, sizes: str, **more: str) -> list[Prediction]:
-    requests = [Request(collective, size, **more) for size in parse_sizes(sizes)]
+    requests = [CollectiveRequest(collective, size, **more) for size in parse_sizes(sizes)]
     return run_all(predict, machine(gpus, fabric), requests)
 
 
@@ -37,7 +37,7 @@ def busbw(gpus: int, fabric: str, collective: str, sizes: str, **more: str) -> f
     return mean(each.busbw_gb_s or 0 for each in sweep(gpus, fabric, collective, sizes, **more))
 
 
-def step(gpus: int, fabric: str, **job: object) -> Step:
+def step(gpus: int, fabric: str, **job: object) -> TrainingStep:
     return predict_step(machine(gpus, fabric), Training(model="8b", **job), built_in())
 
 

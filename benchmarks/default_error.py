@@ -17,9 +17,9 @@ from pathlib import Path
 
 from benchmarks.random_cases import Case, random_case
 from fabricgen.errors import InputError
-from fabricgen.predict.collectives import Prediction, predict
 from fabricgen.predict.jobs import Machine
-from fabricgen.predict.reach import Work
+from fabricgen.predict.sampling.budgets import Work
+from fabricgen.predict.workloads.collectives import Prediction, predict
 from fabricgen.progress import Progress
 
 TOLERANCE = 0.03
@@ -79,7 +79,7 @@ def outcome_of(case: Case, cache: Path | None = None, shrinks_reach: bool = Fals
     machine, request = case.machine(), case.request
     exact = exact_run(case, machine, request.seed, cache)
     if shrinks_reach:  # A packet crosses at most four links.
-        request = replace(request, reach=Work(exact.packet_hops / 4 / 4, request.reach.messages))
+        request = replace(request, budget=Work(exact.packet_hops / 4 / 4, request.budget.messages))
     found = predict(machine, request)
     if found.time_us is None or exact.time_us is None:
         return Outcome(found, exact, found.time_us == exact.time_us, names_the_bottleneck=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fabricgen.predict.fabric import Cluster, read_cluster
+from fabricgen.predict.fabric.cluster import Cluster, read_cluster
 from fabricgen.render.source import build_of
 from fabricgen.sim.engine import simulate
 from fabricgen.sim.workload import Workload, WorkloadBuilder

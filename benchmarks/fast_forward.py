@@ -12,7 +12,7 @@ import numpy as np
 
 from fabricgen.sim.engine import simulate
 from fabricgen.sim.fastforward import ROUGH_ERROR, SETTLED_ERROR
-from fabricgen.sim.faults import Fault
+from fabricgen.sim.faults import LinkFault
 from fabricgen.sim.result import Result
 from tests.sim.fabrics import KINDS, MIB, clos, flows, port
 
@@ -32,13 +32,15 @@ def errors_of(seed: int) -> tuple[str, float | None, float | None]:
     start_ns = random.integers(3, size=count) * 2e6 * (random.random() < 0.4)
     workload = flows(src, dst, random.integers(30, 400, size=count) * MIB, delay_ns=start_ns)
     share = float(random.choice([0, 0.3])) if spines > 1 else 0.3
-    faults = [Fault((port(fabric, "leaf0", "spine0"),), share, 3e6)] * bool(random.random() < 0.3)
+    faults = [LinkFault((port(fabric, "leaf0", "spine0"),), share, 3e6)] * bool(
+        random.random() < 0.3
+    )
     fast = simulate(fabric, workload, faults=faults)
     if fast.method == "extrapolated":
         exact = simulate(fabric, workload, faults=faults, exact=True)
         return kind, error_between(fast, exact), None
     packets = workload.size_bytes.sum() / fabric.transport.payload_bytes
-    rough = simulate(fabric, workload, faults=faults, reach_packets=packets / 2)
+    rough = simulate(fabric, workload, faults=faults, budget_packets=packets / 2)
     return kind, None, error_between(rough, fast) if rough.is_rough else None
 
 

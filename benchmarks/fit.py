@@ -17,12 +17,12 @@ import numpy as np
 from nccl_runs import DATA, Run, read_runs
 
 from fabricgen.intent.catalogue.lookup import built_in, entry
-from fabricgen.predict.collectives import bus_factor
-from fabricgen.predict.evidence import LARGE_BYTES
 from fabricgen.predict.jobs import place
 from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 from fabricgen.predict.nccl.timing import ProtocolTiming, Timing
+from fabricgen.predict.workloads.caveats import LARGE_BYTES
+from fabricgen.predict.workloads.collectives import bus_factor
 
 FAMILY_KEYS = ("block_gb_s", "start_us", "enqueue_us", "hop_us", "proxy_us", "jitter_us")
 RATES = {
@@ -62,7 +62,7 @@ def present_values() -> Values:
     return values | {key: getattr(entry(gpus, key.split()[0]), key.split()[1]) for key in RATES}
 
 
-def with_values(shape: Shape, values: Values) -> Shape:
+def with_values(shape: CommunicatorShape, values: Values) -> CommunicatorShape:
     gpu = shape.gpu
     figures = {key: values[f"{gpu.family} {key}"] for key in FAMILY_KEYS}
     figures |= {key.split()[1]: values[key] for key, ids in RATES.items() if gpu.id in ids}

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from fabricgen.intent.load import parse_intent
-from fabricgen.predict.collectives import Request, bus_factor
 from fabricgen.predict.jobs import Job, Machine, read_machine
+from fabricgen.predict.workloads.collectives import CollectiveRequest, bus_factor
 from fabricgen.render.source import build_of
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "nccl"
@@ -49,11 +49,11 @@ class Run:
         fewer = {"NCCL_IB_HCA": "=" + ",".join(f"mlx5_{n}" for n in range(nics))}
         return replace(machine, cluster=replace(machine.cluster, nccl=machine.cluster.nccl | fewer))
 
-    def request(self, size_bytes: int) -> Request:
+    def request(self, size_bytes: int) -> CollectiveRequest:
         row, local = self.row, int(self.row["gpus_per_node"])
         forced = None if row["algo"] in ("auto", "unknown") else row["algo"]
         job = Job(local * int(row["nodes"]), local)
-        return Request(row["collective"], size_bytes, job, algorithm=forced)
+        return CollectiveRequest(row["collective"], size_bytes, job, algorithm=forced)
 
 
 def intent_text(row: dict[str, str]) -> str:

@@ -5,12 +5,12 @@ from random import Random
 
 from fabricgen.errors import InputError
 from fabricgen.intent.load import parse_intent
-from fabricgen.predict.collectives import Request
-from fabricgen.predict.failures import parse_failure
+from fabricgen.predict.fabric.failures import parse_failure
 from fabricgen.predict.jobs import Job, Machine, place, read_machine, spines_of
 from fabricgen.predict.nccl.choose import schedule_of
 from fabricgen.predict.nccl.schedule import idle_network_ns
 from fabricgen.predict.sizes import size_label
+from fabricgen.predict.workloads.collectives import CollectiveRequest
 from fabricgen.render.source import build_of
 
 _PACKET_BYTES = 4096
@@ -57,7 +57,7 @@ _FAILURES = ("", "", "", "old", "old slow", "timed", "timed", "timed slow")
 @dataclass(frozen=True)
 class Case:
     intent: str
-    request: Request
+    request: CollectiveRequest
     failures: tuple[str, ...] = ()
 
     def machine(self) -> Machine:
@@ -97,7 +97,8 @@ def _draw(random: Random, packets: tuple[float, float]) -> Case:
         placement=random.choice(("packed", "packed", "scattered")),
     )
     case = Case(
-        _intent(random, servers), Request(collective, size_mib << 20, job, algorithm=algorithm)
+        _intent(random, servers),
+        CollectiveRequest(collective, size_mib << 20, job, algorithm=algorithm),
     )
     return replace(case, failures=_failures(random, case))
 

@@ -39,9 +39,9 @@ if TYPE_CHECKING:
         Review,
         Run,
         Simulation,
-        Step,
         Topology,
         Trace,
+        TrainingStep,
         Verdict,
     )
 else:
@@ -71,9 +71,9 @@ __all__ = [
     "Run",
     "ServiceError",
     "Simulation",
-    "Step",
     "Topology",
     "Trace",
+    "TrainingStep",
     "Verdict",
     "audit",
     "build",

@@ -40,8 +40,8 @@ def run(
     and there is no report. `compare` also puts the cluster on each other type of fabric.
     """
     from fabricgen.network.parse import read_network
-    from fabricgen.predict.gates import check_gates
-    from fabricgen.predict.suite import forecast, stated_step
+    from fabricgen.predict.studies.gates import check_gates
+    from fabricgen.predict.studies.suite import forecast, stated_step
     from fabricgen.render.build import REPORT
     from fabricgen.report.files import write_report
     from fabricgen.report.html.page import report_html

@@ -49,7 +49,7 @@ def training(
     assume: Assumed = None,
     seed: int = 1,
     progress: Progress = no_progress,
-) -> results.Step:
+) -> results.TrainingStep:
     """Predict a training step. The arguments up to `placement` replace the intent's `training`.
 
     `tenant`, `fail`, `slow` and `assume` are those of `simulate`.
@@ -57,9 +57,9 @@ def training(
     given = dict(locals())
 
     from fabricgen.intent.schema.settings import overridden
-    from fabricgen.predict.evidence import evidence_notes
     from fabricgen.predict.jobs import read_machine
-    from fabricgen.predict.training import predict_step
+    from fabricgen.predict.workloads.caveats import caveat_notes
+    from fabricgen.predict.workloads.training import predict_step
 
     arguments.words(tenant=tenant)
     seed = arguments.whole("seed", seed, 0)
@@ -74,7 +74,7 @@ def training(
     job = overridden(intent.training, stated)
     step = predict_step(machine, job, intent.hardware, tenant=tenant, seed=seed, progress=progress)
     predictions = [prediction for _, prediction in step.collectives]
-    notes = (*machine.notes(tenant), *evidence_notes(intent, predictions), *step.notes)
+    notes = (*machine.notes(tenant), *caveat_notes(intent, predictions), *step.notes)
     return replace(step, notes=notes)
 
 
@@ -132,8 +132,8 @@ def compare_fabric_types(
     intent: results.Intent, seed: int, progress: Progress
 ) -> results.Comparison:
     """Compare the intent's servers on each type of fabric."""
-    from fabricgen.predict.candidates import fabric_variants
-    from fabricgen.predict.comparison import compare as compare_builds
+    from fabricgen.predict.studies.candidates import fabric_variants
+    from fabricgen.predict.studies.comparison import compare as compare_builds
 
     def built(variant: Callable[[], results.Intent]) -> results.Build:
         return build_of(variant(), no_progress)
@@ -143,7 +143,7 @@ def compare_fabric_types(
 
 
 def _compare_sources(sources: list[Source], seed: int, progress: Progress) -> results.Comparison:
-    from fabricgen.predict.comparison import compare as compare_builds
+    from fabricgen.predict.studies.comparison import compare as compare_builds
 
     # Every source is read first, so that a mistake in the last one costs no waiting.
     builds = [build_of(source, progress) for source in sources]

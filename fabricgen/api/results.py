@@ -8,18 +8,18 @@ _MODULES = {
     "Build": "fabricgen.buildfolder.read",
     "BuildResult": "fabricgen.report.build",
     "CheckExplanation": "fabricgen.report.verdict",
-    "Comparison": "fabricgen.predict.comparison",
+    "Comparison": "fabricgen.predict.studies.comparison",
     "GuidResult": "fabricgen.report.guids",
     "Imported": "fabricgen.adopt.run",
     "InitResult": "fabricgen.report.starting",
     "Intent": "fabricgen.intent.schema.root",
     "Outcome": "fabricgen.deploy.rollout.outcome",
     "PlanResult": "fabricgen.report.plan",
-    "Prediction": "fabricgen.predict.collectives",
+    "Prediction": "fabricgen.predict.workloads.collectives",
     "Review": "fabricgen.review.review",
     "Run": "fabricgen.report.run",
     "Simulation": "fabricgen.report.simulation",
-    "Step": "fabricgen.predict.training",
+    "TrainingStep": "fabricgen.predict.workloads.training",
     "Topology": "fabricgen.topology.model",
     "Trace": "fabricgen.verify.trace",
     "Verdict": "fabricgen.verify.verdict",
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from fabricgen.deploy.audit.run import Audit as Audit
     from fabricgen.deploy.rollout.outcome import Outcome as Outcome
     from fabricgen.intent.schema.root import Intent as Intent
-    from fabricgen.predict.collectives import Prediction as Prediction
-    from fabricgen.predict.comparison import Comparison as Comparison
-    from fabricgen.predict.training import Step as Step
+    from fabricgen.predict.studies.comparison import Comparison as Comparison
+    from fabricgen.predict.workloads.collectives import Prediction as Prediction
+    from fabricgen.predict.workloads.training import TrainingStep as TrainingStep
     from fabricgen.report.build import BuildResult as BuildResult
     from fabricgen.report.guids import GuidResult as GuidResult
     from fabricgen.report.plan import PlanResult as PlanResult

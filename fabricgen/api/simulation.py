@@ -15,11 +15,11 @@ from fabricgen.log import with_logged_stages
 from fabricgen.progress import Progress, no_progress
 
 if TYPE_CHECKING:
-    from fabricgen.predict.assumptions import Assumptions
-    from fabricgen.predict.collectives import Request
-    from fabricgen.predict.failures import Failure
-    from fabricgen.predict.flows import Traffic
+    from fabricgen.predict.fabric.assumptions import Assumptions
+    from fabricgen.predict.fabric.failures import FailureSpec
     from fabricgen.predict.jobs import Machine
+    from fabricgen.predict.workloads.collectives import CollectiveRequest
+    from fabricgen.predict.workloads.flows import TrafficMatrix
 
 TOLERANCE_PERCENT = 10
 _DEFAULT_SIZES = ("1M", "1G")
@@ -58,10 +58,10 @@ def simulate(
     an nccl-tests log, the sizes are the log's, and the list's `ok` says whether the log comes
     within `tolerance` percent of them. With `flows` or `scenario`, the list has one result.
     """
-    from fabricgen.predict.collectives import Request, known_collective
-    from fabricgen.predict.flows import read_flows
     from fabricgen.predict.jobs import Job, read_machine
-    from fabricgen.predict.scenario import read_scenario
+    from fabricgen.predict.workloads.collectives import CollectiveRequest, known_collective
+    from fabricgen.predict.workloads.flows import read_flows
+    from fabricgen.predict.workloads.scenario import read_scenario
 
     arguments.words(collective=collective, tenant=tenant, algorithm=algorithm, protocol=protocol)
     arguments.words(placement=placement, cluster=cluster)
@@ -86,7 +86,7 @@ def simulate(
         placement=_placement(placement),
         tenant=tenant,
     )
-    request = Request(
+    request = CollectiveRequest(
         collective=known_collective(collective or "all_reduce"),
         size_bytes=0,
         job=job,
@@ -120,7 +120,9 @@ def simulate(
 class _Runner:
     """Runs each kind of simulation, and gives its results their notes."""
 
-    def __init__(self, request: Request, dask_address: str | None, progress: Progress) -> None:
+    def __init__(
+        self, request: CollectiveRequest, dask_address: str | None, progress: Progress
+    ) -> None:
         self.request = request
         self.dask_address = dask_address
         self.progress = progress
@@ -128,8 +130,8 @@ class _Runner:
     def collective(
         self, machine: Machine, intent: results.Intent, sizes_bytes: list[int]
     ) -> results.Simulation:
-        from fabricgen.predict.collectives import predict, refuse_missed_failures
         from fabricgen.predict.runner import run_all
+        from fabricgen.predict.workloads.collectives import predict, refuse_missed_failures
 
         requests = [replace(self.request, size_bytes=size) for size in sizes_bytes]
         predictions = run_all(
@@ -141,7 +143,7 @@ class _Runner:
     def measured(
         self, machine: Machine, intent: results.Intent, log: Path, share: float, *, is_named: bool
     ) -> results.Simulation:
-        from fabricgen.predict.acceptance import accept
+        from fabricgen.predict.studies.acceptance import accept
 
         # Unless the caller has named a collective, the log says which it holds.
         collective = self.request.collective if is_named else ""
@@ -155,9 +157,9 @@ class _Runner:
         simulation.acceptance = acceptance
         return simulation
 
-    def flows(self, traffic: Traffic, notes: tuple[str, ...]) -> results.Simulation:
-        from fabricgen.predict.flows import run_traffic
+    def flows(self, traffic: TrafficMatrix, notes: tuple[str, ...]) -> results.Simulation:
         from fabricgen.predict.runner import run_all
+        from fabricgen.predict.workloads.flows import run_traffic
 
         options = (self.request.seed, self.request.exact)
         (result,) = run_all(
@@ -170,24 +172,22 @@ def _with_notes(
     predictions: list[results.Prediction], intent: results.Intent, common: tuple[str, ...]
 ) -> results.Simulation:
     """Each prediction gets the notes that concern it, and the list gets them all."""
-    from fabricgen.predict.evidence import evidence_notes
+    from fabricgen.predict.workloads.caveats import caveat_notes
 
-    noted = [
-        replace(each, notes=(*common, *evidence_notes(intent, [each]))) for each in predictions
-    ]
-    return results.Simulation(noted, (*common, *evidence_notes(intent, predictions)))
+    noted = [replace(each, notes=(*common, *caveat_notes(intent, [each]))) for each in predictions]
+    return results.Simulation(noted, (*common, *caveat_notes(intent, predictions)))
 
 
-def read_failures(fail: Repeated, slow: Repeated) -> list[Failure]:
+def read_failures(fail: Repeated, slow: Repeated) -> list[FailureSpec]:
     """Parse the `fail` and `slow` arguments."""
-    from fabricgen.predict.failures import parse_failures
+    from fabricgen.predict.fabric.failures import parse_failures
 
     return parse_failures(arguments.texts("fail", fail), arguments.texts("slow", slow))
 
 
 def read_assumptions(assume: Assumed) -> Assumptions:
     """Parse the `assume` argument: a mapping, or `KEY=VALUE` texts."""
-    from fabricgen.predict.assumptions import parse_assumptions
+    from fabricgen.predict.fabric.assumptions import parse_assumptions
 
     if isinstance(assume, Mapping):
         return parse_assumptions(f"{key}={value}" for key, value in assume.items())

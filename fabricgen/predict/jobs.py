@@ -12,14 +12,14 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.accelerators import GpuModel
 from fabricgen.intent.catalogue.lookup import find
 from fabricgen.network.model import Network
-from fabricgen.predict.assumptions import Assumptions
-from fabricgen.predict.fabric import Cluster, read_cluster
-from fabricgen.predict.failures import Failure
+from fabricgen.predict.fabric.assumptions import Assumptions
+from fabricgen.predict.fabric.cluster import Cluster, read_cluster
+from fabricgen.predict.fabric.failures import FailureSpec
 from fabricgen.predict.nccl.settings import NcclSettings
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.fabric import Ints
-from fabricgen.sim.faults import Fault
+from fabricgen.sim.faults import LinkFault
 from fabricgen.spelling import did_you_mean
 from fabricgen.topology.model import Role
 
@@ -48,7 +48,7 @@ class Machine:
         """By GPU and plane."""
         return self.cluster.endpoints_of(np.arange(len(self.cluster.gpus)))
 
-    def with_faults(self, faults: tuple[Fault, ...]) -> "Machine":
+    def with_faults(self, faults: tuple[LinkFault, ...]) -> "Machine":
         """Routes avoid a new fault by withdrawing its paths, as they do after a timed one."""
         return replace(self, cluster=replace(self.cluster, faults=faults))
 
@@ -79,7 +79,7 @@ class Machine:
 def read_machine(
     build: Build,
     assumptions: Assumptions | None = None,
-    failures: Sequence[Failure] = (),
+    failures: Sequence[FailureSpec] = (),
     progress: Progress = no_progress,
     network: Network | None = None,
 ) -> Machine:
@@ -113,8 +113,8 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Placed:
-    shape: Shape
+class PlacedJob:
+    shape: CommunicatorShape
     """Of each communicator."""
     gpus: Ints
     """By communicator, server and local rank."""
@@ -126,7 +126,7 @@ class Placed:
     """By server and rail, the GPUs of a noisy tenant."""
 
 
-def place(machine: Machine, job: Job, seed: int) -> Placed:
+def place(machine: Machine, job: Job, seed: int) -> PlacedJob:
     pool = machine.servers_of(job.tenant)
     width = min(map(len, pool))
     servers = np.array([gpus[:width] for gpus in pool], dtype=np.int64)
@@ -146,7 +146,9 @@ def place(machine: Machine, job: Job, seed: int) -> Placed:
     )
     firsts = np.unique(relays[0, 0], return_index=True)[1]
     shape = _shape(machine, gpus, relays[..., firsts])
-    return Placed(replace(shape, settings=settings), gpus, relays[..., firsts], relays, neighbours)
+    return PlacedJob(
+        replace(shape, settings=settings), gpus, relays[..., firsts], relays, neighbours
+    )
 
 
 def _extent(job: Job, servers: int, width: int) -> tuple[int, int]:
@@ -191,7 +193,7 @@ def _usable_rails(machine: Machine, settings: NcclSettings, gpus: Ints) -> list[
     return rails or list(range(len(gpus)))
 
 
-def _shape(machine: Machine, gpus: Ints, nics: Ints) -> Shape:
+def _shape(machine: Machine, gpus: Ints, nics: Ints) -> CommunicatorShape:
     """Mixed servers all run at the pace of the slowest."""
     cluster = machine.cluster
     wiring, transport = cluster.fabric.wiring, cluster.fabric.transport
@@ -206,7 +208,7 @@ def _shape(machine: Machine, gpus: Ints, nics: Ints) -> Shape:
             wiring.latency_ns[list(ends)].sum() + 2 * wiring.port_delay_ns[ports].mean()
         )
     link_gb_s = gbps / 8 * endpoints.shape[-1]
-    return Shape(
+    return CommunicatorShape(
         gpu=slowest_gpu(machine, gpus[..., 0].ravel().tolist()),
         servers=gpus.shape[1],
         per_server=gpus.shape[2],

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fabricgen.sim.fabric import Fabric, Flags, Floats, Ints, Wiring
+from fabricgen.sim.fabric import Flags, Floats, Ints, SimFabric, SimWiring
 from fabricgen.sim.result import Result
 from fabricgen.sim.workload import Workload
 
@@ -38,7 +38,7 @@ class LinkUse:
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class TimelinePoint:
     time_us: float
     deepest_queue_bytes: int
     delivered_gbps: float
@@ -61,7 +61,7 @@ class NetworkSummary:
     drops: int
     trims: int
     resent_packets: int
-    timeline: tuple[Sample, ...]
+    timeline: tuple[TimelinePoint, ...]
     bottleneck: str
     stall: str | None
     """Why flows never finished, if any did not."""
@@ -98,7 +98,7 @@ def percentiles(values: Floats) -> Percentiles | None:
 
 
 def summarize(
-    fabric: Fabric, workload: Workload, result: Result, *, was_on_time: bool = False
+    fabric: SimFabric, workload: Workload, result: Result, *, was_on_time: bool = False
 ) -> NetworkSummary:
     """A run that `was_on_time` is not blamed on its losses, pauses or marks."""
     wiring, ports, use = fabric.wiring, result.ports, result.utilization
@@ -128,7 +128,7 @@ def summarize(
         trims=int(ports.trims.sum()),
         resent_packets=result.resent_packets,
         timeline=tuple(
-            Sample(round(time_ns / 1000, 3), depth, round(gbps, 3))
+            TimelinePoint(round(time_ns / 1000, 3), depth, round(gbps, 3))
             for time_ns, depth, gbps in zip(
                 line.time_ns.tolist(),
                 line.deepest_queue_bytes.tolist(),
@@ -142,7 +142,7 @@ def summarize(
     )
 
 
-def link_use(wiring: Wiring, result: Result) -> dict[tuple[str, str], float]:
+def link_use(wiring: SimWiring, result: Result) -> dict[tuple[str, str], float]:
     use, names = result.utilization, wiring.node_names
     ports = np.flatnonzero(wiring.between_switches & (use > 0))
     ports = ports[np.argsort(use[ports])]  # The busiest of parallel links comes last, and stays.
@@ -150,17 +150,17 @@ def link_use(wiring: Wiring, result: Result) -> dict[tuple[str, str], float]:
     return {(names[here], names[there]): busy for here, there, busy in zip(*columns, strict=True)}
 
 
-def _spine_share(wiring: Wiring, workload: Workload, sent: Flags) -> float:
+def _spine_share(wiring: SimWiring, workload: Workload, sent: Flags) -> float:
     """A reduction's member counts as crossing if the members hang off several switches."""
-    home, sizes = wiring.home[workload.src], workload.size_bytes.astype(np.float64)
-    crosses = home != wiring.home[workload.dst]
+    home, sizes = wiring.access_switch[workload.src], workload.size_bytes.astype(np.float64)
+    crosses = home != wiring.access_switch[workload.dst]
     if (reduces := workload.reduction >= 0).any():
         pairs = np.unique(np.stack([workload.reduction[reduces], home[reduces]]), axis=1)
         crosses[reduces] = np.bincount(pairs[0])[workload.reduction[reduces]] > 1
     return round(float(sizes[crosses].sum() / max(sizes[sent].sum(), 1)), 6)
 
 
-def _bottleneck(wiring: Wiring, result: Result, paused: Floats, was_on_time: bool) -> str:
+def _bottleneck(wiring: SimWiring, result: Result, paused: Floats, was_on_time: bool) -> str:
     ports, use = result.ports, result.utilization
     if result.stall:
         return result.stall.message
@@ -193,9 +193,9 @@ def _bottleneck(wiring: Wiring, result: Result, paused: Floats, was_on_time: boo
     return waiting
 
 
-def _alternatives(wiring: Wiring, port: int) -> Ints:
+def _alternatives(wiring: SimWiring, port: int) -> Ints:
     """The links that could share a port's load: all those into a leaf, or all those onwards."""
-    to_leaf = np.isin(wiring.peer_node, wiring.home)
+    to_leaf = np.isin(wiring.peer_node, wiring.access_switch)
     if to_leaf[port]:
         return np.flatnonzero(
             wiring.between_switches & (wiring.peer_node == wiring.peer_node[port])
@@ -205,7 +205,7 @@ def _alternatives(wiring: Wiring, port: int) -> Ints:
     )
 
 
-def _saturated(wiring: Wiring, result: Result, port: int, was_on_time: bool = False) -> str:
+def _saturated(wiring: SimWiring, result: Result, port: int, was_on_time: bool = False) -> str:
     use = result.utilization
     if not wiring.between_switches[port]:
         senders = use[wiring.row_of[wiring.port_node] < 0]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from fabricgen.report.ci_formats import Case, junit_xml, sarif_json
+from fabricgen.report.ci_formats import CiCase, junit_xml, sarif_json
 from fabricgen.report.files import write_report
 from fabricgen.verify.verdict import Finding, Verdict
 
@@ -20,7 +20,7 @@ class CiFiles:
     verdict: Verdict | None = None
     """None until the checks have run."""
 
-    def write(self, others: Sequence[Case] = ()) -> None:
+    def write(self, others: Sequence[CiCase] = ()) -> None:
         """Write the verdict, and `others`, to whichever of the two files were asked for."""
         if self.junit:
             write_report(self.junit, junit_xml(self.verdict, others))
@@ -35,7 +35,9 @@ class CiFiles:
         try:
             yield
         except BaseException as error:
-            self.write([Case("fabricgen", "finished", "error", str(error) or "it was interrupted")])
+            self.write(
+                [CiCase("fabricgen", "finished", "error", str(error) or "it was interrupted")]
+            )
             raise
 
     def _locate(self, finding: Finding) -> tuple[str, int | None]:

@@ -21,7 +21,7 @@ Locate = Callable[[Finding], tuple[str, int | None]]
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class CiCase:
     """One thing that a command judged: a check, a gate or the prediction."""
 
     group: str
@@ -32,7 +32,7 @@ class Case:
     details: str = ""
 
 
-def junit_xml(verdict: Verdict | None, others: Sequence[Case] = ()) -> str:
+def junit_xml(verdict: Verdict | None, others: Sequence[CiCase] = ()) -> str:
     """One test case for each check of the verdict, if there is one, and for each of `others`."""
     cases = [*_check_cases(verdict), *others] if verdict else list(others)
     statuses = [case.status for case in cases]
@@ -58,7 +58,7 @@ def junit_xml(verdict: Verdict | None, others: Sequence[Case] = ()) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("?", document)}\n'
 
 
-def _check_cases(verdict: Verdict) -> Iterator[Case]:
+def _check_cases(verdict: Verdict) -> Iterator[CiCase]:
     for check in verdict.checks:
         findings = [f for f in (*verdict.findings, *verdict.waived) if f.check == check.id]
         details = "\n".join([*check.notes, *(line for f in findings for line in finding_lines(f))])
@@ -66,14 +66,16 @@ def _check_cases(verdict: Verdict) -> Iterator[Case]:
         if check.status == "failed":
             errors = [f"{f.device}: {f.message}" for f in findings if f.severity == "error"]
             message = (*errors, *check.notes, check.title)[0]
-        yield Case("fabricgen", check.id, check.status, message, details)
+        yield CiCase("fabricgen", check.id, check.status, message, details)
     if verdict.unverified:
         # CI systems show a suite of passed and skipped cases as green.
-        yield Case("fabricgen", "verified", "error", f"Not verified. {unverified_advice(verdict)}")
+        yield CiCase(
+            "fabricgen", "verified", "error", f"Not verified. {unverified_advice(verdict)}"
+        )
 
 
 def sarif_json(
-    verdict: Verdict | None, locate: Locate, source: str, others: Sequence[Case] = ()
+    verdict: Verdict | None, locate: Locate, source: str, others: Sequence[CiCase] = ()
 ) -> str:
     """Findings, checks that could not read a config, and those of `others` that did not hold.
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
 
-from fabricgen.predict.comparison import RANGES, Comparison, Row
-from fabricgen.predict.trial import Trial
+from fabricgen.predict.studies.comparison import RANGES, Comparison, ComparisonRow
+from fabricgen.predict.studies.trial import Trial
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
@@ -49,11 +49,11 @@ def equipment_rows(comparison: Comparison) -> list[tuple[str, list[str]]]:
     return [(key.replace("_", " "), [str(each[key]) for each in every]) for key in every[0]]
 
 
-def value_text(row: Row, name: str) -> str:
+def value_text(row: ComparisonRow, name: str) -> str:
     return f"{row.figures[name].value:,.{row.decimals}f}" if name in row.figures else "-"
 
 
-def range_text(row: Row, name: str) -> str:
+def range_text(row: ComparisonRow, name: str) -> str:
     figure = row.figures.get(name)
     if figure is None or figure.low == figure.high:
         return ""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fabricgen.report.review import Section, sections, summary
+from fabricgen.report.review import ReviewSection, sections, summary
 from fabricgen.review.review import Review
 
 _MOST_CHARACTERS = 60_000
@@ -32,7 +32,7 @@ def _item(text: str) -> str:
     return f"- {_plain(text)}"
 
 
-def _section(section: Section) -> Iterator[str]:
+def _section(section: ReviewSection) -> Iterator[str]:
     yield f"### {_plain(section.title)}\n"
     yield from map(_item, section.items)
     for number, row in enumerate(section.table):

@@ -19,7 +19,7 @@ _IMPACTS = {Impact.HITLESS: "hitless", Impact.INTERRUPTS: "interrupts", Impact.O
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class ReviewSection:
     title: str
     items: Sequence[str] = ()
     diff: Sequence[str] = ()
@@ -83,25 +83,25 @@ def summary(review: Review) -> Iterator[str]:
     yield from review.notes
 
 
-def sections(review: Review) -> Iterator[Section]:
+def sections(review: Review) -> Iterator[ReviewSection]:
     """What matters most comes first, since a comment may be cut short."""
     for title, findings in (("New", review.new_findings), ("Resolved", review.resolved_findings)):
         if items := [f"{f.severity} [{f.check}] {f.device}: {f.message}" for f in findings]:
-            yield Section(f"{title} findings", _first(items))
+            yield ReviewSection(f"{title} findings", _first(items))
     if review.changes_fabric:
-        yield Section("Reachability", list(_reachability(review)))
+        yield ReviewSection("Reachability", list(_reachability(review)))
     for title, difference in (("Devices", review.devices), ("Cables", review.cables)):
         if difference:
-            yield Section(title, list(_difference(difference)))
+            yield ReviewSection(title, list(_difference(difference)))
     if review.bandwidth:
         rows = [("collective", "before", "after", "change"), *map(_row, review.bandwidth)]
-        yield Section("Predicted bus bandwidth, GB/s", table=rows)
+        yield ReviewSection("Predicted bus bandwidth, GB/s", table=rows)
     yield from map(_config_section, review.configs.groups[: 2 * _SHOWN_ITEMS])
     if rest := review.configs.groups[2 * _SHOWN_ITEMS :]:
         names = [name for group in rest for name in group.devices]
-        yield Section(f"{amount(len(rest), 'more kind')} of config change", [some_of(names)])
+        yield ReviewSection(f"{amount(len(rest), 'more kind')} of config change", [some_of(names)])
     if files := review.configs.other_files:
-        yield Section("Other files that change", [some_of(files, _SHOWN_NAMES)])
+        yield ReviewSection("Other files that change", [some_of(files, _SHOWN_NAMES)])
 
 
 def _first(items: Sequence[str], shown: int = _SHOWN_ITEMS) -> list[str]:
@@ -143,11 +143,11 @@ def _row(bandwidth: Bandwidth) -> tuple[str, ...]:
     )
 
 
-def _config_section(group: ConfigGroup) -> Section:
+def _config_section(group: ConfigGroup) -> ReviewSection:
     lines = [
         line.text[:_LINE_CHARACTERS] + f"   (and {line.count - 1:,} like it)" * (line.count > 1)
         for line in group.lines
     ]
     title = f"Config of {some_of(group.devices)}: {_IMPACTS[group.impact]}"
     shown = [f"as on {group.devices[0]}:"] * (len(group.devices) > 1)
-    return Section(title, [*group.reasons, *shown], _first(lines, _SHOWN_LINES))
+    return ReviewSection(title, [*group.reasons, *shown], _first(lines, _SHOWN_LINES))

@@ -3,13 +3,13 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from fabricgen.predict.collectives import Prediction
-from fabricgen.predict.comparison import Comparison
-from fabricgen.predict.gates import GateResult, gates_hold
-from fabricgen.predict.suite import Forecast
-from fabricgen.predict.training import Step
+from fabricgen.predict.studies.comparison import Comparison
+from fabricgen.predict.studies.gates import GateResult, gates_hold
+from fabricgen.predict.studies.suite import Forecast
+from fabricgen.predict.workloads.collectives import Prediction
+from fabricgen.predict.workloads.training import TrainingStep
 from fabricgen.report.build import BuildResult, build_json
-from fabricgen.report.ci_formats import Case
+from fabricgen.report.ci_formats import CiCase
 from fabricgen.report.comparison import comparison_json
 from fabricgen.report.simulation import predictions_json
 from fabricgen.report.training import step_json
@@ -25,7 +25,7 @@ class Run:
     verdict: Verdict
     forecast: Forecast
     gates: tuple[GateResult, ...] = ()
-    step: Step | None = None
+    step: TrainingStep | None = None
     comparison: Comparison | None = None
     report: Path | None = None
     """Where report.html is. None for a build in memory."""
@@ -55,20 +55,20 @@ class Run:
         return "Not verified" if nothing_failed else "FAILED"
 
 
-def run_cases(run: Run) -> list[Case]:
+def run_cases(run: Run) -> list[CiCase]:
     """What `run` judges beyond the checks, for JUnit and SARIF."""
     forecast = run.forecast
     cases = []
     if forecast.skipped:
-        cases.append(Case("predictions", "collectives", "error", forecast.skipped))
+        cases.append(CiCase("predictions", "collectives", "error", forecast.skipped))
     elif not forecast.ok:
         stalls = (
             f"{p.collective}: {p.network.stall}" for p in forecast.predictions if p.network.stall
         )
-        cases.append(Case("predictions", "collectives", "failed", next(stalls, "")))
+        cases.append(CiCase("predictions", "collectives", "failed", next(stalls, "")))
     for gate in run.gates:
         status = "error" if gate.status == "skipped" else gate.status
-        cases.append(Case("gates", gate.title, status, gate.message))
+        cases.append(CiCase("gates", gate.title, status, gate.message))
     return cases
 
 

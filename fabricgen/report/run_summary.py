@@ -16,12 +16,12 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from fabricgen.phrases import some_of
-from fabricgen.predict.collectives import Prediction
-from fabricgen.predict.comparison import Comparison
-from fabricgen.predict.evidence import range_notes
-from fabricgen.predict.gates import GateResult
 from fabricgen.predict.sizes import size_label
-from fabricgen.predict.training import Step
+from fabricgen.predict.studies.comparison import Comparison
+from fabricgen.predict.studies.gates import GateResult
+from fabricgen.predict.workloads.caveats import range_notes
+from fabricgen.predict.workloads.collectives import Prediction
+from fabricgen.predict.workloads.training import TrainingStep
 from fabricgen.report.build import built_line
 from fabricgen.report.comparison import value_text
 from fabricgen.report.plan import headline
@@ -112,7 +112,7 @@ def _comparison_lines(comparison: Comparison) -> Iterator[str]:
             yield f"{row.label:<24}" + "".join(f"{value_text(row, name):>12}" for name in names)
 
 
-def _step_line(step: Step) -> str:
+def _step_line(step: TrainingStep) -> str:
     model = step.layout.model
     return (
         f"Training {model.title or model.id} on {step.layout.gpus:,} GPUs: "

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 
 from fabricgen.phrases import some_of
-from fabricgen.predict.acceptance import Acceptance, Measurement
-from fabricgen.predict.collectives import Prediction
-from fabricgen.predict.evidence import LARGE_BYTES
-from fabricgen.predict.flows import TrafficResult
+from fabricgen.predict.studies.acceptance import Acceptance, Measurement
+from fabricgen.predict.workloads.caveats import LARGE_BYTES
+from fabricgen.predict.workloads.collectives import Prediction
+from fabricgen.predict.workloads.flows import TrafficResult
 from fabricgen.report.traffic import network_lines, traffic_json, traffic_lines
 
 _COLUMNS = "{:>13}{:>13}{:>7}{:>6}{:>12}{:>8}{:>8}{:>7}  {:<21}{:<13}{}"

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from fabricgen.predict.flows import TrafficResult
-from fabricgen.predict.summary import NetworkSummary, Percentiles, Sample, percentiles
+from fabricgen.predict.summary import NetworkSummary, Percentiles, TimelinePoint, percentiles
+from fabricgen.predict.workloads.flows import TrafficResult
 
 _BARS = " .:-=+*#"
 _PLOT_WIDTH = 48
@@ -93,7 +93,7 @@ def network_lines(network: NetworkSummary) -> Iterator[str]:
     yield f"{'Stalled' if network.stall else 'Bottleneck'}: {network.bottleneck}."
 
 
-def _plot(timeline: Sequence[Sample]) -> str:
+def _plot(timeline: Sequence[TimelinePoint]) -> str:
     depths, start_us = [0] * _PLOT_WIDTH, 0.0
     scale = _PLOT_WIDTH / timeline[-1].time_us
     for sample in timeline:

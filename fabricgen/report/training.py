@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from fabricgen.phrases import some_of
 from fabricgen.predict.sizes import size_label
-from fabricgen.predict.training import Step
+from fabricgen.predict.workloads.training import TrainingStep
 from fabricgen.report.simulation import algorithm_label, result_json
 
 _COLUMNS = "{:<11}{:<16}{:>6}{:>9}{:>12}{:>8}{:>8}  {}"
 
 
-def step_json(step: Step) -> dict[str, object]:
+def step_json(step: TrainingStep) -> dict[str, object]:
     layout, time = step.layout, step.time
     resolved = {"gpus": layout.gpus, "tensor": layout.tensor, "shard": layout.shard}
     resolved |= {"data_parallel": layout.data, "micro_batches": layout.micro_batches}
@@ -41,7 +41,7 @@ def step_json(step: Step) -> dict[str, object]:
     }
 
 
-def step_summary(step: Step) -> Iterator[str]:
+def step_summary(step: TrainingStep) -> Iterator[str]:
     layout, time, job = step.layout, step.time, step.layout.job
     data = "DDP" if job.data == "ddp" else "FSDP"
     degrees = {data: layout.data, "tensor": layout.tensor, "pipeline": job.pipeline}
@@ -80,7 +80,7 @@ def step_summary(step: Step) -> Iterator[str]:
     )
 
 
-def step_lines(step: Step) -> Iterator[str]:
+def step_lines(step: TrainingStep) -> Iterator[str]:
     yield from step_summary(step)
     if step.collectives:
         headings = ("for", "collective", "GPUs", "size", "time (us)", "GB/s", "spines", "algorithm")

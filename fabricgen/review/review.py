@@ -11,8 +11,8 @@ from fabricgen.deploy.rollout.outcome import Options
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.network.reach import Pairs, lost_and_gained, reach_of
-from fabricgen.predict.collectives import Prediction
-from fabricgen.predict.suite import forecast
+from fabricgen.predict.studies.suite import forecast
+from fabricgen.predict.workloads.collectives import Prediction
 from fabricgen.progress import Progress, no_progress
 from fabricgen.review.configs import ConfigChanges, config_changes
 from fabricgen.review.hardware import Difference, cable_difference, device_difference

@@ -8,7 +8,7 @@ from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Waiver
 from fabricgen.intent.schema.workloads import Gate
 from fabricgen.phrases import amount, some_of
-from fabricgen.predict.gates import describe
+from fabricgen.predict.studies.gates import describe
 
 _LIMITS = {"min_busbw_gb_s", "max_time_us", "spines_down", "down"}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from fabricgen.sim.fabric import Wiring, WiringBuilder
+from fabricgen.sim.fabric import SimWiring, WiringBuilder
 from fabricgen.sim.settings import UNLIMITED, PortSettings, SwitchSettings
 
 
@@ -24,7 +24,7 @@ class Clos:
     def hosts(self) -> int:
         return self.leaves * self.hosts_per_leaf
 
-    def wiring(self) -> Wiring:
+    def wiring(self) -> SimWiring:
         builder, edge = WiringBuilder(), self.host_port or self.port
         hosts = [builder.add_endpoint(f"host{n}") for n in range(self.hosts)]
         leaves = [builder.add_switch(f"leaf{n}", self.switch) for n in range(self.leaves)]

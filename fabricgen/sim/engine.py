@@ -9,10 +9,10 @@ import numpy as np
 from fabricgen.errors import InputError, Problem
 from fabricgen.log import get_logger
 from fabricgen.progress import Progress, no_progress
-from fabricgen.sim.fabric import Fabric, Floats, Ints, Routes
+from fabricgen.sim.fabric import Floats, Ints, Routes, SimFabric
 from fabricgen.sim.fabric_tables import lay_out_fabric, set_link_speeds, set_routes
-from fabricgen.sim.fastforward import USUAL_REACH_PACKETS, FastForward
-from fabricgen.sim.faults import BEFORE_THE_RUN, Fault, FaultPlan
+from fabricgen.sim.fastforward import USUAL_BUDGET_PACKETS, FastForward
+from fabricgen.sim.faults import BEFORE_THE_RUN, FaultPlan, LinkFault
 from fabricgen.sim.kernel.codes import NEVER, NONE
 from fabricgen.sim.kernel.loading import load_kernel
 from fabricgen.sim.kernel.windows import BUCKETS
@@ -36,20 +36,20 @@ _log = get_logger(__name__)
 
 
 def simulate(
-    fabric: Fabric,
+    fabric: SimFabric,
     workload: Workload,
     *,
-    faults: Sequence[Fault] = (),
+    faults: Sequence[LinkFault] = (),
     seed: int = 1,
     exact: bool = False,
-    reach_packets: float = USUAL_REACH_PACKETS,
+    budget_packets: float = USUAL_BUDGET_PACKETS,
     scheduler: Literal["windows", "heap"] = "windows",
     progress: Progress = no_progress,
 ) -> Result:
     """The same arguments give the same result. Flows that can never finish set `Result.stall`.
 
     Unless `exact`, steady stretches are fast-forwarded. A run that does not settle is simulated
-    whole if it has at most `reach_packets`, and otherwise sets `Result.is_rough`.
+    whole if it has at most `budget_packets`, and otherwise sets `Result.is_rough`.
 
     Raises InputError if two endpoints have no path even at the start.
     """
@@ -65,7 +65,7 @@ def simulate(
         room = _affordable_room(min(packet_room, _MOST_PACKETS))
         run.reserve(room, uses_heap=scheduler == "heap")
         try:
-            if run.complete(None if exact else reach_packets, progress):
+            if run.complete(None if exact else budget_packets, progress):
                 result = run.result(time.thread_time() - started, discarded_hops)
                 _log.debug(
                     "%d flows, seed %d: %d packet hops in %.2f s, method %s",
@@ -101,7 +101,7 @@ def _affordable_room(packets: int) -> int:
             return packets
 
 
-def _check_paths(fabric: Fabric, routes: Routes, plan: FaultPlan, workload: Workload) -> None:
+def _check_paths(fabric: SimFabric, routes: Routes, plan: FaultPlan, workload: Workload) -> None:
     wiring = fabric.wiring
     ends = np.concatenate([workload.src, workload.dst])
     if ((ends < 0) | (ends >= len(wiring.node_names))).any() or (wiring.row_of[ends] >= 0).any():
@@ -119,7 +119,7 @@ class _Run:
     """Steps the kernel from one sample, fault or change of pace to the next."""
 
     def __init__(
-        self, fabric: Fabric, workload: Workload, plan: FaultPlan, routes: Routes, seed: int
+        self, fabric: SimFabric, workload: Workload, plan: FaultPlan, routes: Routes, seed: int
     ) -> None:
         self._fabric, self._workload, self._plan = fabric, workload, plan
         self._memory = memory = Memory()
@@ -146,10 +146,10 @@ class _Run:
     def packet_hops(self) -> int:
         return int(self._memory.sim["packet_hops"])
 
-    def complete(self, reach_packets: float | None, progress: Progress) -> bool:
+    def complete(self, budget_packets: float | None, progress: Progress) -> bool:
         """False if it fast-forwarded where, as it turned out, every packet counts."""
         sim, advance = self._memory.sim, load_kernel()
-        pace = None if reach_packets is None else FastForward(self._memory, reach_packets)
+        pace = None if budget_packets is None else FastForward(self._memory, budget_packets)
         total_bytes = int(self._memory["flows"]["size"][uses_network(self._workload)].sum())
         done_bytes, next_event_ps = 0, NEVER
         while sim["unfinished"] and not self._is_livelocked:
@@ -222,7 +222,7 @@ class _Run:
 
     def result(self, engine_seconds: float, discarded_hops: int) -> Result:
         memory, sim = self._memory, self._memory.sim
-        flows, ports, tallies = memory["flows"], memory["ports"], memory["tallies"]
+        flows, ports, counters = memory["flows"], memory["ports"], memory["counters"]
         queues = memory["queues"].reshape(len(ports), sim["lanes"])
         since_ps = queues["stalled_since_ps"]
         stalled_ps = queues["stalled_ps"] + np.where(since_ps == NONE, 0, self._now_ps - since_ps)
@@ -238,7 +238,7 @@ class _Run:
                 stalled_ns=stalled_ps.max(axis=1) / 1000,
                 is_down=ports["down"].copy(),
                 peak_queue_bytes=queues["peak_bytes"].max(axis=1),
-                **{name: tallies[name].copy() for name in ("pauses", "marks", "drops", "trims")},
+                **{name: counters[name].copy() for name in ("pauses", "marks", "drops", "trims")},
             ),
             timeline=Timeline(time_ns, deepest.astype(np.int64), gbps),
             method="extrapolated" if self._skipped_ps else "packet",

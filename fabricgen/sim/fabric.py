@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fabricgen.sim.settings import PortSettings, Recovery, Scheduling, SwitchSettings, Transport
+from fabricgen.sim.settings import PortSettings, RerouteTimes, Scheduling, SwitchSettings, Transport
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -47,7 +47,7 @@ class NextHopSets:
 
 
 @dataclass(frozen=True)
-class Wiring:
+class SimWiring:
     """Nodes and ports as columns. Made by `WiringBuilder`."""
 
     node_names: tuple[str, ...]
@@ -84,7 +84,7 @@ class Wiring:
         return found
 
     @cached_property
-    def home(self) -> Ints:
+    def access_switch(self) -> Ints:
         """For each endpoint with a cable, its switch; -1 for other nodes."""
         return np.where(self.endpoint_port >= 0, self.peer_node[self.endpoint_port], -1)
 
@@ -121,12 +121,12 @@ class Wiring:
 
 
 @dataclass(frozen=True)
-class Fabric:
-    wiring: Wiring
+class SimFabric:
+    wiring: SimWiring
     routes: Routes
     transport: Transport = field(default_factory=Transport)
     scheduling: Scheduling | None = None  # set for a fabric of virtual output queues and cells
-    recovery: Recovery = field(default_factory=Recovery)
+    recovery: RerouteTimes = field(default_factory=RerouteTimes)
     pause_response_ns: float = 0.0  # from a pause frame's arrival until its port stops
     reduction_window_bytes: int = 1 << 20  # sent into an in-switch reduction and not yet back
 
@@ -176,9 +176,9 @@ class WiringBuilder:
         self._port_names += names
         return len(self._ports) - 2
 
-    def build(self) -> Wiring:
+    def build(self) -> SimWiring:
         node, gbps, delay_ns, profile = np.array(self._ports, dtype=np.float64).reshape(-1, 4).T
-        return Wiring(
+        return SimWiring(
             node_names=tuple(self._names),
             latency_ns=np.array(self._latency_ns, dtype=np.float64),
             switch_settings=dict(self._switches),

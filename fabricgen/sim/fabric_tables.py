@@ -4,7 +4,7 @@ from itertools import chain
 
 import numpy as np
 
-from fabricgen.sim.fabric import Fabric, Floats, Ints, Routes, Wiring
+from fabricgen.sim.fabric import Floats, Ints, Routes, SimFabric, SimWiring
 from fabricgen.sim.kernel import codes
 from fabricgen.sim.memory import Memory, picoseconds
 from fabricgen.sim.routing import first_path, have_route
@@ -16,7 +16,7 @@ _ACK_EVERY_BYTES_WITHOUT_WINDOW = 65_536
 _RTT_SAMPLES = 16
 
 
-def lay_out_fabric(memory: Memory, fabric: Fabric, lanes: int, seed: int) -> None:
+def lay_out_fabric(memory: Memory, fabric: SimFabric, lanes: int, seed: int) -> None:
     wiring = fabric.wiring
     # A node's latency counts as part of the link into it, which lengthens the lookahead.
     delay_ps = np.maximum(
@@ -34,7 +34,7 @@ def lay_out_fabric(memory: Memory, fabric: Fabric, lanes: int, seed: int) -> Non
     _lay_out_transport(memory, fabric)
 
 
-def set_link_speeds(memory: Memory, wiring: Wiring, shares: Floats) -> None:
+def set_link_speeds(memory: Memory, wiring: SimWiring, shares: Floats) -> None:
     """A failed port drains at its old speed into nothing, whatever its peer last told it."""
     ports, down = memory["ports"], shares == 0
     gbps = wiring.port_gbps * np.where(down, 1.0, shares)
@@ -54,7 +54,7 @@ def set_routes(memory: Memory, routes: Routes) -> None:
     memory.add("next_hops", len(ports), value=ports)
 
 
-def _lay_out_nodes(memory: Memory, fabric: Fabric, seed: int) -> None:
+def _lay_out_nodes(memory: Memory, fabric: SimFabric, seed: int) -> None:
     wiring, random = fabric.wiring, np.random.default_rng(seed)
     count, switches = len(wiring.node_names), wiring.switches
     settings = list(wiring.switch_settings.values())
@@ -79,17 +79,19 @@ def _lay_out_nodes(memory: Memory, fabric: Fabric, seed: int) -> None:
     nodes["entropy_mask"][switches] = [-1 if switch.hashes_entropy else 0 for switch in settings]
     memory.add("flowlets", int(has_flowlets.sum()) * codes.FLOWLET_SLOTS)
     memory.add("wakes", count, value=codes.NEVER)
-    memory.add("granters", count)
-    memory.add("pullers", count)
+    memory.add("grant_schedulers", count)
+    memory.add("pull_pacers", count)
 
-    by_switch = np.argsort(wiring.home, kind="stable")
-    ranks = np.argsort(by_switch) - np.count_nonzero(wiring.home < 0)
+    by_switch = np.argsort(wiring.access_switch, kind="stable")
+    ranks = np.argsort(by_switch) - np.count_nonzero(wiring.access_switch < 0)
     home_ports = wiring.endpoint_port ^ 1
     groups = fabric.routes.group_of
-    memory.add("homes", count, switch=wiring.home, port=home_ports, group=groups, rank=ranks)
+    memory.add(
+        "attachments", count, switch=wiring.access_switch, port=home_ports, group=groups, rank=ranks
+    )
 
 
-def _lay_out_ports(memory: Memory, wiring: Wiring, delay_ps: Ints) -> None:
+def _lay_out_ports(memory: Memory, wiring: SimWiring, delay_ps: Ints) -> None:
     pairs = wiring.port_node * len(wiring.node_names) + wiring.peer_node
     order = np.argsort(pairs, kind="stable")
     first = np.searchsorted(pairs[order], pairs)
@@ -102,14 +104,14 @@ def _lay_out_ports(memory: Memory, wiring: Wiring, delay_ps: Ints) -> None:
         parallel_count=np.searchsorted(pairs[order], pairs, side="right") - first,
         parallel_index=np.argsort(order) - first,
     )
-    memory.add("tallies", len(pairs))
+    memory.add("counters", len(pairs))
     profiles = memory.add("profiles", len(wiring.profiles))
     for name in profiles.dtype.names or ():
         values = [getattr(settings, name) for settings in wiring.profiles]
         profiles[name] = [UNLIMITED if value is None else value for value in values]
 
 
-def _lay_out_lanes(memory: Memory, fabric: Fabric, lanes: int) -> None:
+def _lay_out_lanes(memory: Memory, fabric: SimFabric, lanes: int) -> None:
     wiring = fabric.wiring
     ports = np.repeat(np.arange(len(wiring.port_node)), lanes)
     profile, in_switch = wiring.port_profile[ports], wiring.row_of[wiring.port_node] >= 0
@@ -143,13 +145,13 @@ def _lay_out_lanes(memory: Memory, fabric: Fabric, lanes: int) -> None:
     )
 
 
-def longest_rtt_ns(fabric: Fabric) -> float:
+def longest_rtt_ns(fabric: SimFabric) -> float:
     """A full packet out and its acknowledgement back, at the NIC's speed, on an idle fabric.
 
     It is what an operator would set on every NIC, and is taken from a sample of the endpoints.
     """
     wiring, transport = fabric.wiring, fabric.transport
-    endpoints = np.flatnonzero(wiring.home >= 0)
+    endpoints = np.flatnonzero(wiring.access_switch >= 0)
     longest_ns = 1.0
     for src in endpoints[:1].tolist() + endpoints[-1:].tolist():
         reached = endpoints[
@@ -171,7 +173,7 @@ def _least_pull_rate(oversubscription: float) -> float:
     return max(0.9 / oversubscription, 0.01) if oversubscription > 1 else 1.0
 
 
-def _lay_out_transport(memory: Memory, fabric: Fabric) -> None:
+def _lay_out_transport(memory: Memory, fabric: SimFabric) -> None:
     transport, dcqcn, rtt_ns = fabric.transport, fabric.transport.dcqcn, longest_rtt_ns(fabric)
     has_window = transport.congestion_control > CongestionControl.DCQCN
     memory.set(

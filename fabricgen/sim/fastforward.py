@@ -15,7 +15,7 @@ from fabricgen.sim.fabric import Floats, Ints
 from fabricgen.sim.kernel.codes import COST_SHIFT, DCQCN, DELAY, NONE, NSCC, RCCC
 from fabricgen.sim.memory import Memory
 
-USUAL_REACH_PACKETS = 1 << 28  # a minute or two
+USUAL_BUDGET_PACKETS = 1 << 28  # a minute or two
 SETTLED_ERROR = 0.03
 ROUGH_ERROR = 0.2
 """Bounds on the error of the last finish time, as benchmarks/fast_forward.py finds them."""
@@ -46,8 +46,8 @@ _MANY_CONNECTIONS = 16
 class FastForward:
     """`review` is due at `review_ps`, on the events' own clock."""
 
-    def __init__(self, memory: Memory, reach_packets: float) -> None:
-        self._memory, self._reach_packets = memory, reach_packets
+    def __init__(self, memory: Memory, budget_packets: float) -> None:
+        self._memory, self._budget_packets = memory, budget_packets
         sim = memory.sim
         self._period_ps = max(_REVIEW_RTTS * int(sim["rtt_ps"]), _SHORTEST_REVIEW_PS)
         self.review_ps = self._period_ps
@@ -67,7 +67,7 @@ class FastForward:
 
         So all of them are simulated, if that is within reach.
         """
-        return (self.is_chaotic or self._is_restless) and self._packets <= self._reach_packets
+        return (self.is_chaotic or self._is_restless) and self._packets <= self._budget_packets
 
     @property
     def is_rough(self) -> bool:
@@ -114,20 +114,20 @@ class FastForward:
 
     def _useful_weight(self) -> float:
         if self.is_chaotic:
-            return -(-self._packets // (_ROUGH_REACH * self._reach_packets))
+            return -(-self._packets // (_ROUGH_REACH * self._budget_packets))
         return max(_USUAL_WEIGHT, self._packets / _QUICK_PACKETS)
 
     def _has_timers_running(self) -> bool:
         memory, lost_before = self._memory, self._lost
-        self._lost = int(memory["tallies"]["drops"].sum() + memory.sim["unroutable"])
+        self._lost = int(memory["counters"]["drops"].sum() + memory.sim["unroutable"])
         return bool(
             self._lost > lost_before or memory.sim["signals"] or memory["senders"]["timers"].any()
         )
 
     def _saw_congestion(self) -> bool:
-        tallies, before = self._memory["tallies"], self._signals
+        counters, before = self._memory["counters"], self._signals
         self._signals = int(
-            sum(tallies[name].sum() for name in ("marks", "trims", "pauses"))
+            sum(counters[name].sum() for name in ("marks", "trims", "pauses"))
             + self._memory["queues"]["stalled_ps"].sum()
             + self._memory["windows"]["decreased_ps"].max(initial=0)
         )
@@ -185,7 +185,7 @@ class FastForward:
 
         # The end of these must be seen as it is: others start then, or a window runs dry.
         reduces = senders["reduces"][flows["connection"]]
-        watched = reduces | (flows["followers"] > 0)
+        watched = reduces | (flows["dependents"] > 0)
         spare_bytes = unsent - 2 * reduces * sim["reduction_window_bytes"]
         until_end = (spare_bytes / (2 * rate * period_ps))[watched].min(initial=np.inf)
 

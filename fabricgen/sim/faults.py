@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fabricgen.sim.fabric import Fabric, Flags, Floats, Ints, Routes, Wiring
+from fabricgen.sim.fabric import Flags, Floats, Ints, Routes, SimFabric, SimWiring
 from fabricgen.sim.routing import converged, have_route, without_ports
 
 BEFORE_THE_RUN = -1
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class LinkFault:
     """The links of `ports` run at `speed_share` of their speed, both ways; 0 is a failure.
 
     With `at_ns` None it happened long before the run, and routing has settled.
@@ -25,15 +25,15 @@ class Fault:
 
 
 def switch_fault(
-    wiring: Wiring, switch: int, speed_share: float = 0.0, at_ns: float | None = None
-) -> Fault:
-    return Fault(tuple(wiring.ports_of(switch).tolist()), speed_share, at_ns)
+    wiring: SimWiring, switch: int, speed_share: float = 0.0, at_ns: float | None = None
+) -> LinkFault:
+    return LinkFault(tuple(wiring.ports_of(switch).tolist()), speed_share, at_ns)
 
 
 class FaultPlan:
     """The state of links and routes at any moment of a run."""
 
-    def __init__(self, fabric: Fabric, faults: Sequence[Fault]) -> None:
+    def __init__(self, fabric: SimFabric, faults: Sequence[LinkFault]) -> None:
         self._fabric = fabric
         self._faults = faults
         recovery = fabric.recovery

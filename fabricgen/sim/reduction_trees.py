@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.sim.fabric import Flags, Ints, Wiring
+from fabricgen.sim.fabric import Flags, Ints, SimWiring
 from fabricgen.sim.kernel.codes import NONE
 from fabricgen.sim.memory import Memory
 from fabricgen.sim.workload import Workload
@@ -19,7 +19,7 @@ class _Tree:
     up_port: dict[int, int]
 
 
-def lay_out_reductions(memory: Memory, wiring: Wiring, workload: Workload) -> None:
+def lay_out_reductions(memory: Memory, wiring: SimWiring, workload: Workload) -> None:
     flows = np.flatnonzero(workload.reduction >= 0)
     if not len(flows):
         return
@@ -29,7 +29,7 @@ def lay_out_reductions(memory: Memory, wiring: Wiring, workload: Workload) -> No
     branches: list[tuple[int, ...]] = []
     roots: dict[bytes, Ints] = {}
     for number, members in enumerate(groups):
-        leaves = np.unique(wiring.home[workload.src[members]])
+        leaves = np.unique(wiring.access_switch[workload.src[members]])
         if leaves.tobytes() not in roots:
             roots[leaves.tobytes()] = _nearest_common_switches(wiring, alive, leaves)
         tree = _grow(wiring, alive, leaves, roots[leaves.tobytes()], number)
@@ -45,7 +45,7 @@ def lay_out_reductions(memory: Memory, wiring: Wiring, workload: Workload) -> No
     memory["senders"]["tag"][memory["flows"]["connection"][flow[ends]]] = ends
 
 
-def _nearest_common_switches(wiring: Wiring, alive: Flags, leaves: Ints) -> Ints:
+def _nearest_common_switches(wiring: SimWiring, alive: Flags, leaves: Ints) -> Ints:
     count = len(wiring.switches)
     step = np.eye(count, dtype=np.float32)
     step[wiring.row_of[wiring.port_node[alive]], wiring.row_of[wiring.peer_node[alive]]] = 1
@@ -57,7 +57,7 @@ def _nearest_common_switches(wiring: Wiring, alive: Flags, leaves: Ints) -> Ints
     return wiring.switches[reached.all(axis=0)]
 
 
-def _grow(wiring: Wiring, alive: Flags, leaves: Ints, roots: Ints, number: int) -> _Tree:
+def _grow(wiring: SimWiring, alive: Flags, leaves: Ints, roots: Ints, number: int) -> _Tree:
     """Successive reductions take successive roots, and then successive parallel links."""
     root, turn = int(roots[number % len(roots)]), number // len(roots)
     depth = np.full(len(wiring.node_names), -1)
@@ -77,7 +77,7 @@ def _grow(wiring: Wiring, alive: Flags, leaves: Ints, roots: Ints, number: int) 
 
 
 def _append(
-    wiring: Wiring,
+    wiring: SimWiring,
     tree: _Tree,
     members: dict[int, int],
     vertices: list[tuple[int, ...]],
@@ -89,7 +89,9 @@ def _append(
         port = tree.up_port[switch]
         below[wiring.peer_node[port]].append((port ^ 1, vertex_of[switch], NONE))
     for flow, endpoint in members.items():
-        below[wiring.home[endpoint]].append((wiring.endpoint_port[endpoint] ^ 1, NONE, flow))
+        below[wiring.access_switch[endpoint]].append(
+            (wiring.endpoint_port[endpoint] ^ 1, NONE, flow)
+        )
     total = sum(map(len, below.values()))
     branch_to: dict[int, int] = {}
     for switch, vertex in vertex_of.items():

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from fabricgen.sim.fabric import NO_ROUTE, Flags, Ints, NextHopSets, Routes, Wiring
+from fabricgen.sim.fabric import NO_ROUTE, Flags, Ints, NextHopSets, Routes, SimWiring
 
 _FAR = np.iinfo(np.int16).max - 1
 
 
-def shortest_routes(wiring: Wiring) -> Routes:
+def shortest_routes(wiring: SimWiring) -> Routes:
     """Every shortest path that does not pass through a third switch with endpoints."""
-    attached = wiring.home >= 0
-    homes, groups = np.unique(wiring.home[attached], return_inverse=True)
+    attached = wiring.access_switch >= 0
+    homes, groups = np.unique(wiring.access_switch[attached], return_inverse=True)
     group_of = np.zeros(len(wiring.node_names), dtype=np.int64)
     group_of[attached] = groups
     home_rows = wiring.row_of[homes]
@@ -55,13 +55,13 @@ def without_ports(routes: Routes, dead: Flags) -> Routes:
     return Routes(routes.group_of, np.array(renumbered, np.int32)[routes.table], sets.all())
 
 
-def converged(wiring: Wiring, routes: Routes, dead: Flags) -> Routes:
+def converged(wiring: SimWiring, routes: Routes, dead: Flags) -> Routes:
     """Withdraws every next hop that no longer leads to the destination. It finds no detours."""
     routes = without_ports(routes, dead)
     sets, table = NextHopSets(routes.sets), routes.table
-    attached = np.flatnonzero(wiring.home >= 0)
+    attached = np.flatnonzero(wiring.access_switch >= 0)
     is_home = np.zeros(table.shape, dtype=bool)
-    is_home[wiring.row_of[wiring.home[attached]], routes.group_of[attached]] = True
+    is_home[wiring.row_of[wiring.access_switch[attached]], routes.group_of[attached]] = True
     while True:
         reaches, known, before = (table != NO_ROUTE) | is_home, sets.all(), table.copy()
         for row in range(len(table)):
@@ -74,9 +74,9 @@ def converged(wiring: Wiring, routes: Routes, dead: Flags) -> Routes:
             return Routes(routes.group_of, table, sets.all())
 
 
-def have_route(wiring: Wiring, routes: Routes, src: Ints, dst: Ints) -> Flags:
+def have_route(wiring: SimWiring, routes: Routes, src: Ints, dst: Ints) -> Flags:
     """Whether each source's switch knows a way to the destination."""
-    first, last = wiring.home[src], wiring.home[dst]
+    first, last = wiring.access_switch[src], wiring.access_switch[dst]
     cabled = (first >= 0) & (last >= 0)
     if not cabled.any():
         return cabled
@@ -85,12 +85,12 @@ def have_route(wiring: Wiring, routes: Routes, src: Ints, dst: Ints) -> Flags:
     return found
 
 
-def first_path(wiring: Wiring, routes: Routes, src: int, dst: int) -> list[int]:
+def first_path(wiring: SimWiring, routes: Routes, src: int, dst: int) -> list[int]:
     """The ports of one path between two endpoints; empty if there is none."""
-    if wiring.home[src] < 0 or wiring.home[dst] < 0:
+    if wiring.access_switch[src] < 0 or wiring.access_switch[dst] < 0:
         return []
     path = [int(wiring.endpoint_port[src])]
-    while (switch := wiring.peer_node[path[-1]]) != wiring.home[dst]:
+    while (switch := wiring.peer_node[path[-1]]) != wiring.access_switch[dst]:
         ports = routes.sets[routes.table[wiring.row_of[switch], routes.group_of[dst]]]
         if not ports or len(path) > len(wiring.switches):
             return []

@@ -134,7 +134,7 @@ class Scheduling:
 
 
 @dataclass(frozen=True, slots=True)
-class Recovery:
+class RerouteTimes:
     """How long after a failure traffic stops being sent into it."""
 
     detect_ns: float = 10e6  # the two ends of a link stop using it

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fabricgen.sim.fabric import Wiring
+from fabricgen.sim.fabric import SimWiring
 from fabricgen.sim.kernel.codes import NONE
 from fabricgen.sim.memory import Memory
 from fabricgen.sim.result import Stall
 
 
-def diagnose(memory: Memory, wiring: Wiring, is_livelocked: bool) -> Stall | None:
+def diagnose(memory: Memory, wiring: SimWiring, is_livelocked: bool) -> Stall | None:
     flows, senders = memory["flows"], memory["senders"]
     unfinished = flows["finish_ps"] == NONE
     if not unfinished.any():
@@ -26,7 +26,7 @@ def diagnose(memory: Memory, wiring: Wiring, is_livelocked: bool) -> Stall | Non
         src, dst = wiring.node_names[sender["src"]], wiring.node_names[sender["dst"]]
         return Stall("unreachable", f"{count}: {src} ran out of retries towards {dst}")
     stuck = senders[flows["connection"][unfinished & (flows["start_ps"] != NONE)]]
-    if stuck["reduces"].any() and (memory["tallies"]["drops"].any() or memory.sim["unroutable"]):
+    if stuck["reduces"].any() and (memory["counters"]["drops"].any() or memory.sim["unroutable"]):
         return Stall("unreachable", f"{count}: a reduction lost packets, and cannot resend them")
     if len(stuck):
         src, dst = (wiring.node_names[stuck[end][0]] for end in ("src", "dst"))

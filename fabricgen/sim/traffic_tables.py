@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fabricgen.sim.fabric import Fabric, Flags, Ints
+from fabricgen.sim.fabric import Flags, Ints, SimFabric
 from fabricgen.sim.kernel import codes
 from fabricgen.sim.memory import Memory, picoseconds
 from fabricgen.sim.reduction_trees import lay_out_reductions
@@ -25,10 +25,10 @@ def wire_bytes(transport: Transport, size_bytes: Ints) -> Ints:
     return size_bytes - (-size_bytes // transport.payload_bytes) * transport.header_bytes
 
 
-def lay_out_traffic(memory: Memory, fabric: Fabric, workload: Workload, seed: int) -> None:
+def lay_out_traffic(memory: Memory, fabric: SimFabric, workload: Workload, seed: int) -> None:
     connection, openers = _connections(workload)
     waiting = np.bincount(workload.later, minlength=len(workload))
-    followers = np.bincount(workload.earlier, minlength=len(workload))
+    dependents = np.bincount(workload.earlier, minlength=len(workload))
     delay_ps = picoseconds(workload.delay_ns)
     memory.add(
         "flows",
@@ -37,12 +37,12 @@ def lay_out_traffic(memory: Memory, fabric: Fabric, workload: Workload, seed: in
         connection=connection,
         node=workload.src,
         waiting=waiting,
-        first_follower=np.cumsum(followers) - followers,
-        followers=followers,
+        first_dependent=np.cumsum(dependents) - dependents,
+        dependents=dependents,
         delay_ps=delay_ps,
     )
     order = np.argsort(workload.earlier, kind="stable")
-    memory.add("followers", len(order), flow=workload.later[order], on_ack=workload.on_ack[order])
+    memory.add("dependents", len(order), flow=workload.later[order], on_ack=workload.on_ack[order])
     free = np.flatnonzero(waiting == 0)
     memory.add("releases", len(free), value=free[np.argsort(delay_ps[free], kind="stable")])
     memory.set(release_count=len(free), unfinished=len(workload))
@@ -69,7 +69,7 @@ def _connections(workload: Workload) -> tuple[Ints, Ints]:
 
 
 def _lay_out_connections(
-    memory: Memory, fabric: Fabric, workload: Workload, openers: Ints, seed: int
+    memory: Memory, fabric: SimFabric, workload: Workload, openers: Ints, seed: int
 ) -> None:
     count, transport = len(openers), fabric.transport
     reduces = workload.reduction[openers] >= 0
@@ -97,14 +97,14 @@ def _lay_out_connections(
         memory.add(table, count if needed else 0)
 
 
-def _lay_out_voqs(memory: Memory, fabric: Fabric) -> None:
+def _lay_out_voqs(memory: Memory, fabric: SimFabric) -> None:
     """Only the queues that some connection uses."""
     wiring, senders = fabric.wiring, memory["senders"]
     keys, senders["tag"] = np.unique(
-        (wiring.home[senders["src"]] << 32) | senders["dst"], return_inverse=True
+        (wiring.access_switch[senders["src"]] << 32) | senders["dst"], return_inverse=True
     )
     switch, endpoint = keys >> 32, keys & 0xFFFFFFFF
-    crosses = wiring.home[endpoint] != switch
+    crosses = wiring.access_switch[endpoint] != switch
     crossing_ns = 0.0
     if crosses.any():
         sender = senders[np.argmax(crosses[senders["tag"]])]

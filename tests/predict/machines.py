@@ -3,9 +3,9 @@
 from functools import cache
 
 from fabricgen.intent.load import parse_intent
-from fabricgen.predict.collectives import Request, predict
-from fabricgen.predict.failures import parse_failure
+from fabricgen.predict.fabric.failures import parse_failure
 from fabricgen.predict.jobs import Job, read_machine
+from fabricgen.predict.workloads.collectives import CollectiveRequest, predict
 from fabricgen.render.source import build_of
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
@@ -34,4 +34,6 @@ def machine(text, *failures):
 
 
 def predicted(text, collective, size_bytes, job=None, failures=(), **more):
-    return predict(machine(text, *failures), Request(collective, size_bytes, job or Job(), **more))
+    return predict(
+        machine(text, *failures), CollectiveRequest(collective, size_bytes, job or Job(), **more)
+    )

@@ -9,11 +9,11 @@ import pytest
 
 from fabricgen import api
 from fabricgen.errors import InputError
-from fabricgen.intent.schema.workloads import COLLECTIVES
-from fabricgen.predict.collectives import Request, predict
+from fabricgen.formats.collectives import COLLECTIVES
 from fabricgen.predict.jobs import Job, place, read_machine
 from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of
-from fabricgen.predict.suite import forecast
+from fabricgen.predict.studies.suite import forecast
+from fabricgen.predict.workloads.collectives import CollectiveRequest, predict
 from tests.predict.machines import (
     GIB,
     INFINIBAND,
@@ -122,7 +122,7 @@ def test_an_edited_nccl_conf_changes_the_prediction():
     build = built(ROCE)
     names = [name for name in build.texts if name.endswith("/nccl.conf")]
     edited = build.edited(dict.fromkeys(names, "NCCL_IB_HCA==mlx5_0,mlx5_6\nNCCL_ALGO=Ring\n"))
-    found = predict(read_machine(edited), Request("all_reduce", 4 * GIB))
+    found = predict(read_machine(edited), CollectiveRequest("all_reduce", 4 * GIB))
     assert found.busbw_gb_s == pytest.approx(2 * ROCE_GB_S, rel=0.01)
 
 

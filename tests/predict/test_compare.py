@@ -5,11 +5,11 @@ import json
 import pytest
 
 from fabricgen.intent.load import parse_intent
-from fabricgen.predict.candidates import fabric_variants
-from fabricgen.predict.comparison import TOO_CLOSE, compare
-from fabricgen.predict.costs import outlay
-from fabricgen.predict.evidence import busbw_ends
-from fabricgen.predict.reach import Work
+from fabricgen.predict.sampling.budgets import Work
+from fabricgen.predict.studies.candidates import fabric_variants
+from fabricgen.predict.studies.comparison import TOO_CLOSE, compare
+from fabricgen.predict.studies.costs import network_cost
+from fabricgen.predict.workloads.caveats import busbw_ends
 from fabricgen.topology.physical.bom import bill_of_materials
 from tests.predict.machines import GIB, built, over_spines, predicted
 from tests.support import fabricgen
@@ -26,7 +26,7 @@ def test_costs_add_purchase_support_and_electricity():
     topology = priced(
         f"{NETWORK_PRICES}, dgx-h200: 300000", "electricity_per_kwh: 0.1, support_percent: 10"
     )
-    parts, found = bill_of_materials(topology), outlay(topology)
+    parts, found = bill_of_materials(topology), network_cost(topology)
     purchase = float(sum(part.cost or 0 for part in parts))
     assert found.network_price == pytest.approx(purchase - 600_000)
     kilowatts = found.network_kw + 2 * 10.2
@@ -35,7 +35,7 @@ def test_costs_add_purchase_support_and_electricity():
 
 
 def test_a_missing_price_gives_no_total_rather_than_a_low_one():
-    found = outlay(priced("optic: 1000, fibre: 50, copper: 200, active-copper: 400"))
+    found = network_cost(priced("optic: 1000, fibre: 50, copper: 200, active-copper: 400"))
     assert (found.lifetime_cost, found.unpriced) == (None, ("qm9700",))
 
 
@@ -71,7 +71,7 @@ def test_a_verdict_is_given_only_where_ranges_part():
 
 
 def test_the_range_of_a_long_run_widens_its_figure():
-    found = predicted("gpus: 64\nfabric: roce\n", "all_reduce", GIB, reach=Work(1e6, 1e6))
+    found = predicted("gpus: 64\nfabric: roce\n", "all_reduce", GIB, budget=Work(1e6, 1e6))
     assert busbw_ends(found) == pytest.approx(found.busbw_range_gb_s)
 
 

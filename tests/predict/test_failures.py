@@ -4,9 +4,9 @@ import pytest
 
 from fabricgen import api
 from fabricgen.errors import InputError
-from fabricgen.intent.schema.workloads import COLLECTIVES
-from fabricgen.predict.evidence import evidence_notes
-from fabricgen.predict.flows import read_flows
+from fabricgen.formats.collectives import COLLECTIVES
+from fabricgen.predict.workloads.caveats import caveat_notes
+from fabricgen.predict.workloads.flows import read_flows
 from fabricgen.report.simulation import prediction_lines, result_json
 from fabricgen.report.traffic import network_lines
 from tests.predict.machines import GIB, INFINIBAND, MIB, ROCE, built, machine, predicted
@@ -82,7 +82,7 @@ def test_a_sample_is_called_one():
 
 def test_one_switch_has_no_spines_to_collide_on():
     found = [predicted(ROCE, name, MIB) for name in COLLECTIVES]
-    assert "spines" not in "".join(evidence_notes(built(ROCE).intent, found))
+    assert "spines" not in "".join(caveat_notes(built(ROCE).intent, found))
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 
 from fabricgen.errors import InputError
 from fabricgen.intent.load import dump_intent, parse_intent
-from fabricgen.predict.gates import check_gates, gates_hold
 from fabricgen.predict.jobs import Job
+from fabricgen.predict.studies.gates import check_gates, gates_hold
 from tests.predict.machines import GIB, MIB, ROCE, built, over_spines, predicted
 from tests.support import fabricgen
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.predict.flows import read_flows
-from fabricgen.predict.scenario import read_scenario
+from fabricgen.predict.workloads.flows import read_flows
+from fabricgen.predict.workloads.scenario import read_scenario
 from tests.predict.machines import GIB, ROCE, machine, predicted
 from tests.sim.test_inputs import SCENARIO
 from tests.support import fabricgen, shell

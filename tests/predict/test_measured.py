@@ -5,14 +5,14 @@ import json
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.predict.acceptance import accept
-from fabricgen.predict.collectives import Request
-from fabricgen.predict.nccl_log import read_log
+from fabricgen.formats.nccl_log import read_log
+from fabricgen.predict.studies.acceptance import accept
+from fabricgen.predict.workloads.collectives import CollectiveRequest
 from tests.predict.machines import GIB, INFINIBAND, KIB, machine, predicted
 from tests.support import SHARED, fabricgen, needs_shared
 
 RAW = "data/nccl/raw"
-UNNAMED = Request("", 0)
+UNNAMED = CollectiveRequest("", 0)
 FOOTER = "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 190.1\n"
 
 

@@ -7,9 +7,9 @@ import pytest
 from fabricgen.errors import InputError
 from fabricgen.network.nics import NicNames
 from fabricgen.network.parse import read_network
-from fabricgen.predict.fabric import model_cluster
-from fabricgen.predict.failures import parse_failures
-from fabricgen.predict.flows import read_flows
+from fabricgen.predict.fabric.cluster import model_cluster
+from fabricgen.predict.fabric.failures import parse_failures
+from fabricgen.predict.workloads.flows import read_flows
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.trace import find_nic
 from tests.support import in_process

@@ -6,10 +6,11 @@ from math import inf
 
 import pytest
 
-from fabricgen.predict import flows, samples
-from fabricgen.predict.estimates import Phase, finish_ns, work_shares
-from fabricgen.predict.evidence import evidence_notes
-from fabricgen.predict.reach import Work
+from fabricgen.predict.sampling import samples
+from fabricgen.predict.sampling.budgets import Work
+from fabricgen.predict.sampling.estimates import Phase, finish_ns, work_shares
+from fabricgen.predict.workloads import flows
+from fabricgen.predict.workloads.caveats import caveat_notes
 from fabricgen.report.simulation import prediction_lines, result_json
 from fabricgen.report.traffic import traffic_json, traffic_lines
 from fabricgen.sim.engine import simulate
@@ -28,7 +29,7 @@ HASHED = over_spines("roce", ", oversubscription: 2", gpus=16)
     ],
 )
 def test_the_range_holds_the_exact_time(case):
-    found, exact = predicted(*case, reach=SHORT), predicted(*case, exact=True)
+    found, exact = predicted(*case, budget=SHORT), predicted(*case, exact=True)
     least_us, most_us = found.time_range_us
     assert least_us < min(found.time_us, exact.time_us)
     assert max(found.time_us, exact.time_us) < most_us < 3 * exact.time_us
@@ -36,15 +37,15 @@ def test_the_range_holds_the_exact_time(case):
 
 
 def test_a_range_is_in_every_output():
-    found = predicted(HASHED, "all_gather", 2 * GIB, reach=SHORT)
+    found = predicted(HASHED, "all_gather", 2 * GIB, budget=SHORT)
     least, most = result_json(found)["busbw_range_gb_s"]
     assert least < found.busbw_gb_s < most
     assert f"range {least:.2f} to {most:.2f} GB/s" in "".join(prediction_lines([found], ()))
-    assert f"between {least:.1f} and {most:.1f}" in evidence_notes(built(HASHED).intent, [found])[0]
+    assert f"between {least:.1f} and {most:.1f}" in caveat_notes(built(HASHED).intent, [found])[0]
 
 
 def test_rough_flows_get_a_range(tmp_path, monkeypatch):
-    monkeypatch.setattr(flows, "simulate", partial(simulate, reach_packets=100_000))
+    monkeypatch.setattr(flows, "simulate", partial(simulate, budget_packets=100_000))
     (tmp_path / "flows.csv").write_text("src,dst,bytes\n8,0,256M\n9,0,256M\n")
     traffic = flows.read_flows(tmp_path / "flows.csv", machine(HASHED).cluster)
     rough, exact = (flows.run_traffic(traffic, (1, each)) for each in (False, True))

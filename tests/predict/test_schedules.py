@@ -8,22 +8,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fabricgen.errors import InputError
+from fabricgen.formats.collectives import COLLECTIVES
 from fabricgen.intent.catalogue.lookup import built_in, entry
-from fabricgen.intent.schema.workloads import COLLECTIVES
-from fabricgen.predict.collectives import bus_factor
 from fabricgen.predict.nccl.choose import idle_time_ns, schedule_of
 from fabricgen.predict.nccl.connections import connect, tree_parents
 from fabricgen.predict.nccl.schedule import nic_load
 from fabricgen.predict.nccl.settings import NcclSettings
-from fabricgen.predict.nccl.shape import Shape
-from fabricgen.predict.traffic import exchange_order
+from fabricgen.predict.nccl.shape import CommunicatorShape
+from fabricgen.predict.sampling.schedule_flows import exchange_order
+from fabricgen.predict.workloads.collectives import bus_factor
 from tests.predict.machines import GIB, KIB, MIB
 
 
 def shape(gpu="h100", servers=2, per_server=8, sharp=False, **variables):
     settings = NcclSettings({"NCCL_COLLNET_ENABLE": "1", **variables})
     model = entry(built_in().gpus, gpu)
-    return Shape(model, servers, per_server, per_server, 50.0, 49.0, 1300, sharp, settings)
+    return CommunicatorShape(
+        model, servers, per_server, per_server, 50.0, 49.0, 1300, sharp, settings
+    )
 
 
 @pytest.mark.parametrize(

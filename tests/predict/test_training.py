@@ -8,9 +8,9 @@ from fabricgen.errors import InputError
 from fabricgen.intent.catalogue.lookup import built_in, entry
 from fabricgen.intent.schema.workloads import Training
 from fabricgen.predict.jobs import Job, place
-from fabricgen.predict.overlap import step_time
-from fabricgen.predict.parallelism import lay_out
-from fabricgen.predict.training import predict_step
+from fabricgen.predict.workloads.overlap import step_time
+from fabricgen.predict.workloads.parallelism import lay_out
+from fabricgen.predict.workloads.training import predict_step
 from tests.predict.machines import INFINIBAND, machine, over_spines
 from tests.support import fabricgen
 

@@ -11,7 +11,7 @@ import pytest
 
 from fabricgen import api
 from fabricgen.buildfolder.write import Changes
-from fabricgen.predict.suite import Forecast
+from fabricgen.predict.studies.suite import Forecast
 from fabricgen.report.build import BuildResult
 from fabricgen.report.html.page import report_html
 from fabricgen.report.run import Run

@@ -1,6 +1,6 @@
 import pytest
 
-from fabricgen.predict.fabric import read_cluster
+from fabricgen.predict.fabric.cluster import read_cluster
 from fabricgen.render.source import build_of
 from tests.support import fabricgen
 

@@ -5,13 +5,13 @@ from dataclasses import fields, is_dataclass, replace
 import numpy as np
 
 from fabricgen.sim.clos import Clos
-from fabricgen.sim.fabric import Fabric
+from fabricgen.sim.fabric import SimFabric
 from fabricgen.sim.routing import shortest_routes
 from fabricgen.sim.settings import (
     Balancing,
     CongestionControl,
     PortSettings,
-    Recovery,
+    RerouteTimes,
     Scheduling,
     Spraying,
     SwitchSettings,
@@ -61,7 +61,9 @@ def clos(kind, leaves=4, hosts_per_leaf=4, spines=4, *, switch=None, **shape):
     switch = switch or SwitchSettings(balancing=balancing)
     wiring = Clos(leaves, hosts_per_leaf, spines, switch=switch, **{"port": port, **shape}).wiring()
     scheduling = Scheduling() if kind == "voq" else None
-    return Fabric(wiring, shortest_routes(wiring), transport, scheduling, Recovery(20e3, 50e3))
+    return SimFabric(
+        wiring, shortest_routes(wiring), transport, scheduling, RerouteTimes(20e3, 50e3)
+    )
 
 
 def flows(src, dst, size_bytes, **options):

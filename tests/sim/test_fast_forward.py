@@ -5,7 +5,7 @@ import pytest
 
 from fabricgen.sim import fastforward
 from fabricgen.sim.engine import simulate
-from fabricgen.sim.faults import Fault
+from fabricgen.sim.faults import LinkFault
 from fabricgen.sim.workload import WorkloadBuilder
 from tests.sim.fabrics import KINDS, MIB, all_to_all, clos, flows, outcome, port, shift, wire_ns
 
@@ -98,7 +98,7 @@ def test_every_packet_is_simulated_once_windows_hold_flows_back(kind):
 def test_a_window_that_reopens_after_a_loss_is_not_stretched():
     fabric = clos("delay", 3, 4, 4)
     workload = flows([3, 9], [10, 1], np.array([373, 348]) * MIB)
-    faults = [Fault((port(fabric, "leaf0", "spine0"),), 0.0, 3e6)]
+    faults = [LinkFault((port(fabric, "leaf0", "spine0"),), 0.0, 3e6)]
     fast, exact = (simulate(fabric, workload, faults=faults, exact=e) for e in (False, True))
     assert exact.lost_packets > 0
     assert fast.finish_ns == pytest.approx(exact.finish_ns, rel=0.01)
@@ -106,6 +106,6 @@ def test_a_window_that_reopens_after_a_loss_is_not_stretched():
 
 def test_beyond_its_reach_such_a_run_is_rough():
     fabric, workload = _calm_then_throttled()
-    rough, exact = simulate(fabric, workload, reach_packets=100_000), simulate(fabric, workload)
+    rough, exact = simulate(fabric, workload, budget_packets=100_000), simulate(fabric, workload)
     assert (rough.method, rough.is_rough, exact.is_rough) == ("extrapolated", True, False)
     assert rough.end_ns == pytest.approx(exact.end_ns, rel=fastforward.ROUGH_ERROR)

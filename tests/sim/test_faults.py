@@ -8,8 +8,8 @@ import pytest
 from fabricgen.errors import InputError
 from fabricgen.sim import engine
 from fabricgen.sim.engine import simulate
-from fabricgen.sim.fabric import Fabric, NextHopSets, Recovery, Routes, WiringBuilder
-from fabricgen.sim.faults import Fault, switch_fault
+from fabricgen.sim.fabric import NextHopSets, Recovery, Routes, SimFabric, WiringBuilder
+from fabricgen.sim.faults import LinkFault, switch_fault
 from fabricgen.sim.settings import SwitchSettings
 from fabricgen.sim.workload import WorkloadBuilder
 from tests.sim.fabrics import CREDITS, KINDS, MIB, PFC, clos, flows, node, port, shift, wire_ns
@@ -27,7 +27,9 @@ def test_a_spine_that_failed_long_ago_carries_nothing(kind):
 
 def test_other_leaves_avoid_a_spine_that_has_lost_the_destination():
     fabric = clos("adaptive")
-    result = simulate(fabric, flows(0, 5, MIB), faults=[Fault((port(fabric, "leaf1", "spine2"),))])
+    result = simulate(
+        fabric, flows(0, 5, MIB), faults=[LinkFault((port(fabric, "leaf1", "spine2"),))]
+    )
     assert result.ports.sent_bytes[port(fabric, "leaf0", "spine2")] == 0
     assert result.resent_packets == 0
 
@@ -49,7 +51,7 @@ def test_a_black_hole_lasts_until_routing_has_recovered(reroute_ns):
     workload = flows(0, 5, 4 * MIB)
     used = simulate(fabric, workload).ports.sent_bytes
     (last,) = [p for n in range(4) if used[p := port(fabric, f"spine{n}", "leaf1")]]
-    result = simulate(fabric, workload, faults=[Fault((last,), at_ns=20e3)])
+    result = simulate(fabric, workload, faults=[LinkFault((last,), at_ns=20e3)])
     timeout_ns = fabric.transport.timeout_ns
     assert reroute_ns < result.end_ns < reroute_ns + 1.2 * timeout_ns
 
@@ -57,7 +59,7 @@ def test_a_black_hole_lasts_until_routing_has_recovered(reroute_ns):
 @pytest.mark.parametrize("exact", [True, False])
 def test_a_link_that_slows_down_does_so_on_time(exact):
     fabric, size, at_ns = clos("pfc"), 256 * MIB, 2e6
-    fault = Fault((port(fabric, "host0", "leaf0"),), 0.25, at_ns)
+    fault = LinkFault((port(fabric, "host0", "leaf0"),), 0.25, at_ns)
     result = simulate(fabric, flows(0, 5, size), faults=[fault], exact=exact)
     assert result.delivered_ns[0] == pytest.approx(at_ns + 4 * (wire_ns(size) - at_ns), rel=0.003)
 
@@ -83,7 +85,7 @@ def test_endpoints_that_are_cut_off_from_the_start_are_refused():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_host_that_is_cut_off_midway_is_reported_and_the_rest_finish(kind):
     fabric = clos(kind)
-    fault = Fault((port(fabric, "host5", "leaf1"),), at_ns=10e3)
+    fault = LinkFault((port(fabric, "host5", "leaf1"),), at_ns=10e3)
     result = simulate(fabric, flows([0, 8], [5, 12], 2 * MIB), faults=[fault])
     assert result.stall.cause == "unreachable"
     assert "host0 ran out of retries towards host5" in result.stall.message
@@ -93,7 +95,7 @@ def test_a_host_that_is_cut_off_midway_is_reported_and_the_rest_finish(kind):
 def test_a_dead_path_is_not_flooded_with_the_whole_message():
     fabric = clos("pfc")
     fabric = replace(fabric, transport=replace(fabric.transport, timeout_ns=1e9, retry_limit=1))
-    fault = Fault((port(fabric, "host0", "leaf0"),), at_ns=10e3)
+    fault = LinkFault((port(fabric, "host0", "leaf0"),), at_ns=10e3)
     result = simulate(fabric, flows(0, 5, 16_000 * MIB), faults=[fault])
     assert result.stall.cause == "unreachable"
     assert result.ports.sent_bytes.max() < 1000 * MIB
@@ -108,7 +110,9 @@ def _one_way_ring(settings, count=4):
         builder.connect((hosts[n], switches[n]), 400, 1000, (settings, settings))
         ends = (switches[n], switches[(n + 1) % count])
         table[n] = sets.index((builder.connect(ends, 400, 1000, (settings, settings)),))
-    return Fabric(builder.build(), Routes(np.zeros(2 * count, dtype=np.int64), table, sets.all()))
+    return SimFabric(
+        builder.build(), Routes(np.zeros(2 * count, dtype=np.int64), table, sets.all())
+    )
 
 
 @pytest.mark.parametrize("settings", [PFC, CREDITS], ids=["pfc", "credits"])
@@ -126,7 +130,7 @@ def test_resending_in_vain_is_given_up(monkeypatch):
     monkeypatch.setattr(engine, "_FUTILE_RESENDS", 10_000)
     fabric = clos("lossy")
     fabric = replace(fabric, transport=replace(fabric.transport, retry_limit=1 << 30))
-    fault = Fault((port(fabric, "host5", "leaf1"),), at_ns=10e3)
+    fault = LinkFault((port(fabric, "host5", "leaf1"),), at_ns=10e3)
     assert simulate(fabric, flows(0, 5, MIB), faults=[fault]).stall.cause == "livelock"
 
 

@@ -6,8 +6,8 @@ import shutil
 import numpy as np
 import pytest
 
-from fabricgen.predict.fabric import read_cluster
-from fabricgen.predict.failures import parse_failure
+from fabricgen.predict.fabric.cluster import read_cluster
+from fabricgen.predict.fabric.failures import parse_failure
 from fabricgen.predict.summary import summarize
 from fabricgen.render.source import build_of
 from fabricgen.sim.engine import simulate

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from fabricgen.predict.flows import run_traffic
-from fabricgen.predict.scenario import read_scenario
+from fabricgen.predict.workloads.flows import run_traffic
+from fabricgen.predict.workloads.scenario import read_scenario
 from tests.support import SHARED, needs_shared
 
 FOLDER = SHARED / "data/htsim"

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from fabricgen.errors import InputError
-from fabricgen.predict.assumptions import Assumptions, parse_assumptions
-from fabricgen.predict.failures import Failure, fault_of, parse_failure
-from fabricgen.predict.flows import read_flows, run_traffic
-from fabricgen.predict.scenario import read_scenario
+from fabricgen.predict.fabric.assumptions import Assumptions, parse_assumptions
+from fabricgen.predict.fabric.failures import FailureSpec, fault_of, parse_failure
+from fabricgen.predict.workloads.flows import read_flows, run_traffic
+from fabricgen.predict.workloads.scenario import read_scenario
 from tests.support import ROOT, fabricgen
 
 HEADER = "src,dst,bytes,start_us\n"
@@ -148,9 +148,9 @@ def test_bad_input_exits_with_2(tmp_path):
 @pytest.mark.parametrize(
     ("text", "failure"),
     [
-        ("spine01", Failure("spine01")),
-        ("leaf01:Ethernet32 @ 1.5ms", Failure("leaf01", "Ethernet32", 0, 1.5e6)),
-        ("leaf01:spine02=25%@50µs", Failure("leaf01", "spine02", 0.25, 50e3)),
+        ("spine01", FailureSpec("spine01")),
+        ("leaf01:Ethernet32 @ 1.5ms", FailureSpec("leaf01", "Ethernet32", 0, 1.5e6)),
+        ("leaf01:spine02=25%@50µs", FailureSpec("leaf01", "spine02", 0.25, 50e3)),
     ],
 )
 def test_failures_as_typed(text, failure):

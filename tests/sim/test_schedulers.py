@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from numba.core.caching import UserProvidedCacheLocator
 
 from fabricgen.sim.engine import simulate
-from fabricgen.sim.faults import Fault
+from fabricgen.sim.faults import LinkFault
 from fabricgen.sim.kernel import loading
+from fabricgen.sim.kernel.checksum import checksummed
 from fabricgen.sim.kernel.loading import COMPILING
-from fabricgen.sim.kernel.seal import sealed
 from fabricgen.sim.workload import WorkloadBuilder
 from tests.sim.fabrics import KIB, KINDS, MIB, clos, outcome, port
 from tests.support import ROOT
@@ -29,7 +29,7 @@ def busy_run(kind, **options):
     incast = builder.add_flows(hosts[4:], 0, 512 * KIB)
     builder.add_flows(hosts, (hosts + 5) % 16, MIB + hosts, delay_ns=hosts * 300, lane=hosts % 2)
     builder.add_dependencies(incast, builder.add_flows(0, 7, MIB))
-    fault = Fault((port(fabric, "leaf1", "spine0"),), at_ns=30e3)
+    fault = LinkFault((port(fabric, "leaf1", "spine0"),), at_ns=30e3)
     return simulate(fabric, builder.build(), faults=[fault], exact=True, **options)
 
 
@@ -71,7 +71,7 @@ def test_any_traffic_arrives_whole_and_alike_under_both(
     if chained:
         builder.add_dependencies(added[:-3], added[3:], on_ack=seed % 2)
     workload = builder.build()
-    faults = [Fault((port(fabric, "leaf0", "spine1"),), *fault)] if fault else []
+    faults = [LinkFault((port(fabric, "leaf0", "spine1"),), *fault)] if fault else []
     fast, plain = (
         simulate(fabric, workload, faults=faults, seed=seed, exact=True, scheduler=scheduler)
         for scheduler in ("windows", "heap")
@@ -125,10 +125,10 @@ def test_results_are_equal_without_numbas_private_options(tmp_path):
 
 def test_cached_code_with_one_wrong_byte_is_not_kept(tmp_path):
     cached = tmp_path / "entry.1.nbc"
-    with sealed(tmp_path):
+    with checksummed(tmp_path):
         cached.write_bytes(b"machine code")
-    with sealed(tmp_path):
+    with checksummed(tmp_path):
         assert cached.exists()
     cached.write_bytes(b"machine coda")
-    with sealed(tmp_path):
+    with checksummed(tmp_path):
         assert not cached.exists()

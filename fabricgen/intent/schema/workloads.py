@@ -2,10 +2,11 @@
 
 import re
 from decimal import Decimal
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
+from fabricgen.formats.collectives import MAX_MESSAGE_BYTES, CollectiveName, collective_named
 from fabricgen.intent.scalars import (
     AnyCase,
     Count,
@@ -18,20 +19,6 @@ from fabricgen.intent.scalars import (
     Whole,
     also_spelled,
 )
-
-MAX_MESSAGE_BYTES = 1 << 44
-_CollectiveName = Literal[
-    "all_reduce",
-    "all_gather",
-    "reduce_scatter",
-    "alltoall",
-    "broadcast",
-    "reduce",
-    "sendrecv",
-    "permutation",
-]
-COLLECTIVES: tuple[str, ...] = get_args(_CollectiveName)
-"""nccl-tests' seven, and plain RDMA writes from each GPU to a far one, which cross the spines."""
 
 _SIZE = re.compile(r"([0-9][0-9,._' ]{0,24}(?:e\+?[0-9]{1,2})?)\s*(?:([kmgt])(i?b)?|b|bytes)?")
 _WHOLE: TypeAdapter[int] = TypeAdapter(Whole)
@@ -55,12 +42,6 @@ def message_bytes(text: str) -> int:
     return size
 
 
-def collective_named(text: str) -> str:
-    """`AllReduce`, `all-reduce` and `all_reduce_perf` are one. An unknown name stays as it is."""
-    letters = re.sub("[^a-z]", "", text.lower()).removesuffix("mpi").removesuffix("perf")
-    return next((name for name in COLLECTIVES if name.replace("_", "") == letters), text)
-
-
 def _gigabytes_a_second(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -77,7 +58,7 @@ def _share(value: object) -> object:
 
 
 Collective = Annotated[
-    _CollectiveName,
+    CollectiveName,
     BeforeValidator(lambda value: collective_named(str(value))),
 ]
 MessageSize = Annotated[int, BeforeValidator(lambda value: message_bytes(str(value)))]

@@ -3,12 +3,12 @@
 from fabricgen.errors import InputError, Problem
 from fabricgen.predict.nccl import offloads, pipelines, transfers
 from fabricgen.predict.nccl.schedule import Schedule, idle_network_ns
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 from fabricgen.predict.nccl.tuner import Choice, choices, tuner_time_us
 
 
 def schedule_of(
-    shape: Shape,
+    shape: CommunicatorShape,
     collective: str,
     size_bytes: int,
     algorithm: str | None = None,
@@ -31,11 +31,13 @@ def schedule_of(
     return _schedule(shape, collective, size_bytes, best)
 
 
-def idle_time_ns(shape: Shape, schedule: Schedule) -> float:
+def idle_time_ns(shape: CommunicatorShape, schedule: Schedule) -> float:
     return schedule.total_ns(idle_network_ns(shape, schedule))
 
 
-def _schedule(shape: Shape, collective: str, size_bytes: int, choice: Choice) -> Schedule:
+def _schedule(
+    shape: CommunicatorShape, collective: str, size_bytes: int, choice: Choice
+) -> Schedule:
     match choice.algorithm:
         case "ring" if collective in ("broadcast", "reduce"):
             return pipelines.chain(shape, size_bytes, choice.protocol)

@@ -5,7 +5,7 @@ from math import ceil
 
 from fabricgen.predict.nccl.pacing import BLOCKS, SCALE_UP, Pace, launch_ns, nic_paces, start_ns
 from fabricgen.predict.nccl.schedule import Schedule
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 from fabricgen.predict.nccl.tuner import collnet_gb_s
 
 _KIB = 1 << 10
@@ -17,14 +17,14 @@ _TREE_CONNECTIONS = 4
 """A NIC's NVLS channels travel as this many, two on each tree, to keep large jobs in memory."""
 
 
-def nvls(shape: Shape, collective: str, size_bytes: int) -> Schedule:
+def nvls(shape: CommunicatorShape, collective: str, size_bytes: int) -> Schedule:
     gb_s = shape.gpu.nvls_gb_s or 0
     if collective != "all_reduce":  # every GPU still receives, or sends, the whole buffer
         gb_s = shape.scale_up_gb_s
     return _through_heads(shape, "nvls", size_bytes, shape.per_server, gb_s)
 
 
-def nvls_tree(shape: Shape, size_bytes: int) -> Schedule:
+def nvls_tree(shape: CommunicatorShape, size_bytes: int) -> Schedule:
     """NVSwitch leaves a part of the server's sum at each NIC, and the rails run two trees each."""
     inside = _through_heads(shape, "nvls_tree", size_bytes, shape.nics, _feeding_gb_s(shape))
     connections = _TREE_CONNECTIONS * shape.nics
@@ -44,7 +44,7 @@ def nvls_tree(shape: Shape, size_bytes: int) -> Schedule:
     )
 
 
-def sharp(shape: Shape, collective: str, size_bytes: int, algorithm: str) -> Schedule:
+def sharp(shape: CommunicatorShape, collective: str, size_bytes: int, algorithm: str) -> Schedule:
     """Each rail reduces its part in the switches. A gather costs the receivers the same."""
     gb_s = _feeding_gb_s(shape) if algorithm == "nvls_sharp" else collnet_gb_s(shape)
     if collective != "all_reduce" or shape.per_server == 1:
@@ -66,7 +66,7 @@ def sharp(shape: Shape, collective: str, size_bytes: int, algorithm: str) -> Sch
 
 
 def _through_heads(
-    shape: Shape, algorithm: str, size_bytes: int, heads: int, gb_s: float
+    shape: CommunicatorShape, algorithm: str, size_bytes: int, heads: int, gb_s: float
 ) -> Schedule:
     """In a step, each channel takes one chunk to each head: a GPU that holds a part of the sum."""
     channels = shape.channels if algorithm == "collnet" else shape.family.nvls_channels
@@ -94,9 +94,9 @@ def _through_heads(
     )
 
 
-def _feeding_gb_s(shape: Shape) -> float:
+def _feeding_gb_s(shape: CommunicatorShape) -> float:
     return shape.gpu.nvls_network_gb_s or shape.gpu.nvls_gb_s or 0
 
 
-def _proxy_ns(shape: Shape) -> float:
+def _proxy_ns(shape: CommunicatorShape) -> float:
     return 1000 * shape.gpu.proxy_us * shape.timing.simple.proxies

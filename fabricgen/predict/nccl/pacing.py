@@ -4,7 +4,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from fabricgen.predict.nccl.schedule import Pattern, nic_load
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 
 SCALE_UP = "the links between the GPUs of a server"
 BLOCKS = "the channels' thread blocks"
@@ -18,31 +18,31 @@ class Pace(NamedTuple):
     limit: str
 
 
-def drifted(step_ns: float, steps: int, jitter_us: float) -> float:
+def with_jitter(step_ns: float, steps: int, jitter_us: float) -> float:
     """Steps vary at random and the slowest channel ends last, so the loss grows as a root."""
     return step_ns + sqrt(jitter_us * 1000 * step_ns / steps)
 
 
 def nic_paces(
-    shape: Shape, pattern: Pattern, connections: int, slice_bytes: int, steps: int
+    shape: CommunicatorShape, pattern: Pattern, connections: int, slice_bytes: int, steps: int
 ) -> list[Pace]:
     if shape.servers == 1:
         return []
     load_bytes = nic_load(shape, pattern, connections) * slice_bytes
-    paces = [Pace(drifted(load_bytes / shape.gpu.pcie_gb_s, steps, shape.gpu.jitter_us), PCIE)]
+    paces = [Pace(with_jitter(load_bytes / shape.gpu.pcie_gb_s, steps, shape.gpu.jitter_us), PCIE)]
     if pattern in ("tree", "exchange") and shape.servers > 2:
         gb_s = min(shape.nic_gb_s, shape.gpu.pcie_gb_s) * shape.timing.many_peer_share
         jitter_us = shape.timing.exchange_jitter_us * (pattern == "exchange")
-        paces.append(Pace(drifted(load_bytes / gb_s, steps, jitter_us), PEERS))
+        paces.append(Pace(with_jitter(load_bytes / gb_s, steps, jitter_us), PEERS))
     return paces
 
 
-def start_ns(shape: Shape, extra_us: float) -> float:
+def start_ns(shape: CommunicatorShape, extra_us: float) -> float:
     waits_us = shape.timing.stagger_share * shape.gpu.enqueue_us * (shape.per_server - 1)
     return 1000 * (shape.gpu.start_us + extra_us + waits_us * (shape.servers == 1))
 
 
-def launch_ns(shape: Shape, sends: int = 0) -> float:
+def launch_ns(shape: CommunicatorShape, sends: int = 0) -> float:
     """One process drives all the GPUs of a one-server job, as with nccl-tests' -g 8."""
     each_us = shape.gpu.enqueue_us + sends * shape.timing.p2p_enqueue_us
     return 1000 * each_us * (shape.per_server if shape.servers == 1 else 1)

@@ -8,13 +8,13 @@ from fabricgen.predict.nccl.pacing import (
     PROXY,
     SCALE_UP,
     Pace,
-    drifted,
     launch_ns,
     nic_paces,
     start_ns,
+    with_jitter,
 )
 from fabricgen.predict.nccl.schedule import SLOTS, Pattern, Schedule
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 from fabricgen.predict.nccl.timing import PAYLOAD_SHARE
 
 _KIB = 1 << 10
@@ -24,7 +24,7 @@ _LEAST_CHANNEL_BYTES = {"ll": 512 * 8, "ll128": 640 * 8, "simple": 512 * 64}
 _LEAST_SLICE_BYTES = 32 * _KIB
 
 
-def ring(shape: Shape, collective: str, size_bytes: int, protocol: str) -> Schedule:
+def ring(shape: CommunicatorShape, collective: str, size_bytes: int, protocol: str) -> Schedule:
     """Each channel's part goes round in loops of one chunk for each rank."""
     ranks, local = shape.ranks, shape.per_server
     channels = _channels(shape, size_bytes // (ranks if protocol == "ll" else 1), protocol)
@@ -49,7 +49,7 @@ def ring(shape: Shape, collective: str, size_bytes: int, protocol: str) -> Sched
     )
 
 
-def chain(shape: Shape, size_bytes: int, protocol: str) -> Schedule:
+def chain(shape: CommunicatorShape, size_bytes: int, protocol: str) -> Schedule:
     """Broadcast and reduce use the ring without its last link."""
     channels = _channels(shape, size_bytes, protocol)
     steps = ceil(size_bytes / (channels * _slot_bytes(shape, protocol)))
@@ -62,7 +62,7 @@ def chain(shape: Shape, size_bytes: int, protocol: str) -> Schedule:
     return replace(schedule, before_ns=before_ns, transit_ns=through_ns, after_ns=through_ns)
 
 
-def tree(shape: Shape, size_bytes: int, protocol: str) -> Schedule:
+def tree(shape: CommunicatorShape, size_bytes: int, protocol: str) -> Schedule:
     """A chain inside each server, and two binary trees between them that carry half each."""
     channels, local = _channels(shape, size_bytes, protocol), shape.per_server
     most_bytes = _slot_bytes(shape, protocol)
@@ -83,7 +83,7 @@ def tree(shape: Shape, size_bytes: int, protocol: str) -> Schedule:
     )
 
 
-def pat(shape: Shape, size_bytes: int) -> Schedule:
+def pat(shape: CommunicatorShape, size_bytes: int) -> Schedule:
     """Each rank sends 1, 2, 4, ... parts to peers at halving distances."""
     channels = _channels(shape, size_bytes, "simple")
     part_bytes = size_bytes / (channels * shape.ranks)
@@ -95,7 +95,12 @@ def pat(shape: Shape, size_bytes: int) -> Schedule:
 
 
 def _pipeline(
-    shape: Shape, pattern: Pattern, protocol: str, channels: int, steps: int, payload_bytes: float
+    shape: CommunicatorShape,
+    pattern: Pattern,
+    protocol: str,
+    channels: int,
+    steps: int,
+    payload_bytes: float,
 ) -> tuple[Schedule, float]:
     """What all of them share, and the time of a hop inside a server."""
     gpu, timing = shape.gpu, shape.timing.of(protocol)
@@ -111,7 +116,7 @@ def _pipeline(
         link_ns *= (shape.per_server - 1) / shape.per_server
     pace = max(
         Pace(1000 * timing.step_us + block_ns, BLOCKS),
-        Pace(drifted(link_ns, steps, gpu.jitter_us), SCALE_UP),
+        Pace(with_jitter(link_ns, steps, gpu.jitter_us), SCALE_UP),
         *nic_paces(shape, pattern, channels, slice_bytes, steps),
     )
     schedule = Schedule(
@@ -133,19 +138,19 @@ def _pipeline(
     return schedule, 1000 * gpu.hop_us * timing.hops + waits_ns
 
 
-def _block_ns(shape: Shape, protocol: str, payload_bytes: float) -> float:
+def _block_ns(shape: CommunicatorShape, protocol: str, payload_bytes: float) -> float:
     return payload_bytes / (shape.gpu.block_gb_s * shape.timing.of(protocol).block_share)
 
 
-def _copy_ns(shape: Shape, protocol: str, payload_bytes: float) -> float:
+def _copy_ns(shape: CommunicatorShape, protocol: str, payload_bytes: float) -> float:
     return 1000 * shape.timing.of(protocol).step_us + _block_ns(shape, protocol, payload_bytes)
 
 
-def _channels(shape: Shape, size_bytes: int, protocol: str) -> int:
+def _channels(shape: CommunicatorShape, size_bytes: int, protocol: str) -> int:
     """Small messages shed the channels that they cannot keep busy."""
     return min(max(size_bytes // _LEAST_CHANNEL_BYTES[protocol], 1), shape.channels)
 
 
-def _slot_bytes(shape: Shape, protocol: str) -> int:
+def _slot_bytes(shape: CommunicatorShape, protocol: str) -> int:
     buffer_bytes = max(shape.settings.number("NCCL_BUFFSIZE", _BUFFER_BYTES), 32 * _KIB)
     return _SLOT_PAYLOAD_BYTES.get(protocol, buffer_bytes // SLOTS)

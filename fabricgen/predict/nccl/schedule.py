@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil, log2
 from typing import Literal
 
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 
 Pattern = Literal[
     "local", "ring", "chain", "tree", "pat", "next", "exchange", "reduction", "permutation"
@@ -60,7 +60,7 @@ def tree_depth(servers: int) -> int:
     return ceil(log2(servers))
 
 
-def nic_load(shape: Shape, pattern: Pattern, connections: int) -> float:
+def nic_load(shape: CommunicatorShape, pattern: Pattern, connections: int) -> float:
     """Slices that the busiest NIC sends in a step."""
     if pattern == "local":
         return 0
@@ -75,7 +75,7 @@ def nic_load(shape: Shape, pattern: Pattern, connections: int) -> float:
     return each * (shape.servers - 1 if pattern == "pat" else 1)
 
 
-def idle_network_ns(shape: Shape, schedule: Schedule) -> float:
+def idle_network_ns(shape: CommunicatorShape, schedule: Schedule) -> float:
     """What the packet engine gives when no two NICs' packets meet, in closed form."""
     s = schedule
     if s.pattern == "local":

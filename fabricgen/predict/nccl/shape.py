@@ -13,7 +13,7 @@ _FAST_PATH_GB_S = 45
 
 
 @dataclass(frozen=True, slots=True)
-class Family:
+class GpuFamily:
     """NCCL 2.30's figures for a generation, in GB/s. Triples are for 1, 2 and more servers."""
 
     rings: int
@@ -31,19 +31,19 @@ class Family:
 
 
 FAMILIES = {
-    "ampere": Family(12, 20, 87.7, 20, (20, 20, 20), (24, 23.6, 17.8), 24),
-    "hopper": Family(
+    "ampere": GpuFamily(12, 20, 87.7, 20, (20, 20, 20), (24, 23.6, 17.8), 24),
+    "hopper": GpuFamily(
         12, 30, 141, 36.7, (36.7, 36.7, 29), (38.7, 41.4, 36), 40, 0.85, (0, 57.7, 45.5), 16
     ),
-    "blackwell": Family(
+    "blackwell": GpuFamily(
         16, 40, 282, 40, (55.6, 31.67, 20), (70, 42.8, 24), 80, 0.74, (0, 96, 80), 32
     ),
-    "cdna": Family(28, 11, tree_gb_s=(11, 11, 11)),
+    "cdna": GpuFamily(28, 11, tree_gb_s=(11, 11, 11)),
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class CommunicatorShape:
     gpu: GpuModel
     servers: int
     per_server: int
@@ -64,7 +64,7 @@ class Shape:
         return self.servers * self.per_server
 
     @property
-    def family(self) -> Family:
+    def family(self) -> GpuFamily:
         return FAMILIES[self.gpu.family]
 
     @property

@@ -6,13 +6,13 @@ from fabricgen.predict.nccl.pacing import (
     BLOCKS,
     SCALE_UP,
     Pace,
-    drifted,
     launch_ns,
     nic_paces,
     start_ns,
+    with_jitter,
 )
 from fabricgen.predict.nccl.schedule import Schedule
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 
 _KIB = 1 << 10
 _NETWORK_CHUNK_BYTES = 128 * _KIB
@@ -22,12 +22,12 @@ _CHANNEL_GB_S = 14  # NCCL gives a peer one channel for each such part of the NI
 _PEERS_PER_CHANNEL = 8
 
 
-def concurrent_servers(shape: Shape) -> int:
+def concurrent_servers(shape: CommunicatorShape) -> int:
     """To how many servers a GPU sends at once in an all-to-all."""
     return max(_p2p_channels(shape) * _PEERS_PER_CHANNEL // shape.per_server, 1)
 
 
-def sendrecv(shape: Shape, size_bytes: int) -> Schedule:
+def sendrecv(shape: CommunicatorShape, size_bytes: int) -> Schedule:
     """Each rank sends to the next, so only a server's last one uses the network."""
     timing, channels = shape.timing, _peer_channels(shape, size_bytes)
     if shape.servers == 1:
@@ -35,7 +35,7 @@ def sendrecv(shape: Shape, size_bytes: int) -> Schedule:
         gb_s = shape.scale_up_gb_s / (shape.per_server - 1 if shape.runs_rccl else 1)
         pace = max(
             Pace(size_bytes / (channels * timing.p2p_block_gb_s), BLOCKS),
-            Pace(drifted(size_bytes / gb_s, 1, shape.gpu.jitter_us), SCALE_UP),
+            Pace(with_jitter(size_bytes / gb_s, 1, shape.gpu.jitter_us), SCALE_UP),
         )
         return _inside(shape, size_bytes, channels, pace, sends=1)
     steps = ceil(size_bytes / (channels * _NETWORK_CHUNK_BYTES))
@@ -61,11 +61,11 @@ def sendrecv(shape: Shape, size_bytes: int) -> Schedule:
     )
 
 
-def alltoall(shape: Shape, size_bytes: int) -> Schedule:
+def alltoall(shape: CommunicatorShape, size_bytes: int) -> Schedule:
     timing, part_bytes = shape.timing, ceil(size_bytes / shape.ranks)
     channels = _peer_channels(shape, part_bytes)
     link_ns = (shape.per_server - 1) * part_bytes / (shape.scale_up_gb_s * timing.p2p_link_share)
-    pace = Pace(drifted(link_ns, 1, shape.gpu.jitter_us), SCALE_UP)
+    pace = Pace(with_jitter(link_ns, 1, shape.gpu.jitter_us), SCALE_UP)
     if shape.servers == 1:
         return _inside(shape, part_bytes, channels, pace, sends=shape.ranks)
     pace = max(pace, *nic_paces(shape, "exchange", channels, part_bytes, 1))
@@ -88,7 +88,9 @@ def alltoall(shape: Shape, size_bytes: int) -> Schedule:
     )
 
 
-def _inside(shape: Shape, part_bytes: int, channels: int, pace: Pace, sends: int) -> Schedule:
+def _inside(
+    shape: CommunicatorShape, part_bytes: int, channels: int, pace: Pace, sends: int
+) -> Schedule:
     return Schedule(
         algorithm="p2p",
         protocol=_protocol(part_bytes),
@@ -101,11 +103,11 @@ def _inside(shape: Shape, part_bytes: int, channels: int, pace: Pace, sends: int
     )
 
 
-def _p2p_channels(shape: Shape) -> int:
+def _p2p_channels(shape: CommunicatorShape) -> int:
     return _power_of_two(shape.channels)
 
 
-def _peer_channels(shape: Shape, size_bytes: int) -> int:
+def _peer_channels(shape: CommunicatorShape, size_bytes: int) -> int:
     """A peer gets fewer as the job grows, and more as its message does."""
     total, chunk_bytes = _p2p_channels(shape), _LOCAL_CHUNK_BYTES
     most, least_part, most_part = total, chunk_bytes // 8, chunk_bytes * 32
@@ -133,5 +135,5 @@ def _protocol(part_bytes: int) -> str:
     return "ll" if part_bytes <= _LL_BYTES else "simple"
 
 
-def _proxy_ns(shape: Shape, part_bytes: int) -> float:
+def _proxy_ns(shape: CommunicatorShape, part_bytes: int) -> float:
     return 1000 * shape.gpu.proxy_us * shape.timing.of(_protocol(part_bytes)).proxies

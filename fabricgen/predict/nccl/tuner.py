@@ -8,7 +8,7 @@ from math import floor, log2
 from typing import NamedTuple
 
 from fabricgen.predict.nccl.settings import PROTOCOLS
-from fabricgen.predict.nccl.shape import Shape
+from fabricgen.predict.nccl.shape import CommunicatorShape
 
 # Microseconds for LL, LL128 and Simple.
 _BASE_US = {"ring": (6.6, 14, 8.4), "tree": (6.8, 14, 8.4)}
@@ -33,7 +33,7 @@ class Choice(NamedTuple):
     protocol: str
 
 
-def choices(shape: Shape, collective: str, forced: frozenset[str]) -> Iterator[Choice]:
+def choices(shape: CommunicatorShape, collective: str, forced: frozenset[str]) -> Iterator[Choice]:
     """All that can run here. NVLS gathers inside a server only when it is asked to."""
     yield from (Choice("ring", protocol) for protocol in PROTOCOLS)
     if collective in ("broadcast", "reduce"):
@@ -53,7 +53,9 @@ def choices(shape: Shape, collective: str, forced: frozenset[str]) -> Iterator[C
             yield Choice("nvls_sharp", "simple")
 
 
-def tuner_time_us(shape: Shape, collective: str, size_bytes: int, choice: Choice) -> float:
+def tuner_time_us(
+    shape: CommunicatorShape, collective: str, size_bytes: int, choice: Choice
+) -> float:
     protocol = PROTOCOLS.index(choice.protocol)
     if choice.algorithm == "ring":
         latency_us, gb_s = _ring(shape, collective, size_bytes, protocol)
@@ -75,23 +77,25 @@ def tuner_time_us(shape: Shape, collective: str, size_bytes: int, choice: Choice
     return latency_us + size_bytes / gb_s / 1000
 
 
-def collnet_gb_s(shape: Shape) -> float:
+def collnet_gb_s(shape: CommunicatorShape) -> float:
     """The buffer that CollNet all-reduces in a second, as far as the server limits it."""
     return shape.nics * shape.family.head_gb_s * _COLLNET_SHARE / 2
 
 
-def _ring_gb_s(shape: Shape) -> float:
+def _ring_gb_s(shape: CommunicatorShape) -> float:
     inside = shape.family.rings * shape.family.ring_gb_s
     if shape.servers == 1:
         return inside
     return min(shape.nics * shape.link_gb_s, inside * 8 / 7)
 
 
-def _ll_gb_s(shape: Shape) -> float:
+def _ll_gb_s(shape: CommunicatorShape) -> float:
     return shape.family.ll_gb_s if shape.servers == 1 else _NETWORK_LL_GB_S[shape.servers > 2]
 
 
-def _ring(shape: Shape, collective: str, size_bytes: int, protocol: int) -> tuple[float, float]:
+def _ring(
+    shape: CommunicatorShape, collective: str, size_bytes: int, protocol: int
+) -> tuple[float, float]:
     ranks, spans, whole = shape.ranks, shape.servers > 1, _ring_gb_s(shape)
     gb_s = (
         min(whole / 2, _ll_gb_s(shape)),
@@ -112,7 +116,7 @@ def _ring(shape: Shape, collective: str, size_bytes: int, protocol: int) -> tupl
     return latency_us, gb_s * ranks / (rounds * (ranks - 1))
 
 
-def _tree(shape: Shape, protocol: int) -> tuple[float, float]:
+def _tree(shape: CommunicatorShape, protocol: int) -> tuple[float, float]:
     family, paths = shape.family, shape.channels / 2
     whole = min(_ring_gb_s(shape) * 0.92, paths * family.tree_gb_s[shape.scale])
     ll128_share = 120 / 128 if shape.servers > 1 else 7 / 9
@@ -131,7 +135,7 @@ def _tree_share(size_bytes: int, protocol: int) -> float:
     return tenths[doublings] / 10 if doublings < len(tenths) else 1.0
 
 
-def _nvls(shape: Shape, collective: str, algorithm: str) -> tuple[float, float]:
+def _nvls(shape: CommunicatorShape, collective: str, algorithm: str) -> tuple[float, float]:
     family, ranks = shape.family, shape.ranks
     heads = shape.nics if shape.servers > 1 else shape.per_server
     each = family.head_gb_s * family.nvls_efficiency * (heads - 1) / heads

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from fabricgen.predict.comparison import Comparison, Row
-from fabricgen.predict.trial import CASES
+from fabricgen.predict.studies.comparison import Comparison, ComparisonRow
+from fabricgen.predict.studies.trial import CASES
 from fabricgen.report.comparison import equipment_rows, range_text, value_text
 from fabricgen.report.html.charts import Chart, size_chart
 
@@ -44,7 +44,7 @@ def comparison_view(comparison: Comparison) -> ComparisonView:
     )
 
 
-def _line(row: Row, names: list[str]) -> Line:
+def _line(row: ComparisonRow, names: list[str]) -> Line:
     ahead = row.leaders if len(row.leaders) < len(row.figures) else ()
     cells = [(value_text(row, name), range_text(row, name), name in ahead) for name in names]
     return Line(row.label, cells, row.verdict or "")

@@ -15,7 +15,7 @@ _CHARACTER_WIDTH = 0.6  # of the font size, in a monospaced font
 
 
 @dataclass(frozen=True, slots=True)
-class Box:
+class DeviceBox:
     x: float
     y: float
     width: float
@@ -30,15 +30,15 @@ class Box:
 class Bundle:
     """All the cables between two boxes."""
 
-    lower: Box
-    upper: Box
+    lower: DeviceBox
+    upper: DeviceBox
     cables: int
 
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
     height: float
-    boxes: tuple[Box, ...]
+    boxes: tuple[DeviceBox, ...]
     bundles: tuple[Bundle, ...]
     captions: tuple[tuple[float, str], ...]
     """The height at which each stands, and its text."""
@@ -58,7 +58,7 @@ def tiers_of(topology: Topology) -> list[list[Device]]:
 
 def draw_topology(topology: Topology, faulty: Collection[str]) -> Drawing:
     tiers = tiers_of(topology)
-    boxes: list[Box] = []
+    boxes: list[DeviceBox] = []
     box_of: dict[str, int] = {}
     captions = []
     for level, devices in enumerate(tiers):
@@ -76,7 +76,9 @@ def draw_topology(topology: Topology, faulty: Collection[str]) -> Drawing:
     return Drawing(height, tuple(boxes), bundles, tuple(captions))
 
 
-def _box(devices: list[Device], x: float, y: float, width: float, faulty: Collection[str]) -> Box:
+def _box(
+    devices: list[Device], x: float, y: float, width: float, faulty: Collection[str]
+) -> DeviceBox:
     first, last = devices[0], devices[-1]
     lines = (first.name, f"+{len(devices) - 1:,}") if devices[1:] else (first.name,)
     kind = "host" if first.is_host else "switch"
@@ -86,7 +88,9 @@ def _box(devices: list[Device], x: float, y: float, width: float, faulty: Collec
         kind = "faulty"
     font_size = min(12.0, (width - 4) / _CHARACTER_WIDTH / max(map(len, lines)))
     models = " and ".join(dict.fromkeys((first.model, last.model)))
-    return Box(x, y, width, lines, font_size, f"{span(devices)}: {len(devices):,} {models}", kind)
+    return DeviceBox(
+        x, y, width, lines, font_size, f"{span(devices)}: {len(devices):,} {models}", kind
+    )
 
 
 def _caption(devices: list[Device]) -> str:

@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import jinja2
 
-from fabricgen.predict.collectives import Prediction
-from fabricgen.predict.comparison import Comparison
 from fabricgen.predict.sizes import size_label
+from fabricgen.predict.studies.comparison import Comparison
+from fabricgen.predict.workloads.collectives import Prediction
 from fabricgen.report.html import charts, drawing
 from fabricgen.report.html.comparison import comparison_view
 from fabricgen.report.html.elevations import rack_elevations

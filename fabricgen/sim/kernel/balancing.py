@@ -1,6 +1,5 @@
 """Choosing a next hop: by hash, by queue depth, by flowlet or by destination."""
 
-from fabricgen.sim.kernel.chance import scramble
 from fabricgen.sim.kernel.codes import (
     ADAPTIVE,
     ECMP,
@@ -12,18 +11,19 @@ from fabricgen.sim.kernel.codes import (
 )
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import wire_time_ps
-from fabricgen.sim.kernel.rows import NextHops, Node, Packet
+from fabricgen.sim.kernel.rng import scramble
+from fabricgen.sim.kernel.rows import NextHopRange, NodeRow, Packet
 from fabricgen.sim.kernel.state import Sim
 
 
 @inlined
-def _hash(node: Node, packet: Packet) -> int:
+def _hash(node: NodeRow, packet: Packet) -> int:
     ends = scramble(packet.src * 0x3779B1 + packet.dst * 0x2545F491 + node.salt)
     return scramble(ends + (packet.entropy & node.entropy_mask))
 
 
 @compiled
-def _least_loaded(sim: Sim, node: Node, hops: NextHops) -> int:
+def _least_loaded(sim: Sim, node: NodeRow, hops: NextHopRange) -> int:
     """Ports take turns, and one that will be free within a packet's time is good enough."""
     best, best_wait_ps = 0, NEVER
     choice = node.turn if node.turn < hops.count else node.turn % hops.count
@@ -40,7 +40,7 @@ def _least_loaded(sim: Sim, node: Node, hops: NextHops) -> int:
 
 
 @compiled
-def _flowlet(sim: Sim, node: Node, hops: NextHops, packet: Packet) -> int:
+def _flowlet(sim: Sim, node: NodeRow, hops: NextHopRange, packet: Packet) -> int:
     flowlet = sim.flowlets[node.flowlets_at + (_hash(node, packet) & (FLOWLET_SLOTS - 1))]
     if sim.now_ps >= flowlet.expires_ps:
         flowlet.choice = _least_loaded(sim, node, hops)
@@ -49,12 +49,12 @@ def _flowlet(sim: Sim, node: Node, hops: NextHops, packet: Packet) -> int:
 
 
 @compiled
-def _by_destination(sim: Sim, hops: NextHops, packet: Packet) -> int:
+def _by_destination(sim: Sim, hops: NextHopRange, packet: Packet) -> int:
     """Each tier spends one digit of the destination's rank, which gives it its own way down.
 
     Among parallel links, the packet leaves on the same one that it came in on.
     """
-    digits = sim.homes[packet.dst].rank if packet.hops == 1 else packet.tag
+    digits = sim.attachments[packet.dst].rank if packet.hops == 1 else packet.tag
     choice = digits % hops.count
     port = sim.ports[sim.next_hops[hops.first + choice].value]
     packet.tag = digits // hops.count * port.parallel_count + port.parallel_index
@@ -62,12 +62,12 @@ def _by_destination(sim: Sim, hops: NextHops, packet: Packet) -> int:
 
 
 @inlined
-def next_port(sim: Sim, node: Node, packet: Packet) -> int:
+def next_port(sim: Sim, node: NodeRow, packet: Packet) -> int:
     """NONE when there is no route."""
-    home = sim.homes[packet.dst]
-    if home.switch == sim.node:
-        return home.port
-    hops = sim.routes[node.routes_at + home.group]
+    attachment = sim.attachments[packet.dst]
+    if attachment.switch == sim.node:
+        return attachment.port
+    hops = sim.routes[node.routes_at + attachment.group]
     if hops.count == 0:
         return NONE
     if node.balancing == STATIC:

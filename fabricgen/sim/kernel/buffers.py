@@ -5,14 +5,14 @@ from fabricgen.sim.kernel.events import post_arrival
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import wake_port
 from fabricgen.sim.kernel.pool import free_packet, new_packet
-from fabricgen.sim.kernel.rows import Ingress, Node, Packet
+from fabricgen.sim.kernel.rows import Ingress, NodeRow, Packet
 from fabricgen.sim.kernel.state import Sim
 
 _CREDIT_BATCHES = 8  # credits go back in batches of this part of the buffer
 
 
 @compiled
-def _tell_peer(sim: Sim, ingress: Ingress, kind: int, credit_bytes: int) -> None:
+def _send_flow_control(sim: Sim, ingress: Ingress, kind: int, credit_bytes: int) -> None:
     index = new_packet(sim, kind)
     frame = sim.packets[index]
     frame.tag, frame.lane, frame.seq = ingress.port ^ 1, ingress.lane, credit_bytes
@@ -23,14 +23,14 @@ def _tell_peer(sim: Sim, ingress: Ingress, kind: int, credit_bytes: int) -> None
 
 
 @inlined
-def _xoff_bytes(sim: Sim, node: Node, ingress: Ingress) -> float:
+def _xoff_bytes(sim: Sim, node: NodeRow, ingress: Ingress) -> float:
     profile = sim.profiles[ingress.profile]
     share = profile.ingress_alpha * max(node.buffer_bytes - node.used_bytes, 0)
     return min(float(profile.xoff_bytes), profile.reserved_bytes + share)
 
 
 @inlined
-def hold_lossless(sim: Sim, node: Node, ingress: Ingress, size: int) -> bool:
+def hold_lossless(sim: Sim, node: NodeRow, ingress: Ingress, size: int) -> bool:
     """Finds room for a packet that must wait. False when the headroom has run out."""
     if ingress.mode == PFC and ingress.held_bytes + size > _xoff_bytes(sim, node, ingress):
         if ingress.pausing:
@@ -40,8 +40,8 @@ def hold_lossless(sim: Sim, node: Node, ingress: Ingress, size: int) -> bool:
             ingress.peak_headroom = max(ingress.peak_headroom, ingress.headroom_used)
             return True
         ingress.pausing = True
-        sim.tallies[ingress.port].pauses += sim.weight
-        _tell_peer(sim, ingress, PAUSE, 0)
+        sim.counters[ingress.port].pauses += sim.weight
+        _send_flow_control(sim, ingress, PAUSE, 0)
     ingress.held_bytes += size
     node.used_bytes += size
     return True
@@ -57,12 +57,12 @@ def return_credit(sim: Sim, packet: Packet) -> None:
         ingress.owed_bytes += packet.size
         spare_bytes = sim.profiles[ingress.profile].credit_bytes - sim.packet_bytes
         if ingress.owed_bytes * _CREDIT_BATCHES > spare_bytes:
-            _tell_peer(sim, ingress, LINK_CREDIT, ingress.owed_bytes)
+            _send_flow_control(sim, ingress, LINK_CREDIT, ingress.owed_bytes)
             ingress.owed_bytes = 0
 
 
 @inlined
-def release(sim: Sim, node: Node, packet: Packet) -> None:
+def release(sim: Sim, node: NodeRow, packet: Packet) -> None:
     """Frees the room of a packet that has waited. Headroom is given back first."""
     node.used_bytes -= packet.size
     if packet.ingress == NONE:
@@ -76,12 +76,12 @@ def release(sim: Sim, node: Node, packet: Packet) -> None:
         xon_bytes = _xoff_bytes(sim, node, ingress) - sim.profiles[ingress.profile].xon_gap_bytes
         if ingress.held_bytes <= max(xon_bytes, 0.0):
             ingress.pausing = False
-            _tell_peer(sim, ingress, RESUME, 0)
+            _send_flow_control(sim, ingress, RESUME, 0)
     return_credit(sim, packet)
 
 
 @compiled
-def obey_peer(sim: Sim, index: int) -> None:
+def take_flow_control(sim: Sim, index: int) -> None:
     """Handles a pause, a resume or a credit from the far end of a link."""
     frame = sim.packets[index]
     queue = sim.queues[frame.tag * sim.lanes + frame.lane]

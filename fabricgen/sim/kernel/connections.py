@@ -5,10 +5,10 @@ from typing import Annotated
 import numpy as np
 
 from fabricgen.sim.kernel.codes import ENTROPIES, NONE
-from fabricgen.sim.kernel.jit import Int8, Int32, Row
+from fabricgen.sim.kernel.jit import Int8, Int32, KernelRow
 
 
-class Flow(Row):
+class Flow(KernelRow):
     size: int  # shrinks as bytes are fast-forwarded
     sent: int
     furthest: int  # `sent` before any rewind
@@ -18,8 +18,8 @@ class Flow(Row):
     next: Int32 = NONE
     node: Int32
     waiting: Int32
-    first_follower: Int32
-    followers: Int32
+    first_dependent: Int32
+    dependents: Int32
     delay_ps: int
     start_ps: int = NONE
     delivered_ps: int = NONE
@@ -27,12 +27,12 @@ class Flow(Row):
     skipped_ps: int  # by the time that it was delivered
 
 
-class Follower(Row):
+class Dependent(KernelRow):
     flow: Int32
     on_ack: bool
 
 
-class Sender(Row):
+class Sender(KernelRow):
     seq: int
     acked: int
     in_flight: int
@@ -62,7 +62,7 @@ class Sender(Row):
     failed: bool
 
 
-class Receiver(Row):
+class Receiver(KernelRow):
     received: int
     next_cnp_ps: int
     unacked_bytes: Int32
@@ -73,7 +73,7 @@ class Receiver(Row):
     knows_of_loss: bool
 
 
-class DcqcnRate(Row):
+class DcqcnRate(KernelRow):
     """Rates are shares of the line rate."""
 
     rate: float
@@ -85,13 +85,13 @@ class DcqcnRate(Row):
     steps: int
 
 
-class Window(Row):
+class Window(KernelRow):
     """What NSCC and the delay-based control remember."""
 
     base_rtt_ps: int
     max_bytes: float
     mean_delay_ps: float
-    banked: float
+    pending_increase: float
     adjusted_ps: int
     decreased_ps: int
     adapt_ps: int
@@ -100,10 +100,10 @@ class Window(Row):
     unadjusted_bytes: int
     calm_bytes: int
     adapt_armed: bool
-    racing: bool
+    fast_increase: bool
 
 
-class PullCredit(Row):
+class PullCredit(KernelRow):
     """The sender's half of RCCC."""
 
     credit_bytes: int
@@ -113,7 +113,7 @@ class PullCredit(Row):
     speculating: bool
 
 
-class PullDemand(Row):
+class PullDemand(KernelRow):
     """The receiver's half."""
 
     target: int
@@ -124,7 +124,7 @@ class PullDemand(Row):
     idle: bool
 
 
-class Puller(Row):
+class PullPacer(KernelRow):
     """One NIC's pacer of pulls."""
 
     free_ps: int
@@ -144,7 +144,7 @@ class Puller(Row):
     armed: bool
 
 
-class Paths(Row):
+class Paths(KernelRow):
     good: int  # a queue of entropies, six bits each
     good_count: Int8
     position: Int8

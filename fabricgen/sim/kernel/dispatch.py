@@ -2,19 +2,19 @@
 
 from fabricgen.sim.kernel import codes
 from fabricgen.sim.kernel.balancing import next_port
-from fabricgen.sim.kernel.buffers import obey_peer, return_credit
-from fabricgen.sim.kernel.dcqcn import dcqcn_on_cnp
+from fabricgen.sim.kernel.buffers import return_credit, take_flow_control
+from fabricgen.sim.kernel.congestion.dcqcn import dcqcn_on_cnp
+from fabricgen.sim.kernel.congestion.rccc import note_demand, pull, take_pull
 from fabricgen.sim.kernel.feedback import await_timeout, take_ack, take_nack, time_out
 from fabricgen.sim.kernel.flows import start
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import lose, transmit
-from fabricgen.sim.kernel.nic import offer, serve_nic_port
+from fabricgen.sim.kernel.nic import schedule_sender, serve_nic_port
 from fabricgen.sim.kernel.pool import free_packet
 from fabricgen.sim.kernel.queues import enqueue, serve_switch_port
-from fabricgen.sim.kernel.rccc import note_demand, pull, take_pull
 from fabricgen.sim.kernel.receiver import take_data, take_reduced, take_trimmed
 from fabricgen.sim.kernel.reduction import take_operand, take_result
-from fabricgen.sim.kernel.rows import Node
+from fabricgen.sim.kernel.rows import NodeRow
 from fabricgen.sim.kernel.state import Sim
 from fabricgen.sim.kernel.voq import grant, join_voq, reassemble, take_grant, take_request
 
@@ -22,7 +22,7 @@ _MAX_HOPS = 64
 
 
 @inlined
-def _forward(sim: Sim, node: Node, index: int) -> None:
+def _forward(sim: Sim, node: NodeRow, index: int) -> None:
     packet = sim.packets[index]
     packet.hops += 1
     port_id = next_port(sim, node, packet)
@@ -38,12 +38,12 @@ def _forward(sim: Sim, node: Node, index: int) -> None:
 
 
 @inlined
-def _at_switch(sim: Sim, node: Node, index: int) -> None:
+def _at_switch(sim: Sim, node: NodeRow, index: int) -> None:
     packet = sim.packets[index]
     kind = packet.kind
     if kind == codes.DATA and sim.scheduled:
         join_voq(sim, node, index)
-    elif kind == codes.CELL and sim.homes[packet.dst].switch == sim.node:
+    elif kind == codes.CELL and sim.attachments[packet.dst].switch == sim.node:
         reassemble(sim, node, index)
     elif kind <= codes.CELL or codes.ACK <= kind <= codes.PULL_REQUEST:
         _forward(sim, node, index)
@@ -56,18 +56,18 @@ def _at_switch(sim: Sim, node: Node, index: int) -> None:
     elif kind == codes.VOQ_GRANT:
         take_grant(sim, node, index)
     else:
-        obey_peer(sim, index)
+        take_flow_control(sim, index)
 
 
 @compiled
-def _take_notice(sim: Sim, node: Node, index: int) -> None:
+def _take_notice(sim: Sim, node: NodeRow, index: int) -> None:
     """The small packets that tell an endpoint one thing and need no reply."""
     packet = sim.packets[index]
     if packet.kind == codes.CNP:
         dcqcn_on_cnp(sim, sim.rates[packet.connection], sim.ports[node.port])
     elif packet.kind == codes.PULL:
         take_pull(sim, sim.pull_credits[packet.connection], packet.seq)
-        offer(sim, packet.connection)
+        schedule_sender(sim, packet.connection)
     elif packet.kind == codes.PULL_REQUEST:
         note_demand(sim, packet)
     else:
@@ -79,7 +79,7 @@ def _take_notice(sim: Sim, node: Node, index: int) -> None:
 
 
 @inlined
-def _at_endpoint(sim: Sim, node: Node, index: int) -> None:
+def _at_endpoint(sim: Sim, node: NodeRow, index: int) -> None:
     kind = sim.packets[index].kind
     if kind == codes.DATA:
         take_data(sim, index)
@@ -96,13 +96,13 @@ def _at_endpoint(sim: Sim, node: Node, index: int) -> None:
     elif kind == codes.TIMEOUT:
         time_out(sim, index)
     elif codes.PAUSE <= kind <= codes.LINK_CREDIT:
-        obey_peer(sim, index)
+        take_flow_control(sim, index)
     else:
         _take_notice(sim, node, index)
 
 
 @inlined
-def handle(sim: Sim, node: Node, timer: int, item: int) -> None:
+def handle(sim: Sim, node: NodeRow, timer: int, item: int) -> None:
     """`timer` is NONE for an arrival."""
     if timer == codes.NONE or timer == codes.OWN_PACKET:
         if node.is_switch:
@@ -118,7 +118,7 @@ def handle(sim: Sim, node: Node, timer: int, item: int) -> None:
         grant(sim, item)
     elif timer == codes.PACED:
         sim.senders[item].listed = False
-        offer(sim, item)
+        schedule_sender(sim, item)
     elif timer == codes.PULL_DUE:
         pull(sim)
     else:

@@ -3,7 +3,7 @@
 from fabricgen.sim.kernel.codes import NEVER, NONE, OWN_PACKET
 from fabricgen.sim.kernel.heap import heap_push
 from fabricgen.sim.kernel.jit import compiled, inlined, prefetch
-from fabricgen.sim.kernel.rows import Event, Node
+from fabricgen.sim.kernel.rows import Event, NodeRow
 from fabricgen.sim.kernel.state import Sim
 
 _FIRST_ROOM = 8
@@ -52,20 +52,20 @@ def set_timer(sim: Sim, time_ps: int, kind: int, item: int) -> None:
         heap_push(sim, sim.node, time_ps, kind, item)
         return
     node = sim.nodes[sim.node]
-    if node.agenda_count == node.agenda_room:
-        node.agenda_at = _move_to_larger(sim, node.agenda_at, node.agenda_head, node.agenda_room)
-        node.agenda_head = 0
-        node.agenda_room = max(2 * node.agenda_room, _FIRST_ROOM)
+    if node.timers_count == node.timers_room:
+        node.timers_at = _move_to_larger(sim, node.timers_at, node.timers_head, node.timers_room)
+        node.timers_head = 0
+        node.timers_room = max(2 * node.timers_room, _FIRST_ROOM)
     ring, mask, head, count = (
-        node.agenda_at,
-        node.agenda_room - 1,
-        node.agenda_head,
-        node.agenda_count,
+        node.timers_at,
+        node.timers_room - 1,
+        node.timers_head,
+        node.timers_count,
     )
     at = head + count
     if count > 0 and time_ps < sim.events[ring + ((head + (count >> 1)) & mask)].time_ps:
         at = head - 1
-        node.agenda_head = at & mask
+        node.timers_head = at & mask
         while sim.events[ring + ((at + 1) & mask)].time_ps <= time_ps:
             copy_event(sim.events[ring + ((at + 1) & mask)], sim.events[ring + (at & mask)])
             at += 1
@@ -75,7 +75,7 @@ def set_timer(sim: Sim, time_ps: int, kind: int, item: int) -> None:
             at -= 1
     event = sim.events[ring + (at & mask)]
     event.time_ps, event.origin, event.item = time_ps, kind, item
-    node.agenda_count = count + 1
+    node.timers_count = count + 1
     node.timer_ps = min(node.timer_ps, time_ps)
 
 
@@ -83,31 +83,31 @@ def set_timer(sim: Sim, time_ps: int, kind: int, item: int) -> None:
 def set_late_timer(sim: Sim, time_ps: int, kind: int, item: int) -> None:
     """The same, but quicker for one that is usually the node's last."""
     node = sim.nodes[sim.node]
-    ring, mask, at = node.agenda_at, node.agenda_room - 1, node.agenda_head + node.agenda_count
-    if node.agenda_count == node.agenda_room or (
-        node.agenda_count and sim.events[ring + ((at - 1) & mask)].time_ps > time_ps
+    ring, mask, at = node.timers_at, node.timers_room - 1, node.timers_head + node.timers_count
+    if node.timers_count == node.timers_room or (
+        node.timers_count and sim.events[ring + ((at - 1) & mask)].time_ps > time_ps
     ):
         set_timer(sim, time_ps, kind, item)
         return
     event = sim.events[ring + (at & mask)]
     event.time_ps, event.origin, event.item = time_ps, kind, item
-    node.agenda_count += 1
+    node.timers_count += 1
     node.timer_ps = min(node.timer_ps, time_ps)
 
 
 @inlined
-def take_timer(sim: Sim, node: Node) -> Event:
+def take_timer(sim: Sim, node: NodeRow) -> Event:
     """The earliest timer. Its row is valid until the next one is set."""
-    event = sim.events[node.agenda_at + node.agenda_head]
-    node.agenda_head = (node.agenda_head + 1) & (node.agenda_room - 1)
-    node.agenda_count -= 1
-    following_ps = sim.events[node.agenda_at + node.agenda_head].time_ps
-    node.timer_ps = following_ps if node.agenda_count else NEVER
+    event = sim.events[node.timers_at + node.timers_head]
+    node.timers_head = (node.timers_head + 1) & (node.timers_room - 1)
+    node.timers_count -= 1
+    following_ps = sim.events[node.timers_at + node.timers_head].time_ps
+    node.timer_ps = following_ps if node.timers_count else NEVER
     return event
 
 
 @compiled
-def hand_over(sim: Sim, node_id: int, delay_ps: int, packet: int) -> None:
+def send_direct(sim: Sim, node_id: int, delay_ps: int, packet: int) -> None:
     """Gives a packet to any node, this one included, without using a link."""
     if node_id == sim.node:
         set_timer(sim, sim.now_ps + delay_ps, OWN_PACKET, packet)

@@ -1,6 +1,5 @@
 """What a sender does on hearing back: acknowledgements, and recovery from trims and losses."""
 
-from fabricgen.sim.kernel.chance import random_share
 from fabricgen.sim.kernel.codes import (
     COMPLETES,
     DELAY,
@@ -12,17 +11,23 @@ from fabricgen.sim.kernel.codes import (
     RCCC,
     TIMEOUT,
 )
+from fabricgen.sim.kernel.congestion.delay import delay_on_ack
+from fabricgen.sim.kernel.congestion.nscc import nscc_on_ack, nscc_on_trim, resize
+from fabricgen.sim.kernel.congestion.rccc import stop_speculating
 from fabricgen.sim.kernel.connections import Sender
-from fabricgen.sim.kernel.delay import delay_on_ack
-from fabricgen.sim.kernel.events import hand_over
+from fabricgen.sim.kernel.events import send_direct
 from fabricgen.sim.kernel.flows import finish
 from fabricgen.sim.kernel.jit import compiled, inlined
-from fabricgen.sim.kernel.nic import offer
-from fabricgen.sim.kernel.nscc import nscc_on_ack, nscc_on_trim, resize
+from fabricgen.sim.kernel.nic import schedule_sender
 from fabricgen.sim.kernel.pool import free_packet
-from fabricgen.sim.kernel.rccc import stop_speculating
+from fabricgen.sim.kernel.rng import random_share
 from fabricgen.sim.kernel.rows import Packet
-from fabricgen.sim.kernel.spraying import LOSS_PENALTY, MARK_PENALTY, TRIM_PENALTY, judge_path
+from fabricgen.sim.kernel.spraying import (
+    LOSS_PENALTY,
+    MARK_PENALTY,
+    TRIM_PENALTY,
+    record_path_feedback,
+)
 from fabricgen.sim.kernel.state import Sim
 
 _MOST_DOUBLINGS = 8
@@ -46,7 +51,7 @@ def take_ack(sim: Sim, index: int) -> None:
     acked_bytes, rtt_ps = _newly_acked(sender, packet), sim.now_ps - packet.sent_ps
     marked = packet.flags & MARKED != 0
     if sim.spraying == FEEDBACK:
-        judge_path(sim.paths[connection], packet.entropy, MARK_PENALTY if marked else 0)
+        record_path_feedback(sim.paths[connection], packet.entropy, MARK_PENALTY if marked else 0)
     is_stale = rtt_ps >= sim.timeout_ps and acked_bytes == 0
     if sim.control == NSCC and not is_stale:
         nscc_on_ack(sim, sender, sim.windows[connection], acked_bytes, rtt_ps, marked)
@@ -57,7 +62,7 @@ def take_ack(sim: Sim, index: int) -> None:
     if packet.flags & COMPLETES:
         finish(sim, sim.flows[packet.flow])
     free_packet(sim, index)
-    offer(sim, connection)
+    schedule_sender(sim, connection)
 
 
 @compiled
@@ -76,7 +81,7 @@ def _go_back(sim: Sim, sender: Sender) -> None:
 
 
 @compiled
-def _hold_off(sim: Sim, sender: Sender) -> None:
+def _back_off(sim: Sim, sender: Sender) -> None:
     """A rewind that gained nothing waits a while, or the same packet could be lost for ever."""
     if sender.rewinds:
         wait_ps = int(random_share(sim) * (sim.rtt_ps << sender.rewinds))
@@ -108,7 +113,7 @@ def take_nack(sim: Sim, index: int) -> None:
     acked_bytes = _newly_acked(sender, packet)
     if not sim.selective:
         if packet.serial == sender.serial:
-            _hold_off(sim, sender)
+            _back_off(sim, sender)
             _go_back(sim, sender)
         free_packet(sim, index)
     else:
@@ -119,9 +124,9 @@ def take_nack(sim: Sim, index: int) -> None:
         if sim.spraying == FEEDBACK:
             on_arrival = MARK_PENALTY if packet.flags & MARKED else 0  # no path avoids the last hop
             penalty = on_arrival if packet.flags & LAST_HOP else TRIM_PENALTY
-            judge_path(sim.paths[connection], packet.entropy, penalty)
+            record_path_feedback(sim.paths[connection], packet.entropy, penalty)
         _resend_later(sim, sender, index)
-    offer(sim, connection)
+    schedule_sender(sim, connection)
 
 
 @compiled
@@ -135,7 +140,7 @@ def await_timeout(sim: Sim, index: int) -> None:
     sender.timers += 1
     packet.kind = TIMEOUT
     timeout_ps = sim.timeout_ps << (sender.retries if sim.timeout_doubles else 0)
-    hand_over(sim, sim.node, max(packet.sent_ps + timeout_ps - sim.now_ps, 0), index)
+    send_direct(sim, sim.node, max(packet.sent_ps + timeout_ps - sim.now_ps, 0), index)
 
 
 @compiled
@@ -158,7 +163,7 @@ def time_out(sim: Sim, index: int) -> None:
         if sim.control in (NSCC, DELAY):
             resize(sim, sender, sim.windows[connection], sender.window - packet.data_bytes)
         if sim.spraying == FEEDBACK:
-            judge_path(sim.paths[connection], packet.entropy, LOSS_PENALTY)
+            record_path_feedback(sim.paths[connection], packet.entropy, LOSS_PENALTY)
         _resend_later(sim, sender, index)
         sender.asked = False  # the lost packet may have been the one that asked
         if sim.control == RCCC:  # or the one that told of the backlog
@@ -166,4 +171,4 @@ def time_out(sim: Sim, index: int) -> None:
     else:
         _go_back(sim, sender)
         free_packet(sim, index)
-    offer(sim, connection)
+    schedule_sender(sim, connection)

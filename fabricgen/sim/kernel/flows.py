@@ -2,40 +2,40 @@
 
 from fabricgen.sim.kernel.clock import reported_ps
 from fabricgen.sim.kernel.codes import DELAY, NONE, NSCC, RCCC, SIGNAL
+from fabricgen.sim.kernel.congestion.nscc import open_window
+from fabricgen.sim.kernel.congestion.rccc import speculate
 from fabricgen.sim.kernel.connections import Flow
-from fabricgen.sim.kernel.events import hand_over
+from fabricgen.sim.kernel.events import send_direct
 from fabricgen.sim.kernel.jit import compiled
-from fabricgen.sim.kernel.nic import offer
-from fabricgen.sim.kernel.nscc import open_window
+from fabricgen.sim.kernel.nic import schedule_sender
 from fabricgen.sim.kernel.pool import new_packet
-from fabricgen.sim.kernel.rccc import speculate
 from fabricgen.sim.kernel.state import Sim
 
 
 @compiled
-def _signal_followers(sim: Sim, flow: Flow, on_ack: bool) -> None:
-    for at in range(flow.first_follower, flow.first_follower + flow.followers):
-        follower = sim.followers[at]
-        if follower.on_ack == on_ack:
+def _signal_dependents(sim: Sim, flow: Flow, on_ack: bool) -> None:
+    for at in range(flow.first_dependent, flow.first_dependent + flow.dependents):
+        dependent = sim.dependents[at]
+        if dependent.on_ack == on_ack:
             index = new_packet(sim, SIGNAL)
-            sim.packets[index].flow = follower.flow
+            sim.packets[index].flow = dependent.flow
             sim.signals += 1
-            later = sim.flows[follower.flow]
-            hand_over(sim, later.node, later.delay_ps, index)
+            later = sim.flows[dependent.flow]
+            send_direct(sim, later.node, later.delay_ps, index)
 
 
 @compiled
 def deliver(sim: Sim, flow: Flow) -> None:
     flow.delivered_ps = reported_ps(sim)
     flow.skipped_ps = flow.delivered_ps - sim.now_ps
-    _signal_followers(sim, flow, False)
+    _signal_dependents(sim, flow, False)
 
 
 @compiled
 def finish(sim: Sim, flow: Flow) -> None:
     flow.finish_ps = sim.now_ps + flow.skipped_ps  # an acknowledgement stands only for itself
     sim.unfinished -= 1
-    _signal_followers(sim, flow, True)
+    _signal_dependents(sim, flow, True)
 
 
 @compiled
@@ -63,4 +63,4 @@ def start(sim: Sim, flow_id: int) -> None:
             credit.backlog_bytes = flow.size + sender.resend_bytes
             if sender.in_flight == 0 and sender.resend_head == NONE:
                 speculate(sim, credit)
-    offer(sim, flow.connection)
+    schedule_sender(sim, flow.connection)

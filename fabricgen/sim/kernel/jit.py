@@ -37,15 +37,15 @@ _SCALARS = {int: np.int64, float: np.float64, bool: np.bool_}
 _BYTE_POINTER = ir.IntType(8).as_pointer()
 
 
-class Row:
+class KernelRow:
     """A subclass's annotations are the columns of a table, and its values their defaults."""
 
 
-RowT = TypeVar("RowT", bound=Row)
+RowT = TypeVar("RowT", bound=KernelRow)
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 
-class Table(Generic[RowT]):
+class KernelTable(Generic[RowT]):
     """The address of an array of rows. Indexes are not checked."""
 
     def __getitem__(self, index: int) -> RowT:
@@ -53,7 +53,7 @@ class Table(Generic[RowT]):
 
 
 class _TableType(types.Type):  # type: ignore[misc]
-    def __init__(self, row: type[Row]) -> None:
+    def __init__(self, row: type[KernelRow]) -> None:
         self.row = row
         super().__init__(f"Table[{row.__name__}]")
 
@@ -84,7 +84,7 @@ def dtype_of(row: type) -> np.dtype[np.void]:
     def storage(hint: Any) -> Any:
         if get_origin(hint) is Annotated:
             return get_args(hint)[1]
-        return np.int64 if get_origin(hint) is Table else _SCALARS[hint]
+        return np.int64 if get_origin(hint) is KernelTable else _SCALARS[hint]
 
     return np.dtype([(name, storage(hint)) for name, hint in columns(row).items()], align=True)
 
@@ -98,7 +98,7 @@ def _numba_type(hint: Any) -> Any:
     dtype = dtype_of(hint)
     fields = []
     for name, column in columns(hint).items():
-        is_table = get_origin(column) is Table
+        is_table = get_origin(column) is KernelTable
         kind = _TableType(get_args(column)[0]) if is_table else numba.from_dtype(dtype[name])
         fields.append((name, {"type": kind, "offset": cast(Any, dtype.fields)[name][1]}))
     return _RowType(hint, fields)
@@ -181,7 +181,7 @@ def _prefetch(context: Any, row: Any) -> Any:
     return types.void(row), lower
 
 
-prefetch: Callable[[Row], None] = intrinsic(_prefetch)
+prefetch: Callable[[KernelRow], None] = intrinsic(_prefetch)
 """Starts loading a row into the processor's cache."""
 
 _WITHOUT_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # to compile sooner

@@ -13,10 +13,10 @@ from fabricgen.sim.kernel.codes import (
     RESULT,
     TRIMMED,
 )
-from fabricgen.sim.kernel.events import hand_over, post_arrival, set_late_timer
+from fabricgen.sim.kernel.events import post_arrival, send_direct, set_late_timer
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.pool import free_packet
-from fabricgen.sim.kernel.rows import Port, Queue
+from fabricgen.sim.kernel.rows import PortRow, QueueRow
 from fabricgen.sim.kernel.state import Sim
 
 
@@ -30,24 +30,24 @@ def lose(sim: Sim, index: int) -> None:
     packet.ingress = NONE
     if packet.kind in (DATA, TRIMMED):
         packet.kind = LOST
-        hand_over(sim, packet.src, 0, index)
+        send_direct(sim, packet.src, 0, index)
     elif packet.kind == CELL:
         packet.flags |= DAMAGED
-        hand_over(sim, sim.homes[packet.dst].switch, sim.reassembly_timeout_ps, index)
+        send_direct(sim, sim.attachments[packet.dst].switch, sim.reassembly_timeout_ps, index)
     elif packet.kind in (OPERAND, RESULT):
         free_packet(sim, index)
     else:
-        hand_over(sim, packet.dst, sim.timeout_ps, index)
+        send_direct(sim, packet.dst, sim.timeout_ps, index)
 
 
 @compiled
 def drop(sim: Sim, port_id: int, index: int) -> None:
-    sim.tallies[port_id].drops += sim.weight
+    sim.counters[port_id].drops += sim.weight
     lose(sim, index)
 
 
 @inlined
-def wire_time_ps(port: Port, size: int) -> int:
+def wire_time_ps(port: PortRow, size: int) -> int:
     return (size * port.byte_cost) >> COST_SHIFT
 
 
@@ -66,7 +66,7 @@ def transmit(sim: Sim, port_id: int, index: int) -> None:
 
 
 @inlined
-def transmit_data(sim: Sim, port_id: int, queue: Queue, index: int) -> None:
+def transmit_data(sim: Sim, port_id: int, queue: QueueRow, index: int) -> None:
     packet = sim.packets[index]
     queue.credit_bytes -= packet.size
     sim.ports[port_id].sent_bytes += packet.size * sim.weight
@@ -92,7 +92,7 @@ def wake_port(sim: Sim, port_id: int) -> None:
 
 
 @inlined
-def may_send(sim: Sim, queue: Queue) -> bool:
+def queue_may_send(sim: Sim, queue: QueueRow) -> bool:
     return not queue.paused and queue.credit_bytes >= sim.packet_bytes
 
 
@@ -105,7 +105,7 @@ def next_lane(sim: Sim, port_id: int) -> int:
         queue_id = port_id * sim.lanes + port.lane_turn
         queue = sim.queues[queue_id]
         if queue.head != NONE:
-            if may_send(sim, queue):
+            if queue_may_send(sim, queue):
                 return queue_id
             if queue.stalled_since_ps == NONE:
                 queue.stalled_since_ps = sim.now_ps

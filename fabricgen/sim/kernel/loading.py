@@ -11,8 +11,8 @@ from numba.extending import overload
 
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.kernel.advance import advance
+from fabricgen.sim.kernel.checksum import checksummed
 from fabricgen.sim.kernel.jit import PLAIN, callees_first, compile_as_annotated, row_at
-from fabricgen.sim.kernel.seal import sealed
 from fabricgen.sim.kernel.state import Sim
 
 COMPILING = "compiling the packet engine (first run only, up to a minute)"
@@ -46,7 +46,7 @@ overload(_advance, strict=False, inline="always")(_build)
 def _sources_digest() -> int:
     folder = Path(__file__).parent
     digest = hashlib.sha256(bytes([PLAIN]))
-    for path in [*sorted(folder.glob("*.py")), folder.parent / "settings.py"]:
+    for path in [*sorted(folder.rglob("*.py")), folder.parent / "settings.py"]:
         digest.update(path.read_bytes())
     return int(digest.hexdigest()[:12], 16)
 
@@ -68,7 +68,7 @@ def _load(digest: int) -> Kernel:
     options = {"nogil": True, "error_model": "numpy"}
     try:
         kernel = numba.njit(cache=True, **options)(entry)
-        with sealed(Path(kernel.stats.cache_path)):
+        with checksummed(Path(kernel.stats.cache_path)):
             kernel.compile(_SIGNATURE)
     except (RuntimeError, OSError):  # no folder can be written, or the disk is full
         kernel = numba.njit(**options)(entry)

@@ -1,6 +1,5 @@
 """A NIC's sending side: its connections take turns, one packet each."""
 
-from fabricgen.sim.kernel.chance import random_share
 from fabricgen.sim.kernel.codes import (
     AFTER_TIMEOUT,
     DATA,
@@ -13,20 +12,21 @@ from fabricgen.sim.kernel.codes import (
     RESENT,
     WANTS_ACK,
 )
+from fabricgen.sim.kernel.congestion.dcqcn import dcqcn_rate
+from fabricgen.sim.kernel.congestion.rccc import pull_target, request_pull
 from fabricgen.sim.kernel.connections import Flow, Sender
-from fabricgen.sim.kernel.dcqcn import dcqcn_rate
 from fabricgen.sim.kernel.events import set_timer
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import next_lane, transmit_data, wake_port, wire_time_ps
 from fabricgen.sim.kernel.pool import new_packet
-from fabricgen.sim.kernel.rccc import pull_target, request_pull
-from fabricgen.sim.kernel.rows import Packet, Port
+from fabricgen.sim.kernel.rng import random_share
+from fabricgen.sim.kernel.rows import Packet, PortRow
 from fabricgen.sim.kernel.spraying import next_entropy
 from fabricgen.sim.kernel.state import Sim
 
 
 @inlined
-def _has_leave(sim: Sim, connection: int) -> bool:
+def _may_send(sim: Sim, connection: int) -> bool:
     """A full window stops a sender only once it has asked for an acknowledgement."""
     sender = sim.senders[connection]
     if sender.flow == NONE and sender.resend_head == NONE:
@@ -40,7 +40,7 @@ def _has_leave(sim: Sim, connection: int) -> bool:
 
 
 @inlined
-def _join_rota(sim: Sim, port_id: int, connection: int) -> None:
+def _join_round_robin(sim: Sim, port_id: int, connection: int) -> None:
     sender = sim.senders[connection]
     queue = sim.queues[port_id * sim.lanes + sender.lane]
     sender.listed, sender.next = True, NONE
@@ -49,15 +49,15 @@ def _join_rota(sim: Sim, port_id: int, connection: int) -> None:
     else:
         sim.senders[queue.tail].next = connection
     queue.tail = connection
-    sim.pullers[sim.node].senders += 1
+    sim.pull_pacers[sim.node].senders += 1
     wake_port(sim, port_id)
 
 
 @compiled
-def offer(sim: Sim, connection: int) -> None:
+def schedule_sender(sim: Sim, connection: int) -> None:
     """Called whenever a connection may have become able to send."""
-    if not sim.senders[connection].listed and _has_leave(sim, connection):
-        _join_rota(sim, sim.nodes[sim.node].port, connection)
+    if not sim.senders[connection].listed and _may_send(sim, connection):
+        _join_round_robin(sim, sim.nodes[sim.node].port, connection)
 
 
 @compiled
@@ -71,7 +71,7 @@ def _skip_ahead(sim: Sim, flow: Flow) -> None:
 
 
 @inlined
-def _cut_packet(sim: Sim, sender: Sender) -> int:
+def _next_new_packet(sim: Sim, sender: Sender) -> int:
     """Takes the next packet off the connection's current flow."""
     flow = sim.flows[sender.flow]
     index = new_packet(sim, OPERAND if sender.reduces else DATA)
@@ -97,7 +97,7 @@ def _cut_packet(sim: Sim, sender: Sender) -> int:
 
 
 @inlined
-def _address(sim: Sim, connection: int, packet: Packet) -> None:
+def _fill_header(sim: Sim, connection: int, packet: Packet) -> None:
     """Fills in a data packet that is about to leave, and charges it to the connection."""
     sender = sim.senders[connection]
     packet.connection, packet.src, packet.dst = connection, sender.src, sender.dst
@@ -122,7 +122,7 @@ def _address(sim: Sim, connection: int, packet: Packet) -> None:
 
 
 @inlined
-def _revive(sim: Sim, index: int) -> None:
+def _restore_for_resend(sim: Sim, index: int) -> None:
     """Makes the notice of a loss into the packet again."""
     packet = sim.packets[index]
     packet.kind, packet.flags, packet.hops = DATA, WANTS_ACK | RESENT, 0
@@ -132,7 +132,7 @@ def _revive(sim: Sim, index: int) -> None:
 
 
 @inlined
-def _pace(sim: Sim, connection: int, port: Port, size: int) -> None:
+def _pace(sim: Sim, connection: int, port: PortRow, size: int) -> None:
     sender = sim.senders[connection]
     gap_ps = size * sender.byte_gap_ps
     if sim.control == DCQCN:
@@ -155,24 +155,24 @@ def serve_nic_port(sim: Sim, port_id: int) -> None:
     connection = queue.head
     sender = sim.senders[connection]
     queue.head, sender.listed = sender.next, False
-    if _has_leave(sim, connection):
+    if _may_send(sim, connection):
         if sender.next_send_ps <= sim.now_ps:
             index = sender.resend_head
             if index == NONE:
-                index = _cut_packet(sim, sender)
+                index = _next_new_packet(sim, sender)
             else:
                 sender.resend_head = sim.packets[index].next
                 sender.resend_bytes -= sim.packets[index].data_bytes
-                _revive(sim, index)
-            _address(sim, connection, sim.packets[index])
+                _restore_for_resend(sim, index)
+            _fill_header(sim, connection, sim.packets[index])
             _pace(sim, connection, port, sim.packets[index].size)
             transmit_data(sim, port_id, queue, index)
         if sender.next_send_ps > max(port.free_ps, sim.now_ps):
             sender.listed = True
             set_timer(sim, sender.next_send_ps, PACED, connection)
-        elif _has_leave(sim, connection):
-            _join_rota(sim, port_id, connection)
-    sim.pullers[sim.node].senders -= 1
+        elif _may_send(sim, connection):
+            _join_round_robin(sim, port_id, connection)
+    sim.pull_pacers[sim.node].senders -= 1
     port.armed = False
-    if sim.pullers[sim.node].senders:
+    if sim.pull_pacers[sim.node].senders:
         wake_port(sim, port_id)

@@ -1,23 +1,23 @@
 """A switch's egress queues: admission, trimming and ECN marking."""
 
 from fabricgen.sim.kernel.buffers import hold_lossless, release, return_credit
-from fabricgen.sim.kernel.chance import random_bits, random_share
 from fabricgen.sim.kernel.codes import LAST_HOP, LOSSY, MARKED, NONE, TRIMMED
 from fabricgen.sim.kernel.jit import compiled, inlined, prefetch
 from fabricgen.sim.kernel.links import (
     drop,
-    may_send,
     next_lane,
+    queue_may_send,
     transmit,
     transmit_data,
     wake_port,
 )
-from fabricgen.sim.kernel.rows import Node, Packet, Profile, Queue
+from fabricgen.sim.kernel.rng import random_bits, random_share
+from fabricgen.sim.kernel.rows import NodeRow, Packet, PortProfile, QueueRow
 from fabricgen.sim.kernel.state import Sim
 
 
 @inlined
-def mark(sim: Sim, port_id: int, profile: Profile, depth_bytes: int, packet: Packet) -> None:
+def mark(sim: Sim, port_id: int, profile: PortProfile, depth_bytes: int, packet: Packet) -> None:
     """WRED, decided as the packet leaves, on the bytes that it leaves behind."""
     excess = depth_bytes - profile.ecn_min_bytes
     if excess <= 0:
@@ -25,11 +25,11 @@ def mark(sim: Sim, port_id: int, profile: Profile, depth_bytes: int, packet: Pac
     ramp = profile.ecn_max_bytes - profile.ecn_min_bytes
     if excess > ramp or random_share(sim) * ramp < excess * profile.ecn_probability:
         packet.flags |= MARKED
-        sim.tallies[port_id].marks += sim.weight
+        sim.counters[port_id].marks += sim.weight
 
 
 @inlined
-def _hold_lossy(sim: Sim, node: Node, packet: Packet) -> None:
+def _hold_lossy(sim: Sim, node: NodeRow, packet: Packet) -> None:
     node.used_bytes += packet.size
     if packet.ingress != NONE:
         sim.ingresses[packet.ingress].held_bytes += packet.size
@@ -42,7 +42,7 @@ def _is_lossy(sim: Sim, index: int) -> bool:
 
 
 @compiled
-def _overflow(sim: Sim, node: Node, port_id: int, queue: Queue, index: int) -> None:
+def _overflow(sim: Sim, node: NodeRow, port_id: int, queue: QueueRow, index: int) -> None:
     """It costs the newcomer or the last in line at even odds, so that no phase is favoured."""
     port, last = sim.ports[port_id], queue.tail
     if queue.head != NONE and queue.head != last and _is_lossy(sim, last) and random_bits(sim) & 1:
@@ -62,12 +62,12 @@ def _overflow(sim: Sim, node: Node, port_id: int, queue: Queue, index: int) -> N
     packet.kind, packet.size = TRIMMED, sim.control_bytes
     if port.peer_node == packet.dst:
         packet.flags |= LAST_HOP
-    sim.tallies[port_id].trims += sim.weight
+    sim.counters[port_id].trims += sim.weight
     transmit(sim, port_id, index)
 
 
 @inlined
-def _admit(sim: Sim, node: Node, port_id: int, queue: Queue, index: int) -> bool:
+def _admit(sim: Sim, node: NodeRow, port_id: int, queue: QueueRow, index: int) -> bool:
     packet = sim.packets[index]
     if packet.ingress != NONE:
         ingress = sim.ingresses[packet.ingress]
@@ -86,10 +86,10 @@ def _admit(sim: Sim, node: Node, port_id: int, queue: Queue, index: int) -> bool
 
 
 @inlined
-def enqueue(sim: Sim, node: Node, port_id: int, index: int) -> None:
+def enqueue(sim: Sim, node: NodeRow, port_id: int, index: int) -> None:
     port, packet = sim.ports[port_id], sim.packets[index]
     queue = sim.queues[port_id * sim.lanes + packet.lane]
-    if port.queued_bytes == 0 and port.free_ps <= sim.now_ps and may_send(sim, queue):
+    if port.queued_bytes == 0 and port.free_ps <= sim.now_ps and queue_may_send(sim, queue):
         return_credit(sim, packet)
         transmit_data(sim, port_id, queue, index)
         return
@@ -109,14 +109,14 @@ def enqueue(sim: Sim, node: Node, port_id: int, index: int) -> None:
 
 
 @compiled
-def enqueue_own(sim: Sim, node: Node, port_id: int, index: int) -> None:
+def enqueue_own(sim: Sim, node: NodeRow, port_id: int, index: int) -> None:
     """For a packet that the switch made itself, which is never refused."""
     sim.packets[index].ingress = NONE
     enqueue(sim, node, port_id, index)
 
 
 @inlined
-def serve_switch_port(sim: Sim, node: Node, port_id: int) -> None:
+def serve_switch_port(sim: Sim, node: NodeRow, port_id: int) -> None:
     port = sim.ports[port_id]
     port.armed = False
     queue_id = next_lane(sim, port_id)

@@ -13,13 +13,13 @@ from fabricgen.sim.kernel.codes import (
     RESENT,
     WANTS_ACK,
 )
+from fabricgen.sim.kernel.congestion.rccc import note_demand
 from fabricgen.sim.kernel.connections import Receiver
 from fabricgen.sim.kernel.flows import deliver, finish
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import send_control
-from fabricgen.sim.kernel.nic import offer
+from fabricgen.sim.kernel.nic import schedule_sender
 from fabricgen.sim.kernel.pool import free_packet, new_packet
-from fabricgen.sim.kernel.rccc import note_demand
 from fabricgen.sim.kernel.rows import Packet
 from fabricgen.sim.kernel.state import Sim
 
@@ -126,4 +126,4 @@ def take_reduced(sim: Sim, index: int) -> None:
         deliver(sim, flow)
         finish(sim, flow)
     else:
-        offer(sim, flow.connection)
+        schedule_sender(sim, flow.connection)

@@ -5,12 +5,12 @@ from fabricgen.sim.kernel.codes import NONE, RESULT
 from fabricgen.sim.kernel.jit import compiled
 from fabricgen.sim.kernel.pool import free_packet, new_packet
 from fabricgen.sim.kernel.queues import enqueue_own
-from fabricgen.sim.kernel.rows import Node, Vertex
+from fabricgen.sim.kernel.rows import NodeRow, Vertex
 from fabricgen.sim.kernel.state import Sim
 
 
 @compiled
-def _send_down(sim: Sim, node: Node, vertex: Vertex, index: int) -> None:
+def _send_down(sim: Sim, node: NodeRow, vertex: Vertex, index: int) -> None:
     packet = sim.packets[index]
     for branch_id in range(vertex.first_branch, vertex.first_branch + vertex.branches):
         branch = sim.branches[branch_id]
@@ -34,7 +34,7 @@ def _skip_ahead(sim: Sim, root: Vertex) -> None:
 
 
 @compiled
-def take_operand(sim: Sim, node: Node, index: int) -> None:
+def take_operand(sim: Sim, node: NodeRow, index: int) -> None:
     packet = sim.packets[index]
     return_credit(sim, packet)
     branch = sim.branches[packet.tag]
@@ -58,6 +58,6 @@ def take_operand(sim: Sim, node: Node, index: int) -> None:
 
 
 @compiled
-def take_result(sim: Sim, node: Node, index: int) -> None:
+def take_result(sim: Sim, node: NodeRow, index: int) -> None:
     return_credit(sim, sim.packets[index])
     _send_down(sim, node, sim.vertices[sim.packets[index].tag], index)

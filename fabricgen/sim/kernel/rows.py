@@ -1,10 +1,10 @@
 """The rows that describe the network. Times are picoseconds and bytes are bytes on the wire."""
 
 from fabricgen.sim.kernel.codes import NEVER, NONE
-from fabricgen.sim.kernel.jit import Int8, Int16, Int32, Row
+from fabricgen.sim.kernel.jit import Int8, Int16, Int32, KernelRow
 
 
-class Packet(Row):
+class Packet(KernelRow):
     """One cache line. A reply reuses the row of the packet that it answers."""
 
     sent_ps: int
@@ -27,13 +27,13 @@ class Packet(Row):
     hops: Int8
 
 
-class Event(Row):
+class Event(KernelRow):
     time_ps: int
     origin: Int32  # an arrival's sending node, or a timer's kind
     item: Int32
 
 
-class HeapEvent(Row):
+class HeapEvent(KernelRow):
     time_ps: int
     rank: int
     node: Int32
@@ -41,18 +41,18 @@ class HeapEvent(Row):
     item: Int32
 
 
-class Number(Row):
+class Number(KernelRow):
     value: int
 
 
-class Node(Row):
+class NodeRow(KernelRow):
     inbox_at: Int32
     inbox_count: Int32
     inbox_room: Int32
-    agenda_at: Int32
-    agenda_head: Int32
-    agenda_count: Int32
-    agenda_room: Int32
+    timers_at: Int32
+    timers_head: Int32
+    timers_count: Int32
+    timers_room: Int32
     port: Int32  # an endpoint's only port
     timer_ps: int = NEVER
     random: int
@@ -69,7 +69,7 @@ class Node(Row):
     spare: int  # pads the row to two cache lines
 
 
-class Home(Row):
+class Attachment(KernelRow):
     """Where an endpoint is attached."""
 
     switch: Int32
@@ -78,17 +78,17 @@ class Home(Row):
     rank: Int32
 
 
-class NextHops(Row):
+class NextHopRange(KernelRow):
     first: Int32
     count: Int32
 
 
-class Flowlet(Row):
+class Flowlet(KernelRow):
     expires_ps: int
     choice: int
 
 
-class Port(Row):
+class PortRow(KernelRow):
     free_ps: int
     byte_cost: int
     delay_ps: int
@@ -104,7 +104,7 @@ class Port(Row):
     down: bool
 
 
-class Queue(Row):
+class QueueRow(KernelRow):
     """One lane of a port, going out. It lists packets in a switch and connections in a NIC."""
 
     head: Int32 = NONE
@@ -119,7 +119,7 @@ class Queue(Row):
     paused: bool
 
 
-class Ingress(Row):
+class Ingress(KernelRow):
     """One lane of a port, coming in."""
 
     held_bytes: int
@@ -135,7 +135,7 @@ class Ingress(Row):
     pausing: bool
 
 
-class Profile(Row):
+class PortProfile(KernelRow):
     """`PortSettings`, shared by the ports that have the same."""
 
     ecn_min_bytes: int
@@ -152,14 +152,14 @@ class Profile(Row):
     obeys_pause: bool
 
 
-class Tally(Row):
+class PortCounters(KernelRow):
     marks: int
     drops: int
     trims: int
     pauses: int
 
 
-class Voq(Row):
+class Voq(KernelRow):
     """What one ingress switch holds for one egress port."""
 
     depth_bytes: int
@@ -175,7 +175,7 @@ class Voq(Row):
     endpoint: Int32
 
 
-class Granter(Row):
+class GrantScheduler(KernelRow):
     """The scheduler of one egress port."""
 
     granted_bytes: int  # and not yet arrived
@@ -184,7 +184,7 @@ class Granter(Row):
     tail: Int32 = NONE
 
 
-class Vertex(Row):
+class Vertex(KernelRow):
     """One switch of one reduction tree."""
 
     reduced: int
@@ -196,7 +196,7 @@ class Vertex(Row):
     tree_branches: Int32  # at the root: the branches of the whole tree, which follow its own
 
 
-class Branch(Row):
+class Branch(KernelRow):
     arrived: int
     vertex: Int32
     port: Int32

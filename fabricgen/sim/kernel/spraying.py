@@ -1,9 +1,9 @@
 """Spraying at the NIC: each packet carries one of 64 entropies, which switches hash to a path."""
 
-from fabricgen.sim.kernel.chance import random_bits
 from fabricgen.sim.kernel.codes import ENTROPIES
 from fabricgen.sim.kernel.connections import Paths
 from fabricgen.sim.kernel.jit import inlined
+from fabricgen.sim.kernel.rng import random_bits
 from fabricgen.sim.kernel.state import Sim
 
 MARK_PENALTY = 1
@@ -42,7 +42,7 @@ def next_entropy(sim: Sim, paths: Paths) -> int:
 
 
 @inlined
-def judge_path(paths: Paths, entropy: int, penalty: int) -> None:
+def record_path_feedback(paths: Paths, entropy: int, penalty: int) -> None:
     entropy &= ENTROPIES - 1
     if penalty:
         paths.penalties[entropy] = min(paths.penalties[entropy] + penalty, LOSS_PENALTY)

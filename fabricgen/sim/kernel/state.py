@@ -3,10 +3,10 @@
 from fabricgen.sim.kernel import connections as traffic
 from fabricgen.sim.kernel import rows
 from fabricgen.sim.kernel.codes import NONE
-from fabricgen.sim.kernel.jit import Row, Table
+from fabricgen.sim.kernel.jit import KernelRow, KernelTable
 
 
-class Sim(Row):
+class Sim(KernelRow):
     now_ps: int
     node: int  # whose event is being handled
     lanes: int
@@ -25,38 +25,38 @@ class Sim(Row):
     origin_ps: int
     skipped_ps: int
 
-    packets: Table[rows.Packet]
-    events: Table[rows.Event]
-    unsorted: Table[rows.Event]
-    due: Table[rows.Event]
-    buckets: Table[rows.Number]
-    wakes: Table[rows.Number]
-    heap: Table[rows.HeapEvent]
-    nodes: Table[rows.Node]
-    homes: Table[rows.Home]
-    routes: Table[rows.NextHops]
-    next_hops: Table[rows.Number]
-    flowlets: Table[rows.Flowlet]
-    ports: Table[rows.Port]
-    queues: Table[rows.Queue]
-    ingresses: Table[rows.Ingress]
-    profiles: Table[rows.Profile]
-    tallies: Table[rows.Tally]
-    voqs: Table[rows.Voq]
-    granters: Table[rows.Granter]
-    vertices: Table[rows.Vertex]
-    branches: Table[rows.Branch]
-    flows: Table[traffic.Flow]
-    followers: Table[traffic.Follower]
-    releases: Table[rows.Number]  # flows without dependencies, by start time
-    senders: Table[traffic.Sender]
-    receivers: Table[traffic.Receiver]
-    rates: Table[traffic.DcqcnRate]
-    windows: Table[traffic.Window]
-    pull_credits: Table[traffic.PullCredit]
-    pull_demands: Table[traffic.PullDemand]
-    pullers: Table[traffic.Puller]
-    paths: Table[traffic.Paths]
+    packets: KernelTable[rows.Packet]
+    events: KernelTable[rows.Event]
+    unsorted: KernelTable[rows.Event]
+    due: KernelTable[rows.Event]
+    buckets: KernelTable[rows.Number]
+    wakes: KernelTable[rows.Number]
+    heap: KernelTable[rows.HeapEvent]
+    nodes: KernelTable[rows.NodeRow]
+    attachments: KernelTable[rows.Attachment]
+    routes: KernelTable[rows.NextHopRange]
+    next_hops: KernelTable[rows.Number]
+    flowlets: KernelTable[rows.Flowlet]
+    ports: KernelTable[rows.PortRow]
+    queues: KernelTable[rows.QueueRow]
+    ingresses: KernelTable[rows.Ingress]
+    profiles: KernelTable[rows.PortProfile]
+    counters: KernelTable[rows.PortCounters]
+    voqs: KernelTable[rows.Voq]
+    grant_schedulers: KernelTable[rows.GrantScheduler]
+    vertices: KernelTable[rows.Vertex]
+    branches: KernelTable[rows.Branch]
+    flows: KernelTable[traffic.Flow]
+    dependents: KernelTable[traffic.Dependent]
+    releases: KernelTable[rows.Number]  # flows without dependencies, by start time
+    senders: KernelTable[traffic.Sender]
+    receivers: KernelTable[traffic.Receiver]
+    rates: KernelTable[traffic.DcqcnRate]
+    windows: KernelTable[traffic.Window]
+    pull_credits: KernelTable[traffic.PullCredit]
+    pull_demands: KernelTable[traffic.PullDemand]
+    pull_pacers: KernelTable[traffic.PullPacer]
+    paths: KernelTable[traffic.Paths]
 
     node_count: int
     port_count: int

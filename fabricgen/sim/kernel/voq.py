@@ -13,12 +13,12 @@ from fabricgen.sim.kernel.codes import (
     VOQ_GRANT,
     VOQ_REQUEST,
 )
-from fabricgen.sim.kernel.events import hand_over, set_timer
+from fabricgen.sim.kernel.events import send_direct, set_timer
 from fabricgen.sim.kernel.jit import compiled
 from fabricgen.sim.kernel.links import drop, lose, wire_time_ps
 from fabricgen.sim.kernel.pool import free_packet, new_packet
 from fabricgen.sim.kernel.queues import enqueue_own, mark
-from fabricgen.sim.kernel.rows import Node, Voq
+from fabricgen.sim.kernel.rows import NodeRow, Voq
 from fabricgen.sim.kernel.state import Sim
 
 
@@ -27,11 +27,11 @@ def _message(sim: Sim, kind: int, voq_id: int, node_id: int, size: int) -> None:
     """Requests and grants take the fabric's idle latency and no link time."""
     index = new_packet(sim, kind)
     sim.packets[index].tag, sim.packets[index].seq = voq_id, size
-    hand_over(sim, node_id, sim.voqs[voq_id].latency_ps, index)
+    send_direct(sim, node_id, sim.voqs[voq_id].latency_ps, index)
 
 
 @compiled
-def join_voq(sim: Sim, node: Node, index: int) -> None:
+def join_voq(sim: Sim, node: NodeRow, index: int) -> None:
     packet = sim.packets[index]
     voq, ingress = sim.voqs[packet.tag], sim.ingresses[packet.ingress]
     is_full = ingress.mode == LOSSY and node.used_bytes + packet.size > node.buffer_bytes
@@ -46,28 +46,28 @@ def join_voq(sim: Sim, node: Node, index: int) -> None:
     voq.tail = index
     voq.depth_bytes += packet.size
     sim.deepest_bytes = max(sim.deepest_bytes, voq.depth_bytes)
-    _message(sim, VOQ_REQUEST, packet.tag, sim.homes[voq.endpoint].switch, packet.size)
+    _message(sim, VOQ_REQUEST, packet.tag, sim.attachments[voq.endpoint].switch, packet.size)
 
 
 @compiled
 def _await_grant(sim: Sim, voq_id: int) -> None:
     voq = sim.voqs[voq_id]
-    granter = sim.granters[voq.endpoint]
+    scheduler = sim.grant_schedulers[voq.endpoint]
     voq.next = NONE
-    if granter.head == NONE:
-        granter.head = voq_id
+    if scheduler.head == NONE:
+        scheduler.head = voq_id
     else:
-        sim.voqs[granter.tail].next = voq_id
-    granter.tail = voq_id
+        sim.voqs[scheduler.tail].next = voq_id
+    scheduler.tail = voq_id
 
 
 @compiled
 def take_request(sim: Sim, index: int) -> None:
     request = sim.packets[index]
     voq = sim.voqs[request.tag]
-    granter = sim.granters[voq.endpoint]
-    if granter.head == NONE:
-        set_timer(sim, max(sim.now_ps, granter.free_ps), GRANT_DUE, voq.endpoint)
+    scheduler = sim.grant_schedulers[voq.endpoint]
+    if scheduler.head == NONE:
+        set_timer(sim, max(sim.now_ps, scheduler.free_ps), GRANT_DUE, voq.endpoint)
     if voq.wanted_bytes == 0:
         _await_grant(sim, request.tag)
     voq.wanted_bytes += request.seq
@@ -77,27 +77,27 @@ def take_request(sim: Sim, index: int) -> None:
 @compiled
 def grant(sim: Sim, endpoint: int) -> None:
     """Round robin at the port's rate, and never further ahead of the port than the window."""
-    granter, port = sim.granters[endpoint], sim.ports[sim.homes[endpoint].port]
+    scheduler, port = sim.grant_schedulers[endpoint], sim.ports[sim.attachments[endpoint].port]
     size = sim.grant_bytes
-    if wire_time_ps(port, granter.granted_bytes + port.queued_bytes) < sim.grant_window_ps:
-        voq_id = granter.head
+    if wire_time_ps(port, scheduler.granted_bytes + port.queued_bytes) < sim.grant_window_ps:
+        voq_id = scheduler.head
         voq = sim.voqs[voq_id]
-        granter.head = voq.next
+        scheduler.head = voq.next
         size = min(size, voq.wanted_bytes)
         voq.wanted_bytes -= size
-        granter.granted_bytes += size
+        scheduler.granted_bytes += size
         _message(sim, VOQ_GRANT, voq_id, voq.switch, size)
         if voq.wanted_bytes:
             _await_grant(sim, voq_id)
-    granter.free_ps = sim.now_ps + int(wire_time_ps(port, size) / sim.grant_speedup) + 1
-    if granter.head != NONE:
-        set_timer(sim, granter.free_ps, GRANT_DUE, endpoint)
+    scheduler.free_ps = sim.now_ps + int(wire_time_ps(port, size) / sim.grant_speedup) + 1
+    if scheduler.head != NONE:
+        set_timer(sim, scheduler.free_ps, GRANT_DUE, endpoint)
 
 
 @compiled
-def _leave_fabric(sim: Sim, node: Node, voq: Voq, index: int) -> None:
-    packet, port_id = sim.packets[index], sim.homes[voq.endpoint].port
-    sim.granters[voq.endpoint].granted_bytes -= packet.size
+def _leave_fabric(sim: Sim, node: NodeRow, voq: Voq, index: int) -> None:
+    packet, port_id = sim.packets[index], sim.attachments[voq.endpoint].port
+    sim.grant_schedulers[voq.endpoint].granted_bytes -= packet.size
     if packet.flags & DAMAGED:
         lose(sim, index)
     else:
@@ -105,7 +105,7 @@ def _leave_fabric(sim: Sim, node: Node, voq: Voq, index: int) -> None:
 
 
 @compiled
-def _spray(sim: Sim, node: Node, voq: Voq, index: int) -> None:
+def _spray(sim: Sim, node: NodeRow, voq: Voq, index: int) -> None:
     packet = sim.packets[index]
     packet.next = NONE
     if voq.crossing_head == NONE:
@@ -131,31 +131,31 @@ def _spray(sim: Sim, node: Node, voq: Voq, index: int) -> None:
 
 
 @compiled
-def take_grant(sim: Sim, node: Node, index: int) -> None:
+def take_grant(sim: Sim, node: NodeRow, index: int) -> None:
     voq = sim.voqs[sim.packets[index].tag]
     voq.credit_bytes += sim.packets[index].seq
     free_packet(sim, index)
-    home = sim.homes[voq.endpoint]
-    profile = sim.profiles[sim.queues[home.port * sim.lanes].profile]
+    attachment = sim.attachments[voq.endpoint]
+    profile = sim.profiles[sim.queues[attachment.port * sim.lanes].profile]
     # Chips grant to a busy queue ahead of its requests. Here packets wait for that round trip,
     # which is no sign of congestion.
-    asked_bytes = (2 * voq.latency_ps << COST_SHIFT) // sim.ports[home.port].byte_cost
+    asked_bytes = (2 * voq.latency_ps << COST_SHIFT) // sim.ports[attachment.port].byte_cost
     while voq.credit_bytes > 0 and voq.head != NONE:
         index = voq.head
         packet = sim.packets[index]
         voq.head = packet.next
         voq.credit_bytes -= packet.size
         voq.depth_bytes -= packet.size
-        mark(sim, home.port, profile, voq.depth_bytes - asked_bytes, packet)
+        mark(sim, attachment.port, profile, voq.depth_bytes - asked_bytes, packet)
         release(sim, node, packet)
-        if home.switch == sim.node:
+        if attachment.switch == sim.node:
             _leave_fabric(sim, node, voq, index)
         else:
             _spray(sim, node, voq, index)
 
 
 @compiled
-def reassemble(sim: Sim, node: Node, train_id: int) -> None:
+def reassemble(sim: Sim, node: NodeRow, train_id: int) -> None:
     """Packets leave whole, and in the order in which they left their VOQ."""
     train = sim.packets[train_id]
     packet = sim.packets[train.tag]

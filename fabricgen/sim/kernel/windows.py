@@ -8,7 +8,7 @@ from fabricgen.sim.kernel.codes import NEVER, NONE
 from fabricgen.sim.kernel.dispatch import handle
 from fabricgen.sim.kernel.events import copy_event, take_timer
 from fabricgen.sim.kernel.jit import compiled, inlined, prefetch
-from fabricgen.sim.kernel.rows import Node
+from fabricgen.sim.kernel.rows import NodeRow
 from fabricgen.sim.kernel.state import Sim
 
 BUCKETS = 8192
@@ -18,7 +18,7 @@ _PREFETCH_AHEAD = 6
 
 
 @inlined
-def _take_due(sim: Sim, node: Node, start_ps: int, end_ps: int) -> int:
+def _take_due(sim: Sim, node: NodeRow, start_ps: int, end_ps: int) -> int:
     """Moves the window's arrivals out of the inbox, with time and sender packed into one key."""
     count, kept, later_ps = 0, 0, NEVER
     events, unsorted, inbox = sim.events, sim.unsorted, node.inbox_at
@@ -60,7 +60,7 @@ def _sort_roughly(sim: Sim, count: int, span_ps: int) -> None:
 
 
 @compiled
-def _sort_arrivals(sim: Sim, node: Node, start_ps: int, end_ps: int) -> int:
+def _sort_arrivals(sim: Sim, node: NodeRow, start_ps: int, end_ps: int) -> int:
     count = _take_due(sim, node, start_ps, end_ps)
     due, source = sim.due, sim.unsorted
     if count > _FEW:

@@ -1,0 +1,219 @@
+"""A parsed network as the packet engine sees it, with the GPUs that hang off it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fabricgen.buildfolder.read import Build
+from fabricgen.collector import collector_paused
+from fabricgen.errors import InputError, Problem
+from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
+from fabricgen.network.model import End, Network
+from fabricgen.network.nics import NicNames
+from fabricgen.network.parse import read_network
+from fabricgen.network.routing.forwarding import compute_forwarding
+from fabricgen.predict.fabric.assumptions import Assumptions
+from fabricgen.predict.fabric.failures import FailureSpec, fault_of
+from fabricgen.predict.fabric.routes import (
+    ReachZones,
+    partitioned_reach,
+    routed_next_hops,
+    routed_reach,
+)
+from fabricgen.predict.fabric.settings import SettingsReader
+from fabricgen.progress import Progress, no_progress
+from fabricgen.sim.fabric import Flags, Ints, SimFabric, SimWiring, WiringBuilder
+from fabricgen.sim.faults import BEFORE_THE_RUN, FaultPlan, LinkFault
+from fabricgen.sim.routing import shortest_routes
+from fabricgen.sim.workload import Workload
+
+_NS_PER_METRE = 1 / 0.198  # light in fibre, and near enough a signal in copper
+_MOST_QUEUE_PAIRS = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Gpu:
+    server: str
+    rail: int
+    endpoints: tuple[int, ...]
+    """Its NIC's ports, one for each plane."""
+    server_model: ServerModel | None
+    nic_model: NicModel | None
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Holds no Network, so that it is cheap to send to another machine."""
+
+    fabric: SimFabric
+    faults: tuple[LinkFault, ...]
+    gpus: tuple[Gpu, ...]
+    """By rank: server after server, and rail after rail."""
+    nic_ports: dict[str, dict[str, int]]
+    """For each host, its endpoints by interface name and by RDMA device."""
+    nic_names: NicNames
+    reach: ReachZones
+    nccl: dict[str, str]
+    """The nccl.conf that most hosts have."""
+    queue_pairs: int
+    pxn: bool
+    sharp: bool
+    notes: tuple[str, ...]
+    """Where the simulation departs from the configs."""
+
+    def endpoints_of(self, ranks: Ints) -> Ints:
+        """Adds a last axis for the planes."""
+        planes = min(len(gpu.endpoints) for gpu in self.gpus)
+        return np.array([gpu.endpoints[:planes] for gpu in self.gpus], dtype=np.int64)[ranks]
+
+    def usable_planes(self, src: Ints, dst: Ints) -> Flags:
+        """Of endpoints with planes on the last axis, the pairs that old failures leave joined.
+
+        Where none is left all count, so that sending reports what is cut off.
+        """
+        if src.shape[-1] == 1 or all(fault.at_ns is not None for fault in self.faults):
+            return np.ones(src.shape[-1], dtype=np.bool_)
+        src, dst = np.broadcast_arrays(src, dst)
+        plan = FaultPlan(self.fabric, self.faults)
+        joined = plan.connects(plan.routes(BEFORE_THE_RUN), src, dst) & self.reach.between(src, dst)
+        found: Flags = joined | ~joined.any(axis=-1, keepdims=True)
+        return found
+
+    def check_reach(self, workload: Workload) -> None:
+        src, dst = workload.src, workload.dst
+        cut_off = np.flatnonzero((src != dst) & ~self.reach.between(src, dst))
+        if len(cut_off):
+            a, b = (self.fabric.wiring.node_names[ends[cut_off[0]]] for ends in (src, dst))
+            fix = "keep to one tenant's servers, or run `fabricgen verify` to see what is wrong"
+            raise InputError(Problem(f"{a} and {b} cannot reach each other", fix))
+
+
+def read_cluster(
+    build: Build,
+    assumptions: Assumptions | None = None,
+    failures: Sequence[FailureSpec] = (),
+    progress: Progress = no_progress,
+    network: Network | None = None,
+) -> Cluster:
+    """Pass `network` if the build is already parsed."""
+    stated = (assumptions or Assumptions()).model_dump(exclude_none=True)
+    cells = Assumptions.model_validate(build.intent.scheduled_fabric.model_dump() | stated)
+    return model_cluster(network or read_network(build, progress), cells, failures)
+
+
+def model_cluster(
+    network: Network, assumptions: Assumptions | None = None, failures: Sequence[FailureSpec] = ()
+) -> Cluster:
+    assumptions = assumptions or Assumptions()
+    with collector_paused():
+        settings = SettingsReader(network, assumptions)
+        wiring, endpoints, port_of_link = _wire(network, settings)
+        nic_names = NicNames(network)
+        faults = tuple(fault_of(wiring, failure, nic_names) for failure in failures)
+        nodes = len(wiring.node_names)
+        if network.subnet:
+            routes, reach = shortest_routes(wiring), partitioned_reach(network, endpoints, nodes)
+        else:
+            dead = {
+                p & ~1 for f in faults if f.at_ns is None and not f.speed_share for p in f.ports
+            }
+            failed = frozenset(link for link, port in port_of_link.items() if port in dead)
+            forwarding = compute_forwarding(network, failed)
+            reach = routed_reach(forwarding, endpoints, nodes)
+            routes = (
+                shortest_routes(wiring)
+                if settings.is_scheduled
+                else routed_next_hops(forwarding, wiring, port_of_link, reach.zone_of)
+            )
+    fabric = SimFabric(
+        wiring,
+        routes,
+        settings.transport(wiring.oversubscription),
+        settings.scheduling(),
+        settings.recovery(),
+        assumptions.pause_response_ns,
+        assumptions.sharp_window_bytes,
+    )
+    queue_pairs = settings.nccl_number("NCCL_IB_QPS_PER_CONNECTION", 1)
+    return Cluster(
+        fabric=fabric,
+        faults=faults,
+        gpus=_gpus(network, endpoints),
+        nic_ports=_nic_ports(network, endpoints),
+        nic_names=nic_names,
+        reach=reach,
+        nccl=settings.nccl,
+        queue_pairs=min(max(queue_pairs, 1), _MOST_QUEUE_PAIRS),
+        pxn=not settings.nccl_number("NCCL_PXN_DISABLE", 0),
+        sharp=bool(network.subnet and network.subnet.sharp),
+        notes=(*settings.notes, *_unread(network)),
+    )
+
+
+def _wire(
+    network: Network, settings: SettingsReader
+) -> tuple[SimWiring, dict[End, int], dict[int, int]]:
+    """Links that a config shuts down are left out."""
+    builder = WiringBuilder()
+    endpoints = {
+        End(box.name, port.name): builder.add_endpoint(
+            f"{box.name}:{port.name}", box.nic.latency_ns if box.nic else 0
+        )
+        for box in network.boxes.values()
+        for port in box.nic_ports
+    }
+    switches = {
+        box.name: builder.add_switch(box.name, settings.switch(box))
+        for box in network.boxes.values()
+        if box.switch
+    }
+    port_of_link = {}
+    for index, link in enumerate(network.links):
+        a, b = (switches.get(end.device, endpoints.get(end)) for end in link.ends)
+        is_shut = any((found := network.interface(end)) and not found.up for end in link.ends)
+        if (
+            a is None
+            or b is None
+            or is_shut
+            or not switches.keys() & {link.a.device, link.b.device}
+        ):
+            continue
+        port_of_link[index] = builder.connect(
+            (a, b),
+            network.speed_gbps(link),
+            link.length_m * _NS_PER_METRE,
+            (settings.port(link.a), settings.port(link.b)),
+            (link.a.port, link.b.port),
+        )
+    return builder.build(), endpoints, port_of_link
+
+
+def _gpus(network: Network, endpoints: dict[End, int]) -> tuple[Gpu, ...]:
+    gpus = []
+    for box in network.boxes.values():
+        rails: dict[int, list[int]] = {}
+        for port in sorted(box.nic_ports, key=lambda port: port.plane):
+            if port.rail is not None and box.role == "server":
+                rails.setdefault(port.rail, []).append(endpoints[End(box.name, port.name)])
+        gpus += [Gpu(box.name, r, tuple(rails[r]), box.server, box.nic) for r in sorted(rails)]
+    return tuple(gpus)
+
+
+def _nic_ports(network: Network, endpoints: dict[End, int]) -> dict[str, dict[str, int]]:
+    return {
+        box.name: {
+            name: endpoints[End(box.name, port.name)]
+            for port in box.nic_ports
+            for name in (port.name, port.rdma_device)
+            if name
+        }
+        for box in network.boxes.values()
+        if box.nic_ports
+    }
+
+
+def _unread(network: Network) -> list[str]:
+    if not network.issues:
+        return []
+    return ["Parts of the configs were not understood; `fabricgen verify` lists them."]

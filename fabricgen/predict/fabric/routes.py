@@ -1,0 +1,75 @@
+"""The engine's next hops, and who may talk to whom, from what the configs route."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fabricgen.network.model import End, Network
+from fabricgen.network.routing.forwarding import Forwarding
+from fabricgen.sim.fabric import Flags, Ints, NextHopSets, Routes, SimWiring
+
+
+@dataclass(frozen=True)
+class ReachZones:
+    """Endpoints of one zone reach the same others. Tenants and partitions make zones too."""
+
+    zone_of: Ints
+    allowed: Flags
+
+    def between(self, src: Ints, dst: Ints) -> Flags:
+        """Both ways, since acknowledgements must get back."""
+        a, b = self.zone_of[src], self.zone_of[dst]
+        found: Flags = self.allowed[a, b] & self.allowed[b, a]
+        return found
+
+
+def _flags(mask: int, count: int) -> Flags:
+    packed = np.frombuffer(mask.to_bytes(count // 8 + 1, "little"), dtype=np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").astype(bool)
+
+
+def routed_reach(forwarding: Forwarding, endpoints: dict[End, int], nodes: int) -> ReachZones:
+    """The last zone holds the endpoints that no router knows."""
+    count = len(forwarding.destinations)
+    zone_of = np.full(nodes, count)
+    for nic, endpoint in endpoints.items():
+        zone_of[endpoint] = forwarding.destination_of.get(nic, count)
+    allowed = np.zeros((count + 1, count + 1), dtype=bool)
+    for zone, found in enumerate(forwarding.destinations):
+        allowed[zone] = _flags(forwarding.reachable_from(found.router, found.vrf), count + 1)
+    return ReachZones(zone_of, allowed)
+
+
+def partitioned_reach(network: Network, endpoints: dict[End, int], nodes: int) -> ReachZones:
+    """Two ports talk if they share a partition in which one of them is a full member."""
+    partitions = network.subnet.partitions if network.subnet else []
+    zone_of = np.zeros(nodes, dtype=np.int64)
+    if not partitions:
+        return ReachZones(zone_of, np.ones((1, 1), dtype=bool))
+    zones: dict[tuple[int, ...], int] = {}
+    for box in network.boxes.values():
+        for port in box.nic_ports:
+            ranks = tuple(2 if port.guid in p.full else port.guid in p.limited for p in partitions)
+            zone_of[endpoints[End(box.name, port.name)]] = zones.setdefault(ranks, len(zones))
+    membership = np.array(list(zones), dtype=np.int64)
+    return ReachZones(
+        zone_of, (membership == 2) @ (membership > 0).T | (membership > 0) @ (membership == 2).T
+    )
+
+
+def routed_next_hops(
+    forwarding: Forwarding, wiring: SimWiring, port_of_link: dict[int, int], zone_of: Ints
+) -> Routes:
+    """`port_of_link` holds the port at each working link's `a` end."""
+    network, sets = forwarding.network, NextHopSets()
+    table = np.zeros((len(wiring.switches), len(forwarding.destinations) + 1), dtype=np.int32)
+    for row, node in enumerate(wiring.switches):
+        name = wiring.node_names[node]
+        for mask, links in forwarding.groups.get(network.boxes[name].router or "", ()):
+            ports = tuple(
+                port_of_link[link] ^ (network.links[link].a.device != name)
+                for link in links
+                if link in port_of_link and wiring.between_switches[port_of_link[link]]
+            )
+            table[row, _flags(mask, table.shape[1])] = sets.index(ports)
+    return Routes(zone_of, table, sets.all())

@@ -1,0 +1,247 @@
+"""What parsed configs set on NICs, ports and switches, in the engine's terms."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+
+from fabricgen.network.model import NO_QOS, Box, End, Network, NicSettings
+from fabricgen.network.qos import PortQos
+from fabricgen.predict.fabric.assumptions import Assumptions
+from fabricgen.sim.settings import (
+    UNLIMITED,
+    Balancing,
+    CongestionControl,
+    Dcqcn,
+    PortSettings,
+    RerouteTimes,
+    Scheduling,
+    Spraying,
+    SwitchSettings,
+    Transport,
+)
+
+# Preamble, gap, Ethernet header and checksum; then IPv4, UDP, base transport header and ICRC.
+_FRAMING_BYTES = 38
+_ROCE_BYTES = _FRAMING_BYTES + 44
+_PLACEMENT_BYTES = 16  # a packet that may overtake others must say where it belongs
+_UEC_BYTES = _FRAMING_BYTES + 88  # IPv4, UDP, the delivery and semantic headers, and a CRC
+_INFINIBAND_BYTES = 26  # local route and base transport headers, and two CRCs
+_ACK_BYTES = 4
+_RDMA_MTUS = (4096, 2048, 1024, 512, 256)
+_TIMEOUT_UNIT_NS = 4096  # verbs timeouts are this, times a power of two
+_VOQ_BUFFER_BYTES = 12 << 30
+
+_ROUTED = RerouteTimes(detect_ns=10e6, reroute_ns=100e6)
+_SCHEDULED = RerouteTimes(detect_ns=5e3, reroute_ns=20e3)
+_SELF_HEALING = RerouteTimes(detect_ns=1e6, reroute_ns=1e6)
+_SWEPT = RerouteTimes(detect_ns=1e9, reroute_ns=1e9)  # static routes wait for the subnet manager
+
+_BALANCING = {
+    "ecmp": Balancing.ECMP,
+    "flowlet": Balancing.FLOWLET,
+    "adaptive": Balancing.ADAPTIVE,
+    "spray": Balancing.ADAPTIVE,
+}
+
+
+class SettingsReader:
+    """The engine runs one transport and one data class, so it takes what most hosts set."""
+
+    def __init__(self, network: Network, assumptions: Assumptions) -> None:
+        self._network, self._assumed = network, assumptions
+        self.notes: list[str] = []
+        self.is_scheduled = any(router.scheduled for router in network.routers.values())
+        self._cell_ports = {
+            end
+            for link in network.links
+            if self.is_scheduled and network.boxes[link.a.device].switch
+            for end in link.ends
+        }
+        self.nic = self._usual_nic()
+        files = Counter(tuple(h.nccl.items()) for h in network.hosts.values() if h.nccl)
+        self.nccl = dict(files.most_common(1)[0][0]) if files else {}
+        level = self.nccl_number("NCCL_IB_SL", 0)
+        self._routes_adaptively = bool(
+            network.subnet and level in network.subnet.adaptive_service_levels
+        )
+        self._switch_port = cache(self._read_qos)
+
+    def nccl_number(self, name: str, default: int) -> int:
+        text = self.nccl.get(name, "").strip()
+        return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else default
+
+    def _usual_nic(self) -> NicSettings:
+        hosts = self._network.hosts.values()
+        found = Counter(
+            replace(host.nic, rdma_devices=(), pfc_priorities=frozenset())
+            for host in hosts
+            if host.nic
+        )
+        if len(found) > 1:
+            self.notes.append("Hosts differ in their NIC settings; all run the most common ones.")
+        if found:
+            return found.most_common(1)[0][0]
+        if self._network.subnet:
+            return NicSettings(transport="infiniband")
+        self.notes.append("No NIC settings were found; hosts run RoCE on DSCP 26, PFC and DCQCN.")
+        return NicSettings(data_dscp=26, data_priority=3, congestion_control="dcqcn")
+
+    def transport(self, oversubscription: float) -> Transport:
+        nic, assumed = self.nic, self._assumed
+        control = CongestionControl[nic.congestion_control.upper()]
+        has_window = control > CongestionControl.DCQCN
+        selective = nic.accepts_reordering or self._routes_adaptively or has_window or nic.sprays
+        if selective and not (nic.accepts_reordering or self._routes_adaptively):
+            self.notes.append("The NICs ask for ordered delivery, but are simulated without it.")
+        if nic.transport == "uec":
+            header_bytes = _UEC_BYTES
+        else:
+            header_bytes = _INFINIBAND_BYTES if self._network.subnet else _ROCE_BYTES
+            header_bytes += _PLACEMENT_BYTES * selective
+        header_bytes = assumed.header_bytes or header_bytes
+        cut_gap_ns = assumed.dcqcn_cut_gap_us * 1000
+        return Transport(
+            congestion_control=control,
+            spraying=Spraying.FEEDBACK if nic.sprays else Spraying.NONE,
+            selective=selective,
+            payload_bytes=self._payload_bytes(header_bytes),
+            header_bytes=header_bytes,
+            control_bytes=header_bytes + _ACK_BYTES,
+            timeout_ns=self._timeout_ns(selective),
+            timeout_doubles=selective,
+            retry_limit=16 if selective else min(self.nccl_number("NCCL_IB_RETRY_CNT", 7), 7),
+            dcqcn=Dcqcn(
+                gain=assumed.dcqcn_gain,
+                alpha_period_ns=assumed.dcqcn_alpha_us * 1000,
+                cut_gap_ns=cut_gap_ns,
+                cnp_gap_ns=cut_gap_ns,
+                increase_period_ns=assumed.dcqcn_increase_us * 1000,
+                recovery_steps=assumed.dcqcn_recovery_steps,
+                additive_step=assumed.dcqcn_additive_step,
+                hyper_step=assumed.dcqcn_hyper_step,
+            ),
+            target_delay_rtts=assumed.target_delay_rtts,
+            oversubscription=oversubscription,
+        )
+
+    def _timeout_ns(self, selective: bool) -> float:
+        if self._assumed.timeout_us:
+            return self._assumed.timeout_us * 1000
+        if selective:
+            return 100e3 if self.nic.transport == "uec" else 1e6
+        exponent = self.nccl_number("NCCL_IB_TIMEOUT", 18 if self._network.subnet else 14)
+        return float(_TIMEOUT_UNIT_NS << min(max(exponent, 2), 24))
+
+    def _payload_bytes(self, header_bytes: int) -> int:
+        if self._network.subnet:
+            return _RDMA_MTUS[0]
+        network = self._network
+        mtus = {
+            interface.mtu
+            for link in network.links
+            for end in link.ends
+            if (interface := network.interface(end))
+            and interface.up
+            and end not in self._cell_ports
+        }
+        room = min(mtus, default=9000) - max(header_bytes - _FRAMING_BYTES, 0)
+        payload_bytes = next((size for size in _RDMA_MTUS if size <= room), _RDMA_MTUS[-1])
+        if payload_bytes < _RDMA_MTUS[0]:
+            self.notes.append(
+                f"The smallest MTU is {min(mtus)}, so every packet carries {payload_bytes} bytes."
+            )
+        return payload_bytes
+
+    def port(self, end: End) -> PortSettings:
+        network = self._network
+        if network.subnet:
+            return PortSettings(credit_bytes=self._assumed.lane_buffer_bytes)
+        if host := network.hosts.get(end.device):
+            obeys = host.nic is None or host.nic.data_priority in host.nic.pfc_priorities
+            return PortSettings(obeys_pause=obeys)
+        if end in self._cell_ports:
+            return PortSettings()
+        interface = network.interface(end)
+        return self._switch_port(interface.qos if interface else NO_QOS)
+
+    def _read_qos(self, qos: PortQos) -> PortSettings:
+        queue_index = qos.queue_index(self.nic.data_dscp)
+        group_index = qos.group_index(self.nic.data_dscp)
+        queue, group = qos.queues[queue_index], qos.groups[group_index]
+        port = PortSettings(
+            trims=queue.trims and self.nic.transport == "uec",
+            sends_pause=group_index in qos.pfc_priorities,
+            obeys_pause=any(qos.pfc_to_queue[p] == queue_index for p in qos.pfc_priorities),
+            xon_gap_bytes=group.xon_offset_bytes,
+            headroom_bytes=UNLIMITED if group.headroom_bytes is None else group.headroom_bytes,
+        )
+        if ecn := queue.ecn:
+            port = replace(
+                port,
+                ecn_min_bytes=ecn.min_bytes,
+                ecn_max_bytes=max(ecn.max_bytes, ecn.min_bytes),
+                ecn_probability=ecn.probability_percent / 100,
+            )
+        if queue.share and queue.share.alpha is None:
+            port = replace(port, queue_bytes=queue.share.limit_bytes(UNLIMITED))
+        else:
+            port = replace(
+                port, egress_alpha=queue.share.alpha if queue.share else self._assumed.alpha
+            )
+        if share := group.share:
+            if share.alpha is None:
+                return replace(port, xoff_bytes=share.limit_bytes(UNLIMITED))
+            return replace(port, ingress_alpha=share.alpha, reserved_bytes=share.reserved_bytes)
+        if self.is_scheduled:
+            return replace(port, xoff_bytes=self._assumed.voq_pause_bytes)
+        return replace(port, ingress_alpha=self._assumed.alpha)
+
+    def switch(self, box: Box) -> SwitchSettings:
+        assert box.switch is not None
+        latency_ns, router = box.switch.latency_ns, self._network.router_of(box.name)
+        if self.is_scheduled:
+            buffer_bytes = box.switch.buffer_bytes or _VOQ_BUFFER_BYTES
+            return SwitchSettings(latency_ns, buffer_bytes, Balancing.ADAPTIVE)
+        if router is None:
+            balancing = Balancing.ADAPTIVE if self._routes_adaptively else Balancing.STATIC
+            return SwitchSettings(latency_ns, balancing=balancing)
+        ends = [end for _, end in self._network.router_links[router.name]]
+        interfaces = [router.interfaces[e.port] for e in ends if e.port in router.interfaces]
+        # Host ports are never a choice among next hops, so any port that asks for more decides.
+        modes = [each.load_balancing for each in interfaces if each.load_balancing != "ecmp"]
+        pool_bytes = self._pool_bytes(interfaces[0].qos) if interfaces else None
+        return SwitchSettings(
+            latency_ns=latency_ns,
+            buffer_bytes=pool_bytes or box.switch.buffer_bytes or self._assumed.buffer_bytes,
+            balancing=_BALANCING[modes[0] if modes else "ecmp"],
+            hashes_entropy=router.hashes_source_port,
+            flowlet_gap_ns=self._assumed.flowlet_gap_us * 1000,
+        )
+
+    def _pool_bytes(self, qos: PortQos) -> int | None:
+        """The smaller of the two pools that a data packet is counted in."""
+        dscp = self.nic.data_dscp
+        shares = (qos.groups[qos.group_index(dscp)].share, qos.queues[qos.queue_index(dscp)].share)
+        return min((s.pool.size_bytes for s in shares if s and s.pool.size_bytes), default=None)
+
+    def scheduling(self) -> Scheduling | None:
+        if not self.is_scheduled:
+            return None
+        assumed, usual = self._assumed, Scheduling()
+        overhead = assumed.cell_overhead_bytes
+        return Scheduling(
+            cell_bytes=assumed.cell_bytes or usual.cell_bytes,
+            cell_header_bytes=usual.cell_header_bytes if overhead is None else overhead,
+            train_cells=assumed.cells_per_train,
+            credit_bytes=assumed.credit_bytes or usual.credit_bytes,
+        )
+
+    def recovery(self) -> RerouteTimes:
+        usual = _SCHEDULED if self.is_scheduled else _ROUTED
+        if self._network.subnet:
+            usual = _SELF_HEALING if self._routes_adaptively else _SWEPT
+        detect_us, reroute_us = self._assumed.detect_us, self._assumed.reroute_us
+        return RerouteTimes(
+            usual.detect_ns if detect_us is None else detect_us * 1000,
+            usual.reroute_ns if reroute_us is None else reroute_us * 1000,
+        )

@@ -1,0 +1,1 @@
+"""Runs a collective on the packet engine: whole, or in samples that are scaled up."""

@@ -1,0 +1,158 @@
+"""A schedule's steps as flows between NICs, for the packet engine."""
+
+from math import ceil
+
+import numpy as np
+
+from fabricgen.errors import InputError, Problem
+from fabricgen.predict.jobs import Machine, PlacedJob
+from fabricgen.predict.nccl.connections import connect
+from fabricgen.predict.nccl.schedule import Schedule
+from fabricgen.predict.nccl.transfers import concurrent_servers
+from fabricgen.sim.fabric import Ints
+from fabricgen.sim.workload import WorkloadBuilder
+
+_NEIGHBOUR_JOB = 1
+MOST_MESSAGES = 40_000_000  # which take 20 GB
+
+
+class ScheduleFlows:
+    """Each `add_` method returns the flows that it added, with the steps on the first axis."""
+
+    def __init__(self, machine: Machine, placed: PlacedJob, schedule: Schedule) -> None:
+        self._machine, self._placed, self._schedule = machine, placed, schedule
+        self.flows = WorkloadBuilder()
+
+    def add_steps(self, count: int) -> Ints:
+        """A slice leaves once its input is in, its server has made it, and a slot is free."""
+        schedule, flows = self._schedule, self.flows
+        src, dst, channel, size, (feeder, fed) = self._connections()
+        every = np.broadcast_to(src, (count, *src.shape))
+        sends = self._send(every, dst, size, channel, delay_ns=schedule.proxy_ns)
+        step, lag = np.arange(count), schedule.lag
+        due_ns = step * schedule.step_ns
+        if lag:  # a ring's first slices have crossed only part of their server
+            due_ns = np.maximum(due_ns, np.minimum(step, lag - 1) * schedule.transit_ns / lag)
+        anywhere = self._machine.endpoints[src.flat[0], 0]
+        clock = flows.add_flows(anywhere, anywhere, 0, delay_ns=due_ns + schedule.before_ns)
+        flows.add_dependencies(clock.reshape(-1, 1, 1, 1, 1), sends)
+        flows.add_dependencies(sends[: -schedule.window], sends[schedule.window :], on_ack=True)
+        if len(fed) and count > lag:
+            waiting, row = np.unique(fed, return_inverse=True)
+            at = self._machine.endpoints[every[lag:, :, waiting], 0]
+            ready = flows.add_flows(at, at, 0, delay_ns=schedule.transit_ns)[..., None, None]
+            flows.add_dependencies(sends[: count - lag, :, feeder], ready[:, :, row])
+            flows.add_dependencies(ready, sends[lag:, :, waiting])
+        return sends
+
+    def add_exchange(self, peers: int) -> Ints:
+        """To `peers` other servers, in waves. The steps are those servers."""
+        placed, schedule, cluster = self._placed, self._schedule, self._machine.cluster
+        shape, size = placed.shape, schedule.slice_bytes
+        _refuse_too_many(peers * placed.relays.size)
+        shifts = _some_shifts(shape.servers, peers)
+        targets = (np.arange(shape.servers) + shifts[:, None]) % shape.servers
+        src, dst = placed.relays, placed.relays[:, targets].swapaxes(0, 1)
+        if cluster.pxn:  # data first moves to the GPU on its receiver's rail
+            size *= shape.per_server
+        else:
+            src, dst = src[..., None], dst[..., None, :]
+        src, dst = (ends.reshape(*ends.shape[:3], -1) for ends in np.broadcast_arrays(src, dst))
+        wave = concurrent_servers(shape)
+        start_ns = np.where(np.arange(peers) < wave, schedule.before_ns, 0).reshape(-1, 1, 1, 1)
+        sends = self._send(src, dst, size, 0, delay_ns=start_ns, channels=schedule.connections)
+        self.flows.add_dependencies(sends[:-wave], sends[wave:], on_ack=True)
+        return sends
+
+    def add_reductions(self) -> Ints:
+        schedule = self._schedule
+        members = self._machine.endpoints[self._placed.nics].swapaxes(1, 3)
+        planes = members.shape[1]
+        size = ceil(schedule.slice_bytes / planes)
+        gbps = 8 * size / max(schedule.server_ns, 1.0)
+        added = [
+            self.flows.add_reduction(rail, size, delay_ns=schedule.before_ns, max_gbps=gbps)
+            for rail in members.reshape(-1, members.shape[-1])
+        ]
+        return np.stack(added)[None, ..., None, None]
+
+    def add_permutation(self, gpus: Ints, size_bytes: int, job: int = 0) -> Ints:
+        """Each GPU writes to the next rail of a far server, or to its own rail if it must."""
+        far, endpoints = np.roll(gpus, len(gpus) // 2, axis=0), self._machine.endpoints
+        across = np.roll(far, 1, axis=1)
+        if self._machine.cluster.reach.between(endpoints[gpus], endpoints[across]).any(-1).all():
+            far = across
+        return self._send(gpus[None], far, size_bytes, 0, job=job)
+
+    def add_neighbours(self, lasting_ns: float) -> None:
+        if len(gpus := self._placed.neighbours) > 1:
+            size_bytes = ceil(lasting_ns * self._placed.shape.nic_gb_s)
+            self.add_permutation(gpus, size_bytes, _NEIGHBOUR_JOB)
+
+    def _connections(self) -> tuple[Ints, Ints, Ints, Ints, tuple[Ints, Ints]]:
+        """The two ends are by communicator and connection."""
+        placed, schedule = self._placed, self._schedule
+        shape = placed.shape
+        found = connect(schedule.pattern, shape.servers, schedule.connections, shape.nics)
+        path = found.channel % shape.nics
+        src, dst = placed.nics[:, found.src, path], placed.nics[:, found.dst, path]
+        if schedule.pattern == "next":
+            src = placed.relays[:, found.src, 0 if self._machine.cluster.pxn else -1]
+            dst = placed.relays[:, found.dst, 0]
+        size = found.parts * schedule.slice_bytes
+        return src, dst, found.channel, size, (found.feeder, found.fed)
+
+    def _send(
+        self,
+        src: Ints,
+        dst: Ints,
+        size_bytes: Ints | int,
+        channel: Ints | int,
+        *,
+        delay_ns: np.ndarray | float = 0.0,
+        channels: int = 1,
+        job: int = 0,
+    ) -> Ints:
+        """Splits each message over working planes and queue pairs, which become two last axes."""
+        cluster = self._machine.cluster
+        planes, most = self._machine.endpoints.shape[1], cluster.queue_pairs * channels
+        packets = ceil(np.max(size_bytes) / (planes * cluster.fabric.transport.payload_bytes))
+        pairs = max(min(most, packets), 1)
+        _refuse_too_many(np.broadcast(src, dst).size * planes * pairs)
+        a, b = (self._machine.endpoints[gpus] for gpus in (src, dst))
+        usable = cluster.usable_planes(a, b)
+        parts = usable.sum(axis=-1) * pairs
+
+        def spread(values: np.ndarray | float) -> np.ndarray:
+            return np.asarray(values)[..., None, None]
+
+        return self.flows.add_flows(
+            a[..., None],
+            np.where(usable, b, a)[..., None],  # a flow to itself sends nothing
+            -(-spread(size_bytes) // spread(parts)),
+            delay_ns=spread(delay_ns),
+            queue_pair=spread(channel) * most + np.arange(pairs),
+            job=job,
+        )
+
+
+def _refuse_too_many(messages: int) -> None:
+    if messages > MOST_MESSAGES:
+        cause = f"{messages:,} messages are too many to simulate one by one"
+        fix = f"use fewer GPUs, or a smaller size with --exact; the limit is {MOST_MESSAGES:,}"
+        raise InputError(Problem(cause, fix))
+
+
+def _some_shifts(servers: int, count: int) -> Ints:
+    """In NCCL's order. Its first peers are mostly near, so a part is taken from all distances."""
+    order = np.array(exchange_order(servers))
+    by_distance = np.argsort(np.minimum(order, servers - order), kind="stable")
+    middles = (2 * np.arange(count) + 1) * len(order) // (2 * count)
+    return order[np.sort(by_distance[middles])]
+
+
+def exchange_order(servers: int) -> list[int]:
+    """How far ahead the peer of each round is. Triangular numbers visit near and far alike."""
+    period = 1 << (servers - 1).bit_length()
+    shifts = (round * (round + 1) // 2 % period for round in range(1, period))
+    return [shift for shift in shifts if shift < servers]

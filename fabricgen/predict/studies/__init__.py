@@ -1,0 +1,1 @@
+"""Questions that take many predictions: gates, acceptance tests, comparisons and `run`'s suite."""

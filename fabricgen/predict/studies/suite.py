@@ -1,0 +1,90 @@
+"""The collectives that `run` predicts for every fabric."""
+
+from dataclasses import dataclass
+
+from fabricgen.buildfolder.read import Build
+from fabricgen.errors import InputError
+from fabricgen.network.model import Network
+from fabricgen.predict.jobs import Job, Machine, UnknownGpuError, read_machine
+from fabricgen.predict.runner import run_all
+from fabricgen.predict.sampling.budgets import OVERVIEW_BUDGET
+from fabricgen.predict.workloads.caveats import caveat_notes
+from fabricgen.predict.workloads.collectives import CollectiveRequest, Prediction, predict
+from fabricgen.predict.workloads.training import TrainingStep, predict_step
+from fabricgen.progress import Progress, no_progress
+
+_KIB, _MIB, _GIB = 1 << 10, 1 << 20, 1 << 30
+SUITE: dict[str, tuple[int, ...]] = {
+    "all_reduce": (64 * _KIB, _MIB, 8 * _MIB, 64 * _MIB, _GIB, 8 * _GIB),
+    "all_gather": (_MIB, 64 * _MIB, _GIB),
+    "alltoall": (_MIB, 16 * _MIB, 64 * _MIB),
+    # On rails, NCCL can keep all of the above off the spines. This one cannot avoid them.
+    "permutation": (16 * _MIB,),
+}
+_MOST_GPUS = {"all_reduce": 4096, "all_gather": 4096, "alltoall": 2048, "permutation": 2048}
+"""Keeps `run` to minutes on any cluster. `simulate` has no such limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    predictions: tuple[Prediction, ...] = ()
+    notes: tuple[str, ...] = ()
+    skipped: str | None = None
+    """Why nothing could be simulated."""
+    bad_input: InputError | None = None
+    """Set if the reason is a mistake in the intent or its catalogue, and not in the fabric."""
+
+    @property
+    def ok(self) -> bool:
+        """Every collective was predicted, and finished."""
+        return not self.skipped and not any(each.network.stall for each in self.predictions)
+
+
+def forecast(
+    build: Build, network: Network | None = None, seed: int = 1, progress: Progress = no_progress
+) -> Forecast:
+    try:
+        machine = read_machine(build, progress=progress, network=network)
+        requests = [
+            CollectiveRequest(
+                collective,
+                size,
+                Job(gpus_within(machine, _MOST_GPUS[collective])),
+                seed,
+                budget=OVERVIEW_BUDGET,
+            )
+            for collective, sizes in SUITE.items()
+            if collective != "permutation" or len(machine.servers_of(None)) > 1
+            for size in sizes
+        ]
+        predictions = run_all(predict, machine, requests, progress=progress)
+    except UnknownGpuError as error:
+        return Forecast(skipped=error.problems[0].cause, bad_input=error)
+    except InputError as error:
+        return Forecast(skipped=error.problems[0].cause)
+    notes = (*machine.notes(), *caveat_notes(build.intent, predictions))
+    if any(request.job.gpus for request in requests):
+        notes += ("Some collectives ran on a part of the cluster; `simulate` runs them on all.",)
+    return Forecast(tuple(predictions), notes)
+
+
+def stated_step(
+    build: Build, network: Network | None = None, seed: int = 1, progress: Progress = no_progress
+) -> TrainingStep | None:
+    """The intent's training job, if it names a model."""
+    intent = build.intent
+    if intent.training.model is None:
+        return None
+    machine = read_machine(build, progress=progress, network=network)
+    try:
+        return predict_step(machine, intent.training, intent.hardware, seed=seed, progress=progress)
+    except InputError as error:
+        problems = (intent.problem(each.cause, each.fix, "training") for each in error.problems)
+        raise InputError(problems) from None
+
+
+def gpus_within(machine: Machine, limit: int) -> int | None:
+    """The whole servers within the limit; None if all fit."""
+    servers = machine.servers_of(None)
+    width = min(map(len, servers))
+    return None if len(servers) * width <= limit else limit // width * width

@@ -1,0 +1,120 @@
+"""Puts one candidate of a comparison through the same cases as every other."""
+
+from dataclasses import dataclass, replace
+
+from fabricgen.buildfolder.read import Build
+from fabricgen.errors import FabricgenError, InputError
+from fabricgen.intent.catalogue.lookup import Catalogue
+from fabricgen.intent.schema.root import Intent
+from fabricgen.intent.schema.workloads import Training
+from fabricgen.network.parse import read_network
+from fabricgen.predict.fabric.failures import FailureSpec
+from fabricgen.predict.jobs import Job, Machine, read_machine, spines_of
+from fabricgen.predict.runner import run_all
+from fabricgen.predict.sampling.budgets import OVERVIEW_BUDGET
+from fabricgen.predict.studies.costs import NetworkCost, network_cost
+from fabricgen.predict.studies.suite import gpus_within
+from fabricgen.predict.workloads.collectives import CollectiveRequest, Prediction, predict
+from fabricgen.predict.workloads.training import TrainingStep, predict_step
+from fabricgen.progress import Progress
+
+_MIB, _GIB = 1 << 20, 1 << 30
+MOST_GPUS = 2048
+"""Of a collective's job. The training job takes the whole cluster."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrialCase:
+    collective: str
+    size_bytes: int
+    state: str = "healthy"
+    """Or `spine_down` or `noisy`."""
+
+
+CASES = (
+    *(TrialCase("all_reduce", size) for size in (_MIB, 32 * _MIB, _GIB, 16 * _GIB)),
+    TrialCase("all_gather", _GIB),
+    TrialCase("alltoall", 64 * _MIB),
+    TrialCase("permutation", 8 * _MIB),
+    TrialCase("alltoall", 64 * _MIB, "spine_down"),
+    TrialCase("permutation", 8 * _MIB, "spine_down"),
+    TrialCase("alltoall", 64 * _MIB, "noisy"),
+    TrialCase("permutation", 8 * _MIB, "noisy"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    intent: Intent
+    network_cost: NetworkCost
+    predictions: dict[TrialCase, Prediction]
+    """Without the cases that the cluster is too small for."""
+    failed: dict[TrialCase, str]
+    """Why a case could not finish."""
+    reroute_us: float | None
+    """None without a spine to fail."""
+    step: TrainingStep | None
+    notes: tuple[str, ...]
+
+
+def run_trial(
+    build: Build, job: Training, catalogue: Catalogue, seed: int, progress: Progress
+) -> Trial:
+    network, spines = read_network(build), spines_of(build)
+    healthy = read_machine(build, network=network)
+    machines = {"healthy": healthy}
+    if spines:
+        machines["spine_down"] = read_machine(
+            build, failures=[FailureSpec(spines[0])], network=network
+        )
+    least_servers = {"healthy": 1, "spine_down": 2, "noisy": 4}
+    cases = [
+        case
+        for case in CASES
+        if len(healthy.servers_of(None))
+        >= max(least_servers[case.state], 2 * (case.collective == "permutation"))
+        and (spines or case.state != "spine_down")
+    ]
+    found = run_all(_try, machines, [(case, seed) for case in cases], progress=progress)
+    notes, step = list(healthy.notes()), None
+    try:
+        step = predict_step(
+            healthy, job, catalogue, seed=seed, budget=OVERVIEW_BUDGET, progress=progress
+        )
+        notes += step.notes
+    except FabricgenError as error:
+        notes.append(f"No training step: {str(error).splitlines()[0]}.")
+    if gpus := gpus_within(healthy, MOST_GPUS):
+        notes.append(f"The collectives ran on {gpus:,} of the GPUs.")
+    outcomes = list(zip(cases, found, strict=True))
+    return Trial(
+        intent=build.intent,
+        network_cost=network_cost(build.topology),
+        predictions={case: each for case, each in outcomes if isinstance(each, Prediction)},
+        failed={case: each for case, each in outcomes if isinstance(each, str)},
+        reroute_us=healthy.cluster.fabric.recovery.reroute_ns / 1000 if spines else None,
+        step=step,
+        notes=tuple(notes),
+    )
+
+
+def _try(
+    machines: dict[str, Machine], task: tuple[TrialCase, int], progress: Progress
+) -> Prediction | str:
+    case, seed = task
+    machine = machines.get(case.state, machines["healthy"])
+    job = Job(gpus_within(machine, MOST_GPUS))
+    if case.state == "noisy":
+        width = min(map(len, machine.servers_of(None)))
+        job = Job(job.gpus and job.gpus // (2 * width) * width, noisy=True)
+    try:
+        found = predict(
+            machine,
+            CollectiveRequest(
+                case.collective, case.size_bytes, job, seed, seeds=None, budget=OVERVIEW_BUDGET
+            ),
+            progress,
+        )
+    except InputError as error:
+        return error.problems[0].cause
+    return found.network.stall or replace(found, link_use={})

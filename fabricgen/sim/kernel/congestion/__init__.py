@@ -1,0 +1,1 @@
+"""The congestion controls, one in each module."""
