@@ -8,7 +8,7 @@ import pytest
 from fabricgen.errors import InputError
 from fabricgen.sim import engine
 from fabricgen.sim.engine import simulate
-from fabricgen.sim.fabric import NextHopSets, Recovery, Routes, SimFabric, WiringBuilder
+from fabricgen.sim.fabric import NextHopSets, RerouteTimes, Routes, SimFabric, WiringBuilder
 from fabricgen.sim.faults import LinkFault, switch_fault
 from fabricgen.sim.settings import SwitchSettings
 from fabricgen.sim.workload import WorkloadBuilder
@@ -47,7 +47,7 @@ def test_traffic_survives_a_spine_that_fails_under_it(kind, exact):
 
 @pytest.mark.parametrize("reroute_ns", [1e6, 5e6])
 def test_a_black_hole_lasts_until_routing_has_recovered(reroute_ns):
-    fabric = replace(clos("pfc"), recovery=Recovery(1e3, reroute_ns))
+    fabric = replace(clos("pfc"), recovery=RerouteTimes(1e3, reroute_ns))
     workload = flows(0, 5, 4 * MIB)
     used = simulate(fabric, workload).ports.sent_bytes
     (last,) = [p for n in range(4) if used[p := port(fabric, f"spine{n}", "leaf1")]]
