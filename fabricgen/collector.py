@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
+    """Keep the garbage collector off inside the block, and then leave it as it was."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -6,6 +6,8 @@ from enum import IntEnum
 
 
 class ExitCode(IntEnum):
+    """What a command exits with. Scripts and pipelines rely on these numbers."""
+
     OK = 0
     FAILED = 1
     BAD_INPUT = 2

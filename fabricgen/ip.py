@@ -1,4 +1,8 @@
-"""IPv4 addresses as plain integers, which large fabrics need: objects cost ten times the time."""
+"""IPv4 addresses as plain integers, which large fabrics need: objects cost ten times the time.
+
+netaddr reads what users type, and merges prefixes. This module serves the million addresses of a
+build and of the route computation.
+"""
 
 import re
 from functools import lru_cache
@@ -11,6 +15,7 @@ _DECIMAL = [str(octet) for octet in range(256)]
 
 
 def format_ip(address: int) -> str:
+    """Return the address in dotted form, such as `10.0.0.1`."""
     return _first_octets(address >> 8) + _DECIMAL[address & 255]
 
 
@@ -20,6 +25,7 @@ def _first_octets(network: int) -> str:
 
 
 def parse_ip(text: str) -> int:
+    """Return a dotted address as a number. Raises ValueError for any other text."""
     match = _ADDRESS.fullmatch(text)
     if match is None:
         raise ValueError(f"{text!r} is not an IPv4 address")
@@ -35,6 +41,7 @@ class Prefix(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Prefix":
+        """Read text such as `10.0.0.1/31`. Raises ValueError for any other."""
         address, _, length = text.partition("/")
         if not _LENGTH.fullmatch(length):
             raise ValueError(f"{text!r} is not an IPv4 prefix such as 10.0.0.0/31")
@@ -45,15 +52,19 @@ class Prefix(NamedTuple):
 
     @property
     def network(self) -> "Prefix":
+        """The same prefix without its host bits."""
         host_bits = 32 - self.length
         return Prefix(self.address >> host_bits << host_bits, self.length)
 
     @property
     def last(self) -> int:
-        return self.address | (1 << 32 - self.length) - 1
+        """Its highest address."""
+        return self.address | ((1 << (32 - self.length)) - 1)
 
     def holds(self, address: int) -> bool:
-        return (self.address ^ address) >> 32 - self.length == 0
+        """Return whether the address lies in this prefix."""
+        return (self.address ^ address) >> (32 - self.length) == 0
 
     def covers(self, other: "Prefix") -> bool:
+        """Return whether all of the other prefix lies in this one."""
         return self.length <= other.length and self.holds(other.address)

@@ -12,8 +12,10 @@ _DIGITS = re.compile(r"([0-9]{1,100})")
 
 
 def natural_key(name: str) -> tuple[str | int, ...]:
+    """Return a key for sorting by which the numbers in a name count as numbers."""
     return tuple(int(part) if index % 2 else part for index, part in enumerate(_DIGITS.split(name)))
 
 
 def commonest(values: Iterable[T]) -> T | None:
+    """Return the value that occurs most often, the earliest on a tie, or None if there is none."""
     return next((value for value, _ in Counter(values).most_common(1)), None)

@@ -7,4 +7,4 @@ Progress = Callable[[str, int, int], None]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
-    """The default for callers that show nothing."""
+    """Do nothing. This is the default for callers that show no progress."""

@@ -78,7 +78,7 @@ def load(name: str, part: str) -> Any:
     return getattr(import_module(f"{_packages()[name]}.{part}"), part.upper())
 
 
-def template_folders() -> list[Path]:
+def own_template_folders() -> list[Path]:
     """Return the `templates` folder of each installed platform that brings one."""
     packages = (package for name, package in sorted(_packages().items()) if not is_built_in(name))
     folders = (Path(path, "templates") for p in packages for path in import_module(p).__path__)

@@ -62,7 +62,7 @@ def build(
     `force` overwrites files that were edited by hand. With `check` nothing is written, and the
     result's `ok` says whether the folder is up to date.
     """
-    from fabricgen.buildfolder.write import Changes
+    from fabricgen.buildfolder.write import FolderChanges
     from fabricgen.render.build import build_in_memory, compare_build, write_build
 
     arguments.flags(force=force, check=check)
@@ -73,7 +73,7 @@ def build(
     topology = topology_of(source)
     if target is None:
         built = build_in_memory(topology, progress)
-        changes = Changes(built.manifest, added=list(built.manifest.files))
+        changes = FolderChanges(built.manifest, added=list(built.manifest.files))
         return results.BuildResult(topology, built.manifest, texts=built.texts, changes=changes)
     if check:
         changes = compare_build(topology, target, progress)

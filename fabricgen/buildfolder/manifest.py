@@ -17,12 +17,14 @@ UNCONFIRMED_MARK = "UNCONFIRMED"
 
 
 def digest(content: bytes) -> str:
-    """Line ends do not count, because git changes them on Windows."""
+    """Return the SHA-256 of a file. Line ends do not count, as git changes them on Windows."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 @dataclass(slots=True)
 class Manifest:
+    """What fabricgen wrote into a folder, by which it tells its own files from edited ones."""
+
     files: dict[str, str] = field(default_factory=dict)
     """Path to SHA-256."""
     placeholders: list[str] = field(default_factory=list)
@@ -31,7 +33,7 @@ class Manifest:
     """Files that hold syntax which no public source confirms."""
 
     def add(self, path: str, content: bytes) -> str:
-        """Lists a file, and returns its hash."""
+        """List a file, and return its hash."""
         self.files[path] = digest(content)
         is_config = "/" in path and not path.startswith(("templates/", "cluster/"))
         if is_config and UNCONFIRMED_MARK.encode() in content:
@@ -39,6 +41,7 @@ class Manifest:
         return self.files[path]
 
     def dump(self) -> str:
+        """Return the text of manifest.json."""
         document = {
             "format": FORMAT_VERSION,
             "placeholders": self.placeholders,
@@ -49,7 +52,7 @@ class Manifest:
 
 
 def read_manifest(folder: Path) -> Manifest | None:
-    """None when the folder has none."""
+    """Return the folder's manifest, or None if it has none. Raises InputError if it is damaged."""
     path = folder / MANIFEST
     Boundary(folder).check(MANIFEST)
     if not path.is_file():

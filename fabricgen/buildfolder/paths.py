@@ -11,7 +11,7 @@ _STATE = "state"
 
 
 def is_build_path(path: str) -> bool:
-    """Whether a build can have a file of this name. It has none under `.git` or `state`."""
+    """Return whether a build can have a file of this name. It has none in `.git` or `state`."""
     parts = path.split("/")
     if parts[0].lower() == _STATE or not path.isprintable() or "\\" in path or ":" in path:
         return False
@@ -27,7 +27,7 @@ class Boundary:
         self._checked_folders = {""}
 
     def check_folders(self, name: str) -> None:
-        """Raises InputError if a folder on the way to this file leads out of the build."""
+        """Raise InputError if a folder on the way to this file leads out of the build."""
         parent = name.rpartition("/")[0]
         if parent not in self._checked_folders:
             self.check_folders(parent)
@@ -36,7 +36,7 @@ class Boundary:
             self._checked_folders.add(parent)
 
     def check(self, name: str) -> None:
-        """Likewise for the file itself, which also must not be a device or a pipe."""
+        """Raise InputError if this file leads out of the build, or is a device or a pipe."""
         if not is_build_path(name):
             raise InputError(Problem("a build has no such file", file=str(self._folder / name)))
         self.check_folders(name)

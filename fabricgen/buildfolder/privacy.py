@@ -9,12 +9,15 @@ _TEMPLATES = "templates/"
 
 
 def is_config(name: str) -> bool:
-    """Whether a device or a subnet manager takes this file."""
+    """Return whether a device or a subnet manager takes this file."""
     return name.startswith(_DEVICES)
 
 
 class Privacy:
-    """Takes a build's files in order: the configs first, and the intent before the topology."""
+    """Decides which of a build's files only their owner may read.
+
+    It must be given the configs first, and the intent before the topology.
+    """
 
     def __init__(self) -> None:
         self._values: set[str] = set()
@@ -22,9 +25,11 @@ class Privacy:
 
     @property
     def any_secret(self) -> bool:
+        """Whether any file so far held a literal secret."""
         return bool(self._values)
 
     def is_private(self, name: str, text: str) -> bool:
+        """Return whether the file holds a literal secret, or a value that is one in a config."""
         if name == _TOPOLOGY:
             return self._intent_is_private  # It holds a copy of the intent.
         is_source = name == _INTENT or name.startswith(_TEMPLATES)

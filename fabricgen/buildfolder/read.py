@@ -25,7 +25,7 @@ _BYTES_A_LINK = 2048
 
 
 def max_file_bytes(topology: Topology, path: str) -> int:
-    """The limit on a file's size. That of a file which covers the whole fabric grows with it."""
+    """Return the limit on a file's size. For a file about the whole fabric, it grows with that."""
     folder, _, rest = path.partition("/")
     if folder in ("configs", "hosts") and rest.partition("/")[0] in topology.devices:
         return MAX_CONFIG_BYTES
@@ -36,6 +36,8 @@ def max_file_bytes(topology: Topology, path: str) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Build:
+    """A topology and its files. Reading through it keeps to the build's folder and limits."""
+
     topology: Topology = field(repr=False)
     manifest: Manifest = field(repr=False)
     folder: Path = Path()
@@ -56,14 +58,17 @@ class Build:
 
     @property
     def intent(self) -> Intent:
+        """The intent that it was built from, with every default filled in."""
         return self.topology.intent
 
     @property
     def placeholders(self) -> list[str]:
+        """The devices whose identity is made up until an inventory gives the real one."""
         return self.manifest.placeholders
 
     @property
     def unconfirmed(self) -> list[str]:
+        """The files that hold syntax which no public source confirms."""
         return self.manifest.unconfirmed
 
     @property
@@ -72,7 +77,7 @@ class Build:
         return IMPORT_RECORD in self.manifest.files
 
     def read(self, path: str) -> str | None:
-        """None when there is no such file. Raises InputError when it is not readable text."""
+        """Return a file's text, or None if there is none. Raises InputError if it is not text."""
         text = self._read_from_disk(path) if self.texts is None else self.texts.get(path)
         if text is not None and is_config(path):
             # To find a config's secrets keeps them out of every output from here on.
@@ -82,7 +87,7 @@ class Build:
         return text
 
     def secrets_in(self, path: str) -> list[Secret]:
-        """The literal secrets of a config, as it was when it was last read."""
+        """Return the literal secrets of a config, as it was when it was last read."""
         if path not in self._secrets:
             self.read(path)
         return self._secrets[path][1] if path in self._secrets else []
@@ -95,13 +100,14 @@ class Build:
         return read_text(file, max_file_bytes(self.topology, path))
 
     def edited(self, changes: Mapping[str, str | None]) -> "Build":
-        """A copy in memory with these files replaced; None deletes one."""
+        """Return a copy in memory with these files replaced. None deletes a file."""
         names = self.manifest.files if self.texts is None else self.texts
         texts = {name: self.read(name) for name in names if name not in changes} | dict(changes)
         return replace(self, texts={name: t for name, t in texts.items() if t is not None})
 
 
 def open_build(folder: Path | str) -> Build:
+    """Open a folder that `build` or `import` wrote, first finishing an interrupted build."""
     folder = Path(folder)
     if not folder.is_dir():
         cause = "this is not a folder" if folder.exists() else "no such folder"

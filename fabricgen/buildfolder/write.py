@@ -27,7 +27,7 @@ _OTHERS = 0o077
 
 
 @dataclass(slots=True)
-class Changes:
+class FolderChanges:
     """How a folder differs from what the intent gives."""
 
     manifest: Manifest
@@ -39,12 +39,14 @@ class Changes:
 
     @property
     def up_to_date(self) -> bool:
+        """Whether the folder already holds exactly these files."""
         return not (self.added or self.changed or self.removed)
 
 
 def compare_folder(
     folder: Path, files: Iterable[tuple[str, str]], placeholders: list[str]
-) -> Changes:
+) -> FolderChanges:
+    """Return how the folder differs from these files, and write none of them."""
     with _os_errors_as_input_errors(folder):
         finish_interrupted_build(folder)
         return _compare(folder, files, placeholders, privacy=None)
@@ -52,7 +54,12 @@ def compare_folder(
 
 def write_folder(
     folder: Path, files: Iterable[tuple[str, str]], placeholders: list[str], *, force: bool = False
-) -> Changes:
+) -> FolderChanges:
+    """Make the folder hold these files, and return what that changed.
+
+    Raises InputError, and leaves the folder as it was, if a hand edit would be lost without
+    `force`.
+    """
     with _os_errors_as_input_errors(folder):
         created = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
@@ -82,7 +89,7 @@ def write_folder(
 
 
 def finish_interrupted_build(folder: Path) -> None:
-    """Moves committed files into place, or waits for the build that is doing so."""
+    """Move committed files into place, or wait for the build that is doing so."""
     if os.path.lexists(folder / STAGING / MANIFEST):
         with _only_writer(folder):
             _finish_if_sound(folder)
@@ -125,11 +132,11 @@ def _finish(folder: Path, new: Manifest) -> None:
 
 def _compare(
     folder: Path, files: Iterable[tuple[str, str]], placeholders: list[str], privacy: Privacy | None
-) -> Changes:
+) -> FolderChanges:
     """With `privacy`, it also stages each file that has to be written."""
     boundary = Boundary(folder)
     old = read_manifest(folder) or Manifest()
-    changes = Changes(Manifest(placeholders=placeholders))
+    changes = FolderChanges(Manifest(placeholders=placeholders))
     for name, text in files:
         content = text.encode()
         wanted = changes.manifest.add(name, content)
@@ -229,6 +236,7 @@ def _only_writer(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _interrupts_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C and SIGTERM until the block has ended."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -8,7 +8,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def csv_text(header: str, rows: Iterable[Sequence[object]]) -> str:
-    """For rows that hold free text. Names, ports and tags need no quoting, by their patterns."""
+    """Return a CSV file in which no cell can be taken for a formula.
+
+    Use it for rows that hold free text. Names, ports and tags need no quoting, by their patterns.
+    """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header.split(","))

@@ -16,28 +16,32 @@ _TEXT_FORMULA = re.compile(r'="(.*)"')
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class CsvRow:
+    """One row below the header, with its line in the file."""
+
     line: int
     cells: dict[str, str]
     """By column name. Empty cells are left out."""
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class CsvTable:
+    """The rows of a CSV file, and which of its columns were recognised."""
+
     header_line: int
     columns: tuple[str, ...]
     unknown_headings: tuple[str, ...]
-    rows: list[Row]
+    rows: list[CsvRow]
 
 
 def heading_key(heading: str) -> str:
-    """`Mgmt IP`, `mgmt-ip` and `MGMT_IP` are one heading."""
+    """Return the one spelling of a heading: `Mgmt IP` and `mgmt-ip` both give `mgmt_ip`."""
     return re.sub(r"[^a-z0-9]+", "_", heading.casefold()).strip("_")
 
 
 def parse_table(
     text: str, file: str, headings: Mapping[str, str], required: Collection[str]
-) -> Table:
+) -> CsvTable:
     """Find the header row and read the rows below it.
 
     `headings` maps each accepted heading, as `heading_key` spells it, to its column's name.
@@ -50,7 +54,7 @@ def parse_table(
         raise InputError(Problem(f"this is not valid CSV: {error}", file=file)) from None
     unknown = [cell for cell, column in zip(header, columns, strict=True) if cell and not column]
     known = dict.fromkeys(column for column in columns if column)
-    return Table(header_line, tuple(known), tuple(unknown), rows)
+    return CsvTable(header_line, tuple(known), tuple(unknown), rows)
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -74,7 +78,7 @@ def _plain(cell: str) -> str:
 def find_header(
     text: str, file: str, headings: Mapping[str, str], required: Collection[str]
 ) -> tuple[str, int, list[str]]:
-    """The separator and the row that give the most known headings."""
+    """Return the separator, line and cells of the row that has the most known headings."""
     best: tuple[str, int, list[str]] | None = None
     most_known = 0
     for separator in _SEPARATORS:
@@ -97,7 +101,7 @@ def _read_rows(
     header_line: int,
     header: list[str],
     columns: list[str | None],
-) -> list[Row]:
+) -> list[CsvRow]:
     rows, problems = [], []
     for line, cells in records:
         if line <= header_line or not any(cells) or cells == header or cells[0].startswith("#"):
@@ -111,7 +115,7 @@ def _read_rows(
                 cause = f"two columns give the {column}, and they differ"
                 problems.append(Problem(cause, "remove one of the columns", file, line))
         if values:
-            rows.append(Row(line, values))
+            rows.append(CsvRow(line, values))
     if problems:
         raise InputError(problems[:20])
     return rows

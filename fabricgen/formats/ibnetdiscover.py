@@ -18,6 +18,8 @@ _LANE_GBPS |= {"NDR": 100, "XDR": 200}
 
 @dataclass(frozen=True, slots=True)
 class IbLink:
+    """A cable, as the node at one end sees it."""
+
     peer: str
     """The `id` of the node at the far end."""
     peer_port: int
@@ -28,6 +30,8 @@ class IbLink:
 
 @dataclass(slots=True)
 class IbNode:
+    """A switch, an adapter or a router of the subnet."""
+
     id: str
     is_switch: bool
     guid: int | None
@@ -40,16 +44,17 @@ class IbNode:
 
     @property
     def own_name(self) -> str:
-        """A managed switch describes itself as `MF0;name:model/U1`, an HCA as `host mlx5_0`."""
+        """Its description, less what a managed switch puts around its name: `MF0;name:model/U1`."""
         return re.sub(r"^MF\d+;([^:]+):.*", r"\1", self.description)
 
 
 def read_ibnetdiscover(path: Path) -> dict[str, IbNode]:
+    """Read a saved dump, and return its nodes by id."""
     return parse_ibnetdiscover(read_text(path), str(path))
 
 
 def parse_ibnetdiscover(text: str, file: str) -> dict[str, IbNode]:
-    """Nodes by id. Also reads ibsim's net files, which share the syntax."""
+    """Return a dump's nodes by id. Also reads ibsim's net files, which share the syntax."""
     nodes: dict[str, IbNode] = {}
     node, guid = None, None
     problems = []

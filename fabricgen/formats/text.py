@@ -27,7 +27,7 @@ _INVISIBLE = {
 
 
 def read_text(path: Path, max_bytes: int = 64 * MIB) -> str:
-    """The file's text with Unix line ends. Raises InputError for what is not a text file."""
+    """Return the file's text, with Unix line ends. Raises InputError if it is not a text file."""
     try:
         with path.open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size
@@ -46,6 +46,7 @@ def read_text(path: Path, max_bytes: int = 64 * MIB) -> str:
 
 
 def too_large(path: Path, max_bytes: int) -> InputError:
+    """Return the error for a file that is past its limit."""
     cause = f"the file is too large: the limit for its kind is {max_bytes / MIB:,.0f} MiB"
     return InputError(Problem(cause, "check that this is the right file", str(path)))
 
@@ -79,7 +80,7 @@ def decode(content: bytes, file: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """Unix line ends, plain spaces, no invisible marks, and accents in one form."""
+    """Return the text with Unix line ends, plain spaces, no invisible marks, and NFC accents."""
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     for character, replacement in _INVISIBLE.items():
         text = text.replace(character, replacement)

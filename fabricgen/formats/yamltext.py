@@ -31,12 +31,12 @@ class Document:
     data: Any
     file: str
     lines: dict[KeyPath, int] = field(default_factory=dict)
-    is_doubted: bool = False
+    may_be_foreign: bool = False
     """The file may not be what it was taken for, so no message may quote it."""
     _lines_by_plain_key: dict[KeyPath, int] = field(default_factory=dict, repr=False)
 
     def line_of(self, path: KeyPath) -> int | None:
-        """The line of that key, or else of the nearest enclosing key that was written."""
+        """Return the line of this key, or else of the nearest enclosing key that was written."""
         if path in self.lines:
             return self.lines[path]
         if not self._lines_by_plain_key:
@@ -47,7 +47,8 @@ class Document:
         return self._lines_by_plain_key.get(path)
 
     def problem(self, path: KeyPath, cause: str, fix: str = "") -> Problem:
-        if self.is_doubted:
+        """Return a problem at the line of this key."""
+        if self.may_be_foreign:
             cause, fix = "this does not fit the design", "check that this is the right file"
         return Problem(cause, fix, self.file, self.line_of(path))
 
@@ -57,10 +58,12 @@ def _plain(path: KeyPath) -> KeyPath:
 
 
 def read_yaml(path: Path, max_bytes: int = 4 * MIB) -> Document:
+    """Read a YAML file. See `parse_yaml`."""
     return parse_yaml(read_text(path, max_bytes), str(path))
 
 
 def parse_yaml(text: str, file: str) -> Document:
+    """Return the one document of a text. Raises InputError for bad or oversized YAML."""
     composer = _Composer(yaml.parse(text, Loader), Document(None, file))
     try:
         composer.read_stream()

@@ -15,11 +15,15 @@ _UEC_ECN_RAMP_NS = (1_600, 6_400)
 
 
 class TrafficClass(NamedTuple):
+    """How one kind of packet is marked, and the queue that it takes."""
+
     dscp: int
     priority: int
 
 
 class EcnRamp(NamedTuple):
+    """Between these queue depths, the share of marked packets rises from 0 to the probability."""
+
     min_bytes: int
     max_bytes: int
     probability_percent: int
@@ -27,6 +31,8 @@ class EcnRamp(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ClassPlan:
+    """The traffic classes of one device, from the intent's `qos` or `uec` section."""
+
     data: TrafficClass
     control: TrafficClass
     trimmed: TrafficClass | None
@@ -43,6 +49,7 @@ class ClassPlan:
         return own | {d: c for d, c in sorted(self.qos.other_dscps.items()) if d not in own}
 
     def ecn(self, speed_gbps: int) -> EcnRamp:
+        """Return the ECN ramp of a port of this speed: the stated one, or else the default."""
         qos = self.qos
         low_ns, high_ns = _UEC_ECN_RAMP_NS if self.uec else _ROCE_ECN_RAMP_NS
         return EcnRamp(
@@ -53,15 +60,26 @@ class ClassPlan:
 
 
 def class_plan(intent: Intent, qos: Qos | None = None) -> ClassPlan:
-    """`qos` is a device's own section, where overrides changed it."""
+    """Return the intent's traffic classes. `qos` is a device's own, where overrides changed it."""
     qos = qos or intent.qos
     marks = intent.fabric.congestion_control != "none"
     if intent.fabric.transport is not RdmaTransport.UEC:
-        data = TrafficClass(qos.roce_dscp, qos.roce_priority)
-        control = TrafficClass(qos.cnp_dscp, qos.cnp_priority)
-        return ClassPlan(data, control, None, qos.pfc is not False, marks, False, qos)
+        return ClassPlan(
+            data=TrafficClass(qos.roce_dscp, qos.roce_priority),
+            control=TrafficClass(qos.cnp_dscp, qos.cnp_priority),
+            trimmed=None,
+            lossless=qos.pfc is not False,
+            marks=marks,
+            uec=False,
+            qos=qos,
+        )
     uec = intent.uec
-    data = TrafficClass(uec.data_dscp, uec.data_priority)
-    control = TrafficClass(uec.control_dscp, uec.control_priority)
-    trimmed = TrafficClass(uec.trimmed_dscp, uec.trimmed_priority) if uec.trimming else None
-    return ClassPlan(data, control, trimmed, bool(qos.pfc), marks, True, qos)
+    return ClassPlan(
+        data=TrafficClass(uec.data_dscp, uec.data_priority),
+        control=TrafficClass(uec.control_dscp, uec.control_priority),
+        trimmed=TrafficClass(uec.trimmed_dscp, uec.trimmed_priority) if uec.trimming else None,
+        lossless=bool(qos.pfc),
+        marks=marks,
+        uec=True,
+        qos=qos,
+    )

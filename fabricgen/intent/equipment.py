@@ -17,6 +17,8 @@ FALLBACK_NICS = ("connectx-7", "bluefield-3", "pollara-400", "connectx-8", "thor
 
 @dataclass(frozen=True, slots=True)
 class Equipment:
+    """A switch, its OS and a number of planes that together suit the NICs."""
+
     switch: SwitchModel
     os: str
     planes: int
@@ -25,6 +27,10 @@ class Equipment:
 
 
 def choose_nic(intent: Intent, server: str, stated: str, key: str) -> NicModel:
+    """Return the stated NIC if it fits the fabric, or else the server's first that does.
+
+    `key` is where the intent states it, for errors.
+    """
     nics, fabric = intent.hardware.nics, intent.fabric
     able = [nic for nic in nics if fabric.type in nic.fabrics and nic.max_ports >= fabric.planes]
     if not stated:
@@ -47,21 +53,26 @@ def choose_nic(intent: Intent, server: str, stated: str, key: str) -> NicModel:
 
 
 def choose_equipment(intent: Intent, nics: list[NicModel], max_gpus: int) -> Equipment:
-    """The first default switch that uses the whole NIC, in the fewest planes that hold it."""
+    """Return the first default switch that uses the whole NIC, in the fewest planes that do."""
     fabric = intent.fabric
     fastest = max(nics, key=lambda nic: nic.speed_gbps)
     pairs = list(_switches_and_systems(intent))
-    best: list[Equipment] = []
+    best: list[Equipment] = []  # One for each number of planes.
     for planes in _plane_counts(intent, nics):
         options = [o for pair in pairs if (o := _equipment(intent, *pair, planes, nics))]
         wanted = fabric.link_speed or nic_port_gbps(fastest, fabric.kind, planes)
-        options.sort(key=lambda o: (o.host.speed_gbps < wanted, o.host.split < o.planes))
-        best += options[:1]
+        if options:
+            # First those that reach the speed, and of them those whose cages split as the NIC does.
+            best.append(
+                min(options, key=lambda o: (o.host.speed_gbps < wanted, o.host.split < o.planes))
+            )
     if not best:
         speed = fabric.link_speed or nic_port_gbps(fastest, fabric.kind, fabric.planes)
         switch, os = pairs[0]
         cause = f"the NIC {fastest.id} does not fit {switch.id} on {os} with links of {speed}G"
-        key = "link_speed" if fabric.link_speed else "planes" if fabric.planes > 1 else "switch"
+        key = "planes" if fabric.planes > 1 else "switch"
+        if fabric.link_speed:
+            key = "link_speed"
         fix = "change `planes`, `link_speed`, `nic` or `switch`, or leave them out"
         raise InputError(intent.problem(cause, fix, f"fabric.{key}"))
     return next((option for option in best if _holds(option, max_gpus)), best[0])
@@ -70,11 +81,13 @@ def choose_equipment(intent: Intent, nics: list[NicModel], max_gpus: int) -> Equ
 def host_mode(
     intent: Intent, switch: SwitchModel, os: str, planes: int, nic: NicModel
 ) -> PortMode | None:
+    """Return the fastest link between this NIC and switch that the intent allows, if any."""
     limit = nic_port_gbps(nic, intent.fabric.kind, planes)
     return fastest_host_mode(switch, os, nic, min(limit, intent.fabric.link_speed or limit))
 
 
 def choose_uplink_gbps(intent: Intent, equipment: Equipment) -> int:
+    """Return the speed of the links between switches. Raises InputError if none can be run."""
     switch, host, stated = equipment.switch, equipment.host, intent.fabric.uplink_speed
     if stated:
         speeds = [stated]
@@ -105,6 +118,7 @@ def _equipment(
 
 
 def _plane_counts(intent: Intent, nics: list[NicModel]) -> list[int]:
+    """The numbers of planes to try, from the fewest that use the whole NIC."""
     if intent.stated("fabric.planes"):
         return [intent.fabric.planes]
     most = min(nic.max_ports for nic in nics)
@@ -121,6 +135,7 @@ def _holds(equipment: Equipment, gpus: int) -> bool:
 
 
 def _switches_and_systems(intent: Intent) -> Iterator[tuple[SwitchModel, str]]:
+    """The pairs of switch and OS to try, the preferred first. Raises InputError if none is."""
     fabric, kind = intent.fabric, intent.fabric.kind
     switches = intent.hardware.switches
     configurable = systems_for(fabric.type)
@@ -130,9 +145,8 @@ def _switches_and_systems(intent: Intent) -> Iterator[tuple[SwitchModel, str]]:
         fix = f"remove `os`, or use {' or '.join(configurable)}"
         raise InputError(intent.problem(cause, fix, "fabric.os"))
     able = [s for s in switches if fabric.type in s.fabrics and set(systems) & set(s.os)]
-    choices = [
-        entry(switches, name) for name in ((fabric.switch,) if fabric.switch else kind.switches)
-    ]
+    names = (fabric.switch,) if fabric.switch else kind.switches
+    choices = [entry(switches, name) for name in names]
     if not any(switch in able for switch in choices):
         switch = choices[0]
         cause = f"the switch {switch.id} does not fit {fabric.type}"

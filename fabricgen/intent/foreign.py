@@ -23,7 +23,7 @@ _KEYS_COMPARED = 200
 
 
 def parse_own(text: str, file: str, model: type[BaseModel], kind: str, example: str) -> Document:
-    """The YAML of a `model`. Raises InputError, and quotes nothing, if it is another kind of file.
+    """Parse YAML that should be a `model`. Raises InputError, and quotes nothing, if it is not.
 
     `kind` and `example` are for that message, as in "a catalogue" and "`servers:`".
     """

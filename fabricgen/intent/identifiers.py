@@ -54,7 +54,7 @@ def _asn(value: object) -> int:
     match = _ASN.fullmatch(re.sub("[,_]", "", str(value).strip().lower()))
     if match is None or (match[2] and max(int(match[1]), int(match[2])) > 0xFFFF):
         raise ValueError(f"{str(value)[:24]!r} is not an ASN; write it like 65001 or 65000.100")
-    asn = int(match[1]) << 16 | int(match[2]) if match[2] else int(match[1])
+    asn = (int(match[1]) << 16) | int(match[2]) if match[2] else int(match[1])
     if not 1 <= asn <= MAX_ASN:
         raise ValueError(f"an ASN lies between 1 and {MAX_ASN}")
     return asn

@@ -16,7 +16,7 @@ from fabricgen.formats.yamltext import Document
 from fabricgen.intent.catalogue.lookup import Catalogue, entry
 from fabricgen.intent.foreign import parse_own
 from fabricgen.intent.inventory.files import MAX_INVENTORY_BYTES, locate_records, read_inventory
-from fabricgen.intent.inventory.records import Inventory, merged
+from fabricgen.intent.inventory.records import Inventory, merge_inventories
 from fabricgen.intent.origin import Origin
 from fabricgen.intent.resolve import resolve, size_problems, unknown_hardware
 from fabricgen.intent.schema.root import Fabric, Intent
@@ -96,21 +96,25 @@ def intent_of_document(document: Document, folder: Path) -> Intent:
 
 
 def intent_data(intent: Intent) -> dict[str, Any]:
-    """Plain data with every default filled in, and with no path of this machine."""
-    sparse = {"overrides": "exclude_unset", "catalogue": "exclude_defaults"}
-    sparse["inventory"] = "exclude_defaults"
-    data = intent.model_dump(mode="json", exclude_none=True, exclude=set(sparse))
-    for key, option in sparse.items():
-        options: dict[str, Any] = {option: True}
-        data |= intent.model_dump(mode="json", include={key}, **options)
+    """Return the intent as plain data, with every default and no path of this machine."""
+    data = intent.model_dump(
+        mode="json", exclude_none=True, exclude={"overrides", "catalogue", "inventory"}
+    )
+    # An override changes only the keys that it states, and records would be mostly defaults.
+    data |= intent.model_dump(mode="json", include={"overrides"}, exclude_unset=True)
+    data |= intent.model_dump(
+        mode="json", include={"catalogue", "inventory"}, exclude_defaults=True
+    )
     if intent.templates is not None:
         data["templates"] = TEMPLATES_FOLDER
+    # The keys that the intent inherits from `Settings` go after the design, not at the top.
     own_keys = [key for key in Intent.model_fields if key not in Settings.model_fields]
     order = [*own_keys[: own_keys.index("infiniband")], *Settings.model_fields, *own_keys]
     return {key: data[key] for key in order if key in data}
 
 
 def dump_intent(intent: Intent) -> str:
+    """Return the intent as YAML that gives the same intent again, without any other file."""
     text: str = yaml.dump(
         intent_data(intent), Dumper=_Dumper, sort_keys=False, allow_unicode=False, width=1 << 20
     )
@@ -118,7 +122,7 @@ def dump_intent(intent: Intent) -> str:
 
 
 def with_fabric_type(intent: Intent, fabric_type: str) -> Intent:
-    """The same servers on another type of fabric, with that type's own defaults.
+    """Return the same servers on another type of fabric, with that type's own defaults.
 
     Whatever names a switch, counts switches or pins the old fabric is dropped.
     """
@@ -147,7 +151,7 @@ def with_fabric_type(intent: Intent, fabric_type: str) -> Intent:
 
 
 def without(section: SectionT, *keys: str) -> SectionT:
-    """The section as if these keys had not been stated."""
+    """Return the section as if these keys had not been stated."""
     fields = type(section).model_fields
     copy = section.model_copy(update={key: fields[key].default for key in keys})
     copy.model_fields_set.difference_update(keys)
@@ -160,7 +164,7 @@ def _spelling(document: Document, key: str) -> str:
 
 def _read_named_files(document: Document, folder: Path) -> Iterator[Problem]:
     """Replace the paths in the document with what their files hold."""
-    yield from _read_parts(document, "inventory", folder, read_inventory, merged)
+    yield from _read_parts(document, "inventory", folder, read_inventory, merge_inventories)
     yield from _read_parts(
         document,
         "catalogue",

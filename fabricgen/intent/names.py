@@ -35,7 +35,7 @@ NamePattern = Annotated[str, AfterValidator(_checked_pattern)]
 
 
 def plain_name(text: str) -> str:
-    """A host name as an intent can hold it: no domain, and only letters, digits and hyphens."""
+    """Return a host name as an intent can hold it: no domain; only letters, digits and hyphens."""
     name = text.strip()
     if not re.fullmatch(r"[\d.]+", name):
         name = name.partition(".")[0]

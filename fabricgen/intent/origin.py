@@ -12,6 +12,8 @@ from fabricgen.intent.scalars import Section
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Origin:
+    """The document and the key at which a section was written."""
+
     document: Document | None = None
     path: KeyPath = ()
     stated: Any = None
@@ -35,18 +37,21 @@ class Located(Section):
 
     @property
     def origin(self) -> Origin:
+        """Where it was written. It has no document if it was not read from a file."""
         return self._origin
 
     def locate(self, origin: Origin) -> None:
+        """Remember where it was written."""
         self._origin = origin
 
     def problem(self, cause: str, fix: str = "", key: str = "") -> Problem:
-        """`key` is a dotted path below this section, such as `fabric.spines`."""
+        """Return a problem at its line, or at that of a dotted `key` such as `fabric.spines`."""
         if self._origin.document is None:
             return Problem(cause, fix)
         parts = (int(part) if part.isdigit() else part for part in key.split(".") if part)
         return self._origin.document.problem((*self._origin.path, *parts), cause, fix)
 
     def place(self) -> str:
+        """Return words such as `on line 3 of site.csv`, for a message about another record."""
         problem = self.problem("")
         return f"on line {problem.line} of {problem.file}" if problem.line else "listed earlier"

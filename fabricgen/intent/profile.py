@@ -30,7 +30,7 @@ HOST_OS = "linux"
 """The platform of every server. It is no switch OS, so it has no profile."""
 
 
-class Refusal(NamedTuple):
+class Unsupported(NamedTuple):
     """A setting that cannot be built."""
 
     key: str
@@ -149,15 +149,15 @@ class Profile(Protocol):
         """Return the release that is configured when the intent names none."""
         return self.release
 
-    def release_refusal(self, model: "SwitchModel", release: str) -> Refusal | None:
+    def release_refusal(self, model: "SwitchModel", release: str) -> Unsupported | None:
         """Return why this release cannot be configured. It already matches `release_pattern`."""
         return None
 
-    def refusals(self, intent: "Intent") -> Iterable[Refusal]:
+    def refusals(self, intent: "Intent") -> Iterable[Unsupported]:
         """Return the keys of the intent's `fabric` that this OS cannot do."""
         return ()
 
-    def setting_refusals(self, intent: "Intent", settings: "Settings") -> Iterable[Refusal]:
+    def setting_refusals(self, intent: "Intent", settings: "Settings") -> Iterable[Unsupported]:
         """Return what the OS cannot do of `settings`: the intent's own, or an override's."""
         return ()
 

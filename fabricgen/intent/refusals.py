@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fabricgen.errors import Problem
 from fabricgen.intent.catalogue.lookup import entry
 from fabricgen.intent.fabric_types import RdmaTransport
-from fabricgen.intent.profile import Refusal, is_release_of
+from fabricgen.intent.profile import Unsupported, is_release_of
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Settings, overridden
 
@@ -13,7 +13,7 @@ from fabricgen.intent.schema.settings import Settings, overridden
 def refusals(intent: Intent) -> Iterator[Problem]:
     """Yield a problem for each setting that cannot be built, at the setting's line."""
     # The OS speaks first, because its reason is the more exact where both refuse one key.
-    of_fabric: dict[str, Refusal] = {}
+    of_fabric: dict[str, Unsupported] = {}
     for refusal in (
         *intent.fabric.profile.refusals(intent),
         *_load_balancing_refusals(intent),
@@ -31,23 +31,25 @@ def refusals(intent: Intent) -> Iterator[Problem]:
             yield intent.problem(refusal.cause, refusal.fix, f"overrides.{name}.{refusal.key}")
 
 
-def _load_balancing_refusals(intent: Intent) -> Iterator[Refusal]:
+def _load_balancing_refusals(intent: Intent) -> Iterator[Unsupported]:
     key = "fabric.load_balancing"
     fabric, kind = intent.fabric, intent.fabric.kind
     mode = fabric.load_balancing
     if mode not in kind.load_balancing:
         cause = f"{kind.title} cannot do {mode} load balancing"
-        yield Refusal(key, cause, f"use {' or '.join(kind.load_balancing)}")
+        yield Unsupported(key, cause, f"use {' or '.join(kind.load_balancing)}")
     if mode == "spray" and needs_packets_in_order(intent):
         cause = "ordered delivery (rod) rules out spraying"
-        yield Refusal(key, cause, "use `delivery: rud`, or ecmp")
+        yield Unsupported(key, cause, "use `delivery: rud`, or ecmp")
     if mode == "adaptive" and has_upstream_opensm(intent):
         cause = "upstream OpenSM has no adaptive routing"
-        yield Refusal(key, cause, "use ecmp, or `subnet_manager: nvidia`")
+        yield Unsupported(key, cause, "use ecmp, or `subnet_manager: nvidia`")
     if mode == "adaptive" and kind.adaptive_gbps and fabric.uplink_speed not in kind.adaptive_gbps:
         speeds = " and ".join(f"{speed}G" for speed in kind.adaptive_gbps)
         cause = f"Spectrum's adaptive routing runs at {speeds}, not {fabric.uplink_speed}G"
-        yield Refusal(key, cause, f"set `uplink_speed: {max(kind.adaptive_gbps)}G`, or use ecmp")
+        yield Unsupported(
+            key, cause, f"set `uplink_speed: {max(kind.adaptive_gbps)}G`, or use ecmp"
+        )
 
 
 def needs_packets_in_order(intent: Intent) -> bool:
@@ -60,49 +62,49 @@ def has_upstream_opensm(intent: Intent) -> bool:
     return intent.fabric.kind.subnet_managed and intent.infiniband.subnet_manager == "opensm"
 
 
-def _feature_refusals(intent: Intent) -> Iterator[Refusal]:
+def _feature_refusals(intent: Intent) -> Iterator[Unsupported]:
     fabric, kind = intent.fabric, intent.fabric.kind
     if fabric.congestion_control not in kind.congestion_control:
         cause = f"{kind.title} has no {fabric.congestion_control} congestion control"
         fix = f"use {' or '.join(kind.congestion_control)}"
-        yield Refusal("fabric.congestion_control", cause, fix)
+        yield Unsupported("fabric.congestion_control", cause, fix)
     if fabric.sharp and not kind.reduces:
         cause = f"SHARP exists only on InfiniBand, not on {kind.title}"
-        yield Refusal("fabric.sharp", cause, "remove `sharp`")
+        yield Unsupported("fabric.sharp", cause, "remove `sharp`")
     if fabric.sharp and has_upstream_opensm(intent):
         cause = "SHARP needs NVIDIA's subnet manager; upstream OpenSM lacks it"
-        yield Refusal("fabric.sharp", cause, "set `subnet_manager: nvidia`")
+        yield Unsupported("fabric.sharp", cause, "set `subnet_manager: nvidia`")
     if intent.qos.pfc:
         return
     if not fabric.is_ethernet:
         cause = f"{kind.title} is lossless by credits, which cannot be turned off"
-        yield Refusal("qos.pfc", cause, "remove `pfc`")
+        yield Unsupported("qos.pfc", cause, "remove `pfc`")
     # A fabric that already runs this way must still be describable.
     if fabric.congestion_control == "none" and not intent.inventory.complete:
         cause = "with neither PFC nor congestion control, nothing slows a sender before loss"
-        yield Refusal("qos.pfc", cause, "turn one of them on")
+        yield Unsupported("qos.pfc", cause, "turn one of them on")
 
 
-def _release_refusals(intent: Intent) -> Iterator[Refusal]:
+def _release_refusals(intent: Intent) -> Iterator[Unsupported]:
     fabric, profile = intent.fabric, intent.fabric.profile
     if not is_release_of(profile, fabric.release):
         cause = f"{fabric.release!r} is not a release of {fabric.os}"
         fix = f"write it like {profile.release}" if profile.release else "remove `release`"
-        yield Refusal("fabric.release", cause, fix)
+        yield Unsupported("fabric.release", cause, fix)
         return
     switch = entry(intent.hardware.switches, fabric.switch)
     if refusal := profile.release_refusal(switch, fabric.release):
         yield refusal
 
 
-def _setting_refusals(intent: Intent, settings: Settings) -> Iterator[Refusal]:
+def _setting_refusals(intent: Intent, settings: Settings) -> Iterator[Unsupported]:
     """`settings` are the intent's own, or what an override makes of them."""
     fabric = intent.fabric
     if fabric.kind.trims and settings.qos.pfc and intent.uec.trimming:
         cause = "a queue that PFC keeps from overflowing never trims"
-        yield Refusal("qos.pfc", cause, "remove `pfc`, or set `uec.trimming: false`")
+        yield Unsupported("qos.pfc", cause, "remove `pfc`, or set `uec.trimming: false`")
     max_mtu = fabric.profile.max_tunnelled_mtu
     if intent.tenants and max_mtu is not None and settings.mtu > max_mtu:
         cause = f"with VXLAN's headers, an MTU of {settings.mtu} is more than {fabric.os} carries"
-        yield Refusal("mtu", cause, f"use {max_mtu} or less")
+        yield Unsupported("mtu", cause, f"use {max_mtu} or less")
     yield from fabric.profile.setting_refusals(intent, settings)

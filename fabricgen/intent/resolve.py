@@ -30,6 +30,7 @@ _UNROUTABLE = tuple(map(IPNetwork, ("0.0.0.0/8", "127.0.0.0/8", "224.0.0.0/4", "
 
 
 def resolve(stated: Intent) -> Intent:
+    """Return the intent with every default chosen. Raises InputError for what cannot be built."""
     _refuse([*unknown_hardware(stated), *size_problems(stated), *_other_problems(stated)])
     hardware = stated.hardware
     groups = [(group.model, group.nic or stated.nic) for group in stated.servers]
@@ -114,6 +115,7 @@ def _naming(naming: Naming, fabric: Fabric) -> Naming:
 
 
 def unknown_hardware(intent: Intent) -> Iterator[Problem]:
+    """Yield a problem for each server, NIC or switch that the catalogue lacks."""
     hardware = intent.hardware
     named: list[tuple[str, str | None, str, Sequence[Entry]]] = [
         ("server", intent.server, "server", hardware.servers),
@@ -134,6 +136,7 @@ def unknown_hardware(intent: Intent) -> Iterator[Problem]:
 
 
 def size_problems(intent: Intent) -> Iterator[Problem]:
+    """Yield what is wrong with `gpus` and `max_gpus`, such as a part of a server."""
     names = [group.model for group in intent.servers] or [intent.server]
     models = [model for name in names if (model := find(intent.hardware.servers, name))]
     if len(models) < len(names):

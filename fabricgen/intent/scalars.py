@@ -98,7 +98,7 @@ def _price(value: object) -> object:
 
 
 def _plain_price(price: float) -> float | str:
-    """As `_price` reads it again."""
+    """A price such as 12.345 gains a zero, so that its dot cannot be taken for thousands."""
     return f"{price}0" if _DOTTED_THOUSANDS.fullmatch(str(price)) else price
 
 
@@ -125,7 +125,7 @@ def _word(value: object) -> object:
 
 
 def also_spelled(spellings: Mapping[str, str]) -> BeforeValidator:
-    """Like `AnyCase`, with other names that people use for the same choice."""
+    """Return a validator like `AnyCase` that also takes these other names for the choices."""
     return BeforeValidator(lambda value: spellings.get(str(_word(value)), _word(value)))
 
 
@@ -144,6 +144,7 @@ def _ratio(value: object) -> Fraction:
 
 
 def format_ratio(ratio: Fraction) -> str:
+    """Return a ratio as an intent writes it, such as `3:1`."""
     return f"{ratio.numerator}:{ratio.denominator}"
 
 

@@ -37,6 +37,7 @@ fabric:
 
 
 def starter_intent(gpus: str, fabric: str) -> str:
+    """Return the commented intent that `fabricgen init` writes for this size and fabric type."""
     text = f"gpus: {json.dumps(gpus)}\nfabric: {json.dumps(fabric)}\n"
     try:
         intent = parse_intent(text)
@@ -52,12 +53,14 @@ def _examples() -> dict[str, Path]:
 
 
 def example_titles() -> dict[str, str]:
+    """Return the first comment of each example intent, by its name."""
     return {
         name: read_text(path).partition("\n")[0].lstrip("# ") for name, path in _examples().items()
     }
 
 
 def example_intent(name: str) -> str:
+    """Return the text of the example intent with this name."""
     examples = _examples()
     if name not in examples:
         raise InputError(Problem(f"there is no example {name!r}", did_you_mean(name, examples)))

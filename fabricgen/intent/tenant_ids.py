@@ -14,7 +14,7 @@ HIGHEST_INFINIBAND_ID = 0x7FFE - PKEY_BASE
 
 
 def highest_id(is_ethernet: bool) -> int:
-    """The highest id that gives a valid VLAN, or on InfiniBand a valid P_Key."""
+    """Return the highest id that gives a valid VLAN, or on InfiniBand a valid P_Key."""
     return HIGHEST_ETHERNET_ID if is_ethernet else HIGHEST_INFINIBAND_ID
 
 

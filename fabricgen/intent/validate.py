@@ -38,6 +38,7 @@ _EXPECTED = {
 
 
 def validate(model: type[ModelT], document: Document) -> ModelT:
+    """Return the document as a `model`. Raises InputError with every mistake in it."""
     try:
         return model.model_validate({} if document.data is None else document.data)
     except ValidationError as error:
@@ -113,7 +114,7 @@ def _key_fix(model: type[BaseModel], path: KeyPath) -> str:
 
 
 def section_in(annotation: Any) -> type[BaseModel] | None:
-    """The model that an annotation holds, directly or in a list, mapping or union."""
+    """Return the model that an annotation holds, directly or in a list, mapping or union."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(section_in, get_args(annotation))), None)

@@ -51,7 +51,7 @@ _FREE_TEXT = re.compile(r"(?:^|\s)[!#]|description|remark|banner|alias|message",
 
 
 def replace_secrets(file: str, text: str, replace: Replace) -> str:
-    """A config with what `replace` gives in each secret's place, and each line where it was.
+    """Return a config with what `replace` gives in each secret's place. No line moves.
 
     `file` is its name or path in a build, which tells the OS and the format.
     """
@@ -90,7 +90,7 @@ def replace_in_free_text(text: str, replacements: dict[str, str]) -> str:
 
 
 def find_secrets(file: str, text: str) -> list[Secret]:
-    """The literal secrets of a config, without those that are hidden only to be safe."""
+    """Return the literal secrets of a config, without those that are hidden only to be safe."""
     found: list[Secret] = []
 
     def collect(secret: Secret) -> str:
@@ -116,7 +116,7 @@ def _as_rendered(tag: re.Match[str]) -> str:
 
 
 def hide_config(file: str, text: str) -> str:
-    """A config with `<hidden>` for each secret.
+    """Return a config with `<hidden>` for each secret.
 
     References are hidden too, so that a build's config equals that of a device which runs it.
     """
@@ -133,6 +133,6 @@ def hide_config(file: str, text: str) -> str:
 
 
 def hide_settings(text: str) -> str:
-    """Settings of any OS, as in a diff or in a device's answer, with `<hidden>` for each secret."""
+    """Return settings of any OS, as in a diff or a device's answer, with each secret hidden."""
     shown = rewrite_lines(text, any_os_grammar(), lambda _: HIDDEN)
     return hide_known(REFERENCE.sub(HIDDEN, shown))

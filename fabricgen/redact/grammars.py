@@ -4,22 +4,22 @@ import re
 from functools import cache, lru_cache
 
 from fabricgen import registry
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
 # In a shell script `key` is a variable, so only assignments and commands can hold a secret.
-_SHELL_SCRIPT = Grammar(files=".*", public=(".+",))
+_SHELL_SCRIPT = SecretGrammar(files=".*", public=(".+",))
 
 
 @cache
-def _grammars() -> list[Grammar]:
+def _grammars() -> list[SecretGrammar]:
     return [registry.load(name, "secrets") for name in registry.names_with("secrets")]
 
 
 @cache
-def any_os_grammar() -> Grammar:
+def any_os_grammar() -> SecretGrammar:
     """Return all grammars in one, for text of unknown origin, such as a diff."""
     grammars = _grammars()
-    return Grammar(
+    return SecretGrammar(
         files=".*",
         secrets=tuple(dict.fromkeys(pattern for each in grammars for pattern in each.secrets)),
         public=(
@@ -32,7 +32,7 @@ def any_os_grammar() -> Grammar:
 
 
 @lru_cache(maxsize=256)
-def grammar_of(file_name: str) -> Grammar:
+def grammar_of(file_name: str) -> SecretGrammar:
     """Return the grammar for a file, by the name that a build gives it, without its folder."""
     for grammar in _grammars():
         if re.fullmatch(grammar.files, file_name, re.DOTALL):

@@ -23,17 +23,17 @@ _names: set[str] = set()
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether a secret can be sought in any text without hitting ordinary words and numbers."""
+    """Return whether a secret can be sought in any text without hitting ordinary words."""
     return len(value) >= _SHORTEST_SOUGHT and not _ORDINARY.fullmatch(value)
 
 
 def remember(values: Iterable[str]) -> None:
-    """From now on, `hide_known` hides these."""
+    """Make `hide_known` hide these secrets from now on."""
     _values.update(filter(is_distinctive, values))
 
 
 def declare_public(names: Iterable[str]) -> None:
-    """Names of devices and the like stay readable, even if someone also uses one as a secret."""
+    """Keep these names readable, as those of devices, even if one is also used as a secret."""
     _names.update(names)
 
 
@@ -52,12 +52,12 @@ def hide_values(text: str, values: Iterable[str], mask: str = HIDDEN) -> str:
 
 
 def hide_known(text: str) -> str:
-    """Any text, prose too, without the remembered secrets, passwords in URLs or private keys."""
+    """Return any text without the remembered secrets, passwords in URLs or private keys."""
     return _hide(text, _values - _names, HIDDEN)
 
 
 def hide_known_in_markup(text: str) -> str:
-    """Likewise for HTML or XML, in which each writer escapes quotes in its own way."""
+    """Like `hide_known`, for HTML or XML, in which each writer escapes quotes in its own way."""
     spellings = set()
     for value in _values - _names:
         escaped = html.escape(value, quote=False)
@@ -67,7 +67,7 @@ def hide_known_in_markup(text: str) -> str:
 
 
 def hide_known_in_json(text: str) -> str:
-    """Likewise for the strings of a JSON document. Its keys and its structure stay."""
+    """Like `hide_known`, for the strings of a JSON document. Its keys and structure stay."""
     present = [value for value in _values - _names if json.dumps(value)[1:-1] in text]
     if not present and not any(shape.search(text) for shape in SHAPES):
         return text

@@ -1,4 +1,9 @@
-"""JSON and YAML as the paths to their leaves, each word with its place in the text."""
+"""JSON and YAML as the paths to their leaves, each word with its place in the text.
+
+`{"TACPLUS": {"global": {"passkey": "abc"}}}` has one leaf: TACPLUS, global, passkey, abc. Read as
+one line, that is a statement like any other, so the same grammars find its secret. The places let
+it be replaced with no other change to the text.
+"""
 
 import json
 import re
@@ -91,7 +96,7 @@ class _Walk:
 
 
 def json_leaves(text: str) -> list[Leaf] | None:
-    """None if the text is not JSON. Top-level tables that can hold no secret are left out."""
+    """Return the leaves, or None if it is not JSON. Tables that hold no secret are left out."""
     walk, position = _Walk(), 0
     try:
         _DECODER.decode(text)
@@ -115,7 +120,7 @@ def json_leaves(text: str) -> list[Leaf] | None:
 
 
 def yaml_leaves(text: str) -> list[Leaf] | None:
-    """None if the text is not YAML with keys, as a list of `nv set` commands is not."""
+    """Return the leaves, or None if it is not YAML with keys, such as `nv set` commands."""
     import yaml
 
     walk = _Walk()

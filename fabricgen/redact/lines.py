@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from fabricgen.redact import rules
-from fabricgen.redact.rules import Grammar, Span
+from fabricgen.redact.rules import SecretGrammar, Span
 from fabricgen.redact.secret import NO_SECRET, Replace, Secret
 
 _LONGEST_STATEMENT = 2000
@@ -19,9 +19,14 @@ _PRIVATE_KEY = rules.SHAPES[1]
 
 
 def rewrite_lines(
-    text: str, grammar: Grammar, replace: Replace, *, first_line: int = 1, nested: bool = False
+    text: str,
+    grammar: SecretGrammar,
+    replace: Replace,
+    *,
+    first_line: int = 1,
+    nested: bool = False,
 ) -> str:
-    """The text with its secrets replaced, and each line where it was.
+    """Return the text with its secrets replaced, and each line where it was.
 
     `nested` is for YAML or JSON that does not parse: all that stands under a secret's key is one.
     """
@@ -68,7 +73,7 @@ def _without_private_keys(text: str, replace: Replace, first_line: int) -> str:
     return "".join(pieces) + text[position:]
 
 
-def _secrets_in(context: str, setting: str, grammar: Grammar, nested: bool) -> list[Span]:
+def _secrets_in(context: str, setting: str, grammar: SecretGrammar, nested: bool) -> list[Span]:
     """The secrets of one line, in order. `context` is its headings."""
     if len(setting) > _LONGEST_STATEMENT:
         spans = _secrets_in(context, setting[:_LONGEST_STATEMENT], grammar, nested)
@@ -84,7 +89,7 @@ def _secrets_in(context: str, setting: str, grammar: Grammar, nested: bool) -> l
 
 
 @lru_cache(maxsize=4096)
-def _search(context: str, setting: str, grammar: Grammar, nested: bool) -> list[Span]:
+def _search(context: str, setting: str, grammar: SecretGrammar, nested: bool) -> list[Span]:
     statement, start = context + setting, len(context)
     spans, understood = rules.known_places(statement, grammar, start)
     in_commands, commands = rules.inside_commands(statement)

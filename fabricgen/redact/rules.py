@@ -5,7 +5,7 @@ A statement is a setting with the blocks that enclose it, on one line, as a diff
     router bgp 65000 neighbor FABRIC password 7 0822455D0A16
     system snmp-server readonly-community public access any
 
-An OS's `Grammar` names the places that hold a secret, and the harmless uses of words such as
+An OS's `SecretGrammar` names the places that hold a secret, and the harmless uses of words such as
 `key`. Where any other such word stands, the rest of the statement counts as a secret.
 """
 
@@ -49,7 +49,7 @@ _PLACEHOLDERS = {
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """A regular expression that starts at a word. Each of its groups is a secret.
+    """Compile a grammar's pattern, which starts at a word. Each of its groups is a secret.
 
     A space stands for any space between words. `<word>` is a secret of one word or one quoted
     string, `<rest>` one that may hold spaces, and `<type>` an optional encoding such as `7`.
@@ -60,7 +60,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Grammar:
+class SecretGrammar:
     """What is known of the secrets in one OS's files. Patterns are for `compile_pattern`."""
 
     files: str
@@ -75,18 +75,23 @@ class Grammar:
 
     @cached_property
     def secret_patterns(self) -> list[re.Pattern[str]]:
+        """`secrets`, compiled."""
         return [compile_pattern(pattern) for pattern in self.secrets]
 
     @cached_property
     def public_patterns(self) -> list[re.Pattern[str]]:
+        """`public` and what is public on every OS, compiled."""
         return [compile_pattern(pattern) for pattern in (*self.public, *_ALWAYS_PUBLIC)]
 
     @cached_property
     def doubtful_patterns(self) -> list[re.Pattern[str]]:
+        """`doubtful`, compiled."""
         return [compile_pattern(pattern) for pattern in self.doubtful]
 
 
 class Span(NamedTuple):
+    """A part of a statement, from `start` up to `end`."""
+
     start: int
     end: int
     certain: bool = True
@@ -180,13 +185,13 @@ _RANDOM_PART = re.compile(
 
 
 def has_hint(text: str) -> bool:
-    """A quick test. Without a hint, a text holds no secret that is certain."""
+    """Return quickly whether the text may hold a secret that is certain."""
     lowered = _distinct_lines(text).lower()
     return any(hint in lowered for hint in _HINTS)
 
 
 def may_hold_secret(text: str) -> bool:
-    """A slower test, which also covers what is hidden only to be safe."""
+    """Like `has_hint` but slower, as it also covers what is hidden only to be safe."""
     text = _distinct_lines(text)
     return has_hint(text) or _DOUBTFUL_HINT.search(text) is not None
 
@@ -197,8 +202,10 @@ def _distinct_lines(text: str) -> str:
     return "\n".join(set(text.split("\n"))) if "\n" in text else text
 
 
-def known_places(statement: str, grammar: Grammar, start: int = 0) -> tuple[list[Span], list[Span]]:
-    """The secrets from `start` on that the grammar names, and the parts that it accounts for."""
+def known_places(
+    statement: str, grammar: SecretGrammar, start: int = 0
+) -> tuple[list[Span], list[Span]]:
+    """Return the secrets from `start` on that the grammar names, and the parts it explains."""
     secrets, understood = [], []
     for pattern in grammar.secret_patterns:
         for match in pattern.finditer(statement):
@@ -212,14 +219,14 @@ def known_places(statement: str, grammar: Grammar, start: int = 0) -> tuple[list
 
 
 def inside_commands(text: str) -> tuple[list[Span], list[Span]]:
-    """Likewise for the secrets in URLs, shell commands and assignments."""
+    """Return the secrets in URLs, shell commands and assignments, and the parts around them."""
     matches = [match for pattern in _IN_COMMANDS for match in pattern.finditer(text)]
     secrets = [span for match in matches for span in _groups(match)]
     return secrets, [Span(*match.span()) for match in matches]
 
 
 def announced(statement: str, understood: list[Span], start: int = 0) -> list[Span]:
-    """All the text that follows a word such as `password`, where nothing explains that word.
+    """Return all that follows a word such as `password`, where nothing explains that word.
 
     Only words from `start` on count.
     """
@@ -241,8 +248,10 @@ def announced(statement: str, understood: list[Span], start: int = 0) -> list[Sp
     return spans
 
 
-def doubtful_places(statement: str, grammar: Grammar, understood: list[Span]) -> Iterator[Span]:
-    """What may be a secret: an unknown word after `authentication`, or one that looks random."""
+def doubtful_places(
+    statement: str, grammar: SecretGrammar, understood: list[Span]
+) -> Iterator[Span]:
+    """Yield what may be a secret: an unknown word after `authentication`, or a random one."""
     matches = [m for pattern in grammar.doubtful_patterns for m in pattern.finditer(statement)]
     for match in _AUTHENTICATED.finditer(statement):
         is_term = _AUTHENTICATION_TERM.fullmatch(match[1].rstrip(":"))

@@ -19,6 +19,8 @@ _STAND_IN = re.compile(rf"(?:\$nvsec\$)?(?:{REFERENCE.pattern}|{HIDDEN}(?:-\d+)?
 
 @dataclass(frozen=True, slots=True)
 class Secret:
+    """A secret of a config, and its line. Its `repr` leaves the value out."""
+
     value: str
     line: int
     certain: bool = True
@@ -29,7 +31,7 @@ class Secret:
 
     @property
     def is_literal(self) -> bool:
-        """False for a reference or a mask."""
+        """Whether it is the secret itself, and not a reference or a mask."""
         return not _STAND_IN.fullmatch(self.value)
 
 

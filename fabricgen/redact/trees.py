@@ -10,7 +10,7 @@ from fabricgen.redact import rules
 from fabricgen.redact.grammars import any_os_grammar
 from fabricgen.redact.leaves import Leaf, Word
 from fabricgen.redact.lines import rewrite_lines
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 from fabricgen.redact.secret import NO_SECRET, Replace, Secret
 
 _WORD_CHARACTERS = 100
@@ -19,13 +19,15 @@ _COMMENT = re.compile(r"#.*")
 _COMPOSITE = re.compile(rf"[\s=$]|://|{rules.LONG_WORD.pattern}")
 
 
-def rewrite_tree(text: str, leaves: list[Leaf], grammar: Grammar, replace: Replace) -> str:
-    """The text with its secrets replaced, in keys, values and comments."""
+def rewrite_tree(text: str, leaves: list[Leaf], grammar: SecretGrammar, replace: Replace) -> str:
+    """Return the text with its secrets replaced, in keys, values and comments."""
     return _Rewriter(text, leaves, grammar, replace).rewritten()
 
 
 class _Rewriter:
-    def __init__(self, text: str, leaves: list[Leaf], grammar: Grammar, replace: Replace) -> None:
+    def __init__(
+        self, text: str, leaves: list[Leaf], grammar: SecretGrammar, replace: Replace
+    ) -> None:
         self._text, self._replace = text, replace
         self._line_ends = [match.start() for match in re.finditer("\n", text)]
         self._words = sorted({word.start: word for leaf in leaves for word in leaf}.items())
@@ -94,7 +96,7 @@ def _spelled(value: str, style: str) -> str:
 
 
 @lru_cache(maxsize=16384)
-def _secret_words(path: tuple[str, ...], grammar: Grammar) -> list[tuple[int, bool]]:
+def _secret_words(path: tuple[str, ...], grammar: SecretGrammar) -> list[tuple[int, bool]]:
     """The index of each word of a leaf that is a secret, and whether that is certain."""
     if not rules.may_hold_secret(" ".join(path)):
         return []

@@ -7,7 +7,9 @@ from fabricgen.topology.model import Device, Port, Role, Tenant, Topology
 
 
 @dataclass(frozen=True, slots=True)
-class BgpPeer:
+class PlannedPeer:
+    """The switch at the other end of one cable."""
+
     port: str
     address: int | None
     """None on an unnumbered link."""
@@ -17,9 +19,11 @@ class BgpPeer:
 
 @dataclass(frozen=True, slots=True)
 class BgpPlan:
+    """One switch's sessions, and what it announces."""
+
     asn: int
     router_id: int
-    peers: list[BgpPeer]
+    peers: list[PlannedPeer]
     maximum_paths: int
     aggregates: tuple[Prefix, ...]
     """Only a leaf aggregates. Higher up, it would black-hole a leaf whose link had failed."""
@@ -34,19 +38,23 @@ class BgpPlan:
 
 
 def port_description(port: Port) -> str:
+    """Return the description of a port: the device and the port at its other end."""
     return f"{port.peer.device} {port.peer.name}"
 
 
 def port_tenant(topology: Topology, port: Port) -> Tenant | None:
+    """Return the tenant of the host at the other end of the port, if there is one."""
     return topology.tenants.get(topology.peer_device(port).tenant or "")
 
 
 def local_tenants(topology: Topology, switch: Device) -> list[Tenant]:
+    """Return the tenants that have a host on this switch, by id."""
     tenants = {port_tenant(topology, port) for port in switch.ports.values()}
     return sorted((tenant for tenant in tenants if tenant), key=lambda tenant: tenant.id)
 
 
 def bgp_plan(topology: Topology, switch: Device) -> BgpPlan:
+    """Return what the BGP of this switch must do."""
     assert switch.asn is not None
     assert switch.loopback is not None
     peers, host_links = [], []
@@ -55,7 +63,7 @@ def bgp_plan(topology: Topology, switch: Device) -> BgpPlan:
         if far.is_switch:
             assert far.asn is not None
             address = port.peer.address.address if port.peer.address else None
-            peers.append(BgpPeer(port.name, address, far.asn, port_description(port)))
+            peers.append(PlannedPeer(port.name, address, far.asn, port_description(port)))
         elif port.address and far.tenant is None:
             host_links.append(port.address.network)
     # Pinned addresses can lie outside the aggregate; they are then announced one by one.

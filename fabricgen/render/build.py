@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fabricgen.buildfolder.manifest import Manifest
 from fabricgen.buildfolder.read import TOPOLOGY, Build
-from fabricgen.buildfolder.write import Changes, compare_folder, write_folder
+from fabricgen.buildfolder.write import FolderChanges, compare_folder, write_folder
 from fabricgen.collector import collector_paused
 from fabricgen.intent.load import dump_intent
 from fabricgen.intent.pin import require_tenant_ids
@@ -26,7 +26,10 @@ EXPORTS: list[Callable[[Topology], Files]] = [render_cabling, render_bom, render
 
 
 def render_files(topology: Topology, progress: Progress = no_progress) -> Files:
-    """Configs come first, so that their secrets are known when the other files are written."""
+    """Yield the path and the text of every file of a build.
+
+    Configs come first, so that their secrets are known when the other files are written.
+    """
     templates = Templates(topology)
     folders: set[str] = set()
     for path, text in templates.files(lambda: _device_files(topology, templates)):
@@ -53,6 +56,7 @@ def _device_files(topology: Topology, templates: Templates) -> Files:
 
 
 def build_in_memory(topology: Topology, progress: Progress = no_progress) -> Build:
+    """Render every file, and return the build without writing it."""
     with collector_paused():
         texts = dict(render_files(topology, progress))
     manifest = Manifest(placeholders=_placeholders(topology))
@@ -63,7 +67,8 @@ def build_in_memory(topology: Topology, progress: Progress = no_progress) -> Bui
 
 def write_build(
     topology: Topology, folder: Path, *, force: bool = False, progress: Progress = no_progress
-) -> Changes:
+) -> FolderChanges:
+    """Write the build into the folder, whole or not at all, and return what changed."""
     require_tenant_ids(topology.intent)
     with collector_paused():
         files = render_files(topology, progress)
@@ -83,7 +88,10 @@ def _remove_report(path: Path) -> None:
         path.unlink()
 
 
-def compare_build(topology: Topology, folder: Path, progress: Progress = no_progress) -> Changes:
+def compare_build(
+    topology: Topology, folder: Path, progress: Progress = no_progress
+) -> FolderChanges:
+    """Return what `write_build` would change in the folder."""
     with collector_paused():
         return compare_folder(folder, render_files(topology, progress), _placeholders(topology))
 

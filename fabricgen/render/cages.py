@@ -9,6 +9,8 @@ from fabricgen.topology.model import Device, Port, Tenant, Topology
 
 @dataclass(frozen=True, slots=True)
 class PanelPort:
+    """A port of the front panel, with or without a cable."""
+
     name: str
     speed_gbps: int
     cabled: Port | None = None
@@ -20,13 +22,18 @@ class PanelPort:
 
 @dataclass(frozen=True, slots=True)
 class Cage:
+    """A cage of the front panel, with the ports that it is split into."""
+
     number: int
     lanes_per_port: int
     ports: list[PanelPort]
 
 
 def cages_of(topology: Topology, switch: Device) -> list[Cage]:
-    """Empty cages are split like the others, because splitting one later can stop the chip."""
+    """Return every cage of the switch.
+
+    Empty cages are split like the others, because splitting one later can stop the chip.
+    """
     model = topology.switch_models[switch.model]
     cabled = {(port.cage, port.subport): port for port in switch.ports.values()}
     neighbours = {port.cage: port for port in switch.ports.values()}
@@ -38,13 +45,22 @@ def cages_of(topology: Topology, switch: Device) -> list[Cage]:
         ports = []
         for subport in range(split):
             if port := cabled.get((number, subport)):
-                faces_switch = topology.peer_device(port).is_switch
-                facts = port_description(port), faces_switch, port_tenant(topology, port)
-                mtu = topology.port_mtu(port)
-                ports.append(PanelPort(port.name, port.speed_gbps, port, *facts, mtu))
+                ports.append(_cabled_port(topology, port))
             else:
                 position = (number - 1) * split + subport
                 idle = switch_port(switch, model, position, split, idle_gbps)
                 ports.append(PanelPort(idle.name, idle_gbps))
         cages.append(Cage(number, model.lanes_per_cage // split, ports))
     return cages
+
+
+def _cabled_port(topology: Topology, port: Port) -> PanelPort:
+    return PanelPort(
+        name=port.name,
+        speed_gbps=port.speed_gbps,
+        cabled=port,
+        description=port_description(port),
+        faces_switch=topology.peer_device(port).is_switch,
+        tenant=port_tenant(topology, port),
+        mtu=topology.port_mtu(port),
+    )

@@ -35,6 +35,8 @@ class OutOfTimeError(Exception):
 
 
 class Confinement:
+    """The limits for one build's templates, which grow with the fabric's number of ports."""
+
     def __init__(self, ports: int) -> None:
         self.memory_bytes = MEMORY_BYTES[0] + MEMORY_BYTES[1] * ports
         self._file_seconds = FILE_SECONDS[0] + FILE_SECONDS[1] * ports
@@ -45,10 +47,11 @@ class Confinement:
 
     @property
     def time_limit(self) -> str:
+        """The limits on time, in words for an error."""
         return f"{self._file_seconds:.0f} s for a file, and {self._build_seconds:.0f} s for a build"
 
     def run(self, render: Callable[[], Files]) -> Files:
-        """The files that `render` gives. Raises InputError when a limit is passed."""
+        """Yield the files of `render`, run in a child process. Raises InputError past a limit."""
         if not hasattr(os, "fork"):
             yield from render()
             return
@@ -75,7 +78,7 @@ class Confinement:
 
     @contextmanager
     def timed(self, file: str) -> Iterator[None]:
-        """Limits one template's processor time, which does not depend on the machine's load."""
+        """Limit one template's processor time, which does not depend on the machine's load."""
         if not self._is_child:
             yield
             return

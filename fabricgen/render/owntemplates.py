@@ -36,10 +36,11 @@ class OwnTemplates:
             self.read(name)
 
     def replaces(self, name: str) -> bool:
+        """Return whether the folder has its own version of this shipped template."""
         return name in self._replaced
 
     def read(self, name: str) -> str | None:
-        """None if the folder has no such file. Raises InputError if it is not a template."""
+        """Return a file's text, or None if absent. Raises InputError if it is no template."""
         name = PurePosixPath(name).as_posix()
         if name not in self.used:
             if not os.path.lexists(self.folder / name):

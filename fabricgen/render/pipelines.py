@@ -20,7 +20,7 @@ _PACKAGE_FROM_SETTINGS = {"github": "${{ vars.FABRICGEN_PACKAGE }}"}
 
 
 def pipeline_file(kind: str, intent: Path, package: str | None) -> tuple[Path, str]:
-    """Its place in the repository, and its text."""
+    """Return the place in the repository, and the text, of one kind of CI file."""
     if kind not in _PATHS:
         raise InputError(Problem(f"there is no --ci {kind!r}", did_you_mean(kind, _PATHS)))
     if intent.is_absolute() or ".." in intent.parts:
@@ -38,7 +38,7 @@ def pipeline_file(kind: str, intent: Path, package: str | None) -> tuple[Path, s
 
 
 def installed_from() -> str | None:
-    """The repository and commit of this installation, if a CI machine could fetch them too."""
+    """Return this installation's repository and commit, if a CI machine could fetch them too."""
     with suppress(PackageNotFoundError, KeyError, ValueError):
         origin = json.loads(distribution("fabricgen").read_text("direct_url.json") or "{}")
         url, vcs = origin["url"], origin["vcs_info"]

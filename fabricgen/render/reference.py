@@ -43,7 +43,7 @@ and GUIDs are text. A node leaves out the keys that are at their defaults: `spli
 """
 
 
-def reference_page() -> str:
+def templates_page() -> str:
     """Return the page as Markdown."""
     return "\n".join(_parts()).rstrip("\n")
 
@@ -80,4 +80,4 @@ def _table(title: str, heading: str, meanings: Meanings) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    print(reference_page())
+    print(templates_page())

@@ -43,6 +43,8 @@ class _Generator(CodeGenerator):
 
 
 class Sandbox(SandboxedEnvironment):
+    """The environment in which users' templates run."""
+
     code_generator_class = _Generator
 
     def __init__(self, **options: Any) -> None:
@@ -62,11 +64,13 @@ class Sandbox(SandboxedEnvironment):
             self.give(item)
 
     def namespace(self, value: object) -> Namespace:
+        """Return the value if a template may set its attributes. Raises SecurityError if not."""
         if not isinstance(value, Namespace):
             raise SecurityError("only a namespace's attributes can be set")
         return value
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Return whether a template may read this attribute. Jinja asks before each access."""
         if attr.startswith("_"):
             return False
         if isinstance(obj, _MUTABLE) and id(obj) in self._given:

@@ -14,12 +14,14 @@ Source = Path | str | Intent | Topology | Build
 
 
 def topology_of(source: Path | str | Intent | Topology) -> Topology:
+    """Return the topology of an intent or an intent file, or the topology that is given."""
     if isinstance(source, Topology):
         return source
     return expand(source if isinstance(source, Intent) else load(source))
 
 
 def build_of(source: Source, progress: Progress = no_progress) -> Build:
+    """Return the build in a folder, or else one that is rendered in memory."""
     if isinstance(source, Build):
         return source
     if isinstance(source, Path | str) and Path(source).is_dir():

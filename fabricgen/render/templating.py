@@ -33,7 +33,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 def secret_reference(name: str) -> str:
-    """Stands in a config until `push` fills it in from the environment."""
+    """Return what stands in a config until `push` fills it in from the environment."""
     return f"${{secret:{name}}}"
 
 
@@ -71,10 +71,11 @@ class Templates:
         self._environment.filters.update(ip=format_ip, secret=secret_reference)
 
     def is_replaced(self, name: str) -> bool:
+        """Return whether the user has a version of this shipped template."""
         return self._own is not None and self._own.replaces(name)
 
     def files(self, render: Callable[[], Files]) -> Files:
-        """What `render` gives with these templates, and then a copy of the user's own.
+        """Yield what `render` gives with these templates, and then a copy of the user's own.
 
         With that copy, the build's own intent.yaml gives the same build again.
         """
@@ -90,6 +91,7 @@ class Templates:
         return self._confinement.run(with_copies)
 
     def render(self, template: str, /, **values: object) -> str:
+        """Return the text of one template. Raises InputError if the user's own fails."""
         if not isinstance(self._environment, Sandbox):
             return self._environment.get_template(template).render(values)
         for value in values.values():
@@ -123,16 +125,16 @@ class Templates:
             total_bytes += size_bytes
             if size_bytes > (limit := max_file_bytes(self._topology, path)):
                 cause = f"{path} would be larger than the limit of {limit // MIB:,} MiB"
-                raise InputError(self._topology.intent.problem(cause, fix, self._culprit))
+                raise InputError(self._topology.intent.problem(cause, fix, self._key_to_blame))
             if total_bytes > self._max_bytes:
                 cause = (
                     f"the configs would be larger than the limit of {self._max_bytes // MIB:,} MiB"
                 )
-                raise InputError(self._topology.intent.problem(cause, fix, self._culprit))
+                raise InputError(self._topology.intent.problem(cause, fix, self._key_to_blame))
             yield path, text
 
     @property
-    def _culprit(self) -> str:
+    def _key_to_blame(self) -> str:
         return "extra_lines" if self._own is None else "templates"
 
     def _problem(self, template: str, error: Exception) -> Problem:

@@ -13,7 +13,7 @@ from fabricgen.intent.classes import ClassPlan, EcnRamp, TrafficClass
 from fabricgen.intent.schema.root import Fabric
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import Prefix
-from fabricgen.render.bgp import BgpPeer, BgpPlan
+from fabricgen.render.bgp import BgpPlan, PlannedPeer
 from fabricgen.render.cages import Cage, PanelPort
 from fabricgen.topology.json_keys import DEVICE_KEYS, EDGE_KEYS, END_ITEMS, TENANT_KEYS
 from fabricgen.topology.model import Cable, Device, Port, Tenant
@@ -115,7 +115,7 @@ OBJECTS: dict[type, Meanings] = {
     BgpPlan: {
         "asn": "The switch's AS number.",
         "router_id": f"Its router id. {_NUMBER}",
-        "peers": "A [BgpPeer](#bgppeer) for each cable to another switch.",
+        "peers": "A [PlannedPeer](#plannedpeer) for each cable to another switch.",
         "maximum_paths": "The most next hops that a route may have.",
         "aggregates": "The prefixes that it announces in place of its host links.",
         "connected": "Connected routes inside these prefixes enter BGP.",
@@ -123,7 +123,7 @@ OBJECTS: dict[type, Meanings] = {
         "evpn": "Whether the fabric has tenants, and so runs EVPN.",
         "tenants": "Each [Tenant](#tenant) that has a server on this switch.",
     },
-    BgpPeer: {
+    PlannedPeer: {
         "port": "The name of the local port.",
         "address": f"The neighbour's address, or none on an unnumbered link. {_NUMBER}",
         "asn": "The neighbour's AS number.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.buildfolder.write import Changes
+from fabricgen.buildfolder.write import FolderChanges
 from fabricgen.topology.warnings import topology_warnings
 
 _LISTED_FILES = 20
@@ -14,7 +14,7 @@ _LISTED_FILES = 20
 class BuildResult(Build):
     """A build, with what `build` changed in its folder."""
 
-    changes: Changes = field(repr=False)
+    changes: FolderChanges = field(repr=False)
     checked: bool = False
     """Nothing was written, and `changes` is what would have been."""
 

@@ -6,7 +6,7 @@ from fabricgen.errors import InputError
 from fabricgen.intent.catalogue.lookup import built_in
 from fabricgen.intent.inventory.files import read_inventory
 from fabricgen.intent.load import dump_intent, load, parse_intent
-from fabricgen.intent.schema.reference import reference_page
+from fabricgen.intent.schema.reference import intent_page
 from tests.support import ROOT
 
 INTENT = """\
@@ -115,4 +115,4 @@ def test_every_catalogue_entry_has_its_source():
 
 def test_the_reference_page_is_up_to_date():
     fix = "run: python -m fabricgen.intent.schema.reference > docs/reference/intent.md"
-    assert (ROOT / "docs/reference/intent.md").read_text("utf-8") == reference_page() + "\n", fix
+    assert (ROOT / "docs/reference/intent.md").read_text("utf-8") == intent_page() + "\n", fix

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from fabricgen import api
-from fabricgen.buildfolder.write import Changes
+from fabricgen.buildfolder.write import FolderChanges
 from fabricgen.predict.studies.suite import Forecast
 from fabricgen.report.build import BuildResult
 from fabricgen.report.html.page import report_html
@@ -135,7 +135,9 @@ def test_every_error_and_failed_gate_shows_however_many_gates_pass(tmp_path):
 def test_the_drawing_is_readable_and_text_stays_text(intent, tmp_path):
     clean = built(intent)
     build = clean.edited(append("hosts/gpu001/nic.conf", "<img src=x>")(clean))
-    result = BuildResult(build.topology, build.manifest, texts=build.texts, changes=Changes(None))
+    result = BuildResult(
+        build.topology, build.manifest, texts=build.texts, changes=FolderChanges(None)
+    )
     page = report_html(Run(result, verify_build(build), Forecast(skipped="not asked for")))
     assert "&lt;img" in page
     found = measured(page, tmp_path)

@@ -11,7 +11,7 @@ import pytest
 from pydantic import BaseModel
 
 from fabricgen.intent.load import parse_intent
-from fabricgen.render.reference import reference_page
+from fabricgen.render.reference import templates_page
 from fabricgen.render.sandbox import Sandbox
 from fabricgen.render.source import build_of
 from fabricgen.render.templating import Templates
@@ -122,7 +122,7 @@ def test_networkx_reads_topology_json_as_the_page_says():
 
 def test_the_page_is_up_to_date():
     fix = "run: python -m fabricgen.render.reference > docs/reference/templates.md"
-    assert PAGE.read_text("utf-8") == reference_page() + "\n", fix
+    assert PAGE.read_text("utf-8") == templates_page() + "\n", fix
 
 
 def test_the_pages_example_works(tmp_path):

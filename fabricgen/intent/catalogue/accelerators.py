@@ -75,25 +75,29 @@ class LanguageModel(Entry):
 
     @property
     def attention_parameters(self) -> int:
-        """Of one layer, with its norms and its router."""
+        """The parameters of one layer's attention, with its two norms and its router."""
         projections = 2 * self.hidden**2 * (self.heads + self.kv_heads) // self.heads
-        return projections + self.hidden * (2 + self.experts * (self.experts > 1))
+        norms = 2 * self.hidden
+        router = self.experts * self.hidden if self.experts > 1 else 0
+        return projections + norms + router
 
     @property
     def expert_parameters(self) -> int:
+        """The parameters of one feed-forward layer, or of one expert."""
         return 3 * self.hidden * self.feed_forward
 
     @property
     def parameters(self) -> int:
+        """All parameters of the model."""
         layer = self.attention_parameters + self.experts * self.expert_parameters
         return self.layers * layer + (2 * self.vocabulary + 1) * self.hidden
 
     @property
     def active_parameters(self) -> int:
-        """Those that multiply each token, which the input embedding does not."""
+        """The parameters that multiply each token, which the input embedding does not."""
         layer = self.attention_parameters + self.active_experts * self.expert_parameters
         return self.layers * layer + (self.vocabulary + 1) * self.hidden
 
     def flops_per_token(self, sequence: int) -> int:
-        """Forward and backward, counted as TorchTitan does for MFU."""
+        """Return the operations of both passes for one token, as TorchTitan counts them for MFU."""
         return 6 * self.active_parameters + 12 * self.layers * self.hidden * sequence

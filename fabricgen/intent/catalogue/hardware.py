@@ -46,6 +46,8 @@ class Entry(Section):
 
 @with_platform_keys
 class SwitchModel(Entry):
+    """A switch. An OS may add a key of its own, as `sonic` does."""
+
     asic: Line
     """The switching chip."""
     fabrics: Annotated[tuple[FabricType, ...], OneOrMany] = ("roce",)
@@ -87,6 +89,7 @@ class SwitchModel(Entry):
 
     @property
     def lane_gbps(self) -> int:
+        """The speed of one electrical lane."""
         return self.cage_gbps // self.lanes_per_cage
 
     def splits_on(self, os: str) -> tuple[int, ...]:
@@ -95,6 +98,8 @@ class SwitchModel(Entry):
 
 
 class NicModel(Entry):
+    """A NIC, of which a GPU server has one for each GPU."""
+
     speed_gbps: Gbps
     """Bandwidth of all its ports together."""
     fabrics: Annotated[tuple[FabricType, ...], OneOrMany] = ("roce", "drivenets")
@@ -124,6 +129,8 @@ class ServerPort(Section):
 
 
 class ServerModel(Entry):
+    """A server, with or without GPUs."""
+
     gpus: Annotated[Whole, Field(ge=0, le=64)]
     """GPUs, each with a NIC of its own."""
     gpu: Id

@@ -41,7 +41,7 @@ class Catalogue(Section):
         return self
 
     def before(self, other: "Catalogue") -> "Catalogue":
-        """Both catalogues; where they share an id, this one's entry."""
+        """Return both catalogues in one. Where they share an id, this one's entry is kept."""
         return Catalogue.model_construct(
             servers=_shadowing(self.servers, other.servers),
             nics=_shadowing(self.nics, other.nics),
@@ -58,6 +58,7 @@ def _shadowing(first: tuple[EntryT, ...], second: tuple[EntryT, ...]) -> tuple[E
 
 @cache
 def built_in() -> Catalogue:
+    """Return the catalogue that ships with fabricgen."""
     catalogue = Catalogue()
     for path in sorted((data_dir("inventories") / "catalogue").glob("*.yaml")):
         catalogue = catalogue.before(validate(Catalogue, read_yaml(path)))
@@ -65,7 +66,7 @@ def built_in() -> Catalogue:
 
 
 def find(entries: Iterable[EntryT], name: str) -> EntryT | None:
-    """By id, else by alias or title; punctuation and letter case do not matter."""
+    """Return the entry with this id, or else alias or title, in any case and punctuation."""
     wanted = _letters(name)
     matches = [
         entry
@@ -76,7 +77,7 @@ def find(entries: Iterable[EntryT], name: str) -> EntryT | None:
 
 
 def entry(entries: Iterable[EntryT], name: str) -> EntryT:
-    """The entry for a name that loading has already checked."""
+    """Like `find`, for a name that loading has already checked. Raises KeyError for another."""
     found = find(entries, name)
     if found is None:
         raise KeyError(name)

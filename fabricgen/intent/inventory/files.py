@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.csvtext import Table, find_header, heading_key, parse_table
+from fabricgen.formats.csvtext import CsvTable, find_header, heading_key, parse_table
 from fabricgen.formats.text import MIB, read_regular_file
 from fabricgen.formats.yamltext import Document, KeyPath
 from fabricgen.intent.foreign import parse_own
@@ -71,6 +71,7 @@ _BLANKS = frozenset({"-", "\u2014", "\u2013", "n/a", "#n/a", "null", "none", "tb
 
 
 def read_inventory(path: Path) -> Inventory:
+    """Read one inventory file: YAML or JSON by its suffix, and CSV otherwise."""
     text = read_regular_file(path, MAX_INVENTORY_BYTES)
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
         example = "a list of `devices`, `ports`, `cables` or `racks`"
@@ -87,6 +88,7 @@ def read_inventory(path: Path) -> Inventory:
 
 
 def locate_records(inventory: Inventory, document: Document, path: KeyPath) -> None:
+    """Tell each record where it stands in the document, below `path`, for later errors."""
     for kind, _, _ in _KINDS:
         for index, record in enumerate(getattr(inventory, kind)):
             record.locate(Origin(document, (*path, kind, index)))
@@ -101,12 +103,12 @@ def _csv_document(text: str, file: str) -> Document:
         if any("role" in record for record in records):
             cause = "this does not look like an inventory: no row has the role of a fabric's device"
             raise InputError(Problem(cause, "check the path", file, table.header_line))
-        document.is_doubted = True
+        document.may_be_foreign = True
     document.lines = {(kind, index): row.line for index, row in enumerate(table.rows)}
     return document
 
 
-def _lists_network_devices(table: Table) -> bool:
+def _lists_network_devices(table: CsvTable) -> bool:
     """A list of people or of logins has a `name` too, and maybe a `role` or a `position`."""
     columns = set(table.columns)
     if columns - _COMMON_COLUMNS or columns >= {"role", "model"}:
@@ -114,7 +116,8 @@ def _lists_network_devices(table: Table) -> bool:
     return any(_ROLE.search(row.cells.get("role", "")) for row in table.rows)
 
 
-def _recognize(text: str, file: str) -> tuple[str, Table]:
+def _recognize(text: str, file: str) -> tuple[str, CsvTable]:
+    """The kind of records that a CSV file holds, by its columns, and its table."""
     for kind, record, required in _KINDS:
         headings = {column: column for column in record.model_fields}
         for column, others in _OTHER_HEADINGS[kind].items():
@@ -133,7 +136,7 @@ def _has_header(text: str, file: str, headings: dict[str, str], required: tuple[
     return False
 
 
-def _refuse_misspelt_headings(table: Table, headings: dict[str, str], file: str) -> None:
+def _refuse_misspelt_headings(table: CsvTable, headings: dict[str, str], file: str) -> None:
     """Exports hold many columns that we ignore, but a typo must not lose a wanted one."""
     unused = [heading for heading, column in headings.items() if column not in table.columns]
     problems = []
@@ -148,10 +151,12 @@ def _refuse_misspelt_headings(table: Table, headings: dict[str, str], file: str)
 
 
 def _record(cells: dict[str, str]) -> dict[str, str]:
+    """One row's cells as a record's keys, with the columns that belong together joined."""
     record = {column: cell for column, cell in cells.items() if cell.lower() not in _BLANKS}
     if address := record.pop("oob_ip", None):
         record.setdefault("management", address)
-    if (mask := record.pop("netmask", None)) and "/" not in record.get("management", "/"):
+    mask = record.pop("netmask", None)
+    if mask and "management" in record and "/" not in record["management"]:
         record["management"] += f"/{mask.rpartition('/')[2]}"
     if (unit := record.pop("length_unit", None)) and "length_m" in record:
         record["length_m"] += f" {unit}"

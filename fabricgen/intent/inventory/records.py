@@ -173,7 +173,7 @@ class Inventory(Section):
     """Places of racks."""
 
     def duplicates(self) -> Iterator[Problem]:
-        """Whatever must be unique, and is not."""
+        """Yield a problem for each name, address, port or place that two records claim."""
         seen: dict[tuple[str, str], list[Located]] = defaultdict(list)
         for record, what, value in self._unique_values():
             if value is not None:
@@ -192,11 +192,8 @@ class Inventory(Section):
             if device.rack and device.rack_unit:
                 yield device, "rack position", f"{device.rack} unit {device.rack_unit}"
             yield device, "GUID", device.guid and hex(device.guid)
-            yield (
-                device,
-                "management address",
-                device.management and format_ip(device.management[0]),
-            )
+            if device.management:
+                yield device, "management address", format_ip(device.management.address)
         node_guids = {device.name: device.guid for device in self.devices}
         for port in self.ports:
             yield port, "port", f"{port.device} {port.port}"
@@ -216,8 +213,8 @@ class Inventory(Section):
 RecordT = TypeVar("RecordT", bound=Located)
 
 
-def merged(parts: Sequence[Inventory]) -> Inventory:
-    """Several files may each say something about one device or port."""
+def merge_inventories(parts: Sequence[Inventory]) -> Inventory:
+    """Return several files as one inventory. Each may say something about one device or port."""
     return Inventory.model_construct(
         complete=any(part.complete for part in parts),
         devices=_joined([part.devices for part in parts], "name"),
@@ -230,7 +227,7 @@ def merged(parts: Sequence[Inventory]) -> Inventory:
 def _joined(files: list[tuple[RecordT, ...]], *keys: str) -> tuple[RecordT, ...]:
     """Records that contradict each other, or repeat in one file, stay apart as duplicates."""
     records: list[RecordT] = []
-    earlier: dict[tuple[str, ...], int] = {}
+    earlier: dict[tuple[str, ...], int] = {}  # Where each record of the earlier files stands.
     for file in files:
         here: dict[tuple[str, ...], int] = {}
         for record in file:

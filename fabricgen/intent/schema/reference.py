@@ -73,6 +73,7 @@ def _as_typed(field: Schema) -> Schema:
 
 
 def intent_schema() -> Schema:
+    """Return the JSON Schema of an intent file."""
     schema = _schema_of(Intent)
     fabric_type = schema["$defs"]["Fabric"]["properties"]["type"]
     for key, others in (("fabric", [fabric_type]), ("inventory", _PATHS), ("catalogue", _PATHS)):
@@ -82,14 +83,17 @@ def intent_schema() -> Schema:
 
 
 def inventory_schema() -> Schema:
+    """Return the JSON Schema of an inventory file."""
     return _schema_of(Inventory)
 
 
 def catalogue_schema() -> Schema:
+    """Return the JSON Schema of a catalogue file."""
     return _schema_of(Catalogue)
 
 
-def reference_page() -> str:
+def intent_page() -> str:
+    """Return the manual's page of every key, as Markdown."""
     return "\n".join([_INTRODUCTION, *_sections(Intent, ""), *_catalogue_tables()])
 
 
@@ -150,4 +154,4 @@ def _catalogue_tables() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    print(reference_page())
+    print(intent_page())

@@ -327,11 +327,12 @@ class Intent(Settings, Located):
 
     @property
     def hardware(self) -> Catalogue:
-        """The user's entries and the built-in ones."""
+        """The user's catalogue entries and the built-in ones."""
         return self.catalogue.before(built_in())
 
     @property
     def server_groups(self) -> tuple[ServerGroup, ...]:
+        """The stated `servers`, or else the one group that `gpus` and `server` describe."""
         if self.servers:
             return self.servers
         count = self.gpus // entry(self.hardware.servers, self.server).gpus
@@ -339,11 +340,12 @@ class Intent(Settings, Located):
 
     @property
     def attached_nodes(self) -> tuple[NodeGroup, ...]:
+        """The `nodes` that are cabled: all but the managers, unless a subnet needs them."""
         managed = not self.fabric.is_ethernet
         return tuple(group for group in self.nodes if managed or group.role != "manager")
 
     def stated(self, key: str) -> bool:
-        """Whether the user wrote this dotted key."""
+        """Return whether the user wrote this dotted key."""
         section: Any = self.origin.stated or self
         *parents, last = key.split(".")
         for parent in parents:

@@ -123,19 +123,21 @@ class Settings(Section):
     At the top level, NAME=value lines go to nccl.conf and all others to the switches."""
 
     def switch_lines(self, intent: "Settings") -> tuple[str, ...]:
+        """Return those of the `extra_lines` that go into the config of a switch."""
         return self._own_lines(intent, for_nccl=False)
 
     def nccl_lines(self, intent: "Settings") -> tuple[str, ...]:
+        """Return those of the `extra_lines` that go into nccl.conf."""
         return self._own_lines(intent, for_nccl=True)
 
     def _own_lines(self, intent: "Settings", *, for_nccl: bool) -> tuple[str, ...]:
         if self.extra_lines != intent.extra_lines:
-            return self.extra_lines
+            return self.extra_lines  # An override's lines are all meant for its own devices.
         return tuple(line for line in self.extra_lines if bool(_VARIABLE.match(line)) == for_nccl)
 
 
 def overridden(base: SectionT, override: Section) -> SectionT:
-    """`base` with only the keys that the user stated in `override` replaced."""
+    """Return `base` with only the keys that the user stated in `override` replaced."""
     changes = {}
     for key in override.model_fields_set:
         value = getattr(override, key)

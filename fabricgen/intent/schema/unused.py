@@ -20,7 +20,7 @@ _RESOLVED = ("qos.pfc", "nccl.queue_pairs", "uec.trimming")
 
 
 def unused_settings(intent: Intent) -> list[str]:
-    """One sentence for each reason, naming the keys that differ from their defaults."""
+    """Return one sentence for each reason, naming the keys that differ from their defaults."""
     changed = [key for key in _changed(intent, Intent) if key not in _RESOLVED]
     reasons = list(_reasons(intent))
     unused: dict[str, list[str]] = {}
@@ -35,7 +35,8 @@ def unused_settings(intent: Intent) -> list[str]:
 
 
 def _reason_for(key: str, reasons: list[tuple[tuple[str, ...], str]]) -> str | None:
-    return next((why for keys, why in reasons if {key, key.partition(".")[0]} & {*keys}), None)
+    section = key.partition(".")[0]
+    return next((why for keys, why in reasons if key in keys or section in keys), None)
 
 
 def _changed(section: Section, kind: type[Section]) -> Iterator[str]:

@@ -21,17 +21,18 @@ from fabricgen.intent.scalars import (
 )
 
 _SIZE = re.compile(r"([0-9][0-9,._' ]{0,24}(?:e\+?[0-9]{1,2})?)\s*(?:([kmgt])(i?b)?|b|bytes)?")
+_UNIT_BYTES = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _WHOLE: TypeAdapter[int] = TypeAdapter(Whole)
 _NUMBER: TypeAdapter[float] = TypeAdapter(Number)
 
 
 def message_bytes(text: str) -> int:
-    """As in nccl-tests, K, M, G and T are powers of 1,024, with or without a B."""
+    """Read a size. As in nccl-tests, K, M, G and T are powers of 1,024, with or without a B."""
     match = _SIZE.fullmatch(text.strip().lower())
     try:
         if match is None:
             raise ValueError
-        digits, unit = match[1].strip(), 1024 ** ("_kmgt".index(match[2] or "_"))
+        digits, unit = match[1].strip(), _UNIT_BYTES.get(match[2], 1)
         reader = _NUMBER if match[2] or "e" in digits else _WHOLE
         size = int(Decimal(str(reader.validate_python(digits))) * unit)
     except (ValueError, ValidationError):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fabricgen.intent.catalogue.hardware import SwitchModel
-from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Refusal
+from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Unsupported
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Settings
 
@@ -41,29 +41,29 @@ class CumulusProfile(Profile):
         subport = int(match[2] or 0)
         return PortPosition(int(match[1]), split, subport) if subport < split else None
 
-    def release_refusal(self, model: SwitchModel, release: str) -> Refusal | None:
+    def release_refusal(self, model: SwitchModel, release: str) -> Unsupported | None:
         if int(release.split(".")[1]) >= _OLDEST_MINOR_RELEASE:
             return None
         oldest = f"5.{_OLDEST_MINOR_RELEASE}"
         cause = f"Cumulus {release} is older than {oldest}"
-        return Refusal("fabric.release", cause, f"use {oldest} or later")
+        return Unsupported("fabric.release", cause, f"use {oldest} or later")
 
-    def refusals(self, intent: Intent) -> Iterator[Refusal]:
+    def refusals(self, intent: Intent) -> Iterator[Unsupported]:
         fabric = intent.fabric
         if fabric.load_balancing in ("adaptive", "flowlet") and not fabric.kind.nics_reorder:
             cause = "adaptive routing on Cumulus needs NICs that reorder"
-            yield Refusal("fabric.load_balancing", cause, "use `type: spectrum-x`")
+            yield Unsupported("fabric.load_balancing", cause, "use `type: spectrum-x`")
 
-    def setting_refusals(self, intent: Intent, settings: Settings) -> Iterator[Refusal]:
+    def setting_refusals(self, intent: Intent, settings: Settings) -> Iterator[Unsupported]:
         for key, fixed in _FIXED_PRIORITIES.items():
             if getattr(settings.qos, key) != fixed:
                 cause = f"Cumulus's RoCE mode sets up its buffers for {key} {fixed} only"
-                yield Refusal(f"qos.{key}", cause, f"use {fixed}; the DSCPs are free")
+                yield Unsupported(f"qos.{key}", cause, f"use {fixed}; the DSCPs are free")
         only_for_nccl = all("=" in line for line in settings.extra_lines)
         if settings.switch_lines(intent) and not only_for_nccl:
             cause = "startup.yaml is one tree, to which lines cannot be added"
             fix = "replace cumulus/startup.yaml.j2 through `templates`"
-            yield Refusal("extra_lines", cause, fix)
+            yield Unsupported("extra_lines", cause, fix)
 
 
 def has_nvue_state_keys(release: str) -> bool:

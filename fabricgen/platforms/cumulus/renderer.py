@@ -38,7 +38,7 @@ class CumulusRenderer(Renderer):
                 device=switch,
                 intent=intent,
                 settings=settings,
-                modern=has_nvue_state_keys(intent.fabric.release),
+                modern=has_nvue_state_keys(topology.fabric_of(switch).release),
                 classes=classes,
                 cages=cages_of(topology, switch),
                 speeds=[] if marks_as_stock else speeds,

@@ -1,8 +1,8 @@
 """Cumulus Linux, as YAML or as `nv set`. The places are those of NVUE's schema, 5.0 to 5.18."""
 
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
-SECRETS = Grammar(
+SECRETS = SecretGrammar(
     files=r"startup\.yaml",
     secrets=(
         r"(?:neighbor|peer-group) \S+ password (?!shared-secret profile )<type><rest>$",

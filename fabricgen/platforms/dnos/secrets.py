@@ -4,9 +4,9 @@ Its command reference is not public, so these places are unconfirmed, and no use
 `key` is taken to be harmless.
 """
 
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
-SECRETS = Grammar(
+SECRETS = SecretGrammar(
     files=r"dnos\.cfg",
     secrets=(
         r"snmp(?: \S+)*? community <word>",

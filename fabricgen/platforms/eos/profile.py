@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import MappingProxyType
 
 from fabricgen.intent.catalogue.hardware import SwitchModel
-from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Refusal
+from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Unsupported
 from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Settings
 
@@ -42,10 +42,10 @@ class EosProfile(Profile):
     def whole_cage_name(self, cage: int) -> str:
         return f"Ethernet{cage}"
 
-    def setting_refusals(self, intent: Intent, settings: Settings) -> Iterator[Refusal]:
+    def setting_refusals(self, intent: Intent, settings: Settings) -> Iterator[Unsupported]:
         if settings.qos.cnp_priority < settings.qos.roce_priority:
             cause = "on EOS, a queue below the data's round-robin queue cannot be strict"
-            yield Refusal("qos.cnp_priority", cause, "give CNPs the higher priority")
+            yield Unsupported("qos.cnp_priority", cause, "give CNPs the higher priority")
 
 
 PROFILE: Profile = EosProfile()

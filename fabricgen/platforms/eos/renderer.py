@@ -51,10 +51,11 @@ def _speed_name(speed_gbps: int, lanes: int) -> str:
 def _dscp_map(classes: ClassPlan) -> list[tuple[list[int], int]]:
     """Up to eight DSCPs a line. The stock map would put seven others in the lossless class."""
     own = classes.dscp_classes
-    others = (
-        [dscp for dscp in range(first, first + 8) if dscp not in own] for first in range(0, 64, 8)
-    )
-    return [*((dscps, 0) for dscps in others if dscps), *(([dscp], own[dscp]) for dscp in own)]
+    lines = []
+    for first in range(0, 64, 8):
+        if others := [dscp for dscp in range(first, first + 8) if dscp not in own]:
+            lines.append((others, 0))
+    return lines + [([dscp], traffic_class) for dscp, traffic_class in own.items()]
 
 
 RENDERER: Renderer = EosRenderer()

@@ -1,12 +1,12 @@
 """Arista EOS. The places are those of pyavd's schema and templates, and of Batfish's grammar."""
 
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
 _DIGEST = r"(?:md5|sha-?\d*)"
 # EOS takes any unambiguous start of a keyword.
 _SNMP = r"snmp(?:-s\w*)?"
 
-SECRETS = Grammar(
+SECRETS = SecretGrammar(
     files=r"eos\.cfg",
     secrets=(
         r"(?:user(?:name)?(?: \S+)+?|aaa root|boot|enable) (?:sec(?:r|re|ret)?|pas\w*)"

@@ -1,11 +1,11 @@
 """FRR. The places are those of its command definitions, up to release 10."""
 
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
 _SNP = r"(?: authenticate snp \S+)?$"
 _ADDRESS = r"(?: \d+\.\d+\.\d+\.\d+)?"
 
-SECRETS = Grammar(
+SECRETS = SecretGrammar(
     files=r"frr\.conf",
     secrets=(
         r"(?:neighbor|msdp peer) \S+ password (?!shared-secret profile )<type><rest>$",

@@ -17,6 +17,8 @@ _LANES = 4
 
 @dataclass(frozen=True, slots=True)
 class PlannedPartition:
+    """The host ports that share a P_Key."""
+
     name: str
     pkey: int
     ports: list[Port]
@@ -81,9 +83,10 @@ def _refusals(topology: Topology, subnet: PlannedSubnet) -> Iterator[Problem]:
 
 def _engines(topology: Topology) -> list[str]:
     """The list ends in updn, so that a missing cable never leaves the routes to minhop."""
-    static = list(dict.fromkeys((topology.intent.infiniband.routing_engine, "updn")))
-    adaptive = topology.intent.fabric.load_balancing == "adaptive"
-    return [*(f"ar_{engine}" for engine in static if adaptive), *static]
+    static: list[str] = list(dict.fromkeys((topology.intent.infiniband.routing_engine, "updn")))
+    if topology.intent.fabric.load_balancing != "adaptive":
+        return static
+    return [*(f"ar_{engine}" for engine in static), *static]
 
 
 def _partitions(topology: Topology) -> list[PlannedPartition]:

@@ -1,8 +1,8 @@
 """OpenSM's options. A P_Key names a partition, and is no secret."""
 
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
-SECRETS = Grammar(
+SECRETS = SecretGrammar(
     files=r"(?:opensm|partitions|qos-policy|root_guid)[\w-]*\.conf",
     secrets=(
         r"(?:m|sm|sa|cc)_key (?![01]$)<word>(?: #.*)?$",

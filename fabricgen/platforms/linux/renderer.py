@@ -20,6 +20,8 @@ _SOURCE_LINE = re.compile(r'^source "\$\{BASH_SOURCE%/\*\}/(nic/\w+\.sh)"\n', re
 
 @dataclass(frozen=True, slots=True)
 class RoutedNic:
+    """A NIC with its address and its own routing table."""
+
     name: str
     position: int
     address: Prefix
@@ -35,46 +37,9 @@ class HostRenderer(Renderer):
     def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
         yield "hosts/_common/fabricgen-nic", nic_script()
         yield "hosts/_common/fabricgen-nic.service", _shipped("fabricgen-nic.service")
-        intent = topology.intent
-        fabric = intent.fabric
-        transport = fabric.transport
-        congestion_control: str = fabric.congestion_control
-        if congestion_control == "dcqcn":
-            congestion_control = fabric.kind.nic_algorithm or congestion_control
         for host in devices:
-            if not host.ports:
-                continue
-            settings = topology.settings(host)
-            classes = class_plan(intent, settings.qos)
-            tenant = topology.tenants.get(host.tenant or "")
-            values = {
-                "device": host,
-                "intent": intent,
-                "settings": settings,
-                "classes": classes,
-                "transport": transport.value,
-                "vlan": tenant.vlan if tenant and fabric.kind.tags_tenants else None,
-                "congestion_control": congestion_control,
-                "nic": topology.nic_models[host.nic or ""],
-                "server": topology.server_models.get(host.model)
-                if host.role is Role.SERVER
-                else None,
-                "type_of_service": classes.data.dscp << 2 | _ECT0,
-                "mtu": settings.mtu if fabric.is_ethernet else min(settings.mtu, IPOIB_MTU),
-            }
-            folder = f"hosts/{host.name}"
-            if nics := _routed_nics(topology, host):
-                netplan = templates.render("hosts/netplan.yaml.j2", nics=nics, **values)
-                yield f"{folder}/netplan.yaml", netplan
-            yield f"{folder}/nic.conf", templates.render("hosts/nic.conf.j2", **values)
-            if transport is RdmaTransport.UEC:
-                yield f"{folder}/uec.yaml", templates.render("hosts/uec.yaml.j2", **values)
-            if host.role is Role.SERVER:
-                nccl_conf = templates.render("hosts/nccl.conf.j2", **values)
-                yield (
-                    f"{folder}/nccl.conf",
-                    _last_values(nccl_conf) if settings.extra_lines else nccl_conf,
-                )
+            if host.ports:
+                yield from _host_files(topology, host, templates)
 
     def lab_node(self, topology: Topology, device: Device) -> LabNode:
         commands = address_commands(device)
@@ -93,6 +58,40 @@ class HostRenderer(Renderer):
                 "exec": commands,
             }
         )
+
+
+def _host_files(topology: Topology, host: Device, templates: Templates) -> Files:
+    fabric, settings = topology.fabric_of(host), topology.settings(host)
+    classes = class_plan(topology.intent, settings.qos)
+    tenant = topology.tenants.get(host.tenant or "")
+    congestion_control: str = fabric.congestion_control
+    if congestion_control == "dcqcn":
+        congestion_control = fabric.kind.nic_algorithm or congestion_control
+    values = {
+        "device": host,
+        "intent": topology.intent,
+        "settings": settings,
+        "classes": classes,
+        "transport": fabric.transport.value,
+        "vlan": tenant.vlan if tenant and fabric.kind.tags_tenants else None,
+        "congestion_control": congestion_control,
+        "nic": topology.nic_models[host.nic or ""],
+        "server": topology.server_models.get(host.model) if host.role is Role.SERVER else None,
+        "type_of_service": (classes.data.dscp << 2) | _ECT0,
+        "mtu": settings.mtu if fabric.is_ethernet else min(settings.mtu, IPOIB_MTU),
+    }
+    folder = f"hosts/{host.name}"
+    if nics := _routed_nics(topology, host):
+        netplan = templates.render("hosts/netplan.yaml.j2", nics=nics, **values)
+        yield f"{folder}/netplan.yaml", netplan
+    yield f"{folder}/nic.conf", templates.render("hosts/nic.conf.j2", **values)
+    if fabric.transport is RdmaTransport.UEC:
+        yield f"{folder}/uec.yaml", templates.render("hosts/uec.yaml.j2", **values)
+    if host.role is Role.SERVER:
+        nccl_conf = templates.render("hosts/nccl.conf.j2", **values)
+        if settings.extra_lines:
+            nccl_conf = _last_values(nccl_conf)
+        yield f"{folder}/nccl.conf", nccl_conf
 
 
 def nic_script() -> str:
@@ -124,7 +123,7 @@ def _routed_nics(topology: Topology, host: Device) -> list[RoutedNic]:
             continue
         gateway = port.peer.address.address if port.peer.address else None
         destinations = topology.host_prefixes[port.plane] if gateway else (port.address.network,)
-        table = _FIRST_TABLE + (port.cage - 1) * port.split + port.subport
+        table = _FIRST_TABLE + port.position.number
         nics.append(RoutedNic(port.name, position, port.address, gateway, table, destinations))
     return nics
 

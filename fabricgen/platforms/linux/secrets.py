@@ -1,6 +1,6 @@
 """A server's files: nccl.conf, which sets variables, and netplan's YAML."""
 
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
 # The libraries of a GPU job, whose variables are tuning unless their name says otherwise.
 _TUNING = (
@@ -8,7 +8,7 @@ _TUNING = (
     "|MLX5|IB|IBV|RDMAV|LD|NVIDIA|MELLANOX|PYTORCH|NVTE"
 )
 
-SECRETS = Grammar(
+SECRETS = SecretGrammar(
     files=r"nccl\.conf|netplan\.yaml|nic\.conf|uec\.yaml",
     secrets=(
         # The value is the rest of the line, spaces and all.

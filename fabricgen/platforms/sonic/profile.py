@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fabricgen.intent.catalogue.hardware import SwitchModel
-from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Refusal
+from fabricgen.intent.profile import NumberedSwitch, PortPosition, Profile, Unsupported
 from fabricgen.intent.schema.root import Intent
 from fabricgen.platforms.sonic.catalogue import sku_for_split, skus_of
 
@@ -27,8 +27,7 @@ class SonicProfile(Profile):
     def port_name(
         self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
     ) -> str:
-        lanes = model.lanes_per_cage
-        return f"Ethernet{(position.cage - 1) * lanes + position.first_lane(lanes)}"
+        return port_name(model, position)
 
     def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
         match = _PORT.fullmatch(name)
@@ -58,19 +57,25 @@ class SonicProfile(Profile):
     def default_release(self, model: SwitchModel) -> str:
         return str(_oldest_release(model))
 
-    def release_refusal(self, model: SwitchModel, release: str) -> Refusal | None:
+    def release_refusal(self, model: SwitchModel, release: str) -> Unsupported | None:
         oldest = _oldest_release(model)
         if int(release) >= oldest:
             return None
         cause = f"{model.id} needs SONiC {oldest} or later"
-        return Refusal("fabric.release", cause, f"set `release: {oldest}`")
+        return Unsupported("fabric.release", cause, f"set `release: {oldest}`")
 
-    def refusals(self, intent: Intent) -> Iterator[Refusal]:
+    def refusals(self, intent: Intent) -> Iterator[Unsupported]:
         if intent.fabric.load_balancing in ("adaptive", "flowlet"):
             cause = "community SONiC has no adaptive routing or dynamic load balancing"
             usual = intent.fabric.kind.load_balancing[0]
             fix = f"use {usual}, `os: eos` with RoCE, or `type: spectrum-x`"
-            yield Refusal("fabric.load_balancing", cause, fix)
+            yield Unsupported("fabric.load_balancing", cause, fix)
+
+
+def port_name(model: SwitchModel, position: PortPosition) -> str:
+    """Return the name of the port at this position, which is the same on every switch."""
+    lanes = model.lanes_per_cage
+    return f"Ethernet{(position.cage - 1) * lanes + position.first_lane(lanes)}"
 
 
 def _oldest_release(model: SwitchModel) -> int:

@@ -3,7 +3,7 @@
 A statement is a table, a row's key, a field and its value.
 """
 
-from fabricgen.redact.rules import Grammar
+from fabricgen.redact.rules import SecretGrammar
 
 _FIELDS = {
     "TACPLUS|TACPLUS_SERVER|RADIUS|RADIUS_SERVER": "passkey",
@@ -16,7 +16,7 @@ _FIELDS = {
     "SNMP_TRAP_CONFIG": "Community",
 }
 
-SECRETS = Grammar(
+SECRETS = SecretGrammar(
     files=r"config_db\.json",
     secrets=(
         *(rf"(?:{tables}) \S+ {field} <rest>$" for tables, field in _FIELDS.items()),

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.formats.csvtext import Row, parse_table
+from fabricgen.formats.csvtext import CsvRow, parse_table
 from fabricgen.formats.text import MIB, read_text
 from fabricgen.intent.scalars import Number
 from fabricgen.intent.validate import MAX_PROBLEMS
@@ -214,7 +214,7 @@ def read_flows(path: Path, cluster: Cluster) -> TrafficMatrix:
     return TrafficMatrix(cluster.fabric, cluster.faults, tuple(transfers), workload, owner)
 
 
-def _transfer(row: Row) -> Transfer:
+def _transfer(row: CsvRow) -> Transfer:
     cells = row.cells
     if missing := [column for column in ("src", "dst", "bytes") if column not in cells]:
         raise InputError(Problem(f"the row has no {missing[0]}", "fill it in, or remove the row"))

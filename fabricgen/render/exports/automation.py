@@ -19,7 +19,9 @@ def _groups(device: Device) -> list[str]:
         groups.append(f"plane_{device.plane + 1}")
     if device.tenant:
         groups.append(f"tenant_{device.tenant.replace('-', '_')}")
-    return groups + ["state_drained"] * device.drained
+    if device.drained:
+        groups.append("state_drained")
+    return groups
 
 
 def _facts(device: Device) -> dict[str, object]:
@@ -43,6 +45,7 @@ def _address(device: Device) -> str:
 
 
 def render_nornir(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield Nornir's hosts.yaml and groups.yaml."""
     hosts, groups = [_NOTICE], dict[str, None]()
     for device in topology.devices.values():
         groups |= dict.fromkeys(_groups(device))
@@ -55,6 +58,7 @@ def render_nornir(topology: Topology) -> Iterator[tuple[str, str]]:
 
 
 def render_ansible(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield Ansible's inventory.yaml."""
     lines, members = [_NOTICE, "all:\n  hosts:\n"], defaultdict(list)
     for device in topology.devices.values():
         facts = {f"fabric_{key}": value for key, value in _facts(device).items()}

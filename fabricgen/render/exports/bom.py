@@ -8,14 +8,18 @@ from fabricgen.topology.physical.bom import bill_of_materials
 
 
 def render_bom(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield bom.csv."""
     materials = topology.intent.materials
     header = "part,category,description,quantity,spares,unit_power_w,power_w"
+    if materials.prices:
+        header += ",unit_price,cost,currency"
     rows = []
     for part in bill_of_materials(topology):
         row: list[object] = [part.id, part.category, part.description, part.quantity, part.spares]
         row += [part.unit_power_w, part.power_w]
-        if materials.prices:
-            priced = (f"{part.unit_price:.2f}", f"{part.cost:.2f}") if part.cost is not None else ()
-            row += [*priced, materials.currency.upper()] if priced else ["", "", ""]
+        if part.cost is not None:
+            row += [f"{part.unit_price:.2f}", f"{part.cost:.2f}", materials.currency.upper()]
+        elif materials.prices:
+            row += ["", "", ""]
         rows.append(row)
-    yield "bom.csv", csv_text(header + ",unit_price,cost,currency" * bool(materials.prices), rows)
+    yield "bom.csv", csv_text(header, rows)

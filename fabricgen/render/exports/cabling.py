@@ -12,6 +12,7 @@ _HEADER = (
 
 
 def render_cabling(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield cabling.csv."""
     places = {d.name: f"{d.rack or ''},{d.rack_unit or ''}" for d in topology.devices.values()}
     rows = [_HEADER]
     for cable in topology.cables:

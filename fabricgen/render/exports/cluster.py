@@ -21,6 +21,7 @@ _EXPORTS = (
 
 
 def render_cluster(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield every file under cluster/."""
     for render in _EXPORTS:
         for path, text in render(topology):
             yield f"cluster/{path}", text

@@ -18,6 +18,7 @@ def _slug(name: str) -> str:
 
 
 def render_netbox(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield the CSV files under netbox/."""
     tables = [*_equipment(topology), *_connections(topology)]
     for number, (name, text) in enumerate(tables, 1):
         yield f"netbox/{number}-{name}.csv", text
@@ -51,7 +52,6 @@ def _equipment(topology: Topology) -> Iterator[tuple[str, str]]:
 
 def _connections(topology: Topology) -> Iterator[tuple[str, str]]:
     """The catalogue does not know a cage's form factor, so an Ethernet port's type is `other`."""
-    types = _INFINIBAND_TYPES if not topology.intent.fabric.is_ethernet else {}
     interfaces = ["device,name,type,speed,mgmt_only\n"]
     addresses = ["address,status,device,interface,is_primary\n"]
     routers: set[str] = set()
@@ -63,6 +63,7 @@ def _connections(topology: Topology) -> Iterator[tuple[str, str]]:
             routers.add(device.cluster or name)
             interfaces.append(f"{name},Loopback0,virtual,,false\n")
             addresses.append(f"{format_ip(device.loopback)}/32,active,{name},Loopback0,false\n")
+        types = {} if topology.fabric_of(device).is_ethernet else _INFINIBAND_TYPES
         for port in device.ports.values():
             kind = types.get(port.speed_gbps, "other")
             interfaces.append(f"{name},{port.name},{kind},{port.speed_gbps}000000,false\n")

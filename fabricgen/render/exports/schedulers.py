@@ -18,15 +18,20 @@ def _ancestors(topology: Topology) -> Iterator[tuple[Device, list[str]]]:
     """Each host that runs jobs, with its logical switches from the nearest up."""
     hosts = [host for host in topology.hosts() if host.role in (Role.SERVER, Role.CPU)]
     switches = list(topology.switches())
-    joined = any(cable.a.rdma_device is None for cable in topology.cables)
+    has_uplinks = any(cable.a.rdma_device is None for cable in topology.cables)
     has_pods = any(switch.pod or switch.role is Role.CORE for switch in switches)
-    rooted = joined or len({host.group for host in hosts}) > 1
+    has_root = has_uplinks or len({host.group for host in hosts}) > 1
     for host in hosts:
-        pod = [f"pod{host.pod + 1:02}"] * has_pods
-        yield host, [f"group{host.group + 1:03}", *pod, *[_ROOT] * rooted]
+        ancestors = [f"group{host.group + 1:03}"]
+        if has_pods:
+            ancestors.append(f"pod{host.pod + 1:02}")
+        if has_root:
+            ancestors.append(_ROOT)
+        yield host, ancestors
 
 
 def render_slurm(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield Slurm's topology.conf."""
     levels: list[dict[str, dict[str, None]]] = [defaultdict(dict) for _ in range(3)]
     for host, ancestors in _ancestors(topology):
         for level, parent, child in zip(levels, ancestors, [host.name, *ancestors], strict=False):
@@ -40,6 +45,7 @@ def render_slurm(topology: Topology) -> Iterator[tuple[str, str]]:
 
 
 def render_kubernetes(topology: Topology) -> Iterator[tuple[str, str]]:
+    """Yield the nodes' labels, and the Topology object with which Kueue reads them."""
     prefix, tiers = topology.intent.exports.kubernetes_label, 0
     nodes = [_NOTICE, "# Apply with: kubectl apply --server-side -f node-labels.yaml\n"]
     for host, ancestors in _ancestors(topology):

@@ -20,6 +20,7 @@ _json = json.JSONEncoder(check_circular=False).encode
 
 
 def vrf_name(tenant: Tenant) -> str:
+    """Return the name of the tenant's VRF, which on SONiC must start with `Vrf`."""
     return f"Vrf{tenant.name}"
 
 

@@ -4,12 +4,15 @@ from string import ascii_lowercase
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import SwitchModel
+from fabricgen.intent.profile import PortPosition
 from fabricgen.platforms.sonic.catalogue import SonicSku, Table, sku_for_split
+from fabricgen.platforms.sonic.profile import port_name
 from fabricgen.render.bgp import port_description
 from fabricgen.topology.model import Device, Port, Topology
 
 
 def sku_of(topology: Topology, switch: Device) -> SonicSku:
+    """Return the HWSKU that the switch runs. Raises InputError if none has its split."""
     model = topology.switch_models[switch.model]
     sku = sku_for_split(model, switch.split)
     if sku is None:
@@ -19,11 +22,13 @@ def sku_of(topology: Topology, switch: Device) -> SonicSku:
 
 
 def resplit_is_unconfirmed(switch: Device, sku: SonicSku) -> bool:
+    """Return whether the switch needs a split that no public source confirms for its SKU."""
     splits = {switch.split, *(port.split for port in switch.ports.values())}
     return not sku.resplit_confirmed and splits != {sku.splits[0]}
 
 
 def port_tables(topology: Topology, switch: Device, sku: SonicSku, mtu: int) -> dict[str, Table]:
+    """Return the tables PORT, BREAKOUT_CFG and DEVICE_NEIGHBOR."""
     model = topology.switch_models[switch.model]
     cabled = {(port.cage, port.subport): port for port in switch.ports.values()}
     splits = {port.cage: port.split for port in switch.ports.values()}
@@ -31,9 +36,9 @@ def port_tables(topology: Topology, switch: Device, sku: SonicSku, mtu: int) -> 
     breakouts: Table = {}
     for cage in range(1, model.cages + 1):
         split = splits.get(cage, switch.split)
-        first = (cage - 1) * model.lanes_per_cage
-        for subport in range(split):
-            name = f"Ethernet{first + subport * model.lanes_per_cage // split}"
+        positions = [PortPosition(cage, split, subport) for subport in range(split)]
+        names = [port_name(model, position) for position in positions]
+        for subport, name in enumerate(names):
             row = _idle_port(model, sku, cage, split, subport, mtu)
             if port := cabled.get((cage, subport)):
                 row |= _in_use(
@@ -41,7 +46,7 @@ def port_tables(topology: Topology, switch: Device, sku: SonicSku, mtu: int) -> 
                 )
             ports[name] = row
         if split in sku.breakout_modes:
-            breakouts[f"Ethernet{first}"] = {"brkout_mode": sku.breakout_modes[split]}
+            breakouts[names[0]] = {"brkout_mode": sku.breakout_modes[split]}
     for name, row in sku.service_ports.items():
         ports[name] = row | {"admin_status": "down"}
     neighbors = {

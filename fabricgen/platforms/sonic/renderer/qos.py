@@ -15,8 +15,9 @@ _IDENTITY = {str(number): str(number) for number in range(8)}
 def qos_tables(
     topology: Topology, switch: Device, sku: SonicSku, settings: Settings
 ) -> dict[str, Table]:
+    """Return the switch's tables for classes, queues, buffers, the PFC watchdog and trimming."""
     plan = class_plan(topology.intent, settings.qos)
-    if not (plan.lossless or plan.marks):  # An adopted fabric that has no QoS.
+    if not (plan.lossless or plan.marks):  # An imported fabric that has no QoS.
         return {}
     ports = list(switch.ports.values())
     tables = _class_maps(plan, sku, ports) | _queues(plan, ports) | _buffers(plan, switch, sku)
@@ -162,6 +163,7 @@ def _trim_profile(plan: ClassPlan, switch: Device, sku: SonicSku, pools: Table) 
     pool_bytes = int(pools[stock["pool"]]["size"])
     speeds = [port.speed_gbps for port in switch.ports.values()]
     wanted_bytes = 2 * plan.ecn(max(speeds, default=0)).max_bytes
+    # With `dynamic_th` e, a queue that is alone in its pool may take pool / (1 + 2**-e) of it.
     exponent = next((e for e in range(-8, 7) if pool_bytes / (1 + 2.0**-e) >= wanted_bytes), 7)
     return {
         "pool": stock["pool"],
