@@ -15,7 +15,7 @@ from tests.lab.frr import start_frr
 from tests.lab.nodes import wait_until
 from tests.lab.services import make_key
 
-pytestmark = devices.needs_devices
+pytestmark = [devices.needs_devices, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

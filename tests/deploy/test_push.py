@@ -16,7 +16,7 @@ from tests.lab.frr import bgp_sessions, next_hops
 from tests.lab.nodes import wait_until
 from tests.lab.services import PASSWORD
 
-pytestmark = devices.needs_devices
+pytestmark = [devices.needs_devices, pytest.mark.slow]
 
 # Changes both of a switch's files, so that half a change would show.
 NEW = {"qos": {"ecn_probability_percent": 33}, "routing": {"keepalive_s": 4}}

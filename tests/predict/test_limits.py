@@ -68,6 +68,7 @@ def test_too_large_a_scenario(tmp_path, flow, count, words):
         ("i.yaml --sizes 512G --exact", 2),
     ],
 )
+@pytest.mark.slow
 def test_under_a_limit_on_memory(tmp_path, options, code):
     (tmp_path / "i.yaml").write_text(ROCE)
     clos = {**SCENARIO["clos"], "leaves": 2, "hosts_per_leaf": 4096, "spines": 4096}

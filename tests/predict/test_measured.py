@@ -71,6 +71,7 @@ def judge(tmp_path):
         ({"wrong": 3}, "wrong values"),
     ],
 )
+@pytest.mark.slow
 def test_only_a_cluster_that_falls_short_fails(judge, changes, words):
     failures = judge(log(**changes)).failures
     assert [words in failure for failure in failures] == [True] * bool(words)

@@ -26,6 +26,7 @@ def examples(tmp_path):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_commands_of_a_page_succeed(page, examples):
     for script in blocks(page, "sh"):
         result = shell(script, examples)

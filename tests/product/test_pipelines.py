@@ -38,6 +38,7 @@ def gitlab_jobs(repository):
 
 @needs_programs("git")
 @pytest.mark.parametrize(("kind", "jobs"), [("github", github_jobs), ("gitlab", gitlab_jobs)])
+@pytest.mark.slow
 def test_a_good_change_passes_and_one_that_breaks_a_gate_fails(kind, jobs, tmp_path):
     (tmp_path / INTENT).parent.mkdir()
     (tmp_path / INTENT).write_text(BASE)
@@ -78,6 +79,7 @@ def gitlab_push_jobs(repository):
 @pytest.mark.parametrize(
     ("kind", "jobs"), [("github", github_push_jobs), ("gitlab", gitlab_push_jobs)]
 )
+@pytest.mark.slow
 def test_the_push_job_commits_only_what_its_own_dry_run_showed(kind, jobs, tmp_path):
     assert fabricgen("init", "--ci", kind, cwd=tmp_path).returncode == 0
     dry_run, push = jobs(tmp_path)

@@ -128,6 +128,7 @@ def test_markdown_fits_a_comment_when_every_device_changes_in_its_own_way():
     assert text.endswith("has all of it.")
 
 
+@pytest.mark.slow
 def test_the_command_compares_an_intent_with_a_folder_and_predicts_both(tmp_path):
     (tmp_path / "old.yaml").write_text(small())
     (tmp_path / "new.yaml").write_text(small(drained=["spine01"]))

@@ -11,7 +11,7 @@ from tests.secrets import places
 from tests.secrets.places import marked, nested
 from tests.secrets.test_commands import files_of, leaks, mode
 
-pytestmark = devices.needs_devices
+pytestmark = [devices.needs_devices, pytest.mark.slow]
 
 
 def paths_of(tree, above=()):

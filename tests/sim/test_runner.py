@@ -69,6 +69,7 @@ def test_threads_give_the_results_in_order(one_by_one):
     assert run_all(run_seed, (clos("nscc"), None), SEEDS) == one_by_one
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_although_a_worker_is_lost(one_by_one, scheduler, tmp_path):
     marker = tmp_path / "died"
     assert run_all(run_seed, (clos("nscc"), marker), SEEDS, dask_address=scheduler) == one_by_one
@@ -124,6 +125,7 @@ def test_ctrl_c_ends_a_run_that_would_take_hours(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_a_scheduler_that_is_lost_gives_one_message(tmp_path):
     pytest.importorskip("distributed")
     (path := tmp_path / "scenario.json").write_text(json.dumps(SCENARIO))

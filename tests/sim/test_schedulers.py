@@ -110,6 +110,7 @@ print(json.dumps([sorted(stages), [outcome(busy_run(kind)) for kind in KINDS]]))
 """
 
 
+@pytest.mark.slow
 def test_results_are_equal_without_numbas_private_options(tmp_path):
     """It also shows that compiling is announced, happens once, and replaces a damaged cache."""
     folder = tmp_path / UserProvidedCacheLocator.get_suitable_cache_subpath(loading.__file__)

@@ -10,7 +10,7 @@ from tests.lab.nodes import Lab
 from tests.verify.faults.sonic_routing import NO_FILTER, SPINE, deny, in_family, in_map, summarise
 from tests.verify.seeding import built, replace, small, together
 
-pytestmark = needs_frr
+pytestmark = [needs_frr, pytest.mark.slow]
 
 RAILS = small({"rails_per_leaf": 4, "oversubscription": "2:1"}, gpus=16, wiring="rail-optimized")
 THIN = small({"oversubscription": "2:1"})

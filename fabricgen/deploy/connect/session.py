@@ -1,6 +1,5 @@
 """One open connection to a device, with napalm's answers turned into records."""
 
-import logging
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,8 +14,9 @@ from fabricgen.deploy.connect.contract import driver_of
 from fabricgen.deploy.observers import Counters, observer_of, run_command
 from fabricgen.errors import FabricgenError
 from fabricgen.formats.lldp import Neighbor, parse_napalm
+from fabricgen.log import get_logger
 
-_log = logging.getLogger(__name__)
+_log = get_logger(__name__)
 
 
 class DeviceFacts(NamedTuple):

@@ -18,12 +18,13 @@ from napalm.base.exceptions import (
 
 from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, to_text
 from fabricgen.deploy.connect.known_hosts import KnownKeys, known_keys
+from fabricgen.log import get_logger
 from fabricgen.redact import hide_settings
 
 # Without a handler, Python prints the traceback of every dropped connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
-_log = logging.getLogger(__name__)
+_log = get_logger(__name__)
 _ERROR_LINES = 6
 _ERROR_LINE_CHARACTERS = 400
 _LOGGED_CHARACTERS = 200

@@ -39,7 +39,8 @@ def read_blocks(
         if isinstance(outcome, BlockReader):
             readers[statement] = outcome
         elif not outcome:
-            files.not_understood(location, statement.text, around[0].port)
+            outermost_first = [heading.text for heading in statement.headings()][::-1]
+            files.not_understood(location, statement.text, around[0].port, outermost_first)
 
 
 def _read_statement(

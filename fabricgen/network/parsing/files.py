@@ -1,5 +1,6 @@
 """What every parser works with: one device's files, and a way to complain about them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Literal
@@ -15,9 +16,15 @@ _QUOTED_CHARACTERS = 120
 NOT_UNDERSTOOD = "is not understood, so its effect cannot be checked"
 
 
-def quoted(statement: str) -> str:
-    """A config statement, fit to show: without its secrets."""
-    shown = " ".join(hide_settings(statement).split())[:_QUOTED_CHARACTERS]
+def quoted(statement: str, headings: Sequence[str] = ()) -> str:
+    """Return a config statement, fit to show: without its secrets.
+
+    `headings` are those of the blocks around it, the outermost first. Some values are secret only
+    in their block, as the last word of `license NAME KEY` is under `mac security`.
+    """
+    lines = [" ".join(line.split()) for line in (*headings, statement)]
+    block = "\n".join(" " * depth + line for depth, line in enumerate(lines))
+    shown = hide_settings(block).split("\n")[-1].strip()[:_QUOTED_CHARACTERS]
     return "`" + "".join(c if c.isprintable() else "?" for c in shown) + "`"
 
 
@@ -71,8 +78,15 @@ class DeviceFiles:
         location = Location(self.path(file), error.line)
         self.report("syntax", location, str(error), "restore or rebuild the file")
 
-    def not_understood(self, location: Location, statement: str, port: str | None = None) -> None:
-        message = f"{quoted(statement)} {NOT_UNDERSTOOD}"
+    def not_understood(
+        self,
+        location: Location,
+        statement: str,
+        port: str | None = None,
+        headings: Sequence[str] = (),
+    ) -> None:
+        """Report a statement that the parser does not know, in the block under `headings`."""
+        message = f"{quoted(statement, headings)} {NOT_UNDERSTOOD}"
         fix = "correct it; if the device does accept it, waive this finding with a reason"
         self.report("syntax", location, message, fix, port=port)
 

@@ -1,6 +1,5 @@
 """DNOS's interactive command line, over SSH: its prompts, its config mode and its errors."""
 
-import logging
 import re
 
 import paramiko
@@ -8,12 +7,13 @@ from napalm.base.exceptions import CommandErrorException, CommitError
 
 from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, to_bytes, to_text
 from fabricgen.deploy.connect.ssh import AnswerTooLongError, Ssh, last_lines
+from fabricgen.log import get_logger
 from fabricgen.redact import hide_settings
 
 COMMIT_LIMIT_S = 1800
 _PROMPT = re.compile(r"(?:\A|\n)[\w.@-]+(\([^)\n]*\))?# ?\Z")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
-_log = logging.getLogger(__name__)
+_log = get_logger(__name__)
 
 
 class Shell:

@@ -27,13 +27,14 @@ from fabricgen.deploy.connect.contract import (
     PendingCommitError,
 )
 from fabricgen.deploy.connect.ssh import TIMEOUT_ADVICE, AnswerTooLongError, last_lines
+from fabricgen.log import get_logger
 from fabricgen.platforms.eos.dialect import EosDialect
 from fabricgen.platforms.eos.syntax import FILE
 from fabricgen.redact import hide_settings
 
 # Without a handler, Python prints the traceback of every dropped connection.
 logging.getLogger("pyeapi").addHandler(logging.NullHandler())
-_log = logging.getLogger(__name__)
+_log = get_logger(__name__)
 
 
 class RefusedCommandError(eapilib.CommandError, CommandErrorException):  # type: ignore[misc]
