@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from nccl_runs import DATA, Run, read_runs
+from scipy.optimize import least_squares
 
 from fabricgen.intent.catalogue.lookup import built_in, entry
 from fabricgen.predict.jobs import place
@@ -67,7 +68,7 @@ def with_values(shape: CommunicatorShape, values: Values) -> CommunicatorShape:
     figures = {key: values[f"{gpu.family} {key}"] for key in FAMILY_KEYS}
     figures |= {key.split()[1]: values[key] for key, ids in RATES.items() if gpu.id in ids}
     timing = {
-        key: ProtocolTiming(*(values[f"{key} {name}"] for name in value))
+        key: ProtocolTiming(**{name: values[f"{key} {name}"] for name in value})
         if isinstance(value, dict)
         else values[key]
         for key, value in asdict(shape.timing).items()
@@ -102,7 +103,7 @@ class Points:
 
 
 def fit(points: Points, start: Values, rounds: int) -> Values:
-    """Gauss-Newton on the values' logarithms, reweighted into a least absolute error."""
+    """Fit the values' logarithms, for about the least absolute error, in `rounds` steps."""
     keys = [key for key in start if key not in UNITS]
 
     def values_at(logs: np.ndarray) -> Values:
@@ -110,21 +111,13 @@ def fit(points: Points, start: Values, rounds: int) -> Values:
             key: start[key] * float(np.exp(x)) for key, x in zip(keys, logs, strict=True)
         }
 
-    def loss(logs: np.ndarray) -> float:
+    def residuals(logs: np.ndarray) -> np.ndarray:
+        """Their squares add up to the weighted, smoothed absolute errors plus the pull."""
         errors = points.errors(values_at(logs))
-        return float(points.weights @ np.hypot(errors, TOLERATED) + PULL * logs @ logs)
+        costs = points.weights * (np.hypot(errors, TOLERATED) - TOLERATED)
+        return np.concatenate([np.sign(errors) * np.sqrt(costs), np.sqrt(PULL) * logs])
 
-    logs, unit = np.zeros(len(keys)), np.eye(len(keys))
-    for _ in range(rounds):
-        errors = points.errors(values_at(logs))
-        slopes = (
-            np.stack([points.errors(values_at(logs + d / 200)) - errors for d in unit], 1) * 200
-        )
-        weighted = slopes.T * points.weights / np.hypot(errors, TOLERATED)
-        curvature, gradient = weighted @ slopes, weighted @ errors + 2 * PULL * logs
-        step = np.linalg.solve(curvature + 2 * PULL * unit, -gradient)
-        logs = min((logs + step * share for share in (0, 0.25, 0.5, 1, 2)), key=loss)
-    return values_at(logs)
+    return values_at(least_squares(residuals, np.zeros(len(keys)), max_nfev=rounds).x)
 
 
 def main() -> None:

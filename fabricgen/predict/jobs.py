@@ -30,6 +30,8 @@ class UnknownGpuError(InputError):
 
 @dataclass(frozen=True)
 class Machine:
+    """A cluster, with the catalogue's GPUs and the tenant of each server."""
+
     cluster: Cluster
     gpu_models: tuple[GpuModel, ...]
     tenants: dict[str, str]
@@ -83,6 +85,7 @@ def read_machine(
     progress: Progress = no_progress,
     network: Network | None = None,
 ) -> Machine:
+    """Read a build's configs into a Machine. Pass `network` if they are parsed already."""
     cluster = read_cluster(build, assumptions, failures, progress, network)
     tenants = {host.name: host.tenant for host in build.topology.hosts() if host.tenant}
     return Machine(cluster, build.intent.hardware.gpus, tenants)
@@ -95,12 +98,15 @@ def spines_of(build: Build) -> tuple[str, ...]:
 
 
 def slowest_gpu(machine: Machine, gpus: Sequence[int]) -> GpuModel:
+    """Return the slowest model among these GPUs, which sets a job's pace."""
     models = [_gpu_model(machine, name) for name in _gpu_names(machine, gpus)]
     return min(models, key=lambda model: (model.scale_up_gb_s, model.memory_gb))
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """How many GPUs a job wants, and where."""
+
     gpus: int | None = None
     """None is all."""
     gpus_per_server: int | None = None
@@ -114,6 +120,8 @@ class Job:
 
 @dataclass(frozen=True)
 class PlacedJob:
+    """A job with the GPUs and NICs that it was given."""
+
     shape: CommunicatorShape
     """Of each communicator."""
     gpus: Ints
@@ -127,6 +135,7 @@ class PlacedJob:
 
 
 def place(machine: Machine, job: Job, seed: int) -> PlacedJob:
+    """Choose the servers and GPUs of a job. Raises InputError if it does not fit."""
     pool = machine.servers_of(job.tenant)
     width = min(map(len, pool))
     servers = np.array([gpus[:width] for gpus in pool], dtype=np.int64)

@@ -7,6 +7,7 @@ MOST_SIZES = 1000
 
 
 def parse_size(text: str) -> int:
+    """Return the bytes of a size such as `1.5G`. Raises InputError for other text."""
     try:
         return message_bytes(text)
     except ValueError as error:

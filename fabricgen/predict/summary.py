@@ -18,6 +18,8 @@ OUT_OF_REACH = "the run is too long to simulate whole, and its pace does not set
 
 @dataclass(frozen=True, slots=True)
 class Percentiles:
+    """A distribution in six figures."""
+
     min: float
     mean: float
     p50: float
@@ -39,6 +41,8 @@ class LinkUse:
 
 @dataclass(frozen=True, slots=True)
 class TimelinePoint:
+    """The state of the fabric at one moment."""
+
     time_us: float
     deepest_queue_bytes: int
     delivered_gbps: float
@@ -90,6 +94,7 @@ NO_TRAFFIC = NetworkSummary(
 
 
 def percentiles(values: Floats) -> Percentiles | None:
+    """Summarize the values that are not NaN. None if there are none."""
     values = values[~np.isnan(values)]
     if not len(values):
         return None
@@ -143,6 +148,7 @@ def summarize(
 
 
 def link_use(wiring: SimWiring, result: Result) -> dict[tuple[str, str], float]:
+    """Return the use of the busiest link from each switch to each other."""
     use, names = result.utilization, wiring.node_names
     ports = np.flatnonzero(wiring.between_switches & (use > 0))
     ports = ports[np.argsort(use[ports])]  # The busiest of parallel links comes last, and stays.

@@ -17,6 +17,7 @@ _FILES_FOR_A_REASON = 8
 
 
 def import_json(imported: Imported, output: Path) -> dict[str, Any]:
+    """Return the document of `import --json`."""
     topology = imported.topology
     return {
         "ok": True,
@@ -30,6 +31,7 @@ def import_json(imported: Imported, output: Path) -> dict[str, Any]:
 
 
 def import_lines(imported: Imported, output: Path) -> Iterator[str]:
+    """Yield what `import` prints."""
     facts, notes = import_json(imported, output), imported.notes
     counts = (
         amount(facts[key], noun) for key, noun in (("switches", "switch"), ("cables", "cable"))

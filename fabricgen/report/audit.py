@@ -7,6 +7,7 @@ from fabricgen.report.push import change_json, diff_blocks
 
 
 def audit_json(audit: Audit) -> dict[str, object]:
+    """Return the document of `audit --json`."""
     return {
         "ok": audit.ok,
         "drift": [{"device": n, **change_json(c)} for n, c in audit.drift.items() if c],
@@ -36,6 +37,7 @@ def audit_json(audit: Audit) -> dict[str, object]:
 
 
 def audit_lines(audit: Audit) -> Iterator[str]:
+    """Yield what `audit` prints."""
     drifted = sum(map(bool, audit.drift.values()))
     if drifted:
         yield "Drift (- on the device, + in the build), rated by what pushing it would do:"

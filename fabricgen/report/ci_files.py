@@ -13,6 +13,8 @@ from fabricgen.verify.verdict import Finding, Verdict
 
 @dataclass(slots=True)
 class CiFiles:
+    """Collects a command's results, so that they can be written when it ends."""
+
     source: Path
     """The intent or the build folder that findings point into."""
     junit: Path | None = None

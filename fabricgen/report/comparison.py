@@ -9,6 +9,7 @@ from fabricgen.predict.studies.trial import Trial
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
+    """Return the document of `compare --json`."""
     rows = comparison.rows
     return {
         "ok": True,
@@ -34,6 +35,7 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
 
 
 def equipment(trial: Trial) -> dict[str, object]:
+    """Return the hardware and settings that set a candidate apart."""
     intent, fabric = trial.intent, trial.intent.fabric
     return {
         "fabric": fabric.type,
@@ -45,15 +47,18 @@ def equipment(trial: Trial) -> dict[str, object]:
 
 
 def equipment_rows(comparison: Comparison) -> list[tuple[str, list[str]]]:
+    """Return `equipment` as rows of a label and a cell for each candidate."""
     every = [equipment(trial) for trial in comparison.trials.values()]
     return [(key.replace("_", " "), [str(each[key]) for each in every]) for key in every[0]]
 
 
 def value_text(row: ComparisonRow, name: str) -> str:
+    """Format a candidate's figure, or a dash if it has none."""
     return f"{row.figures[name].value:,.{row.decimals}f}" if name in row.figures else "-"
 
 
 def range_text(row: ComparisonRow, name: str) -> str:
+    """Format the range of a candidate's figure. Empty if it has none."""
     figure = row.figures.get(name)
     if figure is None or figure.low == figure.high:
         return ""
@@ -61,6 +66,7 @@ def range_text(row: ComparisonRow, name: str) -> str:
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[str]:
+    """Yield what `compare` prints."""
     names = list(comparison.trials)
     # A line is a heading, or a label with a cell for each candidate and a verdict.
     table: list[str | tuple[str, list[str], str]] = [("", names, "")]

@@ -13,6 +13,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&#@~$]|\b_|_\b")
 
 
 def review_markdown(review: Review) -> str:
+    """Return what `diff --format markdown` prints."""
     text = "\n".join(["## What this change does to the fabric\n", *map(_item, summary(review))])
     for section in sections(review):
         block = "\n".join(_section(section))

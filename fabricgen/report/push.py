@@ -15,6 +15,7 @@ _IMPACT_WORDS = {
 
 
 def change_json(change: ConfigChange) -> dict[str, object]:
+    """Return one device's diff and its rating, for a JSON document."""
     return {
         "diff": change.diff,
         "impact": change.impact.name.lower() if change else None,
@@ -23,6 +24,7 @@ def change_json(change: ConfigChange) -> dict[str, object]:
 
 
 def push_json(outcome: Outcome) -> dict[str, object]:
+    """Return the document of `push --json` and `rollback --json`."""
     return {
         "ok": outcome.ok,
         "dry_run": not outcome.commit,
@@ -60,6 +62,7 @@ def diff_blocks(changes: Mapping[str, ConfigChange]) -> Iterator[str]:
 
 
 def push_lines(outcome: Outcome) -> Iterator[str]:
+    """Yield what `push` and `rollback` print."""
     yield from diff_blocks({name: device.change for name, device in outcome.devices.items()})
     for number, wave in enumerate(outcome.waves, 1):
         yield f"Wave {number}{' (canary)' if wave.canary else ''}: {', '.join(wave.devices)}"

@@ -21,10 +21,12 @@ def _word(role: str) -> str:
 
 
 def switch_counts(switches: Mapping[str, int]) -> str:
+    """Return counts by role in words, such as `8 leaves, 4 spines`."""
     return ", ".join(amount(count, _word(role)) for role, count in switches.items() if count)
 
 
 def reasons(plan: Plan) -> Iterator[str]:
+    """Yield a sentence for each choice of the design."""
     design, intent = plan.design, plan.intent
     if design is None:
         yield "The inventory lists every device and cable, so nothing is sized."
@@ -109,6 +111,7 @@ def _grows(plan: Plan) -> bool:
 
 
 def notes(plan: Plan) -> Iterator[str]:
+    """Yield the warnings and hints that follow the design."""
     intent, design, topology = plan.intent, plan.design, plan.topology
     yield from topology_warnings(topology) if topology else unused_settings(intent)
     if design:

@@ -20,6 +20,8 @@ _IMPACTS = {Impact.HITLESS: "hitless", Impact.INTERRUPTS: "interrupts", Impact.O
 
 @dataclass(frozen=True, slots=True)
 class ReviewSection:
+    """A title with a list, a diff or a table under it."""
+
     title: str
     items: Sequence[str] = ()
     diff: Sequence[str] = ()
@@ -28,6 +30,7 @@ class ReviewSection:
 
 
 def review_json(review: Review) -> dict[str, object]:
+    """Return the document of `diff --format json`."""
     document = asdict(review)
     for group in document["configs"]["groups"]:
         group["impact"] = _IMPACTS[group["impact"]]
@@ -43,6 +46,7 @@ def review_json(review: Review) -> dict[str, object]:
 
 
 def review_lines(review: Review) -> Iterator[str]:
+    """Yield what `diff` prints."""
     yield from summary(review)
     for section in sections(review):
         yield f"\n{section.title}"

@@ -60,6 +60,7 @@ def _collectives(simulation: Simulation) -> list[Prediction]:
 
 
 def predictions_json(predictions: Sequence[Prediction], notes: Sequence[str]) -> dict[str, object]:
+    """Return the document of `simulate --json`."""
     return {
         "ok": not any(each.network.stall for each in predictions),
         "results": [result_json(each) for each in predictions],
@@ -70,6 +71,7 @@ def predictions_json(predictions: Sequence[Prediction], notes: Sequence[str]) ->
 
 
 def result_json(prediction: Prediction) -> dict[str, object]:
+    """Return one entry of its `results`."""
     result = asdict(replace(prediction, link_use={}))
     hidden = [field.name for field in fields(prediction) if not field.repr]
     return {key: value for key, value in result.items() if key not in hidden} | {
@@ -79,6 +81,7 @@ def result_json(prediction: Prediction) -> dict[str, object]:
 
 
 def algorithm_label(prediction: Prediction) -> str:
+    """Return the algorithm, protocol and channels, as in `ring/simple x16`."""
     return f"{prediction.algorithm}/{prediction.protocol} x{prediction.channels}"
 
 
@@ -150,6 +153,7 @@ def _remarks(prediction: Prediction) -> str:
 
 
 def acceptance_json(acceptance: Acceptance, notes: Sequence[str]) -> dict[str, object]:
+    """Return the document of `simulate --measured --json`."""
     held = acceptance.measurements
     return predictions_json([each.prediction for each in held], notes) | {
         "ok": not acceptance.failures,
@@ -169,6 +173,7 @@ def acceptance_json(acceptance: Acceptance, notes: Sequence[str]) -> dict[str, o
 
 
 def acceptance_lines(acceptance: Acceptance, notes: Sequence[str]) -> Iterator[str]:
+    """Yield what `simulate --measured` prints."""
     for test in acceptance.tests:
         yield f"# {_job(test[0].prediction)}"
         for heading in (

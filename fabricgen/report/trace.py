@@ -8,6 +8,7 @@ from fabricgen.verify.trace import Hop, Trace
 
 
 def trace_json(trace: Trace) -> dict[str, object]:
+    """Return the document of `trace --json`."""
     return {
         "ok": trace.ok,
         "source": trace.source._asdict(),
@@ -21,6 +22,7 @@ def trace_json(trace: Trace) -> dict[str, object]:
 
 
 def trace_lines(trace: Trace) -> Iterator[str]:
+    """Yield what `trace` prints."""
     total = sum(trace.outcomes.values())
     marking = "" if trace.dscp is None else f", DSCP {trace.dscp}"
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in trace.outcomes.items())

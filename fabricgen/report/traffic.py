@@ -74,6 +74,7 @@ def traffic_lines(result: TrafficResult) -> Iterator[str]:
 
 
 def network_lines(network: NetworkSummary) -> Iterator[str]:
+    """Yield the lines on what the network did, and what limited the run."""
     yield f"Crossed the spines: {network.spine_share:.0%} of the traffic."
     if network.sample_us is not None:
         yield (

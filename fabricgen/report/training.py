@@ -11,6 +11,7 @@ _COLUMNS = "{:<11}{:<16}{:>6}{:>9}{:>12}{:>8}{:>8}  {}"
 
 
 def step_json(step: TrainingStep) -> dict[str, object]:
+    """Return the document of `training --json`."""
     layout, time = step.layout, step.time
     resolved = {"gpus": layout.gpus, "tensor": layout.tensor, "shard": layout.shard}
     resolved |= {"data_parallel": layout.data, "micro_batches": layout.micro_batches}
@@ -42,6 +43,7 @@ def step_json(step: TrainingStep) -> dict[str, object]:
 
 
 def step_summary(step: TrainingStep) -> Iterator[str]:
+    """Yield the few lines on a step that `run` prints too."""
     layout, time, job = step.layout, step.time, step.layout.job
     data = "DDP" if job.data == "ddp" else "FSDP"
     degrees = {data: layout.data, "tensor": layout.tensor, "pipeline": job.pipeline}
@@ -81,6 +83,7 @@ def step_summary(step: TrainingStep) -> Iterator[str]:
 
 
 def step_lines(step: TrainingStep) -> Iterator[str]:
+    """Yield what `training` prints."""
     yield from step_summary(step)
     if step.collectives:
         headings = ("for", "collective", "GPUs", "size", "time (us)", "GB/s", "spines", "algorithm")

@@ -30,6 +30,7 @@ def explanation_lines(explanations: Iterable[CheckExplanation]) -> Iterator[str]
 
 
 def verdict_json(verdict: Verdict) -> dict[str, object]:
+    """Return the document of `verify --json`."""
     return {
         "ok": verdict.ok,
         "verified": verdict.verified,
@@ -39,11 +40,13 @@ def verdict_json(verdict: Verdict) -> dict[str, object]:
 
 
 def place_of(finding: Finding) -> str:
+    """Return a finding's file, with its line or key."""
     place = finding.file if finding.line is None else f"{finding.file}:{finding.line}"
     return f"{place} ({finding.key})" if finding.key else place
 
 
 def finding_lines(finding: Finding) -> Iterator[str]:
+    """Yield a finding as the terminal shows it."""
     label = "waived" if finding.waiver else finding.severity
     yield f"{label} [{finding.check}] {finding.device}: {finding.message}"
     yield f"  at:  {place_of(finding)}"
@@ -51,6 +54,7 @@ def finding_lines(finding: Finding) -> Iterator[str]:
 
 
 def verdict_summary(verdict: Verdict) -> str:
+    """Return the last line of `verify`: the verdict, and the counts."""
     statuses = Counter(check.status for check in verdict.checks)
     severities = Counter(finding.severity for finding in verdict.findings)
     checks = ", ".join(f"{statuses[s]} {s}" for s in ("passed", "failed", "skipped") if statuses[s])

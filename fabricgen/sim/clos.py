@@ -22,9 +22,11 @@ class Clos:
 
     @property
     def hosts(self) -> int:
+        """The number of hosts."""
         return self.leaves * self.hosts_per_leaf
 
     def wiring(self) -> SimWiring:
+        """Build the nodes and links. Host h is node h."""
         builder, edge = WiringBuilder(), self.host_port or self.port
         hosts = [builder.add_endpoint(f"host{n}") for n in range(self.hosts)]
         leaves = [builder.add_switch(f"leaf{n}", self.switch) for n in range(self.leaves)]

@@ -4,6 +4,7 @@ Nodes are switches or endpoints. An endpoint is one NIC port, so a NIC on severa
 endpoints. Link `i` joins ports `2i` and `2i + 1`, so the peer of a port is `port ^ 1`.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -40,9 +41,11 @@ class NextHopSets:
         self._index = {ports: index for index, ports in enumerate(known)}
 
     def index(self, ports: tuple[int, ...]) -> int:
+        """Return the number of this set of ports, adding the set if it is new."""
         return self._index.setdefault(ports, len(self._index))
 
     def all(self) -> tuple[tuple[int, ...], ...]:
+        """Return every set, in the order of their numbers."""
         return tuple(self._index)
 
 
@@ -62,6 +65,7 @@ class SimWiring:
 
     @cached_property
     def switches(self) -> Ints:
+        """The nodes that are switches."""
         return np.array(list(self.switch_settings), dtype=np.int64)
 
     @cached_property
@@ -73,6 +77,7 @@ class SimWiring:
 
     @cached_property
     def peer_node(self) -> Ints:
+        """For each port, the node at the other end of its link."""
         return np.take(self.port_node, np.arange(len(self.port_node)) ^ 1)
 
     @cached_property
@@ -111,6 +116,7 @@ class SimWiring:
         return float((down[up > 0] / up[up > 0]).max(initial=1.0))
 
     def ports_of(self, node: int) -> Ints:
+        """Return the ports of a node."""
         return np.flatnonzero(self.port_node == node)
 
     def port_label(self, port: int) -> str:
@@ -122,6 +128,8 @@ class SimWiring:
 
 @dataclass(frozen=True)
 class SimFabric:
+    """All that the engine needs to know of a fabric."""
+
     wiring: SimWiring
     routes: Routes
     transport: Transport = field(default_factory=Transport)
@@ -129,9 +137,20 @@ class SimFabric:
     recovery: RerouteTimes = field(default_factory=RerouteTimes)
     pause_response_ns: float = 0.0  # from a pause frame's arrival until its port stops
     reduction_window_bytes: int = 1 << 20  # sent into an in-switch reduction and not yet back
+    own_transports: Mapping[int, Transport] = field(default_factory=dict)
+    """By endpoint, the NICs whose settings differ from `transport`."""
+
+    def __post_init__(self) -> None:
+        def sizes(transport: Transport) -> tuple[int, int, int]:
+            return transport.payload_bytes, transport.header_bytes, transport.control_bytes
+
+        if any(sizes(own) != sizes(self.transport) for own in self.own_transports.values()):
+            raise ValueError("all NICs of a fabric send packets of the same sizes")
 
 
 class WiringBuilder:
+    """Collects switches, endpoints and links into a SimWiring."""
+
     def __init__(self) -> None:
         self._names: list[str] = []
         self._latency_ns: list[float] = []
@@ -143,6 +162,7 @@ class WiringBuilder:
         self._profiles: dict[PortSettings, int] = {}
 
     def add_switch(self, name: str, settings: SwitchSettings) -> int:
+        """Add a switch and return its node."""
         node = self.add_endpoint(name, settings.latency_ns)
         self._switches[node] = settings
         return node
@@ -177,6 +197,7 @@ class WiringBuilder:
         return len(self._ports) - 2
 
     def build(self) -> SimWiring:
+        """Return the wiring that was collected."""
         node, gbps, delay_ns, profile = np.array(self._ports, dtype=np.float64).reshape(-1, 4).T
         return SimWiring(
             node_names=tuple(self._names),

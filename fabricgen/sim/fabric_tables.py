@@ -7,16 +7,14 @@ import numpy as np
 from fabricgen.sim.fabric import Floats, Ints, Routes, SimFabric, SimWiring
 from fabricgen.sim.kernel import codes
 from fabricgen.sim.memory import Memory, picoseconds
-from fabricgen.sim.routing import first_path, have_route
-from fabricgen.sim.settings import UNLIMITED, Balancing, CongestionControl
+from fabricgen.sim.settings import UNLIMITED, Balancing
+from fabricgen.sim.transport_tables import lay_out_transports
 
 _LONGEST_WINDOW_PS = 10_000_000
-_ACK_EVERY_BYTES = 16_384
-_ACK_EVERY_BYTES_WITHOUT_WINDOW = 65_536
-_RTT_SAMPLES = 16
 
 
 def lay_out_fabric(memory: Memory, fabric: SimFabric, lanes: int, seed: int) -> None:
+    """Add the tables of nodes, ports, queues and transports."""
     wiring = fabric.wiring
     # A node's latency counts as part of the link into it, which lengthens the lookahead.
     delay_ps = np.maximum(
@@ -31,7 +29,8 @@ def lay_out_fabric(memory: Memory, fabric: SimFabric, lanes: int, seed: int) -> 
     _lay_out_nodes(memory, fabric, seed)
     _lay_out_ports(memory, wiring, delay_ps)
     _lay_out_lanes(memory, fabric, lanes)
-    _lay_out_transport(memory, fabric)
+    lay_out_transports(memory, fabric)
+    _lay_out_scheduling(memory, fabric)
 
 
 def set_link_speeds(memory: Memory, wiring: SimWiring, shares: Floats) -> None:
@@ -47,6 +46,7 @@ def set_link_speeds(memory: Memory, wiring: SimWiring, shares: Floats) -> None:
 
 
 def set_routes(memory: Memory, routes: Routes) -> None:
+    """Replace the tables of routes and next hops, at the start or after a failure."""
     counts = np.array([len(ports) for ports in routes.sets])
     table = routes.table.ravel()
     memory.add("routes", table.size, first=(np.cumsum(counts) - counts)[table], count=counts[table])
@@ -145,62 +145,7 @@ def _lay_out_lanes(memory: Memory, fabric: SimFabric, lanes: int) -> None:
     )
 
 
-def longest_rtt_ns(fabric: SimFabric) -> float:
-    """A full packet out and its acknowledgement back, at the NIC's speed, on an idle fabric.
-
-    It is what an operator would set on every NIC, and is taken from a sample of the endpoints.
-    """
-    wiring, transport = fabric.wiring, fabric.transport
-    endpoints = np.flatnonzero(wiring.access_switch >= 0)
-    longest_ns = 1.0
-    for src in endpoints[:1].tolist() + endpoints[-1:].tolist():
-        reached = endpoints[
-            have_route(wiring, fabric.routes, np.full_like(endpoints, src), endpoints)
-        ]
-        for at in np.linspace(0, len(reached) - 1, _RTT_SAMPLES).astype(int):
-            path = np.array(
-                first_path(wiring, fabric.routes, src, int(reached[at])), dtype=np.int64
-            )
-            delay_ns = wiring.port_delay_ns[path] + wiring.latency_ns[wiring.peer_node[path]]
-            wire_bits = 8 * (transport.packet_bytes + transport.control_bytes) * len(path)
-            gbps = wiring.port_gbps[wiring.endpoint_port[src]]
-            longest_ns = max(longest_ns, 2 * delay_ns.sum() + wire_bits / gbps)
-    return longest_ns
-
-
-def _least_pull_rate(oversubscription: float) -> float:
-    """A little under a host's share of the uplinks, as in htsim."""
-    return max(0.9 / oversubscription, 0.01) if oversubscription > 1 else 1.0
-
-
-def _lay_out_transport(memory: Memory, fabric: SimFabric) -> None:
-    transport, dcqcn, rtt_ns = fabric.transport, fabric.transport.dcqcn, longest_rtt_ns(fabric)
-    has_window = transport.congestion_control > CongestionControl.DCQCN
-    memory.set(
-        control=transport.congestion_control,
-        spraying=transport.spraying,
-        selective=transport.selective,
-        packet_bytes=transport.packet_bytes,
-        payload_bytes=transport.payload_bytes,
-        control_bytes=max(transport.control_bytes, 1),
-        ack_every_bytes=_ACK_EVERY_BYTES if has_window else _ACK_EVERY_BYTES_WITHOUT_WINDOW,
-        timeout_ps=picoseconds(transport.timeout_ns),
-        timeout_doubles=transport.timeout_doubles,
-        retry_limit=transport.retry_limit,
-        rtt_ps=picoseconds(rtt_ns),
-        target_delay_ps=picoseconds(rtt_ns * transport.target_delay_rtts),
-        least_pull_rate=_least_pull_rate(transport.oversubscription),
-        reduction_window_bytes=max(fabric.reduction_window_bytes, transport.packet_bytes),
-        dcqcn_gain=dcqcn.gain,
-        alpha_period_ps=max(picoseconds(dcqcn.alpha_period_ns), 1),
-        cut_gap_ps=picoseconds(dcqcn.cut_gap_ns),
-        cnp_gap_ps=picoseconds(dcqcn.cnp_gap_ns),
-        increase_period_ps=max(picoseconds(dcqcn.increase_period_ns), 1),
-        recovery_steps=dcqcn.recovery_steps,
-        additive_step=dcqcn.additive_step,
-        hyper_step=dcqcn.hyper_step,
-        min_gbps=dcqcn.min_gbps,
-    )
+def _lay_out_scheduling(memory: Memory, fabric: SimFabric) -> None:
     if scheduling := fabric.scheduling:
         memory.set(
             scheduled=True,

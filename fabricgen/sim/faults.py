@@ -27,6 +27,7 @@ class LinkFault:
 def switch_fault(
     wiring: SimWiring, switch: int, speed_share: float = 0.0, at_ns: float | None = None
 ) -> LinkFault:
+    """Return the failure of every link of a switch."""
     return LinkFault(tuple(wiring.ports_of(switch).tolist()), speed_share, at_ns)
 
 
@@ -68,6 +69,7 @@ class FaultPlan:
         return found
 
     def routes(self, time_ps: int) -> Routes:
+        """Return the routes that the switches use at that time."""
         routes = self._fabric.routes
         known_to_all = self.speed_shares(time_ps - self._reroute_ps) == 0
         if known_to_all.any():

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from fabricgen.errors import InputError, Problem
-from fabricgen.sim.kernel.jit import columns, dtype_of
+from fabricgen.sim.kernel.jit import KernelTable, columns, dtype_of
 from fabricgen.sim.kernel.state import Sim
 
 _CACHE_LINE = 64
@@ -29,11 +29,15 @@ def within_memory() -> Iterator[None]:
 
 
 def _rows(row: type, count: int) -> np.ndarray:
-    """Rows with their defaults. Pages that are never touched cost no memory."""
+    """Rows with their defaults, from the start of a cache line, and their count before them.
+
+    Pages that are never touched cost no memory.
+    """
     dtype = dtype_of(row)
-    raw = np.zeros(count * dtype.itemsize + _CACHE_LINE, dtype=np.uint8)
-    skip = -raw.ctypes.data % _CACHE_LINE
-    array = raw[skip : skip + count * dtype.itemsize].view(dtype)
+    raw = np.zeros(count * dtype.itemsize + 2 * _CACHE_LINE, dtype=np.uint8)
+    start = _CACHE_LINE + -raw.ctypes.data % _CACHE_LINE
+    raw[start - 8 : start].view(np.int64)[0] = count  # where the bounds-checked kernel looks
+    array = np.ndarray(count, dtype, buffer=raw, offset=start)
     for name in columns(row):
         if hasattr(row, name):
             array[name] = getattr(row, name)
@@ -48,15 +52,20 @@ class Memory:
         self._tables: dict[str, np.ndarray] = {}
         self.sim: Any = self._root[0]
         self.address: int = self._root.ctypes.data
+        for name, column in columns(Sim).items():
+            if get_origin(column) is KernelTable:
+                self.add(name, 0)
 
     def __getitem__(self, table: str) -> np.ndarray:
         return self._tables[table]
 
     def set(self, **values: Any) -> None:
+        """Set columns of the `Sim` record."""
         for name, value in values.items():
             self.sim[name] = value
 
     def add(self, table: str, rows: int, /, **values: Any) -> np.ndarray:
+        """Create or replace a table, fill the columns that are given, and return it."""
         array = self._tables[table] = _rows(get_args(columns(Sim)[table])[0], rows)
         for name, value in values.items():
             array[name] = value
@@ -65,4 +74,5 @@ class Memory:
 
 
 def picoseconds(nanoseconds: Any) -> Any:
+    """Convert a time, or an array of times, to whole picoseconds."""
     return np.rint(np.multiply(nanoseconds, 1000.0)).astype(np.int64)

@@ -20,6 +20,7 @@ class _Tree:
 
 
 def lay_out_reductions(memory: Memory, wiring: SimWiring, workload: Workload) -> None:
+    """Add a tree of switches for each in-switch reduction of the workload."""
     flows = np.flatnonzero(workload.reduction >= 0)
     if not len(flows):
         return

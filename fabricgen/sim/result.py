@@ -74,6 +74,7 @@ class Result:
 
     @property
     def lost_packets(self) -> int:
+        """The packets that were dropped or had no route."""
         return int(self.ports.drops.sum()) + self.unroutable_packets
 
     @property

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from fabricgen.sim.controls import TRAITS, CongestionControl
+
 UNLIMITED = 1 << 50
 """A byte count that no buffer reaches."""
 
@@ -14,14 +16,6 @@ class Balancing(IntEnum):
     ADAPTIVE = 1  # each packet takes a port with a short queue
     FLOWLET = 2  # a flow moves to the least loaded port after a gap in its packets
     STATIC = 3  # by destination alone, as a fat-tree subnet manager does
-
-
-class CongestionControl(IntEnum):
-    NONE = 0
-    DCQCN = 1
-    NSCC = 2
-    RCCC = 3
-    DELAY = 4  # a window that follows the round-trip time
 
 
 class Spraying(IntEnum):
@@ -59,6 +53,8 @@ class PortSettings:
 
 @dataclass(frozen=True, slots=True)
 class SwitchSettings:
+    """What holds for a whole switch."""
+
     latency_ns: float = 0.0
     buffer_bytes: int = UNLIMITED
     balancing: Balancing = Balancing.ECMP
@@ -87,7 +83,7 @@ class Dcqcn:
 
 @dataclass(frozen=True, slots=True)
 class Transport:
-    """What every NIC of a fabric runs."""
+    """What a NIC runs. A connection follows its sender's settings."""
 
     congestion_control: CongestionControl = CongestionControl.NONE
     spraying: Spraying = Spraying.NONE
@@ -103,10 +99,8 @@ class Transport:
     oversubscription: float = 1.0  # above 1, RCCC also answers marks and trims inside the fabric
 
     def __post_init__(self) -> None:
-        needs_selective = self.spraying != Spraying.NONE or self.congestion_control not in (
-            CongestionControl.NONE,
-            CongestionControl.DCQCN,
-        )
+        has_window = TRAITS[self.congestion_control].has_window
+        needs_selective = has_window or self.spraying != Spraying.NONE
         if needs_selective and not self.selective:
             raise ValueError("spraying and window-based congestion control need selective=True")
         if self.payload_bytes < 1 or max(self.packet_bytes, self.control_bytes) > MAX_PACKET_BYTES:
@@ -114,6 +108,7 @@ class Transport:
 
     @property
     def packet_bytes(self) -> int:
+        """A full packet on the wire."""
         return self.payload_bytes + self.header_bytes
 
 

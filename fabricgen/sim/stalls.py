@@ -9,6 +9,7 @@ from fabricgen.sim.result import Stall
 
 
 def diagnose(memory: Memory, wiring: SimWiring, is_livelocked: bool) -> Stall | None:
+    """Return why some flows never finished, or None if all did."""
     flows, senders = memory["flows"], memory["senders"]
     unfinished = flows["finish_ps"] == NONE
     if not unfinished.any():

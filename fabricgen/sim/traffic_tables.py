@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from fabricgen.sim.controls import TRAITS, CongestionControl
 from fabricgen.sim.fabric import Flags, Ints, SimFabric
 from fabricgen.sim.kernel import codes
 from fabricgen.sim.memory import Memory, picoseconds
 from fabricgen.sim.reduction_trees import lay_out_reductions
 from fabricgen.sim.routing import first_path
-from fabricgen.sim.settings import CongestionControl, Spraying, Transport
+from fabricgen.sim.settings import Spraying, Transport
 from fabricgen.sim.workload import OWN, Workload
 
 # More than any queues hold, so it only stops a NIC without a window from flooding a dead path.
@@ -15,6 +16,7 @@ _MOST_UNACKED_BYTES = 256 << 20
 
 
 def uses_network(workload: Workload) -> Flags:
+    """Return, for each flow, whether it leaves its endpoint."""
     found: Flags = (workload.src != workload.dst) | (workload.reduction >= 0)
     return found
 
@@ -26,6 +28,7 @@ def wire_bytes(transport: Transport, size_bytes: Ints) -> Ints:
 
 
 def lay_out_traffic(memory: Memory, fabric: SimFabric, workload: Workload, seed: int) -> None:
+    """Add the tables of flows, their dependencies and their connections."""
     connection, openers = _connections(workload)
     waiting = np.bincount(workload.later, minlength=len(workload))
     dependents = np.bincount(workload.earlier, minlength=len(workload))
@@ -74,9 +77,11 @@ def _lay_out_connections(
     count, transport = len(openers), fabric.transport
     reduces = workload.reduction[openers] >= 0
     overhead = transport.packet_bytes / transport.payload_bytes
+    transport_rows = memory["nodes"]["transport"][workload.src[openers]]
     memory.add(
         "senders",
         count,
+        transport=transport_rows,
         src=workload.src[openers],
         dst=workload.dst[openers],
         lane=workload.lane[openers],
@@ -85,16 +90,13 @@ def _lay_out_connections(
         reduces=reduces,
         window=np.where(reduces, memory.sim["reduction_window_bytes"], _MOST_UNACKED_BYTES),
     )
-    memory.add("receivers", count)
-    control = transport.congestion_control
-    for table, needed in (
-        ("rates", control == CongestionControl.DCQCN),
-        ("windows", control in (CongestionControl.NSCC, CongestionControl.DELAY)),
-        ("pull_credits", control == CongestionControl.RCCC),
-        ("pull_demands", control == CongestionControl.RCCC),
-        ("paths", transport.spraying != Spraying.NONE),
-    ):
-        memory.add(table, count if needed else 0)
+    memory.add("receivers", count, transport=transport_rows)
+    transports = memory["transports"]
+    for control in set(transports["control"].tolist()):
+        for table in TRAITS[CongestionControl(control)].tables:
+            memory.add(table, count)
+    if (transports["spraying"] != Spraying.NONE).any():
+        memory.add("paths", count)
 
 
 def _lay_out_voqs(memory: Memory, fabric: SimFabric) -> None:

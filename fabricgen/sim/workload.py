@@ -92,6 +92,7 @@ class WorkloadBuilder:
         self._dependencies.append([a.ravel() for a in np.broadcast_arrays(earlier, later, on_ack)])
 
     def build(self) -> Workload:
+        """Return the workload that was collected."""
         flows, edges = self._flows, self._dependencies
         workload = Workload(
             src=_column(flows, 0, np.int64),

@@ -5,11 +5,11 @@ from dataclasses import fields, is_dataclass, replace
 import numpy as np
 
 from fabricgen.sim.clos import Clos
+from fabricgen.sim.controls import CongestionControl
 from fabricgen.sim.fabric import SimFabric
 from fabricgen.sim.routing import shortest_routes
 from fabricgen.sim.settings import (
     Balancing,
-    CongestionControl,
     PortSettings,
     RerouteTimes,
     Scheduling,

@@ -10,8 +10,9 @@ from fabricgen.predict.fabric.cluster import read_cluster
 from fabricgen.predict.fabric.failures import parse_failure
 from fabricgen.predict.summary import summarize
 from fabricgen.render.source import build_of
+from fabricgen.sim.controls import CongestionControl
 from fabricgen.sim.engine import simulate
-from fabricgen.sim.settings import Balancing, CongestionControl
+from fabricgen.sim.settings import Balancing
 from tests.sim.fabrics import MIB, flows
 from tests.support import fabricgen
 

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numba.core.caching import UserProvidedCacheLocator
 
 from fabricgen.sim.engine import simulate
 from fabricgen.sim.faults import LinkFault
@@ -113,6 +112,8 @@ print(json.dumps([sorted(stages), [outcome(busy_run(kind)) for kind in KINDS]]))
 @pytest.mark.slow
 def test_results_are_equal_without_numbas_private_options(tmp_path):
     """It also shows that compiling is announced, happens once, and replaces a damaged cache."""
+    from numba.core.caching import UserProvidedCacheLocator  # older releases lack this name
+
     folder = tmp_path / UserProvidedCacheLocator.get_suitable_cache_subpath(loading.__file__)
     folder.mkdir()
     for path in Path(loading.load_kernel().stats.cache_path).glob("*.nb[ic]"):

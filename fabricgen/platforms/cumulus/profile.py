@@ -30,11 +30,13 @@ class CumulusProfile(Profile):
     def port_name(
         self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
     ) -> str:
+        """Name a port `swp3`, or `swp3s1` in a cage that is split."""
         if position.split == 1:
             return f"swp{position.cage}"
         return f"swp{position.cage}s{position.subport}"
 
     def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
+        """Return the position that such a name stands for, or None."""
         match = _PORT.fullmatch(name)
         if match is None:
             return None
@@ -42,6 +44,7 @@ class CumulusProfile(Profile):
         return PortPosition(int(match[1]), split, subport) if subport < split else None
 
     def release_refusal(self, model: SwitchModel, release: str) -> Unsupported | None:
+        """Refuse a release that is older than the templates know."""
         if int(release.split(".")[1]) >= _OLDEST_MINOR_RELEASE:
             return None
         oldest = f"5.{_OLDEST_MINOR_RELEASE}"
@@ -49,12 +52,14 @@ class CumulusProfile(Profile):
         return Unsupported("fabric.release", cause, f"use {oldest} or later")
 
     def refusals(self, intent: Intent) -> Iterator[Unsupported]:
+        """Yield the kinds of load balancing that this fabric cannot have."""
         fabric = intent.fabric
         if fabric.load_balancing in ("adaptive", "flowlet") and not fabric.kind.nics_reorder:
             cause = "adaptive routing on Cumulus needs NICs that reorder"
             yield Unsupported("fabric.load_balancing", cause, "use `type: spectrum-x`")
 
     def setting_refusals(self, intent: Intent, settings: Settings) -> Iterator[Unsupported]:
+        """Yield the settings that the RoCE mode fixes, if the intent changes them."""
         for key, fixed in _FIXED_PRIORITIES.items():
             if getattr(settings.qos, key) != fixed:
                 cause = f"Cumulus's RoCE mode sets up its buffers for {key} {fixed} only"

@@ -20,6 +20,7 @@ class CumulusRenderer(Renderer):
     """Writes one startup.yaml for each switch."""
 
     def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        """Yield each switch's startup.yaml."""
         intent = topology.intent
         for switch in devices:
             settings = topology.settings(switch)

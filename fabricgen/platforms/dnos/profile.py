@@ -27,6 +27,7 @@ class DnosProfile(Profile):
     def port_name(
         self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
     ) -> str:
+        """Name a port by its speed, box and cage, as in `ge400-0/0/3`."""
         if switch.role == Role.NCF:
             return f"fab-ncf{model.cage_gbps}-{switch.index}/0/{position.cage - 1}"
         # An NCP's fabric cages follow those for hosts, and are counted from 0 again.
@@ -36,6 +37,7 @@ class DnosProfile(Profile):
         return f"ge{speed_gbps}-{switch.index}/0/{position.cage - 1}{child}"
 
     def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
+        """Return the position that such a name stands for, or None."""
         if match := _CELL_PORT.fullmatch(name):
             cages_before = model.cages if match[1].lower() == Role.NCP else 0
             return PortPosition(cages_before + int(match[2]) + 1, split, 0)

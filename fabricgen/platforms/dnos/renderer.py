@@ -23,6 +23,7 @@ class DnosRenderer(Renderer):
     """Writes one folder for each cluster, not for each box."""
 
     def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        """Yield the files of each cluster that these boxes belong to."""
         clusters: dict[str, list[Device]] = {}
         for box in devices:
             clusters.setdefault(box.cluster or box.name, []).append(box)

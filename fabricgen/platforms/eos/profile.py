@@ -30,9 +30,11 @@ class EosProfile(Profile):
     def port_name(
         self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
     ) -> str:
+        """Name a port by its cage and first lane, as in `Ethernet3/5`."""
         return f"Ethernet{position.cage}/{position.first_lane(model.lanes_per_cage) + 1}"
 
     def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
+        """Return the position that such a name stands for, or None."""
         match = _PORT.fullmatch(name)
         if match is None:
             return None
@@ -40,9 +42,11 @@ class EosProfile(Profile):
         return PortPosition.at_lane(int(match[1]), split, lane, model.lanes_per_cage)
 
     def whole_cage_name(self, cage: int) -> str:
+        """Name a cage on a model that has no lane numbers."""
         return f"Ethernet{cage}"
 
     def setting_refusals(self, intent: Intent, settings: Settings) -> Iterator[Unsupported]:
+        """Yield the QoS and routing settings that EOS cannot have."""
         if settings.qos.cnp_priority < settings.qos.roce_priority:
             cause = "on EOS, a queue below the data's round-robin queue cannot be strict"
             yield Unsupported("qos.cnp_priority", cause, "give CNPs the higher priority")

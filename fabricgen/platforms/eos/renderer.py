@@ -14,6 +14,7 @@ class EosRenderer(Renderer):
     """Writes one eos.cfg for each switch."""
 
     def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        """Yield each switch's eos.cfg."""
         for switch in devices:
             settings = topology.settings(switch)
             classes = class_plan(topology.intent, settings.qos)
@@ -32,6 +33,7 @@ class EosRenderer(Renderer):
             yield f"configs/{switch.name}/eos.cfg", config
 
     def lab_node(self, topology: Topology, device: Device) -> LabNode:
+        """Return a switch as a cEOS node of containerlab."""
         return LabNode(
             settings={
                 "kind": "arista_ceos",

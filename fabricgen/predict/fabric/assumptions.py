@@ -70,6 +70,7 @@ class Assumptions(Section):
 
 
 def parse_assumptions(settings: Iterable[str]) -> Assumptions:
+    """Read `KEY=VALUE` settings. Raises InputError for an unknown key or a value out of range."""
     stated: dict[str, str] = {}
     for setting in settings:
         name, _, value = setting.partition("=")

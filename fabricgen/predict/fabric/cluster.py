@@ -34,6 +34,8 @@ _MOST_QUEUE_PAIRS = 128
 
 @dataclass(frozen=True, slots=True)
 class Gpu:
+    """A GPU, known by its server and its NIC's rail."""
+
     server: str
     rail: int
     endpoints: tuple[int, ...]
@@ -81,6 +83,7 @@ class Cluster:
         return found
 
     def check_reach(self, workload: Workload) -> None:
+        """Raise InputError if the configs give some flow of the workload no path."""
         src, dst = workload.src, workload.dst
         cut_off = np.flatnonzero((src != dst) & ~self.reach.between(src, dst))
         if len(cut_off):
@@ -105,6 +108,7 @@ def read_cluster(
 def model_cluster(
     network: Network, assumptions: Assumptions | None = None, failures: Sequence[FailureSpec] = ()
 ) -> Cluster:
+    """Turn a parsed network into the engine's fabric, with these assumptions and failures."""
     assumptions = assumptions or Assumptions()
     with collector_paused():
         settings = SettingsReader(network, assumptions)

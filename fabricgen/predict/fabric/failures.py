@@ -26,6 +26,8 @@ _LEAST_PERCENT = 0.1
 
 @dataclass(frozen=True, slots=True)
 class FailureSpec:
+    """One `--fail` or `--slow`, before its names are looked up."""
+
     device: str
     port: str | None = None
     """A port of the device, or a neighbour for all the links to it. None is the whole device."""
@@ -37,6 +39,7 @@ class FailureSpec:
 
 
 def parse_failure(text: str, *, slow: bool = False) -> FailureSpec:
+    """Read the value of `--fail`, or of `--slow`. Raises InputError if it has another form."""
     option, example = ("--slow", "spine01=25%") if slow else ("--fail", "spine01")
     match = _FAILURE.fullmatch(text.strip()) if len(text) <= _LONGEST_TEXT else None
     fix = f"write DEVICE[:PORT]{'=PERCENT%' if slow else ''}[@TIME], as in {example}@50us"
@@ -113,6 +116,7 @@ def missed_failures(faults: Iterable[LinkFault], end_ns: float) -> tuple[str, ..
 
 
 def never_happened(names: Sequence[str], end_us: float, what: str = "the traffic") -> Problem:
+    """Return the error for timed failures that come after the end of the run."""
     cause = f"{some_of(names)} never happened: {what} ends after {end_us:,.1f} us"
     return Problem(cause, "give an earlier time, or none for a failure that is already there")
 

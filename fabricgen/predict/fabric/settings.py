@@ -7,10 +7,10 @@ from functools import cache
 from fabricgen.network.model import NO_QOS, Box, End, Network, NicSettings
 from fabricgen.network.qos import PortQos
 from fabricgen.predict.fabric.assumptions import Assumptions
+from fabricgen.sim.controls import TRAITS, CongestionControl
 from fabricgen.sim.settings import (
     UNLIMITED,
     Balancing,
-    CongestionControl,
     Dcqcn,
     PortSettings,
     RerouteTimes,
@@ -67,6 +67,7 @@ class SettingsReader:
         self._switch_port = cache(self._read_qos)
 
     def nccl_number(self, name: str, default: int) -> int:
+        """Return a variable of nccl.conf, or the default if it is no whole number."""
         text = self.nccl.get(name, "").strip()
         return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else default
 
@@ -87,9 +88,10 @@ class SettingsReader:
         return NicSettings(data_dscp=26, data_priority=3, congestion_control="dcqcn")
 
     def transport(self, oversubscription: float) -> Transport:
+        """Return what the NICs run: their congestion control, packet size and timeouts."""
         nic, assumed = self.nic, self._assumed
         control = CongestionControl[nic.congestion_control.upper()]
-        has_window = control > CongestionControl.DCQCN
+        has_window = TRAITS[control].has_window
         selective = nic.accepts_reordering or self._routes_adaptively or has_window or nic.sprays
         if selective and not (nic.accepts_reordering or self._routes_adaptively):
             self.notes.append("The NICs ask for ordered delivery, but are simulated without it.")
@@ -153,6 +155,7 @@ class SettingsReader:
         return payload_bytes
 
     def port(self, end: End) -> PortSettings:
+        """Return the ECN, PFC and buffer settings of one end of a link."""
         network = self._network
         if network.subnet:
             return PortSettings(credit_bytes=self._assumed.lane_buffer_bytes)
@@ -197,6 +200,7 @@ class SettingsReader:
         return replace(port, ingress_alpha=self._assumed.alpha)
 
     def switch(self, box: Box) -> SwitchSettings:
+        """Return a switch's latency, shared buffer and way of choosing a next hop."""
         assert box.switch is not None
         latency_ns, router = box.switch.latency_ns, self._network.router_of(box.name)
         if self.is_scheduled:
@@ -225,6 +229,7 @@ class SettingsReader:
         return min((s.pool.size_bytes for s in shares if s and s.pool.size_bytes), default=None)
 
     def scheduling(self) -> Scheduling | None:
+        """Return the sizes of cells and credits, or None unless the fabric is scheduled."""
         if not self.is_scheduled:
             return None
         assumed, usual = self._assumed, Scheduling()
@@ -237,6 +242,7 @@ class SettingsReader:
         )
 
     def recovery(self) -> RerouteTimes:
+        """Return how long this kind of fabric takes to route round a failure."""
         usual = _SCHEDULED if self.is_scheduled else _ROUTED
         if self._network.subnet:
             usual = _SELF_HEALING if self._routes_adaptively else _SWEPT

@@ -32,6 +32,7 @@ def schedule_of(
 
 
 def idle_time_ns(shape: CommunicatorShape, schedule: Schedule) -> float:
+    """Return the schedule's time on a fabric without congestion, by a closed form."""
     return schedule.total_ns(idle_network_ns(shape, schedule))
 
 

@@ -20,6 +20,8 @@ class _Hops(NamedTuple):
 
 @dataclass(frozen=True)
 class Connections:
+    """The connections between servers, with one entry of each array for each connection."""
+
     src: Ints
     dst: Ints
     channel: Ints

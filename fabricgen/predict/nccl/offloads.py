@@ -18,6 +18,7 @@ _TREE_CONNECTIONS = 4
 
 
 def nvls(shape: CommunicatorShape, collective: str, size_bytes: int) -> Schedule:
+    """Return the schedule of a collective that NVSwitch reduces."""
     gb_s = shape.gpu.nvls_gb_s or 0
     if collective != "all_reduce":  # every GPU still receives, or sends, the whole buffer
         gb_s = shape.scale_up_gb_s

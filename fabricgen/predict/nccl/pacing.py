@@ -14,6 +14,8 @@ PEERS = "waiting for several peers on each NIC"
 
 
 class Pace(NamedTuple):
+    """The time of a step if one resource limited it, and the name of that resource."""
+
     step_ns: float
     limit: str
 
@@ -26,6 +28,7 @@ def with_jitter(step_ns: float, steps: int, jitter_us: float) -> float:
 def nic_paces(
     shape: CommunicatorShape, pattern: Pattern, connections: int, slice_bytes: int, steps: int
 ) -> list[Pace]:
+    """Return the limits that PCIe and the NICs put on a step. One server alone has none."""
     if shape.servers == 1:
         return []
     load_bytes = nic_load(shape, pattern, connections) * slice_bytes
@@ -38,6 +41,7 @@ def nic_paces(
 
 
 def start_ns(shape: CommunicatorShape, extra_us: float) -> float:
+    """Return the time from the call until the first step begins."""
     waits_us = shape.timing.stagger_share * shape.gpu.enqueue_us * (shape.per_server - 1)
     return 1000 * (shape.gpu.start_us + extra_us + waits_us * (shape.servers == 1))
 

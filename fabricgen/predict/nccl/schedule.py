@@ -49,6 +49,7 @@ class Schedule:
 
     @property
     def server_ns(self) -> float:
+        """The time of all steps at the servers' own pace."""
         return self.steps * self.step_ns
 
     def total_ns(self, network_ns: float) -> float:
@@ -57,6 +58,7 @@ class Schedule:
 
 
 def tree_depth(servers: int) -> int:
+    """Return the levels of a binary tree over that many servers."""
     return ceil(log2(servers))
 
 

@@ -23,16 +23,21 @@ _PROTOCOL_NAMES = {name: (name,) for name in PROTOCOLS}
 
 @dataclass(frozen=True, slots=True)
 class NcclSettings:
+    """The variables, with NCCL's rules for reading them."""
+
     variables: Mapping[str, str] = field(default_factory=dict)
 
     def number(self, name: str, default: int) -> int:
+        """Return a variable, or the default if it is no whole number."""
         text = self.variables.get(name, "").strip()
         return int(text) if text.isascii() and text.isdigit() and len(text) < 12 else default
 
     def algorithms(self, collective: str, forced: str | None = None) -> frozenset[str]:
+        """Return the algorithms that `NCCL_ALGO`, or `forced` in its place, allows."""
         return self._allowed("NCCL_ALGO", _ALGORITHM_NAMES, collective, forced)
 
     def protocols(self, collective: str, forced: str | None = None) -> frozenset[str]:
+        """Return the protocols that `NCCL_PROTO`, or `forced` in its place, allows."""
         return self._allowed("NCCL_PROTO", _PROTOCOL_NAMES, collective, forced)
 
     def _allowed(
@@ -60,6 +65,7 @@ class NcclSettings:
         return allowed
 
     def channels(self, usual: int) -> int:
+        """Return the usual number of channels, kept within the least and the most that are set."""
         most = min(usual, self.number("NCCL_MAX_NCHANNELS", usual))
         return min(max(most, self.number("NCCL_MIN_NCHANNELS", 1), 1), MOST_CHANNELS)
 

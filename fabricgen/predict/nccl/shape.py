@@ -44,6 +44,8 @@ FAMILIES = {
 
 @dataclass(frozen=True, slots=True)
 class CommunicatorShape:
+    """All that NCCL's choices depend on."""
+
     gpu: GpuModel
     servers: int
     per_server: int
@@ -61,14 +63,17 @@ class CommunicatorShape:
 
     @property
     def ranks(self) -> int:
+        """The number of GPUs."""
         return self.servers * self.per_server
 
     @property
     def family(self) -> GpuFamily:
+        """What the GPUs of this generation share."""
         return FAMILIES[self.gpu.family]
 
     @property
     def runs_rccl(self) -> bool:
+        """Whether the library is AMD's."""
         return self.gpu.family == "cdna"
 
     @property
@@ -78,6 +83,7 @@ class CommunicatorShape:
 
     @property
     def paths(self) -> int:
+        """The rings that can run side by side: one a NIC, or what one server's links allow."""
         return self.nics if self.servers > 1 else self.family.rings
 
     @property
@@ -100,11 +106,13 @@ class CommunicatorShape:
 
     @property
     def has_nvls(self) -> bool:
+        """Whether NVSwitch may reduce for this job."""
         wanted = self.settings.number("NCCL_NVLS_ENABLE", 1)
         able = self.gpu.nvls_gb_s and self.family.nvls_channels and self.per_server > 2
         return bool(wanted and able and (self.servers == 1 or self.nics > 1))
 
     @property
     def has_sharp(self) -> bool:
+        """Whether the InfiniBand switches may reduce for this job."""
         wanted = self.settings.number("NCCL_COLLNET_ENABLE", 0)
         return bool(wanted and self.sharp and self.servers > 1 and not self.runs_rccl)

@@ -8,6 +8,8 @@ PAYLOAD_SHARE = {"ll": 1 / 2, "ll128": 120 / 128, "simple": 1.0}
 
 @dataclass(frozen=True, slots=True)
 class ProtocolTiming:
+    """The costs that differ between the LL, LL128 and Simple protocols."""
+
     start_us: float
     """Added to the GPU's own."""
     hops: float
@@ -24,9 +26,17 @@ class ProtocolTiming:
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    ll: ProtocolTiming = ProtocolTiming(0.0, 1.0, 1.0, 0.26, 0.146, 0.659)
-    ll128: ProtocolTiming = ProtocolTiming(7.83, 3.15, 1.57, 0.932, 0.806, 0.214)
-    simple: ProtocolTiming = ProtocolTiming(4.24, 8.67, 1.77, 3.02, 1.0, 1.0)
+    """The library's fitted costs."""
+
+    ll: ProtocolTiming = ProtocolTiming(
+        start_us=0.0, hops=1.0, proxies=1.0, step_us=0.26, block_share=0.146, wait_share=0.659
+    )
+    ll128: ProtocolTiming = ProtocolTiming(
+        start_us=7.83, hops=3.15, proxies=1.57, step_us=0.932, block_share=0.806, wait_share=0.214
+    )
+    simple: ProtocolTiming = ProtocolTiming(
+        start_us=4.24, hops=8.67, proxies=1.77, step_us=3.02, block_share=1.0, wait_share=1.0
+    )
     tree_block_share: float = 0.6
     """A tree's block reduces upwards and broadcasts downwards at once."""
     ring_chunk_us: float = 8.9
@@ -61,4 +71,5 @@ class Timing:
     """As the GPU's `jitter_us`, for an all-to-all over the network."""
 
     def of(self, protocol: str) -> ProtocolTiming:
+        """Return the costs of the protocol with this name."""
         return {"ll": self.ll, "ll128": self.ll128, "simple": self.simple}[protocol]

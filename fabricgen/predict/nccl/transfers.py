@@ -62,6 +62,7 @@ def sendrecv(shape: CommunicatorShape, size_bytes: int) -> Schedule:
 
 
 def alltoall(shape: CommunicatorShape, size_bytes: int) -> Schedule:
+    """Return the schedule of an all-to-all, in waves of peers."""
     timing, part_bytes = shape.timing, ceil(size_bytes / shape.ranks)
     channels = _peer_channels(shape, part_bytes)
     link_ns = (shape.per_server - 1) * part_bytes / (shape.scale_up_gb_s * timing.p2p_link_share)

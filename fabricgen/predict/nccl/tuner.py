@@ -29,6 +29,8 @@ _SIMPLE = PROTOCOLS.index("simple")
 
 
 class Choice(NamedTuple):
+    """An algorithm with a protocol."""
+
     algorithm: str
     protocol: str
 
@@ -56,6 +58,7 @@ def choices(shape: CommunicatorShape, collective: str, forced: frozenset[str]) -
 def tuner_time_us(
     shape: CommunicatorShape, collective: str, size_bytes: int, choice: Choice
 ) -> float:
+    """Return the time that NCCL expects of a choice. It ranks choices, and predicts nothing."""
     protocol = PROTOCOLS.index(choice.protocol)
     if choice.algorithm == "ring":
         latency_us, gb_s = _ring(shape, collective, size_bytes, protocol)

@@ -13,9 +13,11 @@ class Work:
     messages: float
 
     def times(self, factor: float) -> "Work":
+        """Return this work, scaled."""
         return Work(self.packets * factor, self.messages * factor)
 
     def fits(self, limit: "Work") -> bool:
+        """Return whether both counts are within the limit's."""
         return self.packets <= limit.packets and self.messages <= limit.messages
 
 

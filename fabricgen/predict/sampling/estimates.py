@@ -8,6 +8,8 @@ from math import inf
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """A time, and the range that it lies in."""
+
     time_ns: float
     least_ns: float
     most_ns: float
@@ -20,6 +22,7 @@ class Estimate:
         return cls(time_ns, time_ns * (1 - error), time_ns * (1 + error), is_settled)
 
     def at_least(self, floor_ns: float) -> "Estimate":
+        """Return this estimate with none of its times below the floor."""
         times_ns = (max(each, floor_ns) for each in (self.time_ns, self.least_ns, self.most_ns))
         time_ns, least_ns, most_ns = times_ns
         return Estimate(time_ns, least_ns, most_ns, self.is_settled)

@@ -40,6 +40,8 @@ _SAMPLE_SHARE = 0.5  # of the reach, the longest sample of a run beyond it
 
 @dataclass(frozen=True)
 class Execution:
+    """What running one schedule gave."""
+
     estimate: Estimate
     """From the first slice being ready until the network and the servers are done."""
     traffic_ns: float

@@ -25,6 +25,8 @@ _NEIGHBOUR_OUTLASTS = 1.5
 
 @dataclass(frozen=True)
 class Sample:
+    """One run of a collective's first rounds."""
+
     rounds: int
     workload: Workload
     result: Result
@@ -44,6 +46,8 @@ class EngineUsage:
 
 @dataclass(frozen=True)
 class Sampler:
+    """Runs samples of one schedule, and adds up the engine's work."""
+
     machine: Machine
     placed: PlacedJob
     schedule: Schedule
@@ -53,6 +57,7 @@ class Sampler:
 
     @property
     def is_pipeline(self) -> bool:
+        """Whether each server passes on what it receives, as in a ring or a tree."""
         return self.schedule.pattern not in ("exchange", "reduction", "permutation")
 
     @property
@@ -70,9 +75,11 @@ class Sampler:
         return self.schedule.lag or 1
 
     def with_faults(self, faults: tuple[LinkFault, ...]) -> "Sampler":
+        """Return a sampler of the same schedule under other faults."""
         return replace(self, machine=self.machine.with_faults(faults))
 
     def work(self, rounds: int) -> Work:
+        """Return the packets and messages of that many rounds, without running them."""
         schedule, shape, cluster = self.schedule, self.placed.shape, self.machine.cluster
         senders = self.placed.nics.size / (shape.nics if schedule.pattern == "next" else 1)
         slices = senders * nic_load(shape, schedule.pattern, schedule.connections)

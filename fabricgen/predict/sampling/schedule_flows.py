@@ -65,6 +65,7 @@ class ScheduleFlows:
         return sends
 
     def add_reductions(self) -> Ints:
+        """Add an in-switch reduction for each rail and plane, and return their flows."""
         schedule = self._schedule
         members = self._machine.endpoints[self._placed.nics].swapaxes(1, 3)
         planes = members.shape[1]
@@ -85,6 +86,7 @@ class ScheduleFlows:
         return self._send(gpus[None], far, size_bytes, 0, job=job)
 
     def add_neighbours(self, lasting_ns: float) -> None:
+        """Add a noisy tenant: a permutation at line rate that lasts this long."""
         if len(gpus := self._placed.neighbours) > 1:
             size_bytes = ceil(lasting_ns * self._placed.shape.nic_gb_s)
             self.add_permutation(gpus, size_bytes, _NEIGHBOUR_JOB)

@@ -15,8 +15,8 @@ import numpy as np
 from fabricgen.predict.sampling.budgets import Work
 from fabricgen.predict.sampling.estimates import Estimate
 from fabricgen.predict.sampling.samples import Sample, Sampler
+from fabricgen.sim.controls import CongestionControl
 from fabricgen.sim.fastforward import ROUGH_ERROR, SETTLED_ERROR
-from fabricgen.sim.settings import CongestionControl
 
 _FIRST_SAMPLE_PACKETS = 200_000
 _LEAST_GAIN = 3
@@ -37,6 +37,8 @@ _DRIFT_IF_SHORT_AND_BLOCKED = 1.5
 
 @dataclass(frozen=True)
 class Extrapolation:
+    """An estimate, with the sample that it rests on."""
+
     estimate: Estimate
     """Of the whole collective's time on the network."""
     sample: Sample

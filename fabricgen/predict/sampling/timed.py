@@ -44,6 +44,7 @@ class LossPeriod:
     """What all the work would take at that pace."""
 
     def phase(self, fabric: SimFabric) -> Phase:
+        """Return this period as a phase, which lasts at least until routing has settled."""
         length_ns = max(self.disturbed_ns, fabric.recovery.reroute_ns)
         return Phase(self.start_ns, self.whole_ns, self.start_ns + length_ns)
 
@@ -57,6 +58,7 @@ class LossPeriod:
 
 
 def old_faults(faults: Sequence[LinkFault]) -> tuple[LinkFault, ...]:
+    """Return the faults that are there from before the run."""
     return tuple(fault for fault in faults if fault.at_ns is None)
 
 

@@ -33,6 +33,8 @@ _POINT_TO_POINT = ("alltoall", "sendrecv")
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
+    """One row of the log, beside its prediction."""
+
     prediction: Prediction
     time_us: float
     busbw_gb_s: float
@@ -43,6 +45,8 @@ class Measurement:
 
 @dataclass(frozen=True, slots=True)
 class Acceptance:
+    """The verdict on a whole log."""
+
     tests: tuple[tuple[Measurement, ...], ...]
     tolerance: float
     failures: tuple[str, ...]

@@ -38,6 +38,8 @@ _SECTIONS = {
 
 @dataclass(frozen=True, slots=True)
 class Figure:
+    """A value with its range."""
+
     value: float
     low: float
     high: float
@@ -45,6 +47,8 @@ class Figure:
 
 @dataclass(frozen=True, slots=True)
 class ComparisonRow:
+    """One measure, for every candidate."""
+
     section: str
     key: str
     label: str
@@ -56,6 +60,7 @@ class ComparisonRow:
 
     @property
     def verdict(self) -> str | None:
+        """Who leads, in words. None if there is nothing to compare."""
         if len(self.figures) < 2 or not self.leaders:
             return None
         if len(self.leaders) == 1:
@@ -67,6 +72,8 @@ class ComparisonRow:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """The whole table, with the trials behind it."""
+
     trials: dict[str, Trial]
     refused: dict[str, str]
     """Why a candidate cannot be built."""
@@ -116,6 +123,7 @@ def compare(
 
 
 def case_key(case: TrialCase) -> str:
+    """Return the case's key in the JSON, such as `alltoall_64M_noisy`."""
     state = "" if case.state == "healthy" else f"_{case.state}"
     return f"{case.collective}_{size_label(case.size_bytes)}{state}"
 

@@ -12,6 +12,8 @@ _NETWORK = ("switch", "optic", "cable")
 
 @dataclass(frozen=True, slots=True)
 class NetworkCost:
+    """The counts, power and price of one build's network."""
+
     switches: int
     optics: int
     cables: int
@@ -27,6 +29,7 @@ class NetworkCost:
 
 
 def network_cost(topology: Topology) -> NetworkCost:
+    """Add up the network's part of the bill of materials."""
     parts, costs = bill_of_materials(topology), topology.intent.costs
 
     def of(*categories: str) -> list[Part]:

@@ -45,6 +45,7 @@ class GateResult:
 
     @property
     def title(self) -> str:
+        """The gate in words, with what was down."""
         return f"{self.gate}, with {some_of(self.down)} down" if self.down else self.gate
 
 
@@ -87,6 +88,7 @@ def gates_hold(results: Iterable[GateResult]) -> bool:
 
 
 def describe(gate: Gate) -> str:
+    """Return what a gate demands, in words."""
     limits = [f"reaches {gate.min_busbw_gb_s:g} GB/s"] if gate.min_busbw_gb_s else []
     limits += [f"takes at most {gate.max_time_us:g} us"] if gate.max_time_us else []
     job = f" on {gate.gpus:,} GPUs" if gate.gpus else ""

@@ -27,6 +27,8 @@ _MOST_GPUS = {"all_reduce": 4096, "all_gather": 4096, "alltoall": 2048, "permuta
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
+    """The predictions, or the reason why there are none."""
+
     predictions: tuple[Prediction, ...] = ()
     notes: tuple[str, ...] = ()
     skipped: str | None = None
@@ -43,6 +45,7 @@ class Forecast:
 def forecast(
     build: Build, network: Network | None = None, seed: int = 1, progress: Progress = no_progress
 ) -> Forecast:
+    """Predict the usual collectives. A build that cannot be simulated gives `skipped`."""
     try:
         machine = read_machine(build, progress=progress, network=network)
         requests = [

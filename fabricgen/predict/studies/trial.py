@@ -25,6 +25,8 @@ MOST_GPUS = 2048
 
 @dataclass(frozen=True, slots=True)
 class TrialCase:
+    """A collective, its size, and the state of the fabric."""
+
     collective: str
     size_bytes: int
     state: str = "healthy"
@@ -45,6 +47,8 @@ CASES = (
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """All the results of one candidate."""
+
     intent: Intent
     network_cost: NetworkCost
     predictions: dict[TrialCase, Prediction]
@@ -60,6 +64,7 @@ class Trial:
 def run_trial(
     build: Build, job: Training, catalogue: Catalogue, seed: int, progress: Progress
 ) -> Trial:
+    """Predict every case, and the training job, on one build."""
     network, spines = read_network(build), spines_of(build)
     healthy = read_machine(build, network=network)
     machines = {"healthy": healthy}

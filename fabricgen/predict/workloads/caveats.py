@@ -15,6 +15,7 @@ _MOST_MEASURED_SERVERS = {"infiniband": 46, "roce": 8}
 
 
 def is_congested(prediction: Prediction) -> bool:
+    """Return whether the traffic crossed the spines and was marked, paused or trimmed."""
     network = prediction.network
     return bool(network.spine_share and network.marks + network.pauses + network.trims)
 

@@ -31,6 +31,8 @@ _MOST_HOPS_TO_REPEAT = 100_000_000
 
 @dataclass(frozen=True, slots=True)
 class CollectiveRequest:
+    """One collective to predict, with the options of `simulate`."""
+
     collective: str
     size_bytes: int
     job: Job = field(default_factory=Job)
@@ -47,6 +49,8 @@ class CollectiveRequest:
 
 @dataclass(frozen=True, slots=True)
 class Spread:
+    """The lowest and highest bandwidth over several seeds."""
+
     seeds: int
     min_busbw_gb_s: float
     max_busbw_gb_s: float
@@ -54,6 +58,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Prediction:
+    """One row of nccl-tests' table, with what the network did."""
+
     collective: str
     size_bytes: int
     gpus: int
@@ -93,6 +99,7 @@ class Prediction:
 
     @property
     def busbw_range_gb_s(self) -> tuple[float, float] | None:
+        """The bandwidths at the two ends of `time_range_us`."""
         if self.time_range_us is None:
             return None
         least_us, most_us = self.time_range_us
@@ -104,6 +111,7 @@ class Prediction:
 
 
 def known_collective(text: str) -> str:
+    """Return a collective's usual name. Raises InputError for an unknown one."""
     if (name := collective_named(text)) in COLLECTIVES:
         return name
     raise InputError(Problem(f"unknown collective {text[:40]!r}", did_you_mean(text, COLLECTIVES)))

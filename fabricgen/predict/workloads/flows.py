@@ -55,6 +55,8 @@ class Transfer:
 
 @dataclass(frozen=True)
 class TrafficMatrix:
+    """A user's transfers, ready for the engine."""
+
     fabric: SimFabric
     faults: tuple[LinkFault, ...]
     transfers: tuple[Transfer, ...]
@@ -151,6 +153,7 @@ def run_traffic(
 
 
 def limit_problems(transfers: Sequence[Transfer], file: str) -> Iterator[Problem]:
+    """Yield a problem for each stated limit that the transfers exceed."""
     if len(transfers) > MOST_FLOWS:
         yield too_many_flows(file)
     if sum(transfer.size_bytes for transfer in transfers) > MOST_TRAFFIC_BYTES:
@@ -161,12 +164,14 @@ def limit_problems(transfers: Sequence[Transfer], file: str) -> Iterator[Problem
 
 
 def too_many_flows(file: str) -> Problem:
+    """Return the error for a file with more flows than the limit."""
     cause = f"the file is too long: the limit is {MOST_FLOWS:,} flows"
     return Problem(cause, "join the flows of each pair, or simulate a part of them", file)
 
 
 @within_memory()
 def read_flows(path: Path, cluster: Cluster) -> TrafficMatrix:
+    """Read the file, and look its NICs up. Raises InputError for each bad row."""
     file = str(path)
     text = read_text(path, MOST_FLOWS_FILE_BYTES)
     if text.count("\n") > MOST_FLOWS + _OTHER_LINES:

@@ -23,6 +23,7 @@ class StepTime:
 
     @property
     def total(self) -> float:
+        """The whole step."""
         return self.compute + self.bubble + sum(self.exposed.values())
 
 

@@ -58,6 +58,7 @@ class Layout:
         return _STATE_BYTES * held * self.stage_layers
 
     def exchanges(self) -> list[Exchange]:
+        """Return the step's collectives, without those whose group is one GPU."""
         return [each for each in self._every_exchange() if each.group[0] > 1]
 
     def _weights(self) -> Iterator[tuple[float, int, int]]:
@@ -90,6 +91,7 @@ class Layout:
 
 
 def model_of(job: Training, catalogue: Catalogue, gpus: int) -> LanguageModel:
+    """Return the job's model, or one that suits this many GPUs if it names none."""
     name = job.model or next(name for least, name in _DEFAULT_MODELS if gpus >= least)
     if model := find(catalogue.models, name):
         return model
@@ -98,6 +100,7 @@ def model_of(job: Training, catalogue: Catalogue, gpus: int) -> LanguageModel:
 
 
 def lay_out(job: Training, catalogue: Catalogue, servers: int, width: int) -> Layout:
+    """Fill in the degrees that the job leaves open, for servers of `width` GPUs."""
     available = servers * width
     model = model_of(job, catalogue, job.gpus or available)
     splits = model.active_parameters > _MOST_UNSPLIT_PARAMETERS

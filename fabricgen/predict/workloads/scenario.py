@@ -24,13 +24,13 @@ from fabricgen.predict.workloads.flows import (
     too_many_flows,
 )
 from fabricgen.sim.clos import Clos
+from fabricgen.sim.controls import CongestionControl
 from fabricgen.sim.fabric import SimFabric
 from fabricgen.sim.memory import within_memory
 from fabricgen.sim.routing import shortest_routes
 from fabricgen.sim.settings import (
     UNLIMITED,
     Balancing,
-    CongestionControl,
     PortSettings,
     Spraying,
     SwitchSettings,
@@ -78,6 +78,7 @@ class _File(Section):
 
 @within_memory()
 def read_scenario(path: Path, failures: Sequence[FailureSpec] = ()) -> TrafficMatrix:
+    """Read the file into a fabric and its flows. Raises InputError if it is not valid."""
     # JSON is YAML but for its tabs, and the YAML reader knows the line of every key.
     text = read_text(path, 64 * MIB)
     if next(islice(_VALUE.finditer(text), _MOST_VALUES, None), None):

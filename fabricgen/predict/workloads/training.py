@@ -41,6 +41,8 @@ class Interruption:
 
 @dataclass(frozen=True, slots=True)
 class TrainingStep:
+    """A predicted step, with the collectives behind it."""
+
     layout: Layout
     gpu: GpuModel
     time: StepTime
@@ -54,10 +56,12 @@ class TrainingStep:
 
     @property
     def tokens(self) -> int:
+        """The tokens of the whole step."""
         return self.layout.tokens * self.layout.micro_batches * self.layout.data
 
     @property
     def tokens_per_gpu_s(self) -> float:
+        """The tokens that one GPU trains on in a second."""
         return self.tokens / self.time.total / self.layout.gpus
 
     @property

@@ -15,12 +15,16 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True, slots=True)
 class Tick:
+    """A label on an axis."""
+
     at: float
     label: str
 
 
 @dataclass(frozen=True, slots=True)
 class Curve:
+    """One line, in the drawing's coordinates."""
+
     name: str
     points: tuple[Point, ...]
     hints: tuple[str, ...]
@@ -29,6 +33,8 @@ class Curve:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
+    """All that the template needs to draw a chart."""
+
     title: str
     x_label: str
     y_label: str
@@ -61,6 +67,7 @@ def size_chart(title: str, y_label: str, series: Mapping[str, Sequence[Point]]) 
 
 
 def time_chart(title: str, y_label: str, series: Mapping[str, Sequence[Point]]) -> Chart:
+    """Lay out series over time, on linear axes."""
     every = [point for points in series.values() for point in points]
     x_of, x_ticks = _axis(max(x for x, _ in every), LEFT, RIGHT)
     y_of, y_ticks = _axis(max(y for _, y in every), BOTTOM, TOP)

@@ -11,6 +11,8 @@ from fabricgen.report.html.charts import Chart, size_chart
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """One row of the table."""
+
     label: str
     cells: list[tuple[str, str, bool]]
     """A value, its range, and whether it is among those that are clearly ahead."""
@@ -19,6 +21,8 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class ComparisonView:
+    """All that the template needs to show a comparison."""
+
     names: list[str]
     equipment: list[tuple[str, list[str]]]
     sections: list[tuple[str, list[Line]]]
@@ -27,6 +31,7 @@ class ComparisonView:
 
 
 def comparison_view(comparison: Comparison) -> ComparisonView:
+    """Lay a comparison out as tables and charts."""
     names = list(comparison.trials)
     sections = [
         (title, [_line(row, names) for row in rows])

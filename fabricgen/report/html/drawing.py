@@ -16,6 +16,8 @@ _CHARACTER_WIDTH = 0.6  # of the font size, in a monospaced font
 
 @dataclass(frozen=True, slots=True)
 class DeviceBox:
+    """A box that stands for one device, or for several."""
+
     x: float
     y: float
     width: float
@@ -37,6 +39,8 @@ class Bundle:
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
+    """All that the template needs to draw the topology."""
+
     height: float
     boxes: tuple[DeviceBox, ...]
     bundles: tuple[Bundle, ...]
@@ -57,6 +61,7 @@ def tiers_of(topology: Topology) -> list[list[Device]]:
 
 
 def draw_topology(topology: Topology, faulty: Collection[str]) -> Drawing:
+    """Lay the tiers out, and mark the boxes that hold a faulty device."""
     tiers = tiers_of(topology)
     boxes: list[DeviceBox] = []
     box_of: dict[str, int] = {}

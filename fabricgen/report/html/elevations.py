@@ -10,6 +10,8 @@ _MOST_LAYOUTS = 12
 
 @dataclass(frozen=True, slots=True)
 class Slot:
+    """One device in a rack."""
+
     name: str
     model: str
     unit: int
@@ -20,6 +22,8 @@ class Slot:
 
 @dataclass(frozen=True, slots=True)
 class Elevation:
+    """The front view of a rack."""
+
     racks: tuple[str, ...]
     """The racks that look like this; the slots carry the names of the first."""
     slots: tuple[Slot, ...]

@@ -13,6 +13,8 @@ _MOST_COLUMNS, _MOST_ROWS = 32, 16
 
 @dataclass(frozen=True, slots=True)
 class HeatMap:
+    """The use of the links between two tiers."""
+
     columns: tuple[str, ...]
     rows: tuple[str, ...]
     use: dict[tuple[int, int], float]
@@ -20,6 +22,7 @@ class HeatMap:
 
 
 def heat_maps(topology: Topology, use: Mapping[tuple[str, str], float]) -> Iterator[HeatMap]:
+    """Yield a map for each pair of neighbouring tiers of switches."""
     for lower, upper in pairwise(tiers_of(topology)[1:]):
         columns, rows = binned(lower, _MOST_COLUMNS), binned(upper, _MOST_ROWS)
         row_of = {device.name: at for at, members in enumerate(rows) for device in members}

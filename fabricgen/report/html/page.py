@@ -65,10 +65,12 @@ def report_html(run: Run) -> str:
 
 
 def comparison_html(comparison: Comparison) -> str:
+    """Return the page of `compare --html`."""
     return render_page("compare.html", comparison=comparison_view(comparison))
 
 
 def render_page(template: str, /, **values: object) -> str:
+    """Render one of the report's templates, with every value escaped."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(data_dir("templates") / "report"),
         autoescape=True,

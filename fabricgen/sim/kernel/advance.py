@@ -1,8 +1,8 @@
 """The kernel's main loop, under either scheduler."""
 
 from fabricgen.sim.kernel.codes import FLOW_READY, NEVER
-from fabricgen.sim.kernel.dispatch import handle
 from fabricgen.sim.kernel.events import set_timer
+from fabricgen.sim.kernel.handlers import handle
 from fabricgen.sim.kernel.heap import heap_drop_first
 from fabricgen.sim.kernel.jit import compiled
 from fabricgen.sim.kernel.links import wake_port

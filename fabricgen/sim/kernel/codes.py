@@ -1,6 +1,7 @@
 """The small numbers that the kernel's tables hold."""
 
-from fabricgen.sim.settings import Balancing, CongestionControl, Spraying
+from fabricgen.sim.controls import CongestionControl
+from fabricgen.sim.settings import Balancing, Spraying
 
 NONE = -1
 NEVER = 1 << 62

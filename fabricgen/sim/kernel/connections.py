@@ -9,6 +9,8 @@ from fabricgen.sim.kernel.jit import Int8, Int32, KernelRow
 
 
 class Flow(KernelRow):
+    """One message."""
+
     size: int  # shrinks as bytes are fast-forwarded
     sent: int
     furthest: int  # `sent` before any rewind
@@ -28,11 +30,38 @@ class Flow(KernelRow):
 
 
 class Dependent(KernelRow):
+    """A flow that waits for another to arrive, or to be acknowledged."""
+
     flow: Int32
     on_ack: bool
 
 
+class TransportRow(KernelRow):
+    """`Transport`, shared by the NICs that have the same settings."""
+
+    control: int
+    spraying: int
+    selective: bool
+    timeout_doubles: bool
+    ack_every_bytes: int
+    timeout_ps: int
+    retry_limit: int
+    target_delay_ps: int
+    least_pull_rate: float  # used by the NIC when it receives
+    cnp_gap_ps: int  # likewise
+    dcqcn_gain: float
+    alpha_period_ps: int
+    cut_gap_ps: int
+    increase_period_ps: int
+    recovery_steps: int
+    additive_step: float
+    hyper_step: float
+    min_gbps: float
+
+
 class Sender(KernelRow):
+    """The sending end of a connection."""
+
     seq: int
     acked: int
     in_flight: int
@@ -54,6 +83,7 @@ class Sender(KernelRow):
     tag: Int32
     timers: Int32  # lost packets whose timeout is still to come
     retries: Int32
+    transport: Int32
     rewinds: Int8  # since its last progress
     lane: Int8
     listed: bool  # in its NIC's rota, or waiting for the pacer
@@ -63,6 +93,8 @@ class Sender(KernelRow):
 
 
 class Receiver(KernelRow):
+    """The receiving end of a connection."""
+
     received: int
     next_cnp_ps: int
     unacked_bytes: Int32
@@ -70,6 +102,7 @@ class Receiver(KernelRow):
     ack_at_packets: Int32
     trimmed: Int32  # and not yet made good
     nacked_serial: Int32
+    transport: Int32  # the sender's
     knows_of_loss: bool
 
 
@@ -145,6 +178,8 @@ class PullPacer(KernelRow):
 
 
 class Paths(KernelRow):
+    """What a spraying connection has learnt of its 64 entropies."""
+
     good: int  # a queue of entropies, six bits each
     good_count: Int8
     position: Int8

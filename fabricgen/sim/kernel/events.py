@@ -12,6 +12,7 @@ _EVENTS_PER_LINE = 4
 
 @inlined
 def copy_event(source: Event, target: Event) -> None:
+    """Copy one event's row to another."""
     target.time_ps, target.origin, target.item = source.time_ps, source.origin, source.item
 
 
@@ -38,7 +39,7 @@ def post_arrival(sim: Sim, node_id: int, time_ps: int, packet: int) -> None:
         node.inbox_at = _move_to_larger(sim, node.inbox_at, 0, node.inbox_room)
         node.inbox_room = max(2 * node.inbox_room, _FIRST_ROOM)
     event = sim.events[node.inbox_at + node.inbox_count]
-    prefetch(sim.events[node.inbox_at + node.inbox_count + _EVENTS_PER_LINE])
+    prefetch(sim.events, node.inbox_at + node.inbox_count + _EVENTS_PER_LINE)
     node.inbox_count += 1
     event.time_ps, event.origin, event.item = time_ps, sim.node, packet
     wake = sim.wakes[node_id]

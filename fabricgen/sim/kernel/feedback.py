@@ -2,18 +2,13 @@
 
 from fabricgen.sim.kernel.codes import (
     COMPLETES,
-    DELAY,
     FEEDBACK,
     LAST_HOP,
     MARKED,
     NONE,
-    NSCC,
-    RCCC,
     TIMEOUT,
 )
-from fabricgen.sim.kernel.congestion.delay import delay_on_ack
-from fabricgen.sim.kernel.congestion.nscc import nscc_on_ack, nscc_on_trim, resize
-from fabricgen.sim.kernel.congestion.rccc import stop_speculating
+from fabricgen.sim.kernel.congestion.dispatch import on_ack, on_timeout, on_trim
 from fabricgen.sim.kernel.connections import Sender
 from fabricgen.sim.kernel.events import send_direct
 from fabricgen.sim.kernel.flows import finish
@@ -45,20 +40,15 @@ def _newly_acked(sender: Sender, packet: Packet) -> int:
 
 @compiled
 def take_ack(sim: Sim, index: int) -> None:
+    """Handle an acknowledgement, and let the sender go on."""
     packet = sim.packets[index]
     connection = packet.connection
     sender = sim.senders[connection]
-    acked_bytes, rtt_ps = _newly_acked(sender, packet), sim.now_ps - packet.sent_ps
-    marked = packet.flags & MARKED != 0
-    if sim.spraying == FEEDBACK:
-        record_path_feedback(sim.paths[connection], packet.entropy, MARK_PENALTY if marked else 0)
-    is_stale = rtt_ps >= sim.timeout_ps and acked_bytes == 0
-    if sim.control == NSCC and not is_stale:
-        nscc_on_ack(sim, sender, sim.windows[connection], acked_bytes, rtt_ps, marked)
-    elif sim.control == DELAY and not is_stale:
-        delay_on_ack(sim, sender, sim.windows[connection], acked_bytes, rtt_ps)
-    elif sim.control == RCCC:
-        stop_speculating(sim.pull_credits[connection])
+    acked_bytes = _newly_acked(sender, packet)
+    if sim.transports[sender.transport].spraying == FEEDBACK:
+        penalty = MARK_PENALTY if packet.flags & MARKED else 0
+        record_path_feedback(sim.paths[connection], packet.entropy, penalty)
+    on_ack(sim, packet, acked_bytes)
     if packet.flags & COMPLETES:
         finish(sim, sim.flows[packet.flow])
     free_packet(sim, index)
@@ -100,28 +90,24 @@ def _resend_later(sim: Sim, sender: Sender, index: int) -> None:
     else:
         sim.packets[sender.resend_tail].next = index
     sender.resend_tail = index
-    if sim.control == RCCC:
-        stop_speculating(sim.pull_credits[packet.connection])
-        sim.pull_credits[packet.connection].backlog_bytes += packet.data_bytes
 
 
 @compiled
 def take_nack(sim: Sim, index: int) -> None:
+    """Handle a NACK: resend the trimmed packet, or go back to the first missing one."""
     packet = sim.packets[index]
     connection = packet.connection
     sender = sim.senders[connection]
     acked_bytes = _newly_acked(sender, packet)
-    if not sim.selective:
+    transport = sim.transports[sender.transport]
+    if not transport.selective:
         if packet.serial == sender.serial:
             _back_off(sim, sender)
             _go_back(sim, sender)
         free_packet(sim, index)
     else:
-        if sim.control == NSCC:
-            rtt_ps = sim.now_ps - packet.sent_ps
-            state = sim.windows[connection]
-            nscc_on_trim(sim, sender, state, acked_bytes, rtt_ps, packet.data_bytes)
-        if sim.spraying == FEEDBACK:
+        on_trim(sim, packet, acked_bytes)
+        if transport.spraying == FEEDBACK:
             on_arrival = MARK_PENALTY if packet.flags & MARKED else 0  # no path avoids the last hop
             penalty = on_arrival if packet.flags & LAST_HOP else TRIM_PENALTY
             record_path_feedback(sim.paths[connection], packet.entropy, penalty)
@@ -134,40 +120,40 @@ def await_timeout(sim: Sim, index: int) -> None:
     """The sender learns of a loss only when the packet's timeout runs out."""
     packet = sim.packets[index]
     sender = sim.senders[packet.connection]
-    if not sim.selective and (sender.timers or packet.serial != sender.serial):
+    transport = sim.transports[sender.transport]
+    if not transport.selective and (sender.timers or packet.serial != sender.serial):
         free_packet(sim, index)
         return
     sender.timers += 1
     packet.kind = TIMEOUT
-    timeout_ps = sim.timeout_ps << (sender.retries if sim.timeout_doubles else 0)
+    timeout_ps = transport.timeout_ps << (sender.retries if transport.timeout_doubles else 0)
     send_direct(sim, sim.node, max(packet.sent_ps + timeout_ps - sim.now_ps, 0), index)
 
 
 @compiled
 def time_out(sim: Sim, index: int) -> None:
+    """Resend a packet whose timeout has run out, or fail its connection after the last retry."""
     packet = sim.packets[index]
     connection = packet.connection
     sender = sim.senders[connection]
-    if not sim.selective and packet.serial != sender.serial:
+    transport = sim.transports[sender.transport]
+    if not transport.selective and packet.serial != sender.serial:
         free_packet(sim, index)
         return
     sender.timers -= 1
     if packet.sent_ps >= sender.timed_out_ps:
         sender.timed_out_ps = sim.now_ps
         sender.retries += 1
-    if sender.retries > sim.retry_limit or sender.failed:
+    if sender.retries > transport.retry_limit or sender.failed:
         sender.failed, sender.flow, sender.resend_head = True, NONE, NONE
         free_packet(sim, index)
         return
-    if sim.selective:
-        if sim.control in (NSCC, DELAY):
-            resize(sim, sender, sim.windows[connection], sender.window - packet.data_bytes)
-        if sim.spraying == FEEDBACK:
+    if transport.selective:
+        on_timeout(sim, packet)
+        if transport.spraying == FEEDBACK:
             record_path_feedback(sim.paths[connection], packet.entropy, LOSS_PENALTY)
         _resend_later(sim, sender, index)
         sender.asked = False  # the lost packet may have been the one that asked
-        if sim.control == RCCC:  # or the one that told of the backlog
-            sim.pull_credits[connection].advertised = sim.pull_credits[connection].pulled
     else:
         _go_back(sim, sender)
         free_packet(sim, index)

@@ -1,9 +1,8 @@
 """The life of a flow: waiting for others, joining its connection, and ending."""
 
 from fabricgen.sim.kernel.clock import reported_ps
-from fabricgen.sim.kernel.codes import DELAY, NONE, NSCC, RCCC, SIGNAL
-from fabricgen.sim.kernel.congestion.nscc import open_window
-from fabricgen.sim.kernel.congestion.rccc import speculate
+from fabricgen.sim.kernel.codes import NONE, SIGNAL
+from fabricgen.sim.kernel.congestion.dispatch import on_backlog, start
 from fabricgen.sim.kernel.connections import Flow
 from fabricgen.sim.kernel.events import send_direct
 from fabricgen.sim.kernel.jit import compiled
@@ -26,6 +25,7 @@ def _signal_dependents(sim: Sim, flow: Flow, on_ack: bool) -> None:
 
 @compiled
 def deliver(sim: Sim, flow: Flow) -> None:
+    """Record that the flow's last byte has arrived, and tell the flows that wait for that."""
     flow.delivered_ps = reported_ps(sim)
     flow.skipped_ps = flow.delivered_ps - sim.now_ps
     _signal_dependents(sim, flow, False)
@@ -33,13 +33,15 @@ def deliver(sim: Sim, flow: Flow) -> None:
 
 @compiled
 def finish(sim: Sim, flow: Flow) -> None:
+    """Record that the flow is acknowledged, and tell the flows that wait for that."""
     flow.finish_ps = sim.now_ps + flow.skipped_ps  # an acknowledgement stands only for itself
     sim.unfinished -= 1
     _signal_dependents(sim, flow, True)
 
 
 @compiled
-def start(sim: Sim, flow_id: int) -> None:
+def start_flow(sim: Sim, flow_id: int) -> None:
+    """Queue a flow on its connection. One that stays in its server ends at once."""
     flow = sim.flows[flow_id]
     flow.start_ps = reported_ps(sim)
     if flow.connection == NONE:
@@ -51,16 +53,11 @@ def start(sim: Sim, flow_id: int) -> None:
         return
     if sender.last_flow == NONE:
         sender.oldest_flow = flow_id
-        if sim.control in (NSCC, DELAY) and not sender.reduces:
-            open_window(sim, sender, sim.windows[flow.connection])
+        start(sim, flow.connection)
     else:
         sim.flows[sender.last_flow].next = flow_id
     sender.last_flow = flow_id
     if sender.flow == NONE:
         sender.flow, flow.first_seq = flow_id, sender.seq
-        if sim.control == RCCC:
-            credit = sim.pull_credits[flow.connection]
-            credit.backlog_bytes = flow.size + sender.resend_bytes
-            if sender.in_flight == 0 and sender.resend_head == NONE:
-                speculate(sim, credit)
+        on_backlog(sim, flow.connection, flow.size)
     schedule_sender(sim, flow.connection)

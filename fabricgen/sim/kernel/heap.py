@@ -41,6 +41,7 @@ def heap_push(sim: Sim, node: int, time_ps: int, timer: int, item: int) -> None:
 
 @compiled
 def heap_drop_first(sim: Sim) -> None:
+    """Remove the earliest event."""
     sim.heap_count -= 1
     _swap(sim.heap[0], sim.heap[sim.heap_count])
     at, child = 0, 1

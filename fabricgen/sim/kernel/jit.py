@@ -28,6 +28,9 @@ from numba.np.arrayobj import record_getattr
 
 PLAIN = bool(os.environ.get("FABRICGEN_PLAIN_NUMBA"))
 """Leaves out numba's private options and the hints to LLVM. Only the speed may change."""
+CHECKS_BOUNDS = bool(os.environ.get("FABRICGEN_CHECK_BOUNDS"))
+"""Makes an index outside its table raise IndexError. Tables are bare addresses, which numba's own
+bounds check cannot see."""
 
 Int32 = Annotated[int, np.int32]
 Int16 = Annotated[int, np.int16]
@@ -46,7 +49,7 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 
 class KernelTable(Generic[RowT]):
-    """The address of an array of rows. Indexes are not checked."""
+    """The address of an array of rows. Indexes are checked only under CHECKS_BOUNDS."""
 
     def __getitem__(self, index: int) -> RowT:
         raise TypeError("a table can be indexed only in compiled code")
@@ -76,11 +79,14 @@ register_model(_RowType)(models.RecordModel)
 
 @cache
 def columns(row: type) -> dict[str, Any]:
+    """Return the type of each column of a kind of row."""
     return get_type_hints(row, include_extras=True)
 
 
 @cache
 def dtype_of(row: type) -> np.dtype[np.void]:
+    """Return the numpy record that lays a kind of row out."""
+
     def storage(hint: Any) -> Any:
         if get_origin(hint) is Annotated:
             return get_args(hint)[1]
@@ -112,10 +118,27 @@ def _type_row(context: Any) -> Callable[[Any, Any], Any]:
     return typer
 
 
-def _lower_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    index = context.cast(builder, arguments[1], signature.args[1], types.int64)
-    rows = builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+def _row_address(context: Any, builder: Any, table: Any, address: Any, index: Any) -> Any:
+    rows = builder.bitcast(address, context.get_value_type(_numba_type(table.row)))
     return builder.gep(rows, [index], inbounds=True)
+
+
+def _check_index(context: Any, builder: Any, table: Any, address: Any, index: Any) -> None:
+    """Compare the index with the count of rows, which stands just before the first row."""
+    words = builder.bitcast(address, index.type.as_pointer())
+    count = builder.load(builder.gep(words, [index.type(-1)]))
+    # Taken as unsigned, a negative index is too large too.
+    with builder.if_then(builder.icmp_unsigned(">=", index, count), likely=False):
+        message = f"an index is outside a table of {table.row.__name__} rows"
+        context.call_conv.return_user_exc(builder, IndexError, (message,))
+
+
+def _lower_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    table, address = signature.args[0], arguments[0]
+    index = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    if CHECKS_BOUNDS:
+        _check_index(context, builder, table, address, index)
+    return _row_address(context, builder, table, address, index)
 
 
 type_callable(operator.getitem)(_type_row)
@@ -169,26 +192,28 @@ def row_at(row: type[RowT]) -> Callable[[int], RowT]:
     return cast(Callable[[int], RowT], intrinsic(typer))
 
 
-def _prefetch(context: Any, row: Any) -> Any:
+def _prefetch(context: Any, table: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [_BYTE_POINTER, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [_BYTE_POINTER], shape)
-        address = builder.bitcast(arguments[0], _BYTE_POINTER)
+        row = _row_address(context, builder, table, *arguments)
+        address = builder.bitcast(row, _BYTE_POINTER)
         builder.call(function, [address, word(1), word(3), word(1)])  # to write, keep, data
         return context.get_dummy_value()
 
-    return types.void(row), lower
+    return types.void(table, types.int64), lower
 
 
-prefetch: Callable[[KernelRow], None] = intrinsic(_prefetch)
-"""Starts loading a row into the processor's cache."""
+prefetch: Callable[[KernelTable[Any], int], None] = intrinsic(_prefetch)
+"""Starts loading a row into the processor's cache. The index may lie outside the table."""
 
 _WITHOUT_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # to compile sooner
 _OPTIONS = {"error_model": "numpy", **({} if PLAIN else _WITHOUT_WRAPPERS)}
 
 
 def compiled(function: FunctionT) -> FunctionT:
+    """Make a function part of the kernel. Its annotations are its compiled types."""
     return cast(FunctionT, numba.njit(**_OPTIONS)(function))
 
 

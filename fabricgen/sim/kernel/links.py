@@ -37,17 +37,20 @@ def lose(sim: Sim, index: int) -> None:
     elif packet.kind in (OPERAND, RESULT):
         free_packet(sim, index)
     else:
-        send_direct(sim, packet.dst, sim.timeout_ps, index)
+        transport = sim.transports[sim.senders[packet.connection].transport]
+        send_direct(sim, packet.dst, transport.timeout_ps, index)
 
 
 @compiled
 def drop(sim: Sim, port_id: int, index: int) -> None:
+    """Lose a packet, and count that against a port."""
     sim.counters[port_id].drops += sim.weight
     lose(sim, index)
 
 
 @inlined
 def wire_time_ps(port: PortRow, size: int) -> int:
+    """Return how long the port takes to send that many bytes."""
     return (size * port.byte_cost) >> COST_SHIFT
 
 
@@ -67,10 +70,12 @@ def transmit(sim: Sim, port_id: int, index: int) -> None:
 
 @inlined
 def transmit_data(sim: Sim, port_id: int, queue: QueueRow, index: int) -> None:
+    """Send a data packet, and charge it to its queue's credit and its port's counters."""
     packet = sim.packets[index]
     queue.credit_bytes -= packet.size
     sim.ports[port_id].sent_bytes += packet.size * sim.weight
-    sim.packet_hops += packet.flags & FRAGMENT == 0
+    if not packet.flags & FRAGMENT:
+        sim.packet_hops += 1
     transmit(sim, port_id, index)
 
 
@@ -85,6 +90,7 @@ def send_control(sim: Sim, index: int, kind: int, dst: int) -> None:
 
 @inlined
 def wake_port(sim: Sim, port_id: int) -> None:
+    """Have the port look for work as soon as it is free."""
     port = sim.ports[port_id]
     if not port.armed:
         port.armed = True
@@ -93,6 +99,7 @@ def wake_port(sim: Sim, port_id: int) -> None:
 
 @inlined
 def queue_may_send(sim: Sim, queue: QueueRow) -> bool:
+    """Return whether neither a pause nor a lack of credit stops the queue."""
     return not queue.paused and queue.credit_bytes >= sim.packet_bytes
 
 

@@ -12,7 +12,13 @@ from numba.extending import overload
 from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.kernel.advance import advance
 from fabricgen.sim.kernel.checksum import checksummed
-from fabricgen.sim.kernel.jit import PLAIN, callees_first, compile_as_annotated, row_at
+from fabricgen.sim.kernel.jit import (
+    CHECKS_BOUNDS,
+    PLAIN,
+    callees_first,
+    compile_as_annotated,
+    row_at,
+)
 from fabricgen.sim.kernel.state import Sim
 
 COMPILING = "compiling the packet engine (first run only, up to a minute)"
@@ -45,8 +51,12 @@ overload(_advance, strict=False, inline="always")(_build)
 
 def _sources_digest() -> int:
     folder = Path(__file__).parent
-    digest = hashlib.sha256(bytes([PLAIN]))
-    for path in [*sorted(folder.rglob("*.py")), folder.parent / "settings.py"]:
+    digest = hashlib.sha256(bytes([PLAIN, CHECKS_BOUNDS]))
+    for path in [
+        *sorted(folder.rglob("*.py")),
+        folder.parent / "settings.py",
+        folder.parent / "controls.py",
+    ]:
         digest.update(path.read_bytes())
     return int(digest.hexdigest()[:12], 16)
 

@@ -3,17 +3,14 @@
 from fabricgen.sim.kernel.codes import (
     AFTER_TIMEOUT,
     DATA,
-    DCQCN,
     NONE,
     ONE_PATH,
     OPERAND,
     PACED,
-    RCCC,
     RESENT,
     WANTS_ACK,
 )
-from fabricgen.sim.kernel.congestion.dcqcn import dcqcn_rate
-from fabricgen.sim.kernel.congestion.rccc import pull_target, request_pull
+from fabricgen.sim.kernel.congestion.dispatch import may_send, on_send, rate_share
 from fabricgen.sim.kernel.connections import Flow, Sender
 from fabricgen.sim.kernel.events import set_timer
 from fabricgen.sim.kernel.jit import compiled, inlined
@@ -23,20 +20,6 @@ from fabricgen.sim.kernel.rng import random_share
 from fabricgen.sim.kernel.rows import Packet, PortRow
 from fabricgen.sim.kernel.spraying import next_entropy
 from fabricgen.sim.kernel.state import Sim
-
-
-@inlined
-def _may_send(sim: Sim, connection: int) -> bool:
-    """A full window stops a sender only once it has asked for an acknowledgement."""
-    sender = sim.senders[connection]
-    if sender.flow == NONE and sender.resend_head == NONE:
-        return False
-    if sim.control == RCCC and not sender.reduces:
-        if sim.pull_credits[connection].credit_bytes <= 0:
-            request_pull(sim, connection)
-            return False
-        return True
-    return not sender.asked or sender.in_flight + sim.packet_bytes <= sender.window
 
 
 @inlined
@@ -56,7 +39,7 @@ def _join_round_robin(sim: Sim, port_id: int, connection: int) -> None:
 @compiled
 def schedule_sender(sim: Sim, connection: int) -> None:
     """Called whenever a connection may have become able to send."""
-    if not sim.senders[connection].listed and _may_send(sim, connection):
+    if not sim.senders[connection].listed and may_send(sim, connection):
         _join_round_robin(sim, sim.nodes[sim.node].port, connection)
 
 
@@ -79,7 +62,8 @@ def _next_new_packet(sim: Sim, sender: Sender) -> int:
     size = min(sim.packet_bytes, flow.size - flow.sent)
     packet.flow, packet.data_bytes, packet.seq = sender.flow, size, sender.seq
     sender.seq += size
-    sender.serial += sim.selective
+    if sim.transports[sender.transport].selective:
+        sender.serial += 1
     flow.sent += size
     if flow.sent <= flow.furthest:
         sim.resent_packets += sim.weight
@@ -103,20 +87,10 @@ def _fill_header(sim: Sim, connection: int, packet: Packet) -> None:
     packet.connection, packet.src, packet.dst = connection, sender.src, sender.dst
     packet.size, packet.sent_ps, packet.serial = packet.data_bytes, sim.now_ps, sender.serial
     packet.lane, packet.tag, packet.entropy = sender.lane, sender.tag, sender.entropy
-    if sim.spraying != ONE_PATH:
+    if sim.transports[sender.transport].spraying != ONE_PATH:
         packet.entropy += next_entropy(sim, sim.paths[connection])
     sender.in_flight += packet.size
-    is_last_for_now = sender.in_flight + sim.packet_bytes >= sender.window
-    if sim.control == RCCC and not sender.reduces:
-        credit = sim.pull_credits[connection]
-        credit.credit_bytes -= packet.size
-        unsent = (
-            0 if sender.flow == NONE else sim.flows[sender.flow].size - sim.flows[sender.flow].sent
-        )
-        credit.backlog_bytes = unsent + sender.resend_bytes
-        packet.seq = pull_target(sim, credit)
-        is_last_for_now = credit.credit_bytes <= 0
-    if is_last_for_now:
+    if on_send(sim, connection, packet):
         packet.flags |= WANTS_ACK
     sender.asked = packet.flags & WANTS_ACK != 0
 
@@ -135,10 +109,9 @@ def _restore_for_resend(sim: Sim, index: int) -> None:
 def _pace(sim: Sim, connection: int, port: PortRow, size: int) -> None:
     sender = sim.senders[connection]
     gap_ps = size * sender.byte_gap_ps
-    if sim.control == DCQCN:
-        rate = dcqcn_rate(sim, sim.rates[connection])
-        if rate < 1:
-            gap_ps = max(gap_ps, wire_time_ps(port, size) / rate)
+    rate = rate_share(sim, connection)
+    if rate < 1:
+        gap_ps = max(gap_ps, wire_time_ps(port, size) / rate)
     if gap_ps > 0:
         # Time lost waiting for other connections' packets is made up, to at most one gap.
         sender.next_send_ps = max(sender.next_send_ps, sim.now_ps - int(gap_ps)) + int(gap_ps)
@@ -146,6 +119,7 @@ def _pace(sim: Sim, connection: int, port: PortRow, size: int) -> None:
 
 @inlined
 def serve_nic_port(sim: Sim, port_id: int) -> None:
+    """Send one packet of the connection whose turn it is."""
     port = sim.ports[port_id]
     queue_id = next_lane(sim, port_id)
     if queue_id == NONE:
@@ -155,7 +129,7 @@ def serve_nic_port(sim: Sim, port_id: int) -> None:
     connection = queue.head
     sender = sim.senders[connection]
     queue.head, sender.listed = sender.next, False
-    if _may_send(sim, connection):
+    if may_send(sim, connection):
         if sender.next_send_ps <= sim.now_ps:
             index = sender.resend_head
             if index == NONE:
@@ -170,7 +144,7 @@ def serve_nic_port(sim: Sim, port_id: int) -> None:
         if sender.next_send_ps > max(port.free_ps, sim.now_ps):
             sender.listed = True
             set_timer(sim, sender.next_send_ps, PACED, connection)
-        elif _may_send(sim, connection):
+        elif may_send(sim, connection):
             _join_round_robin(sim, port_id, connection)
     sim.pull_pacers[sim.node].senders -= 1
     port.armed = False

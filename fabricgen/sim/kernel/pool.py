@@ -7,6 +7,7 @@ from fabricgen.sim.kernel.state import Sim
 
 @inlined
 def new_packet(sim: Sim, kind: int) -> int:
+    """Return the index of a free row. Raises BufferError if there is none."""
     index = sim.free_packet
     if index != NONE:
         sim.free_packet = sim.packets[index].next
@@ -26,5 +27,6 @@ def new_packet(sim: Sim, kind: int) -> int:
 
 @inlined
 def free_packet(sim: Sim, index: int) -> None:
+    """Give a row back."""
     sim.packets[index].next = sim.free_packet
     sim.free_packet = index

@@ -87,6 +87,7 @@ def _admit(sim: Sim, node: NodeRow, port_id: int, queue: QueueRow, index: int) -
 
 @inlined
 def enqueue(sim: Sim, node: NodeRow, port_id: int, index: int) -> None:
+    """Send a packet at once if the port is idle. Otherwise queue, trim or drop it."""
     port, packet = sim.ports[port_id], sim.packets[index]
     queue = sim.queues[port_id * sim.lanes + packet.lane]
     if port.queued_bytes == 0 and port.free_ps <= sim.now_ps and queue_may_send(sim, queue):
@@ -117,6 +118,7 @@ def enqueue_own(sim: Sim, node: NodeRow, port_id: int, index: int) -> None:
 
 @inlined
 def serve_switch_port(sim: Sim, node: NodeRow, port_id: int) -> None:
+    """Send the next packet of the lane whose turn it is."""
     port = sim.ports[port_id]
     port.armed = False
     queue_id = next_lane(sim, port_id)
@@ -126,7 +128,7 @@ def serve_switch_port(sim: Sim, node: NodeRow, port_id: int) -> None:
     index = queue.head
     packet = sim.packets[index]
     queue.head = packet.next
-    prefetch(sim.packets[max(packet.next, 0)])
+    prefetch(sim.packets, max(packet.next, 0))
     queue.depth_bytes -= packet.size
     port.queued_bytes -= packet.size
     mark(sim, port_id, sim.profiles[queue.profile], queue.depth_bytes, packet)

@@ -1,25 +1,21 @@
 """A NIC's receiving side: placing data, and answering with ACKs, NACKs and CNPs."""
 
-from fabricgen.sim.kernel.clock import reported_ps
 from fabricgen.sim.kernel.codes import (
     ACK,
     AFTER_TIMEOUT,
-    CNP,
     COMPLETES,
-    DCQCN,
     MARKED,
     NACK,
-    RCCC,
     RESENT,
     WANTS_ACK,
 )
-from fabricgen.sim.kernel.congestion.rccc import note_demand
+from fabricgen.sim.kernel.congestion.dispatch import echoes_marks, on_data, on_header
 from fabricgen.sim.kernel.connections import Receiver
 from fabricgen.sim.kernel.flows import deliver, finish
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import send_control
 from fabricgen.sim.kernel.nic import schedule_sender
-from fabricgen.sim.kernel.pool import free_packet, new_packet
+from fabricgen.sim.kernel.pool import free_packet
 from fabricgen.sim.kernel.rows import Packet
 from fabricgen.sim.kernel.state import Sim
 
@@ -29,16 +25,6 @@ def _reply(sim: Sim, receiver: Receiver, index: int, kind: int) -> None:
     packet = sim.packets[index]
     packet.seq, receiver.unacked_bytes = receiver.received, 0
     send_control(sim, index, kind, packet.src)
-
-
-@compiled
-def _notify_congestion(sim: Sim, receiver: Receiver, packet: Packet) -> None:
-    if reported_ps(sim) >= receiver.next_cnp_ps:
-        receiver.next_cnp_ps = reported_ps(sim) + sim.cnp_gap_ps
-        index = new_packet(sim, CNP)
-        sim.packets[index].connection = packet.connection
-        sim.packets[index].entropy = packet.entropy
-        send_control(sim, index, CNP, packet.src)
 
 
 @compiled
@@ -65,7 +51,7 @@ def _selective_wants_ack(sim: Sim, receiver: Receiver, packet: Packet) -> bool:
         receiver.ack_at_packets = max(receiver.ack_at_packets, packet.serial)
     if packet.flags & RESENT and receiver.trimmed:
         receiver.trimmed -= 1
-    echoes_mark = packet.flags & MARKED != 0 and sim.control != DCQCN
+    echoes_mark = packet.flags & MARKED != 0 and echoes_marks(sim, receiver)
     return (
         echoes_mark
         or receiver.packets == 1
@@ -77,13 +63,12 @@ def _selective_wants_ack(sim: Sim, receiver: Receiver, packet: Packet) -> bool:
 
 @inlined
 def take_data(sim: Sim, index: int) -> None:
+    """Place a data packet, and acknowledge it if that is due."""
     packet = sim.packets[index]
     receiver = sim.receivers[packet.connection]
-    if sim.control == RCCC:
-        note_demand(sim, packet)
-    elif sim.control == DCQCN and packet.flags & MARKED:
-        _notify_congestion(sim, receiver, packet)
-    if not sim.selective and packet.seq != receiver.received:
+    transport = sim.transports[receiver.transport]
+    on_data(sim, receiver, packet)
+    if not transport.selective and packet.seq != receiver.received:
         _refuse(sim, receiver, index)
         return
     receiver.received += packet.size
@@ -94,8 +79,8 @@ def take_data(sim: Sim, index: int) -> None:
     if flow.received == flow.size:
         packet.flags |= COMPLETES
         deliver(sim, flow)
-    wants_ack = sim.selective and _selective_wants_ack(sim, receiver, packet)
-    is_due = receiver.unacked_bytes >= sim.ack_every_bytes
+    wants_ack = transport.selective and _selective_wants_ack(sim, receiver, packet)
+    is_due = receiver.unacked_bytes >= transport.ack_every_bytes
     if wants_ack or is_due or packet.flags & (WANTS_ACK | COMPLETES):
         _reply(sim, receiver, index, ACK)
     else:
@@ -104,11 +89,12 @@ def take_data(sim: Sim, index: int) -> None:
 
 @compiled
 def take_trimmed(sim: Sim, index: int) -> None:
+    """Answer a trimmed packet with a NACK."""
     packet = sim.packets[index]
     receiver = sim.receivers[packet.connection]
-    if sim.control == RCCC:
-        note_demand(sim, packet)
-    receiver.trimmed += packet.flags & RESENT == 0
+    on_header(sim, packet)
+    if not packet.flags & RESENT:
+        receiver.trimmed += 1
     _reply(sim, receiver, index, NACK)
 
 

@@ -35,6 +35,7 @@ def _skip_ahead(sim: Sim, root: Vertex) -> None:
 
 @compiled
 def take_operand(sim: Sim, node: NodeRow, index: int) -> None:
+    """Count one branch's packet, and pass the sum on once every branch has sent its own."""
     packet = sim.packets[index]
     return_credit(sim, packet)
     branch = sim.branches[packet.tag]
@@ -59,5 +60,6 @@ def take_operand(sim: Sim, node: NodeRow, index: int) -> None:
 
 @compiled
 def take_result(sim: Sim, node: NodeRow, index: int) -> None:
+    """Copy a packet of the result to each branch below."""
     return_credit(sim, sim.packets[index])
     _send_down(sim, node, sim.vertices[sim.packets[index].tag], index)

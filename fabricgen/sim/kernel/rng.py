@@ -17,6 +17,7 @@ def scramble(value: int) -> int:
 
 @inlined
 def random_bits(sim: Sim) -> int:
+    """Return 32 bits from the current node's stream."""
     node = sim.nodes[sim.node]
     node.random = (node.random + 0x9E3779B9) & _WORD
     return scramble(node.random)
@@ -24,4 +25,5 @@ def random_bits(sim: Sim) -> int:
 
 @inlined
 def random_share(sim: Sim) -> float:
+    """Return a number from 0 up to 1 from the current node's stream."""
     return random_bits(sim) * (1.0 / (_WORD + 1))

@@ -28,12 +28,16 @@ class Packet(KernelRow):
 
 
 class Event(KernelRow):
+    """An arrival or a timer, in one node's own list."""
+
     time_ps: int
     origin: Int32  # an arrival's sending node, or a timer's kind
     item: Int32
 
 
 class HeapEvent(KernelRow):
+    """An event in the plain scheduler's single heap."""
+
     time_ps: int
     rank: int
     node: Int32
@@ -42,10 +46,14 @@ class HeapEvent(KernelRow):
 
 
 class Number(KernelRow):
+    """A row of a table that has only one column."""
+
     value: int
 
 
 class NodeRow(KernelRow):
+    """A switch or an endpoint."""
+
     inbox_at: Int32
     inbox_count: Int32
     inbox_room: Int32
@@ -64,6 +72,7 @@ class NodeRow(KernelRow):
     flowlet_gap_ps: int
     turn: int
     entropy_mask: int
+    transport: Int32  # an endpoint's own settings
     balancing: Int8
     is_switch: bool
     spare: int  # pads the row to two cache lines
@@ -79,16 +88,22 @@ class Attachment(KernelRow):
 
 
 class NextHopRange(KernelRow):
+    """The part of the table `next_hops` that one route uses."""
+
     first: Int32
     count: Int32
 
 
 class Flowlet(KernelRow):
+    """The port that a burst of packets keeps to."""
+
     expires_ps: int
     choice: int
 
 
 class PortRow(KernelRow):
+    """The sending side of a port."""
+
     free_ps: int
     byte_cost: int
     delay_ps: int
@@ -153,6 +168,8 @@ class PortProfile(KernelRow):
 
 
 class PortCounters(KernelRow):
+    """What a port reports at the end."""
+
     marks: int
     drops: int
     trims: int
@@ -197,6 +214,8 @@ class Vertex(KernelRow):
 
 
 class Branch(KernelRow):
+    """A link below a switch of a reduction tree."""
+
     arrived: int
     vertex: Int32
     port: Int32

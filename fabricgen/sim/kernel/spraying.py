@@ -43,6 +43,7 @@ def next_entropy(sim: Sim, paths: Paths) -> int:
 
 @inlined
 def record_path_feedback(paths: Paths, entropy: int, penalty: int) -> None:
+    """Rest a path for `penalty` turns, or remember it as good if that is 0."""
     entropy &= ENTROPIES - 1
     if penalty:
         paths.penalties[entropy] = min(paths.penalties[entropy] + penalty, LOSS_PENALTY)

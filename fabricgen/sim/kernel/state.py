@@ -7,6 +7,8 @@ from fabricgen.sim.kernel.jit import KernelRow, KernelTable
 
 
 class Sim(KernelRow):
+    """The clock, the settings that hold for the whole fabric, and the address of every table."""
+
     now_ps: int
     node: int  # whose event is being handled
     lanes: int
@@ -49,6 +51,7 @@ class Sim(KernelRow):
     flows: KernelTable[traffic.Flow]
     dependents: KernelTable[traffic.Dependent]
     releases: KernelTable[rows.Number]  # flows without dependencies, by start time
+    transports: KernelTable[traffic.TransportRow]
     senders: KernelTable[traffic.Sender]
     receivers: KernelTable[traffic.Receiver]
     rates: KernelTable[traffic.DcqcnRate]
@@ -71,30 +74,11 @@ class Sim(KernelRow):
     unroutable: int
     links_changed: bool
 
-    control: int
-    spraying: int
-    selective: bool
     packet_bytes: int
     payload_bytes: int
     control_bytes: int
-    ack_every_bytes: int
-    timeout_ps: int
-    timeout_doubles: bool
-    retry_limit: int
     rtt_ps: int  # of the longest idle path
-    target_delay_ps: int
-    least_pull_rate: float
     reduction_window_bytes: int
-
-    dcqcn_gain: float
-    alpha_period_ps: int
-    cut_gap_ps: int
-    cnp_gap_ps: int
-    increase_period_ps: int
-    recovery_steps: int
-    additive_step: float
-    hyper_step: float
-    min_gbps: float
 
     scheduled: bool
     cell_bytes: int

@@ -32,6 +32,7 @@ def _message(sim: Sim, kind: int, voq_id: int, node_id: int, size: int) -> None:
 
 @compiled
 def join_voq(sim: Sim, node: NodeRow, index: int) -> None:
+    """Queue a packet at its ingress switch, and ask its egress port for credit."""
     packet = sim.packets[index]
     voq, ingress = sim.voqs[packet.tag], sim.ingresses[packet.ingress]
     is_full = ingress.mode == LOSSY and node.used_bytes + packet.size > node.buffer_bytes
@@ -63,6 +64,7 @@ def _await_grant(sim: Sim, voq_id: int) -> None:
 
 @compiled
 def take_request(sim: Sim, index: int) -> None:
+    """Add an ingress switch's request to the egress port's round robin."""
     request = sim.packets[index]
     voq = sim.voqs[request.tag]
     scheduler = sim.grant_schedulers[voq.endpoint]
@@ -132,6 +134,7 @@ def _spray(sim: Sim, node: NodeRow, voq: Voq, index: int) -> None:
 
 @compiled
 def take_grant(sim: Sim, node: NodeRow, index: int) -> None:
+    """Send as many waiting packets across the fabric as the new credit covers."""
     voq = sim.voqs[sim.packets[index].tag]
     voq.credit_bytes += sim.packets[index].seq
     free_packet(sim, index)

@@ -5,8 +5,8 @@ window, at their exact times, while its own state is in the processor's cache.
 """
 
 from fabricgen.sim.kernel.codes import NEVER, NONE
-from fabricgen.sim.kernel.dispatch import handle
 from fabricgen.sim.kernel.events import copy_event, take_timer
+from fabricgen.sim.kernel.handlers import handle
 from fabricgen.sim.kernel.jit import compiled, inlined, prefetch
 from fabricgen.sim.kernel.rows import NodeRow
 from fabricgen.sim.kernel.state import Sim
@@ -30,8 +30,8 @@ def _take_due(sim: Sim, node: NodeRow, start_ps: int, end_ps: int) -> int:
         copy_event(event, events[inbox + kept])
         is_due = time_ps < end_ps  # both copies are made, to spare an unpredictable branch
         later_ps = min(later_ps, NEVER if is_due else time_ps)
-        count += is_due
-        kept += not is_due
+        count += int(is_due)
+        kept += int(not is_due)
     node.inbox_count = kept
     sim.wakes[sim.node].value = later_ps
     return count
@@ -75,7 +75,7 @@ def _sort_arrivals(sim: Sim, node: NodeRow, start_ps: int, end_ps: int) -> int:
         due[place].time_ps, due[place].item = key, item
     due[count].time_ps = (end_ps - start_ps) << _ORIGIN_BITS
     for at in range(min(count, _PREFETCH_AHEAD)):
-        prefetch(sim.packets[due[at].item])
+        prefetch(sim.packets, due[at].item)
     return count
 
 
@@ -93,7 +93,7 @@ def visit(sim: Sim, node_id: int, start_ps: int, end_ps: int) -> int:
             sim.now_ps, timer, item = event.time_ps, event.origin, event.item
         elif at < count:
             sim.now_ps, timer, item = arrival_ps, NONE, due[at].item
-            prefetch(sim.packets[due[at + _PREFETCH_AHEAD].item])
+            prefetch(sim.packets, due[at + _PREFETCH_AHEAD].item)
             at += 1
         else:
             break

@@ -47,6 +47,8 @@ _RANGES = Ranges(
 
 
 class NvueBgp:
+    """Collects the settings of one BGP instance."""
+
     def __init__(
         self, files: DeviceFiles, locations: Locations, policies: PolicyBuilder, vrf: str
     ) -> None:

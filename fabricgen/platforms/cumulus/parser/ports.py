@@ -35,6 +35,8 @@ class _Draft:
 
 
 class NvuePorts:
+    """Collects the settings under `interface` of one switch."""
+
     def __init__(self, files: DeviceFiles, router: Router) -> None:
         self._files, self._router = files, router
         self._drafts: dict[str, _Draft] = {}
@@ -44,6 +46,7 @@ class NvuePorts:
         self.default_mtu = _DEFAULT_MTU
 
     def read(self, names: str, words: Words, location: Location) -> bool:
+        """Apply a setting to these interfaces. Return whether it was understood."""
         if names.startswith("eth"):  # The management port.
             return True
         for name in interface_names(names):
@@ -62,6 +65,7 @@ class NvuePorts:
         return True
 
     def finish(self, qos: NvueQos, routes_adaptively: bool) -> None:
+        """Put the interfaces into the router, with their defaults and QoS resolved."""
         router = self._router
         for name, draft in self._drafts.items():
             port = draft.port

@@ -31,6 +31,8 @@ Profile = dict[Any, Any]
 
 
 class NvueQos:
+    """Collects the settings under `qos` of one switch."""
+
     def __init__(self, files: DeviceFiles, locations: Locations) -> None:
         self._files, self._places = files, locations
         self._roce_mode: str | None = None
@@ -71,6 +73,7 @@ class NvueQos:
         return True
 
     def port_qos(self, port: str, bound: dict[str, tuple[str, Location]], watched: bool) -> PortQos:
+        """Return the QoS in effect on a port that has these profiles bound."""
         for kind, (name, location) in bound.items():
             if (kind, name) not in self._profiles and name != _GLOBAL:
                 self._files.undefined(location, f"qos {kind} {name}", "NVUE refuses the file", port)

@@ -14,6 +14,8 @@ _GAINED_STATE_KEY = ("roce", "bgp", "adaptive-routing", "evpn", "vxlan", "ipv4-u
 
 
 class Setting(NamedTuple):
+    """One setting, and where it stands."""
+
     words: Words
     """As after `nv set`."""
     location: Location

@@ -29,6 +29,7 @@ _FEATURES = (("evpn",), ("nve", "vxlan"), ("router", "adaptive-routing"))
 
 
 def parse_cumulus(files: DeviceFiles) -> Router | None:
+    """Read a switch's startup.yaml. None if it is missing or is no config at all."""
     settings = read_settings(files)
     return None if settings is None else _Switch(files).read(settings)
 

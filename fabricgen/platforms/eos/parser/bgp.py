@@ -33,6 +33,8 @@ _OTHER_BLOCK_LINES = ("neighbor", "network", "redistribute", "rd", "route-target
 
 
 class EosBgp:
+    """Collects the lines of one BGP instance."""
+
     def __init__(
         self, files: DeviceFiles, router: Router, policies: PolicyBuilder, asn: int, vrf: str
     ) -> None:
@@ -178,6 +180,7 @@ class EosBgp:
             self._files.report("platform", location, message, "use 0, for no limit")
 
     def finish(self) -> Bgp:
+        """Return the instance, with each neighbour given its peer group's settings."""
         bgp = self.bgp
         self._accept_ranges()
         for name, (group, location) in self._members.items():

@@ -36,6 +36,8 @@ class _Draft:
 
 
 class EosPorts:
+    """Collects the `interface` blocks of one switch."""
+
     def __init__(self, files: DeviceFiles, router: Router) -> None:
         self._files, self._router = files, router
         self._drafts: dict[str, _Draft] = {}
@@ -44,6 +46,7 @@ class EosPorts:
         self.management: list[Interface] = []
 
     def enter(self, names: list[str], location: Location) -> BlockReader:
+        """Return the reader of a block that configures these interfaces."""
         for name in names:
             if name not in self._drafts:
                 self._check_exists(name, location)
@@ -83,6 +86,7 @@ class EosPorts:
             self._files.report("platform", location, message, "correct the name", port=name)
 
     def enter_defaults(self) -> BlockReader:
+        """Return the reader of `interface defaults`."""
         return BlockReader(
             lambda words, location: (
                 words == ["ethernet"] or self._read(self._defaults, words, location)
@@ -90,6 +94,7 @@ class EosPorts:
         )
 
     def route_by_default(self, routed: bool) -> None:
+        """Apply `switchport default mode`."""
         self._defaults.routed = routed
 
     def _read(self, draft: _Draft, words: list[str], location: Location) -> bool | BlockReader:
@@ -109,6 +114,7 @@ class EosPorts:
         return True
 
     def finish(self, qos: EosQos, vrfs: set[str]) -> None:
+        """Put the interfaces into the router, with their defaults and QoS resolved."""
         router, defaults = self._router, self._defaults
         for name, draft in self._drafts.items():
             port = draft.port

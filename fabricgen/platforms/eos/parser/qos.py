@@ -82,6 +82,8 @@ def _read_queue_line(lines: QosLines, index: int, words: list[str], location: Lo
 
 
 class EosQos:
+    """Collects the global maps and the QoS profiles of one switch."""
+
     def __init__(self, files: DeviceFiles, locations: Locations) -> None:
         self._files, self._places = files, locations
         self._maps = {
@@ -146,6 +148,7 @@ class EosQos:
         routed: bool,
         gbps: int,
     ) -> PortQos:
+        """Return the QoS in effect on a port."""
         name, location = profile or ("", None)
         if location and name not in self._profiles:
             self._files.undefined(

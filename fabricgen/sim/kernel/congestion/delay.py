@@ -15,7 +15,9 @@ _DEEPEST_CUT = 0.5
 @compiled
 def delay_on_ack(sim: Sim, sender: Sender, state: Window, acked_bytes: int, rtt_ps: int) -> None:
     """One packet more each round trip below the target; above it, one cut each round trip."""
-    excess_ps = queueing_delay_ps(sim, state, rtt_ps) - sim.target_delay_ps
+    excess_ps = (
+        queueing_delay_ps(sim, state, rtt_ps) - sim.transports[sender.transport].target_delay_ps
+    )
     window = sender.window
     if excess_ps < 0:
         window += sim.packet_bytes * acked_bytes / window

@@ -21,17 +21,20 @@ def bdp_bytes(sim: Sim, rtt_ps: int) -> float:
 
 @inlined
 def max_window_bytes(sim: Sim, rtt_ps: int) -> float:
+    """Return the largest window on a path with this round-trip time."""
     return max(_MAX_WINDOW_BDPS * bdp_bytes(sim, rtt_ps), float(sim.packet_bytes))
 
 
 @compiled
 def open_window(sim: Sim, sender: Sender, state: Window) -> None:
+    """Give a new connection the largest window."""
     state.base_rtt_ps = sim.rtt_ps
     sender.window = state.max_bytes = max_window_bytes(sim, sim.rtt_ps)
 
 
 @inlined
 def queueing_delay_ps(sim: Sim, state: Window, rtt_ps: int) -> int:
+    """Return how much longer this round trip took than the shortest so far."""
     if rtt_ps < state.base_rtt_ps:
         state.base_rtt_ps = rtt_ps
         state.max_bytes = max_window_bytes(sim, rtt_ps)
@@ -40,6 +43,7 @@ def queueing_delay_ps(sim: Sim, state: Window, rtt_ps: int) -> int:
 
 @inlined
 def resize(sim: Sim, sender: Sender, state: Window, window: float) -> None:
+    """Set the window, to no less than a packet and no more than its maximum."""
     sender.window = min(max(window, float(sim.packet_bytes)), state.max_bytes)
 
 
@@ -53,16 +57,17 @@ def _count(state: Window, acked_bytes: int) -> None:
 @inlined
 def _quick_adapt(sim: Sim, sender: Sender, state: Window, marked: bool, delay_ps: int) -> bool:
     """In a heavy incast, drops the window to what was delivered. True if the signal is spent."""
+    target_ps = sim.transports[sender.transport].target_delay_ps
     spent = marked and state.ignore_bytes > 0
     if not spent and sim.now_ps > state.adapt_ps:
-        alarmed = state.adapt_armed or delay_ps > 4 * sim.target_delay_ps
+        alarmed = state.adapt_armed or delay_ps > 4 * target_ps
         if state.adapt_ps and alarmed and state.achieved_bytes < state.max_bytes / 8:
             resize(sim, sender, state, float(state.achieved_bytes))
             state.ignore_bytes = sender.in_flight
             state.adapt_armed = False
             spent = True
         state.achieved_bytes = 0
-        state.adapt_ps = sim.now_ps + state.base_rtt_ps + sim.target_delay_ps
+        state.adapt_ps = sim.now_ps + state.base_rtt_ps + target_ps
     if spent:
         state.pending_increase = 0.0
         state.unadjusted_bytes = 0
@@ -73,7 +78,8 @@ def _quick_adapt(sim: Sim, sender: Sender, state: Window, marked: bool, delay_ps
 def _decrease(sim: Sim, sender: Sender, state: Window) -> None:
     state.fast_increase = False
     state.calm_bytes = 0
-    excess_ps = state.mean_delay_ps - sim.target_delay_ps
+    target_ps = sim.transports[sender.transport].target_delay_ps
+    excess_ps = state.mean_delay_ps - target_ps
     if excess_ps > 0 and sim.now_ps - state.decreased_ps > state.base_rtt_ps:
         sender.window *= max(1 - 0.8 * excess_ps / state.mean_delay_ps, 0.5)
         state.decreased_ps = sim.now_ps
@@ -83,9 +89,16 @@ def _decrease(sim: Sim, sender: Sender, state: Window) -> None:
 def nscc_on_ack(
     sim: Sim, sender: Sender, state: Window, acked_bytes: int, rtt_ps: int, marked: bool
 ) -> None:
+    """Grow or shrink the window by the mark and the delay of one acknowledgement.
+
+    A mark with a long delay shrinks it. A mark alone leaves it, since another path will do. Without
+    a mark it grows: by a fixed step if the delay is long, and else by what the delay is short of
+    its target.
+    """
     _count(state, acked_bytes)
     delay_ps = queueing_delay_ps(sim, state, rtt_ps)
-    is_late = delay_ps >= sim.target_delay_ps
+    target_ps = sim.transports[sender.transport].target_delay_ps
+    is_late = delay_ps >= target_ps
     sample_ps = state.base_rtt_ps / 4 if is_late and not marked else float(delay_ps)
     state.mean_delay_ps += _DELAY_GAIN * (sample_ps - state.mean_delay_ps)
     if _quick_adapt(sim, sender, state, marked, delay_ps):
@@ -104,7 +117,7 @@ def nscc_on_ack(
         if state.fast_increase:
             sender.window += 0.25 * scale * acked_bytes
         else:
-            slack = (sim.target_delay_ps - delay_ps) * (1 / _REFERENCE_RTT_PS)
+            slack = (target_ps - delay_ps) * (1 / _REFERENCE_RTT_PS)
             state.pending_increase += 4 * step * acked_bytes * slack
     resize(sim, sender, state, sender.window)
     period_over = sim.now_ps - state.adjusted_ps > sim.rtt_ps
@@ -122,6 +135,7 @@ def nscc_on_ack(
 def nscc_on_trim(
     sim: Sim, sender: Sender, state: Window, acked_bytes: int, rtt_ps: int, lost_bytes: int
 ) -> None:
+    """Shrink the window by the trimmed packet, or to what was delivered in a heavy incast."""
     _count(state, acked_bytes)
     queueing_delay_ps(sim, state, rtt_ps)
     state.ignore_bytes -= lost_bytes

@@ -10,9 +10,9 @@ from fabricgen.sim.kernel.codes import (
     TRIMMED,
 )
 from fabricgen.sim.kernel.congestion.nscc import max_window_bytes
-from fabricgen.sim.kernel.connections import PullCredit, PullPacer
+from fabricgen.sim.kernel.connections import PullCredit, PullPacer, Sender
 from fabricgen.sim.kernel.events import set_timer
-from fabricgen.sim.kernel.jit import compiled
+from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import send_control, wire_time_ps
 from fabricgen.sim.kernel.pool import new_packet
 from fabricgen.sim.kernel.rng import random_bits, random_share
@@ -27,15 +27,24 @@ _REVIEW_RTTS = 1.5
 _FORGOTTEN_RTTS = 48
 
 
+@inlined
+def _least_pull_rate(sim: Sim) -> float:
+    """Below 1, this NIC also slows its pulls for congestion inside the fabric."""
+    return sim.transports[sim.nodes[sim.node].transport].least_pull_rate
+
+
 @compiled
-def speculate(sim: Sim, state: PullCredit) -> None:
-    """A connection that was idle may send a window before it hears from the receiver."""
-    state.credit_bytes = int(max_window_bytes(sim, sim.rtt_ps))
-    state.speculating = True
+def rccc_on_backlog(sim: Sim, sender: Sender, state: PullCredit, flow_bytes: int) -> None:
+    """Note a new flow. An idle connection may send a window before it hears from the receiver."""
+    state.backlog_bytes = flow_bytes + sender.resend_bytes
+    if sender.in_flight == 0 and sender.resend_head == NONE:
+        state.credit_bytes = int(max_window_bytes(sim, sim.rtt_ps))
+        state.speculating = True
 
 
 @compiled
 def stop_speculating(state: PullCredit) -> None:
+    """Give up the credit that was only assumed, once the receiver has answered."""
     if state.speculating:
         state.speculating = False
         state.credit_bytes = min(state.credit_bytes, 0)
@@ -43,6 +52,7 @@ def stop_speculating(state: PullCredit) -> None:
 
 @compiled
 def take_pull(sim: Sim, state: PullCredit, pulled: int) -> None:
+    """Add the credit of a pull, which names the total that was pulled so far."""
     stop_speculating(state)
     if pulled > state.pulled:
         most = int(max_window_bytes(sim, sim.rtt_ps))
@@ -59,6 +69,25 @@ def pull_target(sim: Sim, state: PullCredit) -> int:
     sharers = max(sim.pull_pacers[sim.node].senders, 1)
     state.advertised = max(state.advertised, state.pulled + (wanted + sharers - 1) // sharers)
     return state.advertised
+
+
+@compiled
+def rccc_on_send(sim: Sim, sender: Sender, state: PullCredit, packet: Packet) -> bool:
+    """Spend credit on a packet, and write the backlog in it. Return whether the credit is gone."""
+    state.credit_bytes -= packet.size
+    state.backlog_bytes = sender.resend_bytes
+    if sender.flow != NONE:
+        flow = sim.flows[sender.flow]
+        state.backlog_bytes += flow.size - flow.sent
+    packet.seq = pull_target(sim, state)
+    return state.credit_bytes <= 0
+
+
+@compiled
+def rccc_on_loss(state: PullCredit, lost_bytes: int) -> None:
+    """Put a lost packet back in the backlog."""
+    stop_speculating(state)
+    state.backlog_bytes += lost_bytes
 
 
 @compiled
@@ -112,7 +141,7 @@ def _review_rate(sim: Sim, pacer: PullPacer) -> None:
     else:
         rate += _RATE_STEP * (1 if pacer.marked else 1 << min(pacer.calm_reviews, 8))
         pacer.calm_reviews += 1
-    pacer.slowdown = 1 - min(max(rate, sim.least_pull_rate), 1.0)
+    pacer.slowdown = 1 - min(max(rate, _least_pull_rate(sim)), 1.0)
     pacer.packets = pacer.marked = pacer.trimmed_inside = pacer.trimmed_last = 0
     pacer.review_ps += int(_REVIEW_RTTS * sim.rtt_ps * (0.75 + random_share(sim) / 2))
 
@@ -129,11 +158,12 @@ def _catch_up_reviews(sim: Sim, pacer: PullPacer) -> None:
 def note_demand(sim: Sim, packet: Packet) -> None:
     """For each data packet, trimmed packet and request that reaches the receiver."""
     pacer, demand = sim.pull_pacers[sim.node], sim.pull_demands[packet.connection]
-    if sim.least_pull_rate < 1 and packet.kind != PULL_REQUEST:
+    if _least_pull_rate(sim) < 1 and packet.kind != PULL_REQUEST:
         _catch_up_reviews(sim, pacer)
         pacer.packets += 1
         if packet.kind != TRIMMED:
-            pacer.marked += packet.flags & MARKED != 0
+            if packet.flags & MARKED:
+                pacer.marked += 1
         elif packet.flags & LAST_HOP:
             pacer.trimmed_last += 1
         else:
@@ -169,7 +199,7 @@ def pull(sim: Sim) -> None:
     if size:
         demand.pulled += size
         _send(sim, connection, PULL, sim.senders[connection].src, demand.pulled)
-    if sim.least_pull_rate < 1:
+    if _least_pull_rate(sim) < 1:
         _catch_up_reviews(sim, pacer)
     full_rate_ps = wire_time_ps(sim.ports[sim.nodes[sim.node].port], size)
     pacer.free_ps = sim.now_ps + int(full_rate_ps / (_PULL_RATE * (1 - pacer.slowdown)))

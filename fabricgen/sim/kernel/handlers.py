@@ -3,10 +3,9 @@
 from fabricgen.sim.kernel import codes
 from fabricgen.sim.kernel.balancing import next_port
 from fabricgen.sim.kernel.buffers import return_credit, take_flow_control
-from fabricgen.sim.kernel.congestion.dcqcn import dcqcn_on_cnp
-from fabricgen.sim.kernel.congestion.rccc import note_demand, pull, take_pull
+from fabricgen.sim.kernel.congestion.dispatch import on_cnp, on_header, on_pull, on_pull_due
 from fabricgen.sim.kernel.feedback import await_timeout, take_ack, take_nack, time_out
-from fabricgen.sim.kernel.flows import start
+from fabricgen.sim.kernel.flows import start_flow
 from fabricgen.sim.kernel.jit import compiled, inlined
 from fabricgen.sim.kernel.links import lose, transmit
 from fabricgen.sim.kernel.nic import schedule_sender, serve_nic_port
@@ -60,26 +59,26 @@ def _at_switch(sim: Sim, node: NodeRow, index: int) -> None:
 
 
 @compiled
-def _take_notice(sim: Sim, node: NodeRow, index: int) -> None:
+def _take_notice(sim: Sim, index: int) -> None:
     """The small packets that tell an endpoint one thing and need no reply."""
     packet = sim.packets[index]
     if packet.kind == codes.CNP:
-        dcqcn_on_cnp(sim, sim.rates[packet.connection], sim.ports[node.port])
+        on_cnp(sim, packet.connection)
     elif packet.kind == codes.PULL:
-        take_pull(sim, sim.pull_credits[packet.connection], packet.seq)
+        on_pull(sim, packet)
         schedule_sender(sim, packet.connection)
     elif packet.kind == codes.PULL_REQUEST:
-        note_demand(sim, packet)
+        on_header(sim, packet)
     else:
         sim.signals -= 1
         sim.flows[packet.flow].waiting -= 1
         if sim.flows[packet.flow].waiting == 0:
-            start(sim, packet.flow)
+            start_flow(sim, packet.flow)
     free_packet(sim, index)
 
 
 @inlined
-def _at_endpoint(sim: Sim, node: NodeRow, index: int) -> None:
+def _at_endpoint(sim: Sim, index: int) -> None:
     kind = sim.packets[index].kind
     if kind == codes.DATA:
         take_data(sim, index)
@@ -98,7 +97,7 @@ def _at_endpoint(sim: Sim, node: NodeRow, index: int) -> None:
     elif codes.PAUSE <= kind <= codes.LINK_CREDIT:
         take_flow_control(sim, index)
     else:
-        _take_notice(sim, node, index)
+        _take_notice(sim, index)
 
 
 @inlined
@@ -108,7 +107,7 @@ def handle(sim: Sim, node: NodeRow, timer: int, item: int) -> None:
         if node.is_switch:
             _at_switch(sim, node, item)
         else:
-            _at_endpoint(sim, node, item)
+            _at_endpoint(sim, item)
     elif timer == codes.PORT_FREE:
         if node.is_switch:
             serve_switch_port(sim, node, item)
@@ -120,6 +119,6 @@ def handle(sim: Sim, node: NodeRow, timer: int, item: int) -> None:
         sim.senders[item].listed = False
         schedule_sender(sim, item)
     elif timer == codes.PULL_DUE:
-        pull(sim)
+        on_pull_due(sim)
     else:
-        start(sim, item)
+        start_flow(sim, item)
