@@ -37,6 +37,7 @@ def push(
     qos_only: bool = False,
     allow_outage: bool = False,
     allow_unconfirmed: bool = False,
+    reload: bool = False,
     review: str | None = None,
     drain_hook: str | None = None,
     wave_size: int = 16,
@@ -62,7 +63,7 @@ def push(
     from fabricgen.deploy.rollout.outcome import Limits, Options
 
     arguments.flags(commit=commit, qos_only=qos_only, allow_outage=allow_outage)
-    arguments.flags(allow_unconfirmed=allow_unconfirmed)
+    arguments.flags(allow_unconfirmed=allow_unconfirmed, reload=reload)
     arguments.words(review=review, drain_hook=drain_hook)
     options = Options(
         commit=commit,
@@ -70,6 +71,7 @@ def push(
         qos_only=qos_only,
         allow_outage=allow_outage,
         allow_unconfirmed=allow_unconfirmed,
+        reload=reload,
         review=review,
         drain_hook=drain_hook,
         wave_size=arguments.whole("wave_size", wave_size, 1, MOST_WAVE_SIZE),
@@ -94,6 +96,7 @@ def rollback(
     limit: str | Sequence[str] | None = None,
     allow_outage: bool = False,
     force: bool = False,
+    reload: bool = False,
     drain_hook: str | None = None,
     wave_size: int = 16,
     revert_in: int = 900,
@@ -112,7 +115,7 @@ def rollback(
     from fabricgen.deploy.rollout.operation import Request
     from fabricgen.deploy.rollout.outcome import Limits, Options
 
-    arguments.flags(dry_run=dry_run, allow_outage=allow_outage, force=force)
+    arguments.flags(dry_run=dry_run, allow_outage=allow_outage, force=force, reload=reload)
     arguments.words(drain_hook=drain_hook)
     number = arguments.optional_whole("push", push, 1)
     options = Options(
@@ -120,6 +123,7 @@ def rollback(
         limit=_limit(limit),
         allow_outage=allow_outage,
         force=force,
+        reload=reload,
         drain_hook=drain_hook,
         wave_size=arguments.whole("wave_size", wave_size, 1, MOST_WAVE_SIZE),
         revert_in_s=arguments.whole("revert_in", revert_in, 2, DAY_S - 1),

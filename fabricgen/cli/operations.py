@@ -26,6 +26,9 @@ Limit = Annotated[
 AllowOutage = Annotated[
     bool, Option("--allow-outage", help="Accept that devices, links or routes go down.")
 ]
+Reload = Annotated[
+    bool, Option("--reload", help="Change SONiC switches by `config reload`. It is an outage.")
+]
 DrainHook = Annotated[
     str | None,
     Option(metavar="COMMAND", help="Run as COMMAND drain|undrain SERVER... around each wave."),
@@ -52,6 +55,7 @@ def push(
     allow_unconfirmed: Annotated[
         bool, Option("--allow-unconfirmed", help="Push lines that are marked UNCONFIRMED.")
     ] = False,
+    reload: Reload = False,
     review: Annotated[
         str | None,
         Option(metavar="NAME", help="Name this dry run; with --commit, insist on that one."),
@@ -84,6 +88,7 @@ def push(
             qos_only=qos_only,
             allow_outage=allow_outage,
             allow_unconfirmed=allow_unconfirmed,
+            reload=reload,
             review=review,
             drain_hook=drain_hook,
             wave_size=wave_size,
@@ -114,6 +119,7 @@ def rollback(
     force: Annotated[
         bool, Option("--force", help="Undo it even where others have changed the same settings.")
     ] = False,
+    reload: Reload = False,
     drain_hook: DrainHook = None,
     wave_size: WaveSize = 16,
     revert_in: RevertIn = 900,
@@ -136,6 +142,7 @@ def rollback(
             limit=limit or None,
             allow_outage=allow_outage,
             force=force,
+            reload=reload,
             drain_hook=drain_hook,
             wave_size=wave_size,
             revert_in=revert_in,

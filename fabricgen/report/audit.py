@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fabricgen.deploy.audit.run import Audit
+from fabricgen.phrases import some_of
 from fabricgen.report.push import change_json, diff_blocks
 
 
@@ -13,6 +14,7 @@ def audit_json(audit: Audit) -> dict[str, object]:
         "drift": [{"device": n, **change_json(c)} for n, c in audit.drift.items() if c],
         "pending": audit.pending,
         "unsaved": audit.unsaved,
+        "not_in_effect": [{"device": n, "problems": p} for n, p in audit.not_in_effect.items()],
         "devices_checked": len(audit.drift),
         "cabling": [
             {
@@ -49,6 +51,8 @@ def audit_lines(audit: Audit) -> Iterator[str]:
         yield f"{name} has a pending commit: its config reverts unless that is confirmed."
     for name in audit.unsaved:
         yield f"{name} has not saved its config: it would boot with another. A push saves it."
+    for name, problems in audit.not_in_effect.items():
+        yield f"{name} stores settings that are not in effect: {some_of(problems)}."
     yield from audit.notes
     if audit.drift:
         yield f"Configs: {drifted} of {len(audit.drift)} devices have drifted."

@@ -98,9 +98,8 @@ def bench(tmp_path_factory):
 def connect(bench):
     def driver(name, password=PASSWORD, **options):
         kind = HostDriver if name == "server" else napalm.get_network_driver(name)
-        return kind(
-            ADDRESSES[name], USER, password, 10, {"alt_key_file": bench.known_hosts} | options
-        )
+        usual = {"alt_key_file": bench.known_hosts, "allow_outage": True}
+        return kind(ADDRESSES[name], USER, password, 10, usual | options)
 
     with network_of(bench.station):
         yield driver

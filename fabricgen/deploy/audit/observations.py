@@ -50,6 +50,8 @@ class Observations:
     """Devices with a commit that will revert unless it is confirmed."""
     saved: dict[str, bool | None] = field(default_factory=dict)
     """Whether each device would boot with the config that it runs. None if it would not say."""
+    not_in_effect: dict[str, list[str]] = field(default_factory=dict)
+    """For each device that was asked, the settings that it stores but does not work by."""
 
 
 class _Mark(BaseModel):
@@ -59,6 +61,7 @@ class _Mark(BaseModel):
     files: list[str]
     pending: list[str] = []
     saved: dict[str, bool | None] = {}
+    not_in_effect: dict[str, list[str]] = {}
 
 
 def observe_live(
@@ -82,6 +85,8 @@ def observe_live(
                 seen.pending.append(target.name)
             else:
                 seen.saved[target.name] = session.controls.is_saved(running)
+            ignored = session.controls.not_in_effect(running)
+            seen.not_in_effect[target.name] = [fleet.scrub(text) for text in ignored]
             with suppress(CommandErrorException):  # Servers often run no LLDP agent.
                 seen.neighbors[target.name] = session.neighbors()
             for port in dumps.keys() & set(target.ports()):
@@ -106,6 +111,7 @@ def observe_saved(
         seen.configs = {t.name: files for t in targets if (files := _read_saved(t, folder))}
         if mark := _read_mark(folder):
             seen.pending, seen.saved = mark.pending, mark.saved
+            seen.not_in_effect = mark.not_in_effect
         lldp = lldp or _if_present(folder / "lldp")
         dump = dump or _if_present(folder / IBNETDISCOVER)
         if not (seen.configs or lldp or dump):
@@ -159,7 +165,12 @@ def save(build: Build, targets: list[Target], seen: Observations, folder: Path) 
         files[f"lldp/{device}.json"] = hide_known_in_json(json.dumps(ports, indent=2)) + "\n"
     if seen.subnet_dump:
         files[IBNETDISCOVER] = hide_known(seen.subnet_dump[0])
-    mark = _Mark(files=sorted(files), pending=seen.pending, saved=seen.saved)
+    mark = _Mark(
+        files=sorted(files),
+        pending=seen.pending,
+        saved=seen.saved,
+        not_in_effect=seen.not_in_effect,
+    )
     try:
         for stale in _saved_earlier(folder):
             (folder / stale).unlink(missing_ok=True)

@@ -33,6 +33,8 @@ class Audit:
     """Devices whose config will revert unless its commit is confirmed."""
     unsaved: list[str]
     """Devices that would boot with another config than they run."""
+    not_in_effect: dict[str, list[str]]
+    """The devices that store settings which they do not work by, each with those settings."""
 
     @property
     def ok(self) -> bool:
@@ -42,7 +44,9 @@ class Audit:
     @property
     def exit_code(self) -> ExitCode:
         """A difference outranks a device that could not be reached."""
-        if any(self.drift.values()) or self.cabling.faults or self.pending or self.unsaved:
+        if any(self.drift.values()) or self.cabling.faults:
+            return ExitCode.FAILED
+        if self.pending or self.unsaved or self.not_in_effect:
             return ExitCode.FAILED
         if any(failure.unreachable for failure in self.failures.values()):
             return ExitCode.UNREACHABLE
@@ -79,6 +83,9 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
         raise InputError(Problem(cause, "put the GUIDs in the inventory", seen.subnet_dump[1]))
     if unknown := [name for name in drift if seen.saved.get(name, True) is None]:
         notes.append(f"Skipped: the check of the boot config on {lowest_of(unknown)}.")
+    if unasked := [name for name in drift if name not in seen.not_in_effect]:
+        notes.append(f"Skipped: the check that the config is in effect on {lowest_of(unasked)}.")
+    ignored = {name: seen.not_in_effect.get(name, []) for name in drift}
     return Audit(
         drift,
         check_cabling(build.topology, links),
@@ -86,6 +93,7 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
         notes,
         pending=[name for name in drift if name in seen.pending],
         unsaved=[name for name in drift if seen.saved.get(name) is False],
+        not_in_effect={name: [*map(printable, found)] for name, found in ignored.items() if found},
     )
 
 

@@ -32,6 +32,8 @@ class ConfigChange:
     """Links that work now stay down until the devices at their other ends have changed too."""
     restarts_subnet_manager: bool = False
     """It may reroute a whole InfiniBand subnet."""
+    restarts_services: bool = False
+    """The device reloads, so its ports and sessions take many minutes to come back."""
 
     def __bool__(self) -> bool:
         return bool(self.diff)
@@ -54,6 +56,14 @@ class ConfigChange:
         return replace(
             self, impact=Impact.OUTAGE, reasons=(reason, *self.reasons), ports=frozenset()
         )
+
+
+RESTART_FACTOR = 6
+"""How many times longer than usual a device may take to settle after it restarts its services.
+
+With the default of 180 s, this is the 18 minutes that SONiC's own tests allow after a reload:
+420 s for services, 420 s for ports and 240 s for BGP (sonic-mgmt, tests/common/config_reload.py).
+"""
 
 
 @dataclass(frozen=True, slots=True)

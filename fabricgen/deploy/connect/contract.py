@@ -12,10 +12,11 @@ from napalm.base.exceptions import CommitError
 
 from fabricgen import registry
 from fabricgen.deploy.changes.bundle import Attributes, Files
-from fabricgen.deploy.changes.change import ConfigChange
+from fabricgen.deploy.changes.change import ConfigChange, Impact
 from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.observers import CounterSource
 from fabricgen.errors import FabricgenError
+from fabricgen.redact import hide_settings
 
 PENDING = "another commit is waiting for its confirmation"
 CHANGED_MEANWHILE = "the running config changed after the candidate was loaded"
@@ -47,6 +48,28 @@ class Controls(NamedTuple):
     cancel: Callable[[str], None]
     """Revert the commit with this id if it awaits its confirmation, and never another one."""
     attributes: Callable[[], Attributes] = dict
+    not_in_effect: Callable[[Files], list[str]] = lambda config: []
+    """Describe each setting of this config that the device stores but does not work by."""
+
+
+def rated_diff(change: ConfigChange) -> str:
+    """Return what `compare_config` shows: a comment with the rating, then the diff."""
+    if not change:
+        return ""
+    reasons = f": {'; '.join(change.reasons)}" if change.reasons else ""
+    return f"# {change.impact.name.lower()}{reasons}\n{hide_settings(change.diff)}"
+
+
+def refuse_outage(change: ConfigChange, options: Mapping[str, Any]) -> None:
+    """Raise NothingCommittedError for an outage, unless the driver's options allow one.
+
+    Nornir and Ansible commit any diff, so the driver itself has to ask.
+    """
+    if change.impact is Impact.OUTAGE and options.get("allow_outage") is not True:
+        raise NothingCommittedError(
+            f"this change is an outage ({'; '.join(change.reasons)}); "
+            "to accept it, set `allow_outage` to true in the driver's optional_args"
+        )
 
 
 class Driver(CounterSource, Protocol):

@@ -17,11 +17,10 @@ from fabricgen.deploy.changes.bundle import Files, pack, unpack
 from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.dialect import Dialect, UnreadableConfigError
 from fabricgen.deploy.changes.references import check_references
-from fabricgen.deploy.connect.contract import Controls
+from fabricgen.deploy.connect.contract import Controls, rated_diff
 from fabricgen.deploy.connect.secrets import read_secrets
 from fabricgen.deploy.connect.ssh import Ssh
 from fabricgen.errors import FabricgenError
-from fabricgen.redact import hide_settings
 
 
 class SshDriver(NetworkDriver):  # type: ignore[misc]
@@ -59,6 +58,7 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
             stage=self._stage,
             pending=self._pending,
             cancel=self._cancel,
+            not_in_effect=self._not_in_effect,
         )
 
     def open(self) -> None:
@@ -87,8 +87,8 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
             self._stage_merge(self._running(), self._with_secrets(self._read(filename, config)))
 
     def compare_config(self) -> str:
-        """Return what the candidate would change, without secrets."""
-        return hide_settings(self.change.diff)
+        """Return the candidate's rating and what it would change, without secrets."""
+        return rated_diff(self.change)
 
     def has_pending_commit(self) -> bool:
         """Whether any commit, ours or another's, awaits its confirmation."""
@@ -156,6 +156,14 @@ class SshDriver(NetworkDriver):  # type: ignore[misc]
 
     def _is_saved(self, running: Files) -> bool | None:
         raise NotImplementedError
+
+    def _not_in_effect(self, config: Files) -> list[str]:
+        """Describe each setting of `config` that the kernel or the hardware does not have.
+
+        A daemon can store a setting and then ignore it. So a commit fails unless this comes out
+        empty, and `audit` reports what it says. It must change nothing on the device.
+        """
+        return []
 
     def _save(self) -> None:
         raise NotImplementedError

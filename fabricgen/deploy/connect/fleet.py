@@ -52,6 +52,8 @@ class Fleet:
         self.commit_id = uuid.uuid4().hex
         """Names this run's commit on each device."""
         self.read_only = False
+        self.common_options: dict[str, Any] = {}
+        """The options of every device's driver."""
         self.driver_options: dict[str, dict[str, Any]] = {}
         """By device, beyond those of the login."""
         self.targets = {target.name: target for target in targets}
@@ -65,7 +67,9 @@ class Fleet:
 
     def open(self, target: Target) -> DeviceSession:
         """Log in to a device. The caller closes the session."""
-        options = {"commit_id": self.commit_id, "read_only": self.read_only}
+        options: dict[str, Any] = {"commit_id": self.commit_id, "read_only": self.read_only}
+        # A run has its own guard against outages, which sees the whole fabric.
+        options |= {"allow_outage": True, **self.common_options}
         return DeviceSession(
             target, self._access, options | self.driver_options.get(target.name, {})
         )

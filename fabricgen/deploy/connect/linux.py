@@ -3,27 +3,32 @@
 import base64
 import json
 import shlex
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from napalm.base.exceptions import CommitError
 
 from fabricgen.deploy.changes.bundle import Files, to_text
-from fabricgen.deploy.changes.change import ConfigChange
+from fabricgen.deploy.changes.change import RESTART_FACTOR, ConfigChange
 from fabricgen.deploy.connect.contract import (
     CHANGED_MEANWHILE,
     NothingCommittedError,
     PendingCommitError,
+    refuse_outage,
 )
 from fabricgen.deploy.connect.driver import SshDriver
 from fabricgen.deploy.connect.ssh import last_lines
 from fabricgen.deploy.connect.transaction import Transaction
 from fabricgen.formats.lldp import parse_lldpctl
 from fabricgen.ordering import natural_key
+from fabricgen.phrases import some_of
 
 # Even a plain commit is guarded by a timer, until it has been read back.
 _GUARD_S = 300
 _STEP_LIMIT_S = 1800
+_SETTLE_S = 180
+_RETRY_S = 1.0
 
 
 class LinuxDriver(SshDriver):
@@ -32,6 +37,8 @@ class LinuxDriver(SshDriver):
     _steps_script: str
     """The text of the platform's steps.sh, which transaction.sh calls to apply and revert."""
     _lldpctl = "lldpctl"
+    _loads_config_late = False
+    """Its daemons may still be reading the config when the commit's steps have ended."""
 
     def open(self) -> None:
         """Connect and log in."""
@@ -58,17 +65,38 @@ class LinuxDriver(SshDriver):
         if candidate is None or not self.change:
             self.discard_config()
             return
+        refuse_outage(self.change, self._options)
         if self.dialect.compare(self._base, self._running()):
             raise NothingCommittedError(CHANGED_MEANWHILE)
         files = self._step_files(self._base, candidate)
         files |= {"steps.sh": self._steps_script, "message": message or "fabricgen"}
+        slowness = RESTART_FACTOR if self.change.restarts_services else 1
+        timer_s = revert_in or _GUARD_S * slowness
+        # Most of the timer is left for the caller's own checks.
+        patience_s = min(float(self._options.get("settle", _SETTLE_S)) * slowness, timer_s / 3)
         self.discard_config()
-        self._transaction.begin(self._new_commit_id(), files, revert_in or _GUARD_S, self.timeout)
-        if missed := self._unapplied(candidate):
+        self._transaction.begin(self._new_commit_id(), files, timer_s, self.timeout)
+        if problem := self._read_back(candidate, patience_s):
             self.rollback()
-            raise CommitError(f"read back, the config differs: {last_lines(missed.diff)}")
+            raise CommitError(problem)
         if not revert_in:
             self._transaction.confirm()
+
+    def _read_back(self, candidate: Files, patience_s: float) -> str:
+        """Wait until the device stores `candidate` and works by it. Otherwise say what it lacks."""
+        deadline = time.monotonic() + patience_s
+        while True:
+            if missed := self._unapplied(candidate):
+                problem = f"read back, the config differs: {last_lines(missed.diff)}"
+                if not self._loads_config_late:
+                    return problem
+            elif ignored := self._not_in_effect(candidate):
+                problem = f"the config is stored but not in effect: {some_of(ignored)}"
+            else:
+                return ""
+            if time.monotonic() >= deadline:
+                return problem
+            time.sleep(_RETRY_S)
 
     def _unapplied(self, candidate: Files) -> ConfigChange:
         return self.dialect.unapplied(self._running(), candidate)

@@ -18,8 +18,8 @@ from fabricgen.deploy.rollout.journal import Journal
 from fabricgen.deploy.rollout.ordering import plan_rollout
 from fabricgen.deploy.rollout.outcome import ConfigState, DeviceOutcome, Options, Outcome, Step
 from fabricgen.deploy.rollout.runner import Rollout
-from fabricgen.errors import InputError, Problem
-from fabricgen.phrases import lowest_of
+from fabricgen.errors import FabricgenError, InputError, Problem
+from fabricgen.phrases import lowest_of, some_of
 from fabricgen.progress import Progress, no_progress
 from fabricgen.redact import find_secrets
 
@@ -56,6 +56,14 @@ class Operation:
     steps: dict[str, Step] = field(default_factory=dict)
     _keep_drained: bool = False
 
+    def __post_init__(self) -> None:
+        options = self.request.options
+        self.fleet.common_options = {
+            "reload": options.reload,
+            "settle": options.limits.settle_s,
+            "verdicts": {},  # Drivers keep slow checks here, so that the commit repeats none.
+        }
+
     def cancel_own_commits(self, journals: Iterable[Journal | None]) -> None:
         """Revert the commits that a crashed run from this folder left unchecked."""
         left_open: dict[str, str | None] = {}
@@ -89,10 +97,14 @@ class Operation:
                     find_secrets(name, text)  # From now on, they are hidden in any output.
                 saved = session.controls.is_saved(running)
                 candidate = make_candidate(target, session, running)
+                change = session.preview(running, candidate)
+                if not change and (ignored := session.controls.not_in_effect(running)):
+                    cause = f"its config is stored but not in effect: {some_of(ignored)}"
+                    raise FabricgenError(cause)
                 return Step(
                     running,
                     candidate,
-                    session.preview(running, candidate),
+                    change,
                     is_new_box=is_new_box(target, session),
                     attributes=session.controls.attributes(),
                     saved=False if saved is None and target.name in known_unsaved else saved,

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from fabricgen.deploy.changes.bundle import Attributes, Files
-from fabricgen.deploy.changes.change import ConfigChange
+from fabricgen.deploy.changes.change import RESTART_FACTOR, ConfigChange
 from fabricgen.deploy.changes.waves import Wave
 from fabricgen.errors import ExitCode
 
@@ -31,6 +31,8 @@ class Options:
     qos_only: bool = False
     allow_outage: bool = False
     allow_unconfirmed: bool = False
+    reload: bool = False
+    """Load each changed config whole, on the platforms that would otherwise edit it in place."""
     force: bool = False
     """Roll back even a device that has moved on."""
     review: str | None = None
@@ -39,6 +41,16 @@ class Options:
     wave_size: int = 16
     revert_in_s: int = 900
     limits: Limits = field(default_factory=Limits)
+
+    def settle_s_after(self, change: ConfigChange) -> float:
+        """Return how long BGP and LLDP may take to come back after this change."""
+        if change.restarts_services:
+            return self.limits.settle_s * RESTART_FACTOR
+        return self.limits.settle_s
+
+    def revert_in_s_after(self, change: ConfigChange) -> int:
+        """Return the revert timer for this change. It grows by any extra time to settle."""
+        return self.revert_in_s + int(self.settle_s_after(change) - self.limits.settle_s)
 
 
 @dataclass(frozen=True, slots=True)

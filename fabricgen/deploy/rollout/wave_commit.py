@@ -117,7 +117,8 @@ class WaveCommit:
                     "the change has become more disruptive since the diff was made"
                 )
             attempt.committed_at = time.monotonic()
-            attempt.session.driver.commit_config(revert_in=self.options.revert_in_s)
+            revert_in_s = self.options.revert_in_s_after(step.change)
+            attempt.session.driver.commit_config(revert_in=revert_in_s)
         except Exception as error:
             # A commit that is pending already is somebody else's, and not ours to roll back.
             if attempt.committed_at is None or isinstance(error, NothingCommittedError):
@@ -149,7 +150,7 @@ class WaveCommit:
         attempt, limits = self._attempts[target.name], self.options.limits
         self.fleet.open(target).close()  # An open connection outlives a broken login.
         check = health.LinkCheck(self.topology, target, attempt.links, self._stage_reached(target))
-        deadline = time.monotonic() + limits.settle_s
+        deadline = time.monotonic() + self.options.settle_s_after(self.steps[target.name].change)
         while problems := check.problems(links := health.read_links(target, attempt.session)):
             if time.monotonic() > deadline:
                 break
@@ -189,8 +190,9 @@ class WaveCommit:
         with suppress(NapalmException):
             attempt.session.controls.cancel(self.fleet.commit_id)
         assert attempt.committed_at is not None
-        reverts_at = max(attempt.committed_at + self.options.revert_in_s, time.monotonic())
-        deadline = reverts_at + self.options.limits.settle_s
+        change = self.steps[target.name].change
+        reverts_at = attempt.committed_at + self.options.revert_in_s_after(change)
+        deadline = max(reverts_at, time.monotonic()) + self.options.settle_s_after(change)
         pause_s = _RETRY_S
         while True:
             try:

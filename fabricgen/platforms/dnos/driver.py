@@ -20,6 +20,7 @@ from fabricgen.deploy.connect.contract import (
     DriverSpec,
     NothingCommittedError,
     PendingCommitError,
+    refuse_outage,
 )
 from fabricgen.deploy.connect.driver import SshDriver
 from fabricgen.deploy.connect.ssh import last_lines
@@ -102,6 +103,7 @@ class DnosDriver(SshDriver):
         if self._candidate is None or not self.change:
             self.discard_config()
             return
+        refuse_outage(self.change, self._options)
         if self.dialect.compare(self._base, without_mark(shown)):
             raise NothingCommittedError(CHANGED_MEANWHILE)
         lines = self._lines
