@@ -80,7 +80,7 @@ def test_every_check_is_explained_and_documented():
     explained = json.loads(fabricgen("verify", "--explain", "all", "--json").stdout)["checks"]
     assert [entry["id"] for entry in explained] == [check.id for check in CHECKS]
     assert all(len(entry["explanation"]) > 80 for entry in explained)
-    manual = (ROOT / "docs" / "checks.md").read_text()
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("checks.md", "batfish.md"))
     assert [entry["id"] for entry in explained if f"`{entry['id']}`" not in manual] == []
 
 
