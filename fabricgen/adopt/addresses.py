@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from fabricgen.adopt import subnet
 from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, shown, tenant
 from fabricgen.ip import Prefix, format_ip
 from fabricgen.network.model import End
@@ -14,12 +13,15 @@ from fabricgen.topology.model import Role, Tenant
 
 
 def bgp_of(switch: Node) -> Bgp | None:
+    """Return the switch's BGP instance in the default VRF, if it has one."""
     return switch.router.bgp.get(DEFAULT_VRF) if switch.router else None
 
 
 class AddressPins:
+    """Pins each address once. A second use of one is left out, and named in a warning."""
+
     def __init__(self, discovery: Discovery) -> None:
-        self._site = discovery
+        self._discovery = discovery
         self._taken: set[int] = set()
         self._subnets: set[Prefix] = set()
         self._clashes: list[str] = []
@@ -27,7 +29,8 @@ class AddressPins:
         self._shared: list[str] = []
 
     def pin(self) -> None:
-        discovery = self._site
+        """Put ASNs, addresses and aggregates into the facts of the nodes and their ports."""
+        discovery = self._discovery
         for node in discovery.nodes.values():
             self._pin_device(node)
         gateways = Counter(
@@ -35,7 +38,7 @@ class AddressPins:
         )
         # Links whose ends agree come first, so that a mistyped address displaces no right one.
         for wire in sorted(discovery.wires, key=lambda wire: not self._ends_agree(wire)):
-            if discovery.nodes[wire.b.device].os == subnet.OS:
+            if discovery.nodes[wire.b.device].is_subnet_managed:
                 self._pin_adapter(wire.a)
             elif self._address(wire.b) and gateways[wire.b.device, self._address(wire.b)] > 1:
                 self._shared.append(wire.b.device)
@@ -45,7 +48,7 @@ class AddressPins:
         self._report()
 
     def _address(self, end: End) -> Prefix | None:
-        port = self._site.interface(end)
+        port = self._discovery.interface(end)
         return port.addresses[0] if port and port.addresses else None
 
     def _ends_agree(self, wire: DiscoveredLink) -> bool:
@@ -80,10 +83,10 @@ class AddressPins:
     def _pin_adapter(self, end: End) -> None:
         """IPoIB: all adapters share one subnet, and switches have no address."""
         if (address := self._address(end)) and self._claim(shown(end), address.address):
-            self._site.nodes[end.device].port(end.port)["address"] = str(address)
+            self._discovery.nodes[end.device].port(end.port)["address"] = str(address)
 
     def _pin_link(self, wire: DiscoveredLink) -> None:
-        discovery = self._site
+        discovery = self._discovery
         stated = {end: address for end in wire.ends[::-1] if (address := self._address(end))}
         if stated and not self._ends_agree(wire):
             near = max(stated, key=lambda end: self._credit(wire, end, stated[end]))
@@ -105,7 +108,7 @@ class AddressPins:
 
     def _credit(self, wire: DiscoveredLink, end: End, address: Prefix) -> tuple[bool, int]:
         """Of two ends that differ, the right one is where BGP looks for it and for its peer."""
-        own, far = (bgp_of(self._site.nodes[e.device]) for e in (end, wire.far(end.device)))
+        own, far = (bgp_of(self._discovery.nodes[e.device]) for e in (end, wire.far(end.device)))
         other = far_address(address)
         votes = [
             any(neighbor.address == sought.address for neighbor in bgp.neighbors)
@@ -116,36 +119,47 @@ class AddressPins:
 
     def _stand_in(self, wire: DiscoveredLink, gateway: Prefix) -> Prefix | None:
         """A wide subnet does not say which address the server has."""
-        if not self._site.to_host(wire) or gateway.length > 29:
+        if not self._discovery.to_host(wire) or gateway.length > 29:
             return None
         self._assumed_nics.append(shown(wire.a))
-        first = gateway.network.address + 1
-        return Prefix(first + (first == gateway.address), gateway.length)
+        address = gateway.network.address + 1
+        if address == gateway.address:
+            address += 1
+        return Prefix(address, gateway.length)
 
     def _pin_aggregates(self) -> None:
-        discovery = self._site
-        leaves = [switch for switch in discovery.switches() if switch.role in (Role.LEAF, Role.NCP)]
-        links = {
-            leaf: {
-                a.network for w in leaf.wires if discovery.to_host(w) and (a := self._address(w.b))
-            }
-            for leaf in leaves
-        }
-        uses = Counter(link for own in links.values() for link in own)
+        """Pin the widest prefixes that each leaf announces for its servers alone."""
+        switches = self._discovery.switches()
+        leaves = [switch for switch in switches if switch.role in (Role.LEAF, Role.NCP)]
+        host_subnets = {leaf: self._host_subnets(leaf) for leaf in leaves}
+        leaves_with = Counter(subnet for own in host_subnets.values() for subnet in own)
         for leaf in leaves:
-            bgp = bgp_of(leaf)
-            announced = [*(a.prefix for a in bgp.aggregates), *bgp.networks] if bgp else []
-            blocks = [b for b in announced if any(b.covers(x) and b != x for x in links[leaf])]
-            blocks += [a.prefix for a in (bgp.aggregates if bgp else ()) if a.prefix in links[leaf]]
-            # The hosts of a VLAN get their /31s from its subnet, so that its route stays.
-            blocks += [x for x in links[leaf] if x not in self._subnets and x.length < 30]
+            blocks = self._blocks(leaf, host_subnets[leaf])
             widest = {
-                b for b in blocks if uses[b] < 2 and not any(o != b and o.covers(b) for o in blocks)
+                block
+                for block in blocks
+                if leaves_with[block] < 2 and not any(_is_inside(block, other) for other in blocks)
             }
             leaf.facts["aggregates"] = " ".join(map(str, sorted(widest))) or None
 
+    def _host_subnets(self, leaf: Node) -> set[Prefix]:
+        addresses = (self._address(wire.b) for wire in leaf.wires if self._discovery.to_host(wire))
+        return {address.network for address in addresses if address}
+
+    def _blocks(self, leaf: Node, subnets: set[Prefix]) -> list[Prefix]:
+        """The prefixes that hold the addresses of the leaf's servers."""
+        # The hosts of a VLAN get their /31s from its subnet, so that its route stays.
+        blocks = [each for each in subnets if each not in self._subnets and each.length < 30]
+        if bgp := bgp_of(leaf):
+            aggregates = [aggregate.prefix for aggregate in bgp.aggregates]
+            blocks += [prefix for prefix in aggregates if prefix in subnets]
+            for prefix in (*aggregates, *bgp.networks):
+                if any(_is_inside(subnet, prefix) for subnet in subnets):
+                    blocks.append(prefix)
+        return blocks
+
     def _report(self) -> None:
-        notes = self._site.notes
+        notes = self._discovery.notes
         if self._clashes:
             notes.warnings.append(
                 f"The address of {lowest_of(self._clashes)} is in use elsewhere: not pinned."
@@ -162,21 +176,29 @@ class AddressPins:
             )
 
 
+def _is_inside(inner: Prefix, outer: Prefix) -> bool:
+    return inner != outer and outer.covers(inner)
+
+
 def link_styles(discovery: Discovery) -> dict[Node, str]:
-    """`numbered` or `unnumbered`, for each switch that has links to others."""
+    """Return `numbered` or `unnumbered` for each switch that runs BGP with other switches."""
+
+    def is_unnumbered(switch: Node, end: End) -> bool:
+        port = discovery.interface(end)
+        is_pinned = "address" in switch.port_facts.get(end.port, ())
+        return port is not None and port.link_local and not is_pinned
+
     styles = {}
     for switch in discovery.switches():
-        wires = [w for w in switch.wires if not discovery.to_host(w) and bgp_of(switch)]
-        pinned = ["address" in switch.port_facts.get(w.near(switch.name).port, ()) for w in wires]
-        ports = [discovery.interface(wire.near(switch.name)) for wire in wires]
-        bare = [not p and bool(i and i.link_local) for p, i in zip(pinned, ports, strict=True)]
-        if wires:
-            styles[switch] = "unnumbered" if any(bare) else "numbered"
+        ends = [wire.near(switch.name) for wire in switch.wires if not discovery.to_host(wire)]
+        if ends and bgp_of(switch):
+            has_unnumbered = any(is_unnumbered(switch, end) for end in ends)
+            styles[switch] = "unnumbered" if has_unnumbered else "numbered"
     return styles
 
 
 def tenants(discovery: Discovery) -> list[Facts]:
-    """One for each VRF that servers are in."""
+    """Return an entry of the intent's `tenants` for each VRF that servers are in."""
     members: dict[str, list[str]] = {}
     vnis: dict[str, int] = {}
     for host in discovery.hosts():

@@ -1,63 +1,59 @@
-"""From the files' claims to one list of cables, naming each disagreement on the way."""
+"""From the reported links to one list of cables, with a warning for each disagreement."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from fabricgen.adopt import subnet
-from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, name_key, shown
-from fabricgen.adopt.reported_links import LinkEnd, ReportedLink
-from fabricgen.formats.lldp import mac_digits
+from fabricgen.adopt.discovery import (
+    DiscoveredLink,
+    Discovery,
+    LinkEnd,
+    Node,
+    ReportedLink,
+    name_key,
+    shown,
+)
+from fabricgen.adopt.importer import importer_of
+from fabricgen.deploy.observers import switch_port_name
+from fabricgen.formats.lldp import is_mac, mac_digits
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN
 from fabricgen.intent.names import plain_name
-from fabricgen.network.model import End
+from fabricgen.network.model import End, Interface
 from fabricgen.phrases import amount, lowest_of
 
-_MAC = re.compile(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{4}\.){2}[0-9a-f]{4}", re.I)
 _MANAGEMENT_PORT = re.compile(r"eth0|ma\D*\d.*|mgmt.*|console.*", re.I)
-_SWITCH_PORT = re.compile(r"(?:ethernet|eth?)(\d+(?:/\d+)*)", re.I)
+# For a device without a config, whose OS is not known
 _LOOKS_LIKE_A_SWITCH = re.compile(r"(Ethernet|Et|swp|etp|(et|xe|ge)-)\d.*|Eth\d+/\d.*")
 
 
-def lay_claims(discovery: Discovery, claims: list[ReportedLink]) -> None:
-    """One wire for each claim that touches a known switch, in the devices' own spelling."""
+def add_wires(discovery: Discovery, links: list[ReportedLink]) -> None:
+    """Add a wire for each reported link of a known switch, in the devices' own spelling."""
     by_mac = {mac_digits(n.identity.mac): n for n in discovery.nodes.values() if n.identity.mac}
 
-    def known(seen: LinkEnd) -> Node | None:
-        macs = (by_mac.get(mac_digits(t)) for t in (seen.device, seen.chassis) if _MAC.fullmatch(t))
-        return discovery.find(seen.device) or next(filter(None, macs), None)
+    def known(end: LinkEnd) -> Node | None:
+        macs = (mac_digits(text) for text in (end.device, end.chassis) if is_mac(text))
+        return discovery.find(end.device) or next(filter(None, map(by_mac.get, macs)), None)
 
-    wires, outside, strangers = [], 0, dict[str, None]()
-    for claim in claims:
-        sides = [(known(seen), seen) for seen in (claim.near, claim.far)]
-        switch_ports = [seen.port for node, seen in sides if node and not node.is_host]
-        unknown = [s for n, s in sides if n is None and _LOOKS_LIKE_A_SWITCH.fullmatch(s.port)]
-        if any(map(_MANAGEMENT_PORT.fullmatch, switch_ports)) or not (switch_ports or unknown):
+    wires: list[DiscoveredLink] = []
+    strangers: dict[str, None] = {}
+    outside = 0
+    for link in links:
+        sides = [(known(end), end) for end in (link.near, link.far)]
+        switch_ports = [end.port for node, end in sides if node and not node.is_host]
+        unknown_switches = [
+            end for node, end in sides if node is None and _LOOKS_LIKE_A_SWITCH.fullmatch(end.port)
+        ]
+        is_management = any(map(_MANAGEMENT_PORT.fullmatch, switch_ports))
+        if is_management or not (switch_ports or unknown_switches):
             outside += 1
-        elif unknown:
-            strangers |= dict.fromkeys(seen.device or seen.chassis for seen in unknown)
+        elif unknown_switches:
+            strangers |= dict.fromkeys(end.device or end.chassis for end in unknown_switches)
         else:
-            a, b = (_end(node or discovery.add(_host_name(seen)), seen) for node, seen in sides)
-            facts = dict(claim.facts)
-            for side, end in zip("ab", (a, b), strict=True):
-                _take_rack(discovery.nodes[end.device], facts.pop(f"{side}_rack", ""), facts, side)
-            speed_gbps, missing = facts.pop("speed_gbps", None), facts.pop("missing", False)
-            wires.append(
-                DiscoveredLink(a, b, claim.source, claim.observed, speed_gbps, facts, missing)
-            )
+            a, b = (_end(node or discovery.add(_host_name(end)), end) for node, end in sides)
+            wires.append(_wire(discovery, link, a, b))
     discovery.connect(wires)
-    spelled = {seen.device for claim in claims for seen in (claim.near, claim.far)}
-    odd = (n for n in spelled if re.search(r"[^A-Za-z0-9.-]", n) and not _MAC.fullmatch(n))
-    hosts = (
-        n
-        for n in odd
-        if (node := discovery.find(n) if plain_name(n) else None) is None or node.is_host
-    )
-    if renamed := list(hosts):
-        discovery.notes.warnings.append(
-            f"Names hold only letters, digits and hyphens, so {lowest_of(map(repr, renamed))} "
-            "in the cabling cannot be kept as written."
-        )
+
+    _warn_of_renamed_hosts(discovery, links)
     if outside:
         discovery.notes.inferred.append(
             f"{amount(outside, 'link')} on management ports, or to no switch here, are left out."
@@ -69,40 +65,61 @@ def lay_claims(discovery: Discovery, claims: list[ReportedLink]) -> None:
         )
 
 
+def _wire(discovery: Discovery, link: ReportedLink, a: End, b: End) -> DiscoveredLink:
+    """Make the wire. What the link says of its ends' racks goes to their nodes."""
+    facts = dict(link.facts)
+    for side, end in (("a", a), ("b", b)):
+        rack, unit = facts.pop(f"{side}_rack", ""), facts.pop(f"{side}_unit", None)
+        if rack:
+            discovery.nodes[end.device].facts.setdefault("rack", rack)
+            discovery.nodes[end.device].facts.setdefault("rack_unit", unit)
+    speed_gbps, missing = facts.pop("speed_gbps", None), facts.pop("missing", False)
+    return DiscoveredLink(
+        a, b, link.source, link.observed, speed_gbps=speed_gbps, facts=facts, missing=missing
+    )
+
+
+def _warn_of_renamed_hosts(discovery: Discovery, links: list[ReportedLink]) -> None:
+    renamed = []
+    for name in {end.device for link in links for end in (link.near, link.far)}:
+        if is_mac(name) or not re.search(r"[^A-Za-z0-9.-]", name):
+            continue
+        node = discovery.find(name)
+        if node is None or node.is_host:
+            renamed.append(name)
+    if renamed:
+        discovery.notes.warnings.append(
+            f"Names hold only letters, digits and hyphens, so {lowest_of(map(repr, renamed))} "
+            "in the cabling cannot be kept as written."
+        )
+
+
 def _host_name(seen: LinkEnd) -> str:
-    is_named = plain_name(seen.device) and not _MAC.fullmatch(seen.device)
+    is_named = plain_name(seen.device) and not is_mac(seen.device)
     return (
         seen.device if is_named else f"host-{mac_digits(seen.device or seen.chassis or seen.port)}"
     )
 
 
-def _take_rack(node: Node, rack: str, facts: Facts, side: str) -> None:
-    unit = facts.pop(f"{side}_unit", None)
-    if rack:
-        node.facts.setdefault("rack", rack)
-        node.facts.setdefault("rack_unit", unit)
-
-
 def _end(node: Node, seen: LinkEnd) -> End:
     """A host's port is left empty where only its MAC address is known."""
-    texts = [text for text in (seen.port, seen.description) if text and not _MAC.fullmatch(text)]
+    texts = [text for text in (seen.port, seen.description) if text and not is_mac(text)]
     if node.is_host:
         usable = (t for t in texts if re.fullmatch(PORT_NAME_PATTERN, t) and len(t) <= 15)
         return End(node.name, next(usable, "").replace("/", "-"))
-    return End(node.name, switch_port_name(node, texts[0]) if texts else "")
+    return _switch_end(node, texts[0]) if texts else End(node.name, "")
 
 
-def switch_port_name(switch: Node, text: str) -> str:
-    text = text.replace(" ", "")
-    if alias := switch.identity.aliases.get(text.lower()):
-        return alias
-    if switch.os == subnet.OS and (match := subnet.SWITCH_PORT.fullmatch(text)):
-        return f"P{int(match[1])}"
-    return f"Ethernet{match[1]}" if (match := _SWITCH_PORT.fullmatch(text)) else text.lower()
+def _switch_end(switch: Node, port: str) -> End:
+    return End(switch.name, switch_port_name(switch.os, port, switch.identity.aliases))
 
 
 def reconcile(discovery: Discovery, reporting: Collection[str]) -> None:
-    """What a device has seen outranks what a list says; then addresses decide."""
+    """Keep one wire on each port, and mark as missing those that LLDP should have seen.
+
+    What a device has seen outranks what a list says, and then addresses decide. `reporting` holds
+    the `name_key` of each device that has listed its neighbours.
+    """
     merged = _merged(discovery)
     taken: dict[End, DiscoveredLink] = {}
     for wire in sorted(
@@ -135,17 +152,9 @@ def _merged(discovery: Discovery) -> dict[DiscoveredLink, int]:
     by_end: dict[End, list[DiscoveredLink]] = defaultdict(list)
     witnesses: dict[DiscoveredLink, int] = {}
 
-    def is_same(one: DiscoveredLink, other: DiscoveredLink) -> bool:
-        return any(
-            all(x.device == y.device and (x == y or not (x.port and y.port)) for x, y in pairs)
-            for pairs in (
-                zip(one.ends, ends, strict=True) for ends in (other.ends, other.ends[::-1])
-            )
-        )
-
     # Those that name both ports come first, and take in those that do not.
     for wire in sorted(discovery.wires, key=lambda wire: not (wire.a.port and wire.b.port)):
-        same = next((w for end in wire.ends for w in by_end[end] if is_same(w, wire)), None)
+        same = next((w for end in wire.ends for w in by_end[end] if _is_same(w, wire)), None)
         if same:
             same.facts = wire.facts | same.facts
             same.speed_gbps = same.speed_gbps or wire.speed_gbps
@@ -157,15 +166,28 @@ def _merged(discovery: Discovery) -> dict[DiscoveredLink, int]:
             )
             continue
         else:
-            for end in (end for end in wire.ends if end.port):
-                by_end[end].append(wire)
-        witnesses[same or wire] = witnesses.get(same or wire, 0) + wire.observed
+            for end in wire.ends:
+                if end.port:
+                    by_end[end].append(wire)
+            witnesses[wire] = 0
+        if wire.observed:
+            witnesses[same or wire] += 1
     return witnesses
+
+
+def _is_same(one: DiscoveredLink, other: DiscoveredLink) -> bool:
+    def agree(x: End, y: End) -> bool:
+        """An end without a port may be any port of its device."""
+        return x.device == y.device and (x.port == y.port or not x.port or not y.port)
+
+    straight = agree(one.a, other.a) and agree(one.b, other.b)
+    return straight or (agree(one.a, other.b) and agree(one.b, other.a))
 
 
 def _support(
     discovery: Discovery, wire: DiscoveredLink, witnesses: int
 ) -> tuple[bool, bool, int, bool, bool]:
+    """Rank a wire among those that want the same port. The highest is kept."""
     a, b = (discovery.interface(end) for end in wire.ends)
     paired = bool(a and b and {p.network for p in a.addresses} & {p.network for p in b.addresses})
     described = any(
@@ -187,32 +209,53 @@ def _is_silent(discovery: Discovery, wire: DiscoveredLink, reporting: Collection
         return False
     for near, far in (wire.ends, wire.ends[::-1]):
         node, peer = discovery.nodes[near.device], discovery.nodes[far.device]
-        speaks = not peer.is_host or node.os == subnet.OS or any(w.observed for w in peer.wires)
+        speaks = not peer.is_host or node.is_subnet_managed or any(w.observed for w in peer.wires)
         if not node.is_host and name_key(node.name) in reporting and speaks:
             return True
     return False
 
 
-def claims_in_configs(discovery: Discovery) -> Iterator[ReportedLink]:
-    """SONiC lists its planned neighbours, which is all there is without a cable list."""
+def links_in_configs(discovery: Discovery) -> list[ReportedLink]:
+    """Return the neighbours that the configs plan, for a folder that has no other cabling."""
+    links, tables = [], set()
     for switch in discovery.switches():
-        for port, row in switch.identity.tables.get("DEVICE_NEIGHBOR", {}).items():
-            far = LinkEnd(str(row.get("name", "")), str(row.get("port", "")))
-            yield ReportedLink(
-                LinkEnd(switch.name, port), far, f"the DEVICE_NEIGHBOR of {switch.name}"
-            )
+        table = importer_of(switch.os).neighbor_table
+        for port, far in switch.identity.planned_neighbors.items():
+            source = f"the {table} of {switch.name}"
+            links.append(ReportedLink(LinkEnd(switch.name, port), LinkEnd(*far), source))
+            tables.add(table)
+    if links:
+        discovery.notes.assumed.append(
+            "There is no cable list and no LLDP output: the cables are taken to be as the "
+            f"configs' {' and '.join(sorted(tables))} tables plan them."
+        )
+    return links
+
+
+def _ports_set_up_for_a_link(switch: Node) -> Iterator[tuple[End, Interface]]:
+    if switch.router is None:
+        return
+    neighbors = (neighbor for bgp in switch.router.bgp.values() for neighbor in bgp.neighbors)
+    unnumbered = {neighbor.interface for neighbor in neighbors}
+    for name, port in switch.router.interfaces.items():
+        is_routed = not port.vlan and (port.addresses or name in unnumbered)
+        # A cluster's router has the ports of all its boxes, but a box only its own descriptions.
+        is_own = not switch.router.scheduled or name in switch.identity.descriptions
+        if port.up and is_routed and is_own:
+            yield End(switch.name, name), port
 
 
 def find_missing(discovery: Discovery) -> None:
-    """Ports that are set up for a link, and have no cable."""
+    """Add a `missing` wire for each port that is set up for a link and has no cable.
+
+    A port whose far end neither its subnet nor its description shows only gets a warning.
+    """
     cabled = {end for wire in discovery.wires for end in wire.ends}
     idle = {
-        End(switch.name, name): port
+        end: port
         for switch in discovery.switches()
-        for name, port in (switch.router.interfaces if switch.router else {}).items()
-        if port.up and not port.vlan and End(switch.name, name) not in cabled
-        if port.addresses or name in _unnumbered_peers(switch)
-        if not switch.router or not switch.router.scheduled or name in switch.identity.descriptions
+        for end, port in _ports_set_up_for_a_link(switch)
+        if end not in cabled
     }
     by_subnet = defaultdict(list)
     for end, port in idle.items():
@@ -235,11 +278,6 @@ def find_missing(discovery: Discovery) -> None:
         )
 
 
-def _unnumbered_peers(switch: Node) -> set[str | None]:
-    instances = switch.router.bgp.values() if switch.router else ()
-    return {neighbor.interface for bgp in instances for neighbor in bgp.neighbors}
-
-
 def _described_end(discovery: Discovery, end: End, idle: Collection[End]) -> End | None:
     switch = discovery.nodes[end.device]
     words = [word for word in _words(switch, end.port) if word]
@@ -247,7 +285,7 @@ def _described_end(discovery: Discovery, end: End, idle: Collection[End]) -> End
         if (peer := discovery.find(word)) is None or peer is switch:
             continue
         if not peer.is_host:
-            ends = (End(peer.name, switch_port_name(peer, text)) for text in words[index + 1 :])
+            ends = (_switch_end(peer, text) for text in words[index + 1 :])
             return next((far for far in ends if far in idle), None)
         # The NIC that the description names, if other servers have one of that name.
         nics = {port.lower(): port for host in discovery.hosts() for port in host.port_names()}

@@ -6,13 +6,15 @@ from enum import StrEnum
 
 from fabricgen.intent.classes import ClassPlan
 from fabricgen.ip import format_ip
-from fabricgen.network.model import Interface, Network, Router
+from fabricgen.network.model import Host, Interface, Network, Router
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.qos import PortQos
 from fabricgen.phrases import lowest_of
 
 
 class SettingGroup(StrEnum):
+    """The headings under which changes are listed, the gravest first."""
+
     ADDRESS = "address"
     ASN = "asn"
     PORT = "port"
@@ -39,12 +41,14 @@ class _ClassMap(tuple[int, ...]):
 
 
 _Values = dict[tuple[SettingGroup, str], object]
-_HOST_ROUTES = (SettingGroup.OTHER, "prefixes routed to the fabric")
+_ENABLED = (SettingGroup.PORT, "enabled")
+_IDLE_PORT = (SettingGroup.OTHER, "whether a port with no cable and no address is enabled")
 _LEFT_OPEN = object()
 """The config leaves the value to the hardware, so stating it is no known change."""
 
 
 def would_change(old: Network, new: Network, classes: ClassPlan) -> list[SettingChange]:
+    """Return each setting that differs between the saved configs, `old`, and a build's, `new`."""
     changes: dict[tuple[SettingGroup, str], SettingChange] = {}
     for place, before, after in _pairs(old, new, classes):
         for key, value in before.items():
@@ -71,7 +75,7 @@ def _pairs(
 
     def values(port: Interface | None) -> _Values:
         if port is None or not port.up:
-            return {(SettingGroup.PORT, "enabled"): False} | _addressing(port or Interface(""))
+            return {_ENABLED: False} | _addressing(port or Interface(""))
         if id(port.qos) not in qos_values:
             qos_values[id(port.qos)] = _qos(port.qos, classes)
         return _port(port) | _addressing(port) | qos_values[id(port.qos)]
@@ -84,22 +88,25 @@ def _pairs(
         for port, interface in router.interfaces.items():
             before, after = values(interface), values(built.interfaces.get(port))
             if port not in cabled and not interface.addresses:
-                idle = (
-                    SettingGroup.OTHER,
-                    "whether a port with no cable and no address is enabled",
-                )
-                before, after = (
-                    {idle: side[SettingGroup.PORT, "enabled"]} for side in (before, after)
-                )
+                before, after = {_IDLE_PORT: before[_ENABLED]}, {_IDLE_PORT: after[_ENABLED]}
             yield f"{name} {port}", before, after
     for name, host in old.hosts.items():
-        if host.interfaces:
-            routes = (frozenset(r.prefix for r in h.routes) for h in (host, new.hosts[name]))
-            yield name, {_HOST_ROUTES: next(routes)}, {_HOST_ROUTES: next(routes)}
-        for port, interface in (host.interfaces or {}).items():
-            nic = (new.hosts[name].interfaces or {}).get(port, Interface("", mtu=interface.mtu))
-            sides = (_addressing(i) | {(SettingGroup.PORT, "MTU"): i.mtu} for i in (interface, nic))
-            yield f"{name} {port}", next(sides), next(sides)
+        if not host.interfaces:
+            continue
+        built_host = new.hosts[name]
+        yield name, _host(host), _host(built_host)
+        for port, nic in host.interfaces.items():
+            built_nic = (built_host.interfaces or {}).get(port, Interface("", mtu=nic.mtu))
+            yield f"{name} {port}", _nic(nic), _nic(built_nic)
+
+
+def _host(host: Host) -> _Values:
+    prefixes = frozenset(route.prefix for route in host.routes)
+    return {(SettingGroup.OTHER, "prefixes routed to the fabric"): prefixes}
+
+
+def _nic(nic: Interface) -> _Values:
+    return _addressing(nic) | {(SettingGroup.PORT, "MTU"): nic.mtu}
 
 
 def _router(router: Router) -> _Values:
@@ -136,7 +143,7 @@ def _addressing(port: Interface) -> _Values:
 
 def _port(port: Interface) -> _Values:
     return {
-        (SettingGroup.PORT, "enabled"): True,
+        _ENABLED: True,
         (SettingGroup.PORT, "speed in Gb/s"): port.speed_gbps or _LEFT_OPEN,
         (SettingGroup.OTHER, "whether the config fixes the speed"): port.speed_gbps is not None,
         (SettingGroup.PORT, "lanes"): port.lanes or _LEFT_OPEN,

@@ -1,165 +1,186 @@
 """Give each saved config to its device, without its secrets, where a build would hold it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 
-from fabricgen.adopt.discovery import Discovery, Identity, name_key
-from fabricgen.adopt.folder import FileKind, InputFile
-from fabricgen.adopt.identity import PLATFORMS
+from fabricgen.adopt.discovery import Discovery, is_cluster_os, name_key
+from fabricgen.adopt.folder import is_main_config
+from fabricgen.adopt.identity import Identity
+from fabricgen.adopt.importer import all_importers, importer_of
+from fabricgen.adopt.saved import FileKind, InputFile
 from fabricgen.adopt.secrets import Scrubber
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.names import plain_name
+from fabricgen.intent.profile import profile_of, switch_profiles
+from fabricgen.network.parse import parser_of
+from fabricgen.network.parsing.parser import Scope
 from fabricgen.phrases import amount, lowest_of
 
-_HOST_KINDS = (FileKind.NETPLAN, FileKind.NIC, FileKind.UEC, FileKind.NCCL)
-_SWITCH_KINDS = (*PLATFORMS, FileKind.FRR, FileKind.DNOS_CLUSTER)
-_WORD = (
-    r"config[_-]?db|running|startup|configs?|cfg|conf|frr|bgpd?|eos|nvue|dnos|lldp(?:ctl|cli)?"
-    r"|neighbou?rs?|netplan|nccl|nic|uec|show|run|table|details?|initial|normalize|cluster"
+_COMMON_NAME_WORDS = (
+    r"running|startup|configs?|cfg|conf|bgpd?|lldp(?:ctl|cli)?|neighbou?rs?|show|run|table"
+    r"|details?|initial|normalize"
 )
-_KIND_WORDS = re.compile(rf"^(?:(?:{_WORD})(?:[-_. ]+|$))+|(?:[-_. ]+(?:{_WORD}))+$", re.I)
-_FACTORY_NAMES = ("", "sonic", "cumulus", "localhost")
+
+
+@cache
+def _words_around_a_name() -> re.Pattern[str]:
+    """Matches `running-config` in `leaf01-running-config`, and its like at either end."""
+    own_words = (word for importer in all_importers().values() for word in importer.name_words)
+    word = "|".join((*own_words, _COMMON_NAME_WORDS))
+    return re.compile(rf"^(?:(?:{word})(?:[-_. ]+|$))+|(?:[-_. ]+(?:{word}))+$", re.IGNORECASE)
 
 
 def names_in_path(saved: InputFile) -> list[str]:
-    """What its device may be called, the likeliest first."""
+    """Return what the file's device may be called, the likeliest name first."""
     stem = saved.path.stem
     folders = [folder.name for folder in saved.path.parents]
-    names = (_KIND_WORDS.sub("", stem), *folders, stem)
+    names = (_words_around_a_name().sub("", stem), *folders, stem)
     return [name for name in names if plain_name(name)]
 
 
-def place_configs(
-    discovery: Discovery, found: list[InputFile], cabled: Collection[str]
-) -> dict[str, Identity]:
-    """`cabled` holds the key of each name in the cabling. Returns each config's identity."""
-    scrubber = Scrubber()
-    kinds = (*_SWITCH_KINDS, *_HOST_KINDS, FileKind.SUBNET_MANAGER)
-    clean = [
-        replace(s, text=scrubber.scrub(_file_name(s), s.text)) for s in found if s.kind in kinds
-    ]
-    clean = [replace(saved, text=scrubber.scrub_free_text(saved.text)) for saved in clean]
-    if scrubber.count:
-        discovery.notes.inferred.append(
-            f"{amount(scrubber.count, 'secret')} in the configs became ${{secret:IMPORTED_N}}."
-        )
-    _place_host_files(discovery, clean, cabled)
-    for saved in clean:
-        if saved.kind is FileKind.SUBNET_MANAGER:
-            discovery.files.setdefault(f"infiniband/{saved.path.name}", saved.text)
-    identities, problems = {}, list[Problem]()
-    for name, own in _by_switch(clean, cabled).items():
+def place_configs(discovery: Discovery, found: list[InputFile], cabled: Collection[str]) -> None:
+    """Put each config into `discovery.files`, and add the switch or the cluster that it is for.
+
+    `cabled` holds the `name_key` of each device in the cabling.
+    """
+    configs = _without_secrets(discovery, [each for each in found if each.kind is FileKind.CONFIG])
+    by_scope: dict[Scope, list[InputFile]] = {scope: [] for scope in Scope}
+    for saved in configs:
+        by_scope[parser_of(saved.os).scope].append(saved)
+
+    for saved in by_scope[Scope.HOST]:
+        _place_host_file(discovery, saved, cabled)
+    for saved in by_scope[Scope.SUBNET]:
+        path = f"{importer_of(saved.os).shared_folder}/{saved.name}"
+        discovery.files.setdefault(path, saved.text)
+
+    hostnames: list[str] = []
+    problems: list[Problem] = []
+    for name, own in _by_switch(by_scope[Scope.ROUTER], cabled).items():
         try:
             if identity := _place_switch(discovery, name, own):
-                identities[name] = identity
+                hostnames.append(identity.hostname)
         except InputError as error:
             problems += error.problems
     if problems:
         raise InputError(problems)
-    if renamed := [i.hostname for i in identities.values() if re.search(r"[_.]", i.hostname)]:
+    if renamed := [hostname for hostname in hostnames if re.search(r"[_.]", hostname)]:
         discovery.notes.warnings.append(
             f"Names hold only letters, digits and hyphens, so a build renames {lowest_of(renamed)}."
         )
-    return identities
 
 
-def _file_name(saved: InputFile) -> str:
-    return saved.path.name if saved.kind is FileKind.SUBNET_MANAGER else saved.kind.value
+def _without_secrets(discovery: Discovery, configs: list[InputFile]) -> list[InputFile]:
+    scrubber = Scrubber()
+    configs = [replace(saved, text=scrubber.scrub(saved.name, saved.text)) for saved in configs]
+    configs = [replace(saved, text=scrubber.scrub_free_text(saved.text)) for saved in configs]
+    if scrubber.count:
+        discovery.notes.inferred.append(
+            f"{amount(scrubber.count, 'secret')} in the configs became ${{secret:IMPORTED_N}}."
+        )
+    return configs
 
 
-def _place_host_files(
-    discovery: Discovery, found: list[InputFile], cabled: Collection[str]
-) -> None:
-    for saved in (saved for saved in found if saved.kind in _HOST_KINDS):
-        name = next((n for n in names_in_path(saved) if name_key(n) in cabled), None)
-        path = name and f"hosts/{discovery.add(name).name}/{saved.kind}"
-        if path is None:
-            discovery.notes.unused[str(saved.path)] = "its path names no server that has a cable"
-        elif discovery.files.setdefault(path, saved.text) != saved.text:
-            discovery.notes.unused[str(saved.path)] = (
-                f"{name} has another {saved.kind}, which was used"
-            )
+def _place_host_file(discovery: Discovery, saved: InputFile, cabled: Collection[str]) -> None:
+    unused = discovery.notes.unused
+    name = next((name for name in names_in_path(saved) if name_key(name) in cabled), None)
+    if name is None:
+        unused[str(saved.path)] = "its path names no server that has a cable"
+        return
+    path = f"hosts/{discovery.add(name).name}/{saved.name}"
+    if discovery.files.setdefault(path, saved.text) != saved.text:
+        unused[str(saved.path)] = f"{name} has another {saved.name}, which was used"
 
 
 def _hostname(saved: InputFile) -> str:
-    if saved.kind not in PLATFORMS:
-        match = re.search(r"^hostname (\S+)", saved.text, re.M)
-        name = match[1] if match else ""
-    else:
-        try:
-            name = PLATFORMS[saved.kind][1]({saved.kind: saved.text}).hostname
-        except InputError as error:
-            raise InputError(replace(p, file=str(saved.location)) for p in error.problems) from None
-    return "" if name.lower() in _FACTORY_NAMES else name
+    """The name that the file sets, unless it is one that a switch has from the factory."""
+    try:
+        name = importer_of(saved.os).hostname(saved.name, saved.text)
+    except InputError as error:
+        file = str(saved.location)
+        raise InputError(replace(problem, file=file) for problem in error.problems) from None
+    is_factory_name = any(name.lower() in profile.factory_names for profile in switch_profiles())
+    return "" if is_factory_name else name
 
 
-def _by_switch(found: list[InputFile], cabled: Collection[str]) -> dict[str, list[InputFile]]:
+def _by_switch(configs: list[InputFile], cabled: Collection[str]) -> dict[str, list[InputFile]]:
     """The name that the cabling uses wins, so that a wrong host name is left to `verify`."""
-    named = [(saved, _hostname(saved)) for saved in found if saved.kind in _SWITCH_KINDS]
-    by_path: dict[str, str] = {}
+    named = [(saved, _hostname(saved)) for saved in configs]
+    # Files that name their switch come first, so that the others can follow them.
+    named.sort(key=lambda pair: (not pair[1], not is_main_config(pair[0])))
+    switch_by_path: dict[str, str] = {}
     spellings: dict[str, str] = {}
     groups: dict[str, list[InputFile]] = {}
-    for saved, hostname in sorted(
-        named, key=lambda pair: (not pair[1], pair[0].kind is FileKind.FRR)
-    ):
+    for saved, hostname in named:
         in_path = names_in_path(saved) or [saved.path.name]
-        known = (n for n in (*in_path, hostname) if name_key(n) in cabled)
-        sibling = next((by_path[n] for n in in_path[:1] if n in by_path), None)
-        if saved.kind in PLATFORMS and hostname:
-            sibling = None
-        name = next(known, None) or sibling or hostname or in_path[0]
-        name = plain_name(hostname if name_key(hostname) == name_key(name) else name) or "switch"
+        in_cabling = next((name for name in (*in_path, hostname) if name_key(name) in cabled), None)
+        stands_alone = is_main_config(saved) and hostname
+        sibling = None if stands_alone else switch_by_path.get(in_path[0])
+        name = in_cabling or sibling or hostname or in_path[0]
+        if name_key(hostname) == name_key(name):
+            name = hostname  # The config's own letter case
+        name = plain_name(name) or "switch"
         name = spellings.setdefault(name.lower(), name)
-        by_path.setdefault(in_path[0], name)
+        switch_by_path.setdefault(in_path[0], name)
         groups.setdefault(name, []).append(saved)
     return groups
 
 
 def _place_switch(discovery: Discovery, name: str, own: list[InputFile]) -> Identity | None:
-    mains = list({saved.kind: saved for saved in own if saved.kind in PLATFORMS}.values())
+    unused = discovery.notes.unused
+    mains = list({saved.os: saved for saved in own if is_main_config(saved)}.values())
     if not mains:
         for saved in own:
-            discovery.notes.unused[str(saved.path)] = (
-                f"there is no {FileKind.CONFIG_DB} of {name} beside it"
-            )
+            main_file = profile_of(saved.os).files[0]
+            unused[str(saved.path)] = f"there is no {main_file} of {name} beside it"
         return None
-    if mains[1:]:
-        cause = f"{name} also has a config of another platform, {mains[1].path}"
-        raise InputError(mains[0].problem(cause, "remove one of them"))
-    os, read_identity = PLATFORMS[mains[0].kind]
-    companions = {"sonic": FileKind.FRR, "dnos": FileKind.DNOS_CLUSTER}
+    main, *rivals = mains
+    if rivals:
+        cause = f"{name} also has a config of another platform, {rivals[0].path}"
+        raise InputError(main.problem(cause, "remove one of them"))
+
+    importer = importer_of(main.os)
+    wanted = (*profile_of(main.os).files, *importer.companion_files)
     texts = {}
-    for kind in dict.fromkeys(saved.kind for saved in own):
-        parts = [saved for saved in own if saved.kind is kind]
-        if kind in (mains[0].kind, companions.get(os)):
-            texts[kind] = "".join(saved.text for saved in _one_config(discovery, name, parts))
-            discovery.files[f"configs/{name}/{kind}"] = texts[kind]
+    for file in dict.fromkeys(saved.name for saved in own):
+        parts = [saved for saved in own if saved.name == file]
+        if file in wanted:
+            texts[file] = "".join(saved.text for saved in _one_config(discovery, name, parts))
+            discovery.files[f"configs/{name}/{file}"] = texts[file]
         else:
-            discovery.notes.unused |= {
-                str(s.path): f"{name} is read from {mains[0].path}" for s in parts
-            }
-    identity = read_identity(texts)
-    if os != "dnos":  # Its boxes, not the cluster, are the devices.
-        node = discovery.add(name)
-        node.os, node.identity = os, identity
+            unused |= {str(saved.path): f"{name} is read from {main.path}" for saved in parts}
+
+    identity = importer.identity(texts)
+    if is_cluster_os(main.os):  # Its boxes, not the cluster, are the devices.
+        discovery.add_cluster(name, main.os, identity)
+    else:
+        switch = discovery.add(name)
+        switch.os, switch.identity = main.os, identity
     return identity
 
 
-def _one_config(discovery: Discovery, name: str, parts: list[InputFile]) -> Iterator[InputFile]:
-    """Fragments are joined; of two whole configs, the running one counts."""
-    is_whole = {s: s.kind is FileKind.CONFIG_DB or bool(_hostname(s)) for s in parts}
-    wholes = sorted(
-        (s for s in parts if is_whole[s]), key=lambda s: "run" not in str(s.path).lower()
-    )
+def _is_running_config(saved: InputFile) -> bool:
+    return "run" in str(saved.path).lower()
+
+
+def _one_config(discovery: Discovery, name: str, parts: list[InputFile]) -> list[InputFile]:
+    """Fragments are joined. Of two whole configs, the running one counts."""
+    wholes, fragments = [], []
+    for saved in parts:
+        if importer_of(saved.os).is_always_whole(saved.name) or _hostname(saved):
+            wholes.append(saved)
+        else:
+            fragments.append(saved)
+    wholes.sort(key=_is_running_config, reverse=True)
     for other in wholes[1:]:
-        is_running = "run" in str(wholes[0].path).lower() and "run" not in str(other.path).lower()
-        if other.text != wholes[0].text and not is_running:
+        is_outranked = _is_running_config(wholes[0]) and not _is_running_config(other)
+        if other.text != wholes[0].text and not is_outranked:
             cause = f"{name} has two different configs: this and {wholes[0].path}"
             raise InputError(other.problem(cause, "remove the one that it does not run"))
         discovery.notes.unused[str(other.path)] = f"{name} is read from {wholes[0].path}"
-    fragments = [saved for saved in parts if not is_whole[saved]]
     # netlab shuts every port in `normalize`, before its other parts.
-    yield from (saved for saved in fragments if saved.path.stem == "normalize")
-    yield from wholes[:1]
-    yield from (saved for saved in fragments if saved.path.stem != "normalize")
+    first = [saved for saved in fragments if saved.path.stem == "normalize"]
+    last = [saved for saved in fragments if saved.path.stem != "normalize"]
+    return [*first, *wholes[:1], *last]

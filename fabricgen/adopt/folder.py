@@ -1,126 +1,74 @@
-"""Tell the files of a folder apart by what they hold, however they are named and laid out."""
+"""Tell the files of a folder apart by what they hold, however they are named and laid out.
 
-import json
+Each platform's importer says which files are its own, and how sure it is. The formats that belong
+to no platform, such as cable lists, are recognised here.
+"""
+
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from fabricgen.adopt.discovery import Notes
+from fabricgen.adopt.discovery import Notes, is_cluster_os
+from fabricgen.adopt.importer import all_importers, importer_of
+from fabricgen.adopt.saved import Evidence, FileKind, InputFile, Recognition
 from fabricgen.buildfolder.manifest import MANIFEST
 from fabricgen.buildfolder.paths import Boundary
-from fabricgen.buildfolder.read import MAX_CONFIG_BYTES
+from fabricgen.buildfolder.read import MAX_CONFIG_BYTES, TOPOLOGY
+from fabricgen.deploy.observers import all_observers
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.lldp import looks_like_lldp, without_colours
 from fabricgen.formats.text import MIB, read_regular_file, too_large
+from fabricgen.intent.profile import switch_profiles
 from fabricgen.ordering import natural_key
 from fabricgen.progress import Progress
 
-
-class FileKind(StrEnum):
-    """Those of a switch or host have the name that a build gives the file."""
-
-    CONFIG_DB = "config_db.json"
-    FRR = "frr.conf"
-    EOS = "eos.cfg"
-    NVUE = "startup.yaml"
-    DNOS = "dnos.cfg"
-    DNOS_CLUSTER = "cluster.yaml"
-    NETPLAN = "netplan.yaml"
-    NIC = "nic.conf"
-    UEC = "uec.yaml"
-    NCCL = "nccl.conf"
-    SUBNET_MANAGER = "subnet manager"
-    LLDP = "lldp"
-    IBNETDISCOVER = "ibnetdiscover"
-    CONTAINERLAB = "containerlab"
-    TABLE = "table"
-    INVENTORY = "inventory"
-    CATALOGUE = "catalogue"
-
-
-@dataclass(frozen=True, slots=True)
-class InputFile:
-    path: PurePosixPath
-    """Within the folder."""
-    location: Path
-    kind: FileKind
-    text: str
-
-    def problem(self, cause: str, fix: str = "", line: int | None = None) -> Problem:
-        return Problem(cause, fix, str(self.location), line)
-
-
 MAX_FILE_BYTES = 256 * MIB
-_OF_ONE_DEVICE = (
-    FileKind.CONFIG_DB,
-    FileKind.FRR,
-    FileKind.EOS,
-    FileKind.NVUE,
-    FileKind.NETPLAN,
-    FileKind.NIC,
-    FileKind.NCCL,
-)
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_PROMPT = re.compile(r"^(?:[\w.@:~/()\[\] -]+[#$>])(?: ?(?:sudo|sh|cat|nv|vtysh|term|exit).*| *)$")
-_BUILD_PLANS = re.compile(
+_BUILD_PLANS = (
     r"(manifest|topology|audit|import)\.json|intent\.yaml|bom\.csv|report\.html"
-    r"|(cluster|templates|inventory)/.*|infiniband/(ibsim.*|ibdiagnet/.*|node-name-map)"
+    r"|(cluster|templates|inventory)/.*"
 )
-_MANAGER_FILE = re.compile(r"opensm[\w-]*\.conf|(partitions|root_guids?|qos-policy)[\w-]*\.conf")
-_MEANT_AS_INPUT = re.compile(r"config_?db|frr|lldp|cabl|ibnetdiscover|\.cfg$|startup\.ya?ml", re.I)
-# The first that matches decides.
-_MARKS = tuple(
-    (kind, re.compile(pattern, re.M))
-    for kind, pattern in (
-        (FileKind.CONFIG_DB, r'"(DEVICE_METADATA|PORT)"\s*:\s*\{'),
-        (FileKind.IBNETDISCOVER, r'^(Switch|Ca|Hca)\s+\d+\s+"'),
-        (
-            FileKind.LLDP,
-            r'LLDP neighbors:|"(lldp|lldpNeighbors|remote_port)"\s*:'
-            r'|\[\s*\{\s*"(hostname|port)":[^{}]*"(port|hostname)":[^{},]*\}'
-            r"|^[| ]*(LocalPort|Port|Interface)[ |]+(RemoteDevice|Neighbor)",
-        ),
-        (FileKind.NVUE, r"^- +(set|header):|^nv set "),
-        (FileKind.NETPLAN, r"^network:\s*$"),
-        (FileKind.CONTAINERLAB, r"^[ -]+endpoints:"),
-        (FileKind.CATALOGUE, r"^(servers|switches|nics):\s*\n(?:\s*#.*\n)*\s*- .*\bid:"),
-        (FileKind.INVENTORY, r"^(devices|ports|cables):\s*\n(?:\s*#.*\n)*\s*- "),
-        (FileKind.NIC, r"^transport (roce|uec|infiniband)$"),
-        (FileKind.NCCL, r"\A(?:(?:#.*|\w+=.*|)\n)*?NCCL_\w+="),
-        (FileKind.DNOS, r"^ +(ge\d+-\d+/\d+/\d+|ncp \d+)"),
-        (FileKind.FRR, r"^frr (version|defaults) |^#!.*vtysh|^ *exit-address-family"),
-        (
-            FileKind.EOS,
-            r"^int\w* (Et|Ma|Vx)\w*\d(?=[\s\S]*^ *(no switchport|switchport|ip routing|no shut"
-            r"|shutdown|ip address))|RANCID-CONTENT-TYPE: arista|^! device: .*EOS",
-        ),
-    )
-)
-_ROUTING_PART = re.compile(r"^(router bgp \d|route-map \S+ (permit|deny)|ip prefix-list )", re.M)
-_HOSTNAME_LINE = re.compile(r"^hostname \S+$", re.M)
+_CABLING_NAMES = "lldp|cabl"
+_TEXT_SUFFIXES = ("", ".json", ".conf", ".cfg", ".csv", ".txt", ".yaml", ".yml")
+_BACKUP_ENDINGS = ("~", ".bak", ".orig", ".old", ".swp")
+_SOURCE_SUFFIXES = (".md", ".j2", ".py", ".service")
+_SHELL_SCRIPT = re.compile(r"#!.*\b(ba)?sh\b")
+_YAML_MARKS = {
+    FileKind.CONTAINERLAB: r"^[ -]+endpoints:",
+    FileKind.CATALOGUE: r"^(servers|switches|nics):\s*\n(?:\s*#.*\n)*\s*- .*\bid:",
+    FileKind.INVENTORY: r"^(devices|ports|cables):\s*\n(?:\s*#.*\n)*\s*- ",
+}
+_ROW_OF_FOUR_CELLS = re.compile(r"(?:[^,;\t{}]*[,;\t]){3,}[^{}]*")
+_LINES_ABOVE_A_TABLE = 30
 
 
 def read_folder(folder: Path, output: Path, notes: Notes, progress: Progress) -> list[InputFile]:
+    """Return the files that the import can use, and list the others in `notes.unused`.
+
+    Raises InputError if a file that is named like a config or a cable list cannot be read.
+    """
     if not folder.is_dir():
         cause = "this is not a folder" if folder.exists() else "no such folder"
         fix = "name the folder that holds the saved configs and the cabling"
         raise InputError(Problem(cause, fix, str(folder)))
-    is_build = (folder / MANIFEST).is_file() or (folder / "topology.json").is_file()
+    is_build = (folder / MANIFEST).is_file() or (folder / TOPOLOGY).is_file()
+    plans = _any_of(_BUILD_PLANS, (each.planned_files for each in all_importers().values()))
     locations = list(_files(folder, output.resolve()))
-    found, problems = list[InputFile](), list[Problem]()
+    found: list[InputFile] = []
+    problems: list[Problem] = []
     for done, location in enumerate(locations):
         progress("Reading the folder", done, len(locations))
         path = PurePosixPath(location.relative_to(folder).as_posix())
-        if is_build and _BUILD_PLANS.fullmatch(str(path)):
+        if is_build and re.fullmatch(plans, str(path)):
             notes.unused[str(path)] = "part of a build's plan; only configs and cables are read"
             continue
         if is_build and location.is_symlink():
             Boundary(folder).check(str(path))
         try:
-            found += _read(path, location, notes)
+            if saved := _read(path, location, notes):
+                found.append(saved)
         except InputError as error:
-            if _MEANT_AS_INPUT.search(path.name) and path.suffix.lower() in _TEXT_SUFFIXES:
+            if _is_meant_as_input(path):
                 problems += error.problems
             else:
                 notes.unused[str(path)] = f"cannot be read: {error.problems[0].cause}"
@@ -129,7 +77,14 @@ def read_folder(folder: Path, output: Path, notes: Notes, progress: Progress) ->
     return _with_fragments_placed(found)
 
 
-_TEXT_SUFFIXES = ("", ".json", ".conf", ".cfg", ".csv", ".txt", ".yaml", ".yml")
+def _any_of(pattern: str, others: Iterable[str]) -> str:
+    return "|".join((pattern, *filter(None, others)))
+
+
+def _is_meant_as_input(path: PurePosixPath) -> bool:
+    names = _any_of(_CABLING_NAMES, (each.usual_names for each in all_importers().values()))
+    is_text = path.suffix.lower() in _TEXT_SUFFIXES
+    return is_text and re.search(names, path.name, re.IGNORECASE) is not None
 
 
 def _files(folder: Path, output: Path) -> Iterator[Path]:
@@ -147,89 +102,96 @@ def _files(folder: Path, output: Path) -> Iterator[Path]:
             yield from _files(entry, output)
 
 
-def _read(path: PurePosixPath, location: Path, notes: Notes) -> Iterator[InputFile]:
-    if path.name.endswith(("~", ".bak", ".orig", ".old", ".swp")):
+def _read(path: PurePosixPath, location: Path, notes: Notes) -> InputFile | None:
+    if path.name.endswith(_BACKUP_ENDINGS):
         notes.unused[str(path)] = "a backup copy"
-        return
+        return None
     if not location.is_file():
         raise InputError(Problem("this is no regular file", file=str(location)))
-    text = _COLOUR_CODE.sub("", read_regular_file(location, MAX_FILE_BYTES))
-    kind = _kind(path, text)
-    if kind in _OF_ONE_DEVICE and len(text) > MAX_CONFIG_BYTES:
-        raise too_large(location, MAX_CONFIG_BYTES)
-    if kind is None and not text.strip():
-        raise InputError(Problem("the file is empty", "save it again", str(location)))
-    if kind is None and re.search(r"config_?db.*\.json$", path.name, re.I):
-        _json_only(text, location)
-    if kind is None:
+    text = without_colours(read_regular_file(location, MAX_FILE_BYTES))
+    saved = _recognised(path, location, text)
+    if saved is None:
+        if not text.strip():
+            raise InputError(Problem("the file is empty", "save it again", str(location)))
+        for importer in all_importers().values():
+            importer.check_unrecognised(path, text, location)
         notes.unused[str(path)] = "no config, LLDP output or cable list that fabricgen knows"
-    elif kind is FileKind.CONFIG_DB:
-        yield InputFile(path, location, kind, _json_only(text, location))
-    elif kind in (FileKind.FRR, FileKind.EOS, FileKind.NVUE):
-        yield InputFile(path, location, kind, _without_prompts(text))
-    else:
-        yield InputFile(path, location, kind, text)
-
-
-def _kind(path: PurePosixPath, text: str) -> FileKind | None:
-    if _MANAGER_FILE.fullmatch(path.name):
-        return FileKind.SUBNET_MANAGER
-    if path.name in (FileKind.UEC, FileKind.DNOS_CLUSTER, FileKind.NCCL):
-        return FileKind(path.name)
-    if re.match(r"#!.*\b(ba)?sh\b", text) or path.suffix in (".md", ".j2", ".py", ".service"):
         return None
-    if "lldp" in str(path).lower() and re.fullmatch(r"\s*\{\s*\}\s*", text):
+    if saved.kind is not FileKind.CONFIG:
+        return saved
+    importer = importer_of(saved.os)
+    is_of_one_device = not (importer.shared_folder or is_cluster_os(saved.os))
+    if is_of_one_device and len(text) > MAX_CONFIG_BYTES:
+        raise too_large(location, MAX_CONFIG_BYTES)
+    return replace(saved, text=importer.clean(saved.name, text, location))
+
+
+def _claims(path: PurePosixPath, text: str) -> list[tuple[str, Recognition]]:
+    """Each platform that would take the file, the surest first. A tie goes to the preferred OS."""
+    importers = all_importers()
+    preferred = [profile.name for profile in switch_profiles() if profile.name in importers]
+    claims = [
+        (os, claim)
+        for os in dict.fromkeys((*preferred, *importers))
+        if (claim := importers[os].recognise(path, text))
+    ]
+    return sorted(claims, key=lambda pair: pair[1].evidence, reverse=True)
+
+
+def _recognised(path: PurePosixPath, location: Path, text: str) -> InputFile | None:
+    def neutral(kind: FileKind) -> InputFile:
+        return InputFile(path=path, location=location, kind=kind, text=text)
+
+    claimed, evidence = None, None
+    if claims := _claims(path, text):
+        os, claim = claims[0]
+        claimed = replace(neutral(claim.kind), os=os, name=claim.name)
+        evidence = claim.evidence
+    if evidence is Evidence.NAME:
+        return claimed
+    if _SHELL_SCRIPT.match(text) or path.suffix in _SOURCE_SUFFIXES:
+        return None
+    if evidence is Evidence.STRUCTURE:
+        return claimed
+    if kind := _neutral_kind(path, text):
+        return neutral(kind)
+    if claimed is None and _is_table(path, text):
+        return neutral(FileKind.TABLE)
+    return claimed
+
+
+def _neutral_kind(path: PurePosixPath, text: str) -> FileKind | None:
+    has_no_neighbors = "lldp" in str(path).lower() and re.fullmatch(r"\s*\{\s*\}\s*", text)
+    if has_no_neighbors or looks_like_lldp(text, all_observers()):
         return FileKind.LLDP
-    if kind := next((kind for kind, mark in _MARKS if mark.search(text)), None):
-        return kind
-    if _ROUTING_PART.search(text) or _HOSTNAME_LINE.search(text):
-        return FileKind.EOS if path.suffix == ".cfg" and "frr" not in path.name else FileKind.FRR
-    first_lines = text.split("\n", 30)[:30]
-    is_table = any(re.fullmatch(r"(?:[^,;\t{}]*[,;\t]){3,}[^{}]*", line) for line in first_lines)
-    named_so = path.suffix.lower() in (".csv", ".tsv")
-    return (
-        FileKind.TABLE if named_so or (is_table and path.suffix.lower() in ("", ".txt")) else None
-    )
+    for kind, mark in _YAML_MARKS.items():
+        if re.search(mark, text, re.MULTILINE):
+            return kind
+    return None
 
 
-def _json_only(text: str, location: Path) -> str:
-    """Without the prompts that a capture of a terminal has around it."""
-    opening = re.search(r"^[ \t]*(\{)", text, re.M)
-    start = opening.start(1) if opening else 0
-    try:
-        tables, end = json.JSONDecoder().raw_decode(text, start)
-    except (ValueError, RecursionError) as error:
-        cause = f"not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}"
-        fix = "save it again, with `show runningconfiguration all`"
-        raise InputError(
-            Problem(cause, fix, str(location), getattr(error, "lineno", None))
-        ) from None
-    if not isinstance(tables, dict) or not isinstance(tables.get("PORT"), dict):
-        cause = "this config_db has no PORT table"
-        raise InputError(Problem(cause, "save the switch's whole config", str(location)))
-    return "\n" * text.count("\n", 0, start) + text[start:end] + "\n"
+def _is_table(path: PurePosixPath, text: str) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv"):
+        return True
+    first_lines = text.split("\n", _LINES_ABOVE_A_TABLE)[:_LINES_ABOVE_A_TABLE]
+    return suffix in ("", ".txt") and any(map(_ROW_OF_FOUR_CELLS.fullmatch, first_lines))
 
 
-def _without_prompts(text: str) -> str:
-    lines = text.rstrip("\n").split("\n")
-    for number in {*range(min(5, len(lines))), *range(max(0, len(lines) - 3), len(lines))}:
-        if lines[number][:1].isalnum() and _PROMPT.match(lines[number]):
-            lines[number] = ""
-    return "\n".join(lines) + "\n"
+def is_main_config(saved: InputFile) -> bool:
+    """Return whether this is the file that every switch of its platform has."""
+    return any((saved.name,) == p.files[:1] and saved.os == p.name for p in switch_profiles())
 
 
 def _with_fragments_placed(found: list[InputFile]) -> list[InputFile]:
-    """EOS and FRR share the syntax of routing, so such a part goes with the config beside it."""
-    with_sonic = {saved.path.parent for saved in found if saved.kind is FileKind.CONFIG_DB}
-    with_eos = {saved.path.parent for saved in found if saved.kind is FileKind.EOS}
+    """Platforms share the syntax of routing, so such a part goes with the config beside it."""
+    mains = {(saved.path.parent, saved.os) for saved in found if is_main_config(saved)}
     placed = []
     for saved in found:
-        is_whole = bool(re.search(r"^(interface|frr) ", saved.text, re.M))
-        if (
-            saved.kind is FileKind.FRR
-            and not is_whole
-            and saved.path.parent in with_eos - with_sonic
-        ):
-            saved = InputFile(saved.path, saved.location, FileKind.EOS, saved.text)
+        if saved.kind is FileKind.CONFIG and (saved.path.parent, saved.os) not in mains:
+            for os, claim in _claims(saved.path, saved.text):
+                if claim.evidence is Evidence.FRAGMENT and (saved.path.parent, os) in mains:
+                    saved = replace(saved, os=os, name=claim.name)
+                    break
         placed.append(saved)
     return placed

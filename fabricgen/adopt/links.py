@@ -3,6 +3,7 @@
 import math
 
 from fabricgen.adopt.discovery import DiscoveredLink, Discovery
+from fabricgen.adopt.importer import importers_in_use
 from fabricgen.adopt.survey import USUAL_GBPS
 from fabricgen.ordering import commonest
 from fabricgen.phrases import amount, lowest_of
@@ -15,7 +16,10 @@ def _configured_gbps(discovery: Discovery, wire: DiscoveredLink) -> list[int]:
 
 
 def settle_speeds(discovery: Discovery) -> None:
-    """Where two ends differ, the other links' speed is the plan, and `verify` names the end."""
+    """Give each wire a speed.
+
+    Where its two ends differ, the other links' speed is the plan, and `verify` names the end.
+    """
     guessed = 0
     for to_host in (True, False):
         wires = [wire for wire in discovery.wires if discovery.to_host(wire) == to_host]
@@ -23,10 +27,13 @@ def settle_speeds(discovery: Discovery) -> None:
         usual = commonest(stated) or commonest(
             w.speed_gbps for w in discovery.wires if w.speed_gbps
         )
-        for wire in (wire for wire in wires if not wire.speed_gbps):
+        for wire in wires:
+            if wire.speed_gbps:
+                continue
             speeds = _configured_gbps(discovery, wire)
             wire.speed_gbps = usual if usual in speeds else max(speeds, default=usual or USUAL_GBPS)
-            guessed += not speeds and not wire.missing
+            if not speeds and not wire.missing:
+                guessed += 1
     if guessed:
         speeds_taken = lowest_of({f"{wire.speed_gbps}G" for wire in discovery.wires})
         discovery.notes.assumed.append(
@@ -36,14 +43,17 @@ def settle_speeds(discovery: Discovery) -> None:
 
 
 def settle_lengths(discovery: Discovery) -> None:
-    """A length that a config sizes headroom for stays pinned, whatever the real one is."""
+    """Give each wire the length that a list states, or else the one that its configs assume.
+
+    A length that a config sizes headroom for stays pinned, whatever the real one is.
+    """
     from_configs, estimated, uneven = 0, 0, []
     for wire in discovery.wires:
         configured = {
             end: port.qos.cable_m
             for end in wire.ends
             if (port := discovery.interface(end)) and port.qos.cable_m
-            if "CABLE_LENGTH" in discovery.nodes[end.device].identity.tables
+            if discovery.nodes[end.device].identity.states_cable_lengths
         }
         for end, length_m in configured.items():
             discovery.nodes[end.device].port(end.port)["headroom_m"] = length_m
@@ -58,12 +68,15 @@ def settle_lengths(discovery: Discovery) -> None:
             wire.facts["length_m"] = reach_m
         if configured:
             wire.facts["length_m"] = min(*configured.values(), reach_m)
-            uneven += [str(wire)] * (len(set(configured.values())) > 1)
-        from_configs += bool(configured)
-        estimated += not configured
+            from_configs += 1
+            if len(set(configured.values())) > 1:
+                uneven.append(str(wire))
+        else:
+            estimated += 1
     if from_configs:
+        tables = " or ".join(filter(None, (i.length_table for i in importers_in_use(discovery))))
         discovery.notes.assumed.append(
-            f"{amount(from_configs, 'cable')}: taken to be as long as CABLE_LENGTH says, so a "
+            f"{amount(from_configs, 'cable')}: taken to be as long as {tables} says, so a "
             "longer one goes unnoticed. A length_m column in the cable list sets it."
         )
     if estimated:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 
 import yaml
 
-from fabricgen.adopt import scheduled
 from fabricgen.adopt.discovery import Discovery, Facts, Node, name_key
 from fabricgen.intent.inventory.records import DeviceRecord
 from fabricgen.ordering import natural_key
@@ -23,6 +22,7 @@ _ROLE_ORDER = {role: position for position, role in enumerate(Role)}
 
 
 def plan_files(discovery: Discovery, intent: Facts) -> dict[str, str]:
+    """Return the text of intent.yaml and of each inventory file, by its path in the folder."""
     groups = [(f"inventory/{name}", text, why) for name, text, why in _groups(discovery) if text]
     files = {path: text for path, text, _ in groups}
     if entries := discovery.catalogue.model_dump(mode="json", exclude_defaults=True):
@@ -46,7 +46,7 @@ def _in_order(discovery: Discovery) -> list[Node]:
     """A cluster's boxes keep the order of their numbers."""
     return sorted(
         discovery.nodes.values(),
-        key=lambda n: (_ROLE_ORDER[n.role], () if n.os == scheduled.OS else natural_key(n.name)),
+        key=lambda n: (_ROLE_ORDER[n.role], () if n.is_in_cluster else natural_key(n.name)),
     )
 
 
@@ -63,12 +63,13 @@ def _groups(discovery: Discovery) -> Iterator[tuple[str, str, str]]:
         return _csv(("name",), keys, ({"name": node.name} | node.facts for node in nodes))
 
     def ports(*keys: str, to_hosts: bool | None = None, column: str = "") -> str:
-        rows = (
-            {"device": node.name, "port": end.port} | node.port_facts.get(end.port, {})
-            for node in nodes
-            for wire in sorted(node.wires, key=lambda wire: natural_key(wire.near(node.name).port))
-            if (end := wire.near(node.name)) and to_hosts in (None, discovery.to_host(wire))
-        )
+        """`to_hosts` picks the links to hosts or the others. `column` renames the first key."""
+        rows = []
+        for node in nodes:
+            wires = {wire.near(node.name).port: wire for wire in node.wires}
+            for port in node.port_names():
+                if to_hosts in (None, discovery.to_host(wires[port])):
+                    rows.append({"device": node.name, "port": port} | node.port_facts.get(port, {}))
         text = _csv(("device", "port"), keys, rows)
         return text.replace(keys[0], column, 1) if column else text
 

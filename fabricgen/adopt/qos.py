@@ -1,11 +1,13 @@
-"""The intent's QoS section that gives what most ports have."""
+"""The fabric type, and the intent's QoS section that gives what most ports have."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import cached_property
 
 from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
+from fabricgen.adopt.importer import importer_of
 from fabricgen.intent.classes import ClassPlan, TrafficClass
+from fabricgen.intent.fabric_types import FabricKind
 from fabricgen.intent.schema.settings import Qos, Uec
 from fabricgen.network.model import NicSettings
 from fabricgen.network.qos import PortQos
@@ -15,30 +17,39 @@ from fabricgen.phrases import lowest_of
 _DATA_DSCPS = (26, 24)
 _CNP_DSCPS = (48, 46)
 """The usual choices, where several DSCPs would do and no host file says which is used."""
+_DATA_PRIORITIES = range(1, 7)
 _WATCHDOG_RANGE_MS = range(100, 1501)
 
 
-def fabric_type(discovery: Discovery) -> str:
-    systems = {switch.os for switch in discovery.switches()}
-    if special := systems & {"infiniband", "dnos"}:
-        return "infiniband" if "infiniband" in special else "drivenets"
+def fabric_kind(discovery: Discovery) -> FabricKind:
+    """Return the fabric type: the default of the switches' OS, unless the configs show another."""
+    default, *others = discovery.possible_kinds()
     nic = usual_nic(discovery)
     trims = commonest(bool(s.router and s.router.trimming) for s in discovery.switches())
-    if systems == {"sonic"} and (trims or (nic and nic.transport == "uec")):
-        return "uec"
-    is_delay_based = nic is not None and nic.congestion_control == "delay"
-    is_spectrum_x = is_delay_based or _load_balancing(discovery) == "adaptive"
-    return "spectrum-x" if systems == {"cumulus"} and is_spectrum_x else "roce"
+    balancing = _load_balancing(discovery)
+
+    def is_shown(kind: FabricKind) -> bool:
+        if kind.trims and trims:
+            return True
+        if balancing in kind.load_balancing and balancing not in default.load_balancing:
+            return True
+        if nic is None:
+            return False
+        has_its_transport = kind.transport != default.transport and nic.transport == kind.transport
+        return has_its_transport or nic.congestion_control == kind.nic_algorithm
+
+    return next(filter(is_shown, others), default)
 
 
 def usual_nic(discovery: Discovery) -> NicSettings | None:
+    """Return the NIC settings of a server that sends in the commonest classes, if any is known."""
+
+    def classes(nic: NicSettings) -> tuple[int, int, int, str]:
+        return nic.data_dscp, nic.data_priority, nic.control_dscp, nic.transport
+
     nics = [host.host.nic for host in discovery.hosts() if host.host and host.host.nic]
-    classes = Counter((n.data_dscp, n.data_priority, n.control_dscp, n.transport) for n in nics)
-    return max(
-        nics,
-        key=lambda n: classes[n.data_dscp, n.data_priority, n.control_dscp, n.transport],
-        default=None,
-    )
+    uses = Counter(map(classes, nics))
+    return max(nics, key=lambda nic: uses[classes(nic)], default=None)
 
 
 def _load_balancing(discovery: Discovery) -> str | None:
@@ -47,144 +58,147 @@ def _load_balancing(discovery: Discovery) -> str | None:
 
 
 class QosSurvey:
-    """Goes by the majority, so that a port which departs from it is a finding of `verify`."""
+    """The QoS of all live ports.
+
+    It goes by the majority, so that a port which departs from it is a finding of `verify`.
+    """
 
     def __init__(self, discovery: Discovery) -> None:
-        self._site, self._nic = discovery, usual_nic(discovery)
+        self._discovery = discovery
+        self._nic = usual_nic(discovery)
+        self._trims = discovery.kind.trims
         self._ports = {
             switch: [
                 (port.qos, wire.speed_gbps or 0) for wire, port in discovery.live_ports(switch)
             ]
             for switch in discovery.switches()
         }
-        distinct = {id(qos): qos for ports in self._ports.values() for qos, _ in ports}
-        uses = Counter(id(qos) for ports in self._ports.values() for qos, _ in ports)
-        self._weighted = [(qos, uses[key]) for key, qos in distinct.items()]
-        self._is_uec = discovery.fabric_type == "uec"
-        self.classes = self._vote(qos.dscp_to_class for qos, _ in self._weighted)
+        # Equal ports share one object, and its identity is far quicker to count than its value.
+        every_qos = [qos for ports in self._ports.values() for qos, _ in ports]
+        uses = Counter(map(id, every_qos))
+        distinct = {id(qos): qos for qos in every_qos}
+        self._port_counts = [(qos, uses[key]) for key, qos in distinct.items()]
+
+        self.classes = self._commonest_class_map()
         self.data = self._data_class()
-        self.lossless = self._share(
-            self.data.priority in q.pfc_priorities for q, _ in self._weighted
-        )
-        self.marks = self._share(_is_marked(qos, self.data.dscp) for qos, _ in self._weighted)
+        # Even a few ports show that a feature is meant to be on.
+        self.lossless = self._count(lambda qos: self.data.priority in qos.pfc_priorities) > 0
+        self.marks = self._count(lambda qos: _is_marked(qos, self.data.dscp)) > 0
         self.control = self._control_class()
 
-    def _vote(self, values: Iterable[tuple[int, ...] | None]) -> tuple[int, ...] | None:
+    def _count(self, holds: Callable[[PortQos], bool]) -> int:
+        """The number of ports for which this holds."""
+        return sum(ports for qos, ports in self._port_counts if holds(qos))
+
+    def _commonest_class_map(self) -> tuple[int, ...] | None:
         votes: Counter[tuple[int, ...]] = Counter()
-        for value, (_, ports) in zip(values, self._weighted, strict=True):
-            votes.update({value: ports} if value else {})
+        for qos, ports in self._port_counts:
+            if qos.dscp_to_class:
+                votes[qos.dscp_to_class] += ports
         return max(votes, key=votes.__getitem__, default=None)
 
-    def _count(self, flags: Iterable[bool]) -> int:
-        return sum(ports for flag, (_, ports) in zip(flags, self._weighted, strict=True) if flag)
-
-    def _share(self, flags: Iterable[bool]) -> bool:
-        """Even a few ports show that the feature is meant to be on."""
-        return self._count(flags) > 0
+    def _protection(self, dscp: int) -> tuple[int, int]:
+        """On how many ports packets with this DSCP are kept from loss, and on how many marked."""
+        protected = self._count(lambda qos: _is_protected(qos, dscp))
+        return protected, self._count(lambda qos: _is_marked(qos, dscp))
 
     def _data_class(self) -> TrafficClass:
-        uec, roce = Uec(), Qos()
-        usual = (
-            TrafficClass(uec.data_dscp, uec.data_priority)
-            if self._is_uec
-            else TrafficClass(roce.roce_dscp, roce.roce_priority)
-        )
-        if (nic := self._nic) and nic.data_dscp and 0 < nic.data_priority < 7:
+        nic, classes = self._nic, self.classes
+        if nic and nic.data_dscp and nic.data_priority in _DATA_PRIORITIES:
             return TrafficClass(nic.data_dscp, nic.data_priority)
+        if self._trims:
+            usual = TrafficClass(Uec().data_dscp, Uec().data_priority)
+        else:
+            usual = TrafficClass(Qos().roce_dscp, Qos().roce_priority)
 
-        def protection(dscp: int) -> tuple[int, int]:
-            ports = [qos for qos, _ in self._weighted]
-            return (
-                self._count(_is_protected(qos, dscp) for qos in ports),
-                self._count(_is_marked(qos, dscp) for qos in ports),
-            )
-
-        scores = {
-            d: protection(d) for d in range(1, 64) if self.classes and 0 < self.classes[d] < 7
-        }
+        dscps = [dscp for dscp in range(1, 64) if classes and classes[dscp] in _DATA_PRIORITIES]
+        scores = {dscp: self._protection(dscp) for dscp in dscps}
         best = max(scores.values(), default=(0, 0))
-        if self.classes is None or best == (0, 0):
-            paused = commonest(
-                p for qos, _ in self._weighted for p in qos.pfc_priorities if 0 < p < 7
-            )
-            return TrafficClass(usual.dscp, paused or usual.priority)
+        if classes is None or best == (0, 0):
+            paused = (priority for qos, _ in self._port_counts for priority in qos.pfc_priorities)
+            priority = commonest(priority for priority in paused if priority in _DATA_PRIORITIES)
+            return TrafficClass(usual.dscp, priority or usual.priority)
+
         # Not only the best: a fault on one switch must not talk the import out of a DSCP.
-        able = [
-            d
-            for d in scores
-            if all(2 * n > m or not m for n, m in zip(scores[d], best, strict=True))
-        ]
-        dscp = self._choose(able, (usual.dscp, *_DATA_DSCPS), "data")
-        return TrafficClass(dscp, self.classes[dscp])
+        def is_near_the_best(dscp: int) -> bool:
+            pairs = zip(scores[dscp], best, strict=True)
+            return all(most == 0 or ports > most / 2 for ports, most in pairs)
+
+        able = list(filter(is_near_the_best, dscps))
+        dscp = _preferred(able, (usual.dscp, *_DATA_DSCPS))
+        self._note_choice(dscp, able, "data")
+        return TrafficClass(dscp, classes[dscp])
 
     def _control_class(self) -> TrafficClass:
         nic, classes, data = self._nic, self.classes, self.data
         stated = TrafficClass(nic.control_dscp, nic.control_priority) if nic else data
         if stated.dscp not in (0, data.dscp) and stated.priority not in (0, data.priority):
             return stated
-        preferred = _CNP_DSCPS[::-1] if self._is_uec else _CNP_DSCPS
-        own = [
-            d for d in range(1, 64) if classes and classes[d] > 0 and classes[d] != data.priority
-        ]
-        own = [dscp for dscp in own if dscp != self._trimmed_dscp]
-        strict = [
+
+        preferred = _CNP_DSCPS[::-1] if self._trims else _CNP_DSCPS
+        apart = [
             dscp
-            for dscp in own
-            if self._share(q.queues[q.queue_index(dscp)].strict for q, _ in self._weighted)
+            for dscp in range(1, 64)
+            if classes and classes[dscp] not in (0, data.priority) and dscp != self._trimmed_dscp
         ]
-        if classes is None or not (able := strict or [d for d in own if d in preferred]):
+        able = list(filter(self._is_strict, apart)) or [d for d in apart if d in preferred]
+        if classes is None or not able:
             dscp = next(dscp for dscp in preferred if dscp != data.dscp)
             return TrafficClass(dscp, 6 if data.priority != 6 else 7)
+
         # A map that was edited for CNPs has one DSCP outside the block of eight of its class.
         edited = [dscp for dscp in able if dscp >= 16 and classes[dscp] != dscp // 8]
-        dscp = self._choose(able, (*edited[:1] * (len(edited) == 1), *preferred), "CNPs")
+        dscp = edited[0] if len(edited) == 1 else _preferred(able, preferred)
+        if self.marks:
+            self._note_choice(dscp, able, "CNPs")
         return TrafficClass(dscp, classes[dscp])
 
-    def _choose(self, able: list[int], preferred: tuple[int, ...], what: str) -> int:
-        dscp = next((dscp for dscp in preferred if dscp in able), able[0])
-        if able[1:] and (what == "data" or self.marks):
-            self._site.notes.assumed.append(
+    def _is_strict(self, dscp: int) -> bool:
+        return self._count(lambda qos: qos.queues[qos.queue_index(dscp)].strict) > 0
+
+    def _note_choice(self, dscp: int, able: list[int], what: str) -> None:
+        if len(able) > 1:
+            self._discovery.notes.assumed.append(
                 f"No host file says which DSCP {what} carry: taken as {dscp}, of "
                 f"{lowest_of(map(str, able))}. `qos` in the intent sets it for builds."
             )
-        return dscp
 
     @cached_property
     def _trimmed_dscp(self) -> int | None:
-        routers = (switch.router for switch in self._site.switches())
+        routers = (switch.router for switch in self._discovery.switches())
         return commonest(router.trimming.dscp for router in routers if router and router.trimming)
 
     def fabric_keys(self) -> Facts:
-        nic, keys = self._nic, Facts()
-        if self._is_uec:
-            if nic and nic.congestion_control in ("nscc", "rccc"):
+        """Return the intent's `fabric.congestion_control` and `fabric.load_balancing`."""
+        nic, kind, notes = self._nic, self._discovery.kind, self._discovery.notes
+        keys: Facts = {}
+        if self._trims:  # The NICs decide both.
+            if nic and nic.congestion_control in kind.congestion_control:
                 keys["congestion_control"] = nic.congestion_control
-            return keys | ({"load_balancing": "ecmp"} if nic and not nic.sprays else {})
+            if nic and not nic.sprays:
+                keys["load_balancing"] = "ecmp"
+            return keys
         if not self.marks:
             keys["congestion_control"] = "none"
-            self._site.notes.warnings.append(
-                "No port marks ECN, so there is no congestion control."
-            )
+            notes.warnings.append("No port marks ECN, so there is no congestion control.")
         if not self.lossless:
-            self._site.notes.warnings.append("No port has PFC, so the fabric is lossy.")
-        balancing = _load_balancing(self._site)
-        if balancing == "flowlet" or (
-            self._site.fabric_type == "spectrum-x" and balancing == "ecmp"
-        ):
+            notes.warnings.append("No port has PFC, so the fabric is lossy.")
+        balancing = _load_balancing(self._discovery)
+        if balancing in kind.load_balancing[1:]:
             keys["load_balancing"] = balancing
         return keys
 
     def sections(self) -> Facts:
-        """`qos`, and on UEC `uec`."""
+        """Return the intent's `qos` section, and its `uec` section where the fabric has one."""
         data, control = self.data, self.control
-        self._site.notes.inferred.append(
+        self._discovery.notes.inferred.append(
             f"Data is DSCP {data.dscp} on priority {data.priority}, "
             f"{'with' if self.lossless else 'without'} PFC; "
             f"control packets are DSCP {control.dscp} on priority {control.priority}."
         )
         qos: Facts = {"pfc": self.lossless}
         sections = {"qos": qos}
-        if self._is_uec:
+        if self._trims:
             sections["uec"] = self._uec()
         else:
             qos |= {"roce_dscp": data.dscp, "roce_priority": data.priority}
@@ -203,37 +217,60 @@ class QosSurvey:
         return section | {"trimmed_priority": trimming.queue}
 
     def of_switch(self, switch: Node) -> Facts:
-        """The `qos` keys that may differ from one switch to the next."""
-        ports, dscp = self._ports[switch], self.data.dscp
-        keys = Facts()
-        if (watchdog_ms := switch.identity.watchdog_ms) in _WATCHDOG_RANGE_MS and self.lossless:
-            keys["watchdog_ms"] = watchdog_ms
-        queues = [(qos.queues[qos.queue_index(dscp)], qos.queues[0], gbps) for qos, gbps in ports]
-        weights = commonest((q.weight, rest.weight) for q, rest, _ in queues)
-        if weights and switch.os in ("sonic", "eos"):
-            # The parsers give a weight of 1 where the config states none.
-            data_weight, other_weight = (weight * (weight > 1) for weight in weights)
-            keys |= {"data_weight": data_weight, "other_weight": other_weight}
-        if classes := commonest(qos.dscp_to_class for qos, _ in ports if qos.dscp_to_class):
-            own = (dscp, self.control.dscp, self._trimmed_dscp)
-            unstated = [d // 8 if switch.os == "cumulus" else 0 for d in range(64)]
-            keys["other_dscps"] = {
-                d: classes[d] for d in range(64) if d not in own and classes[d] != unstated[d]
-            }
-        ramps = [(q.ecn, gbps) for q, _, gbps in queues if q.ecn]
-        ramps = [(ecn, gbps) for ecn, gbps in ramps if 0 < ecn.min_bytes <= ecn.max_bytes]
-        if (ecn := commonest(ecn for ecn, _ in ramps)) is None:
-            return keys
-        plan = ClassPlan(self.data, self.control, None, True, True, self._is_uec, Qos())
-        scales = all((e.min_bytes, e.max_bytes) == plan.ecn(gbps)[:2] for e, gbps in ramps)
-        if not scales:
-            keys |= {"ecn_min_bytes": ecn.min_bytes, "ecn_max_bytes": ecn.max_bytes}
-        return keys | ({"ecn_probability_percent": p} if (p := ecn.probability_percent) else {})
+        """Return the `qos` keys that may differ from one switch to the next."""
+        keys: Facts = {}
+        if self.lossless and switch.identity.watchdog_ms in _WATCHDOG_RANGE_MS:
+            keys["watchdog_ms"] = switch.identity.watchdog_ms
+        return keys | self._weights(switch) | self._other_dscps(switch) | self._ecn(switch)
+
+    def _weights(self, switch: Node) -> Facts:
+        weights = commonest(
+            (qos.queues[qos.queue_index(self.data.dscp)].weight, qos.queues[0].weight)
+            for qos, _ in self._ports[switch]
+        )
+        if weights is None or not importer_of(switch.os).takes_queue_weights:
+            return {}
+        # The parsers give a weight of 1 where the config states none, which an intent writes as 0.
+        data_weight, other_weight = (weight if weight > 1 else 0 for weight in weights)
+        return {"data_weight": data_weight, "other_weight": other_weight}
+
+    def _other_dscps(self, switch: Node) -> Facts:
+        maps = (qos.dscp_to_class for qos, _ in self._ports[switch])
+        classes = commonest(filter(None, maps))
+        if classes is None:
+            return {}
+        own = (self.data.dscp, self.control.dscp, self._trimmed_dscp)
+        default_class = importer_of(switch.os).default_class
+        others = (dscp for dscp in range(64) if dscp not in own)
+        return {"other_dscps": {d: classes[d] for d in others if classes[d] != default_class(d)}}
+
+    def _ecn(self, switch: Node) -> Facts:
+        ramps = []
+        for qos, speed_gbps in self._ports[switch]:
+            ramp = qos.queues[qos.queue_index(self.data.dscp)].ecn
+            if ramp and 0 < ramp.min_bytes <= ramp.max_bytes:
+                ramps.append((ramp, speed_gbps))
+        usual = commonest(ramp for ramp, _ in ramps)
+        if usual is None:
+            return {}
+        keys: Facts = {}
+        # By default the thresholds grow with a port's speed. Stating them would fix them.
+        default = ClassPlan(self.data, self.control, None, True, True, self._trims, Qos())
+        if any((ramp.min_bytes, ramp.max_bytes) != default.ecn(gbps)[:2] for ramp, gbps in ramps):
+            keys |= {"ecn_min_bytes": usual.min_bytes, "ecn_max_bytes": usual.max_bytes}
+        if usual.probability_percent:
+            keys["ecn_probability_percent"] = usual.probability_percent
+        return keys
+
+
+def _preferred(able: list[int], preferred: tuple[int, ...]) -> int:
+    return next((dscp for dscp in preferred if dscp in able), able[0])
 
 
 def _is_marked(qos: PortQos, dscp: int) -> bool:
     """Some platforms mark queue 0 by default, which says nothing of RoCE."""
-    return (queue := qos.queue_index(dscp)) > 0 and qos.queues[queue].ecn is not None
+    queue = qos.queue_index(dscp)
+    return queue > 0 and qos.queues[queue].ecn is not None
 
 
 def _is_protected(qos: PortQos, dscp: int) -> bool:

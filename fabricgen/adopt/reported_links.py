@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from fabricgen.adopt.configs import names_in_path
-from fabricgen.adopt.discovery import Discovery, Facts, name_key
-from fabricgen.adopt.folder import FileKind, InputFile
+from fabricgen.adopt.discovery import Discovery, Facts, LinkEnd, ReportedLink, name_key
+from fabricgen.adopt.saved import FileKind, InputFile
 from fabricgen.deploy.observers import all_observers
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.csvtext import find_header, parse_table
@@ -51,36 +50,18 @@ _MEGABITS = re.compile(r"[1-9][0-9]{4,6}(?:\.0)?")
 """No link runs at 10,000 Gb/s, so such a figure is in Mb/s, as SONiC writes speeds."""
 
 
-@dataclass(frozen=True, slots=True)
-class LinkEnd:
-    device: str
-    port: str
-    description: str = ""
-    """LLDP's, which holds the interface's name when the port id is a MAC address."""
-    chassis: str = ""
-
-
-@dataclass(slots=True)
-class ReportedLink:
-    near: LinkEnd
-    far: LinkEnd
-    source: str
-    observed: bool = False
-    facts: Facts = field(default_factory=dict)
-
-
 def read_cable_lists(discovery: Discovery, found: list[InputFile]) -> list[ReportedLink]:
-    """Also takes in the folder's own device and port records, and its catalogue entries."""
-    claims: list[ReportedLink] = []
+    """Return the links of all cable lists, and note the folder's own records and catalogue."""
+    links: list[ReportedLink] = []
     problems: list[Problem] = []
     for saved in found:
         try:
             if saved.kind is FileKind.TABLE:
-                claims += _from_table(discovery, saved)
+                links += _from_table(discovery, saved)
             elif saved.kind is FileKind.INVENTORY:
-                claims += _from_inventory(discovery, saved, read_inventory(saved.location))
+                links += _from_inventory(discovery, saved, read_inventory(saved.location))
             elif saved.kind is FileKind.CONTAINERLAB:
-                claims += _from_containerlab(saved)
+                links += _from_containerlab(saved)
             elif saved.kind is FileKind.CATALOGUE:
                 own = validate(Catalogue, parse_yaml(saved.text, str(saved.location)))
                 discovery.catalogue = discovery.catalogue.before(own)
@@ -88,7 +69,7 @@ def read_cable_lists(discovery: Discovery, found: list[InputFile]) -> list[Repor
             problems += error.problems
     if problems:
         raise InputError(problems)
-    return claims
+    return links
 
 
 def _has_columns(saved: InputFile, headings: dict[str, str], required: tuple[str, ...]) -> bool:
@@ -193,10 +174,12 @@ def _from_containerlab(saved: InputFile) -> Iterator[ReportedLink]:
 
 
 def read_lldp(found: list[InputFile]) -> dict[InputFile, list[ReportedLink]]:
-    """Who reported is left open, until the configs have given the devices' names."""
+    """Return the links in each LLDP file. `attribute_lldp` later names the device that saw them."""
     reports: dict[InputFile, list[ReportedLink]] = {}
     problems: list[Problem] = []
-    for saved in (saved for saved in found if saved.kind is FileKind.LLDP):
+    for saved in found:
+        if saved.kind is not FileKind.LLDP:
+            continue
         try:
             reports[saved] = [
                 ReportedLink(
@@ -217,8 +200,8 @@ def read_lldp(found: list[InputFile]) -> dict[InputFile, list[ReportedLink]]:
 def attribute_lldp(
     discovery: Discovery, reports: dict[InputFile, list[ReportedLink]], cabled: set[str]
 ) -> tuple[list[ReportedLink], set[str]]:
-    """The claims with their reporters, and the keys of those reporters' names."""
-    claims, reporting = [], set()
+    """Return the links with their near devices, and the `name_key` of each of those devices."""
+    links, reporting = [], set()
     for saved, own in reports.items():
         prompts = re.findall(r"^(?:\w+@)?([\w.-]+)(?::\S*)?[#$>]", saved.text[:500], re.M)
         names = (*names_in_path(saved), *prompts)
@@ -229,7 +212,7 @@ def attribute_lldp(
             )
             continue
         reporting.add(name_key(name))
-        for claim in own:
-            claim.near = LinkEnd(name, claim.near.port)
-        claims += own
-    return claims, reporting
+        for link in own:
+            link.near = LinkEnd(name, link.near.port)
+        links += own
+    return links, reporting

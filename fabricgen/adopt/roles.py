@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 
-from fabricgen.adopt import scheduled
 from fabricgen.adopt.discovery import Discovery, Facts, Node
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.equipment import PLANE_COUNTS
@@ -37,6 +36,7 @@ def _stated_role(discovery: Discovery, node: Node, among: Iterable[Role]) -> Rol
 
 
 def assign_roles(discovery: Discovery) -> None:
+    """Give each node its role and plane, and turn each wire so that `a` is nearer the hosts."""
     if idle := [switch for switch in discovery.switches() if not switch.wires]:
         names = lowest_of(switch.name for switch in idle)
         discovery.notes.warnings.append(f"No cable leads to {names}: left out, with its config.")
@@ -59,8 +59,9 @@ def assign_roles(discovery: Discovery) -> None:
 
 
 def _height(discovery: Discovery, node: Node) -> int:
+    """0 for a host, and 1 to 3 for the tiers of switches."""
     above_ncfs = node.role is Role.NCF and all(p.role is Role.NCF for p in discovery.peers(node))
-    return _HEIGHTS.get(node.role, 0) + above_ncfs
+    return _HEIGHTS[Role.CORE] if above_ncfs else _HEIGHTS.get(node.role, 0)
 
 
 def _host_roles(discovery: Discovery) -> None:
@@ -90,7 +91,7 @@ def _stem(node: Node) -> str:
 
 
 def _switch_roles(discovery: Discovery) -> None:
-    switches = [switch for switch in discovery.switches() if switch.os != scheduled.OS]
+    switches = [switch for switch in discovery.switches() if not switch.is_in_cluster]
     gpu_links = {
         s: sum(p.is_host and p.role is Role.SERVER for p in discovery.peers(s)) for s in switches
     }
@@ -121,7 +122,7 @@ def _switch_roles(discovery: Discovery) -> None:
 
 
 def fabrics(discovery: Discovery) -> list[list[Node]]:
-    """The sets of switches that cables join."""
+    """Return the sets of switches that cables join."""
     names = sorted((switch.name for switch in discovery.switches()), key=natural_key)
     links = ((wire.a.device, wire.b.device) for wire in discovery.wires)
     return [[discovery.nodes[name] for name in part] for part in components(names, links)]
@@ -136,8 +137,11 @@ def _planes(discovery: Discovery) -> None:
         names = (wire.a.port for node in nodes for wire in node.wires if discovery.to_host(wire))
         return [int(match[1]) for name in names if (match := _PLANE_IN_NAME.fullmatch(name))]
 
-    by_count, odd = divmod(commonest(len(server.wires) for server in servers) or 0, _USUAL_GPUS)
-    planes = 1 + max(named_planes(servers), default=0 if odd else by_count - 1)
+    links = commonest(len(server.wires) for server in servers) or 0
+    if numbers := named_planes(servers):
+        planes = max(numbers) + 1
+    else:
+        planes = 1 if links % _USUAL_GPUS else links // _USUAL_GPUS
     if planes == 1 or planes not in PLANE_COUNTS or len(parts) % planes:
         return
     discovery.planes = planes
@@ -150,7 +154,7 @@ def _planes(discovery: Discovery) -> None:
 
 
 def shape(discovery: Discovery) -> tuple[str, Facts]:
-    """The wiring, and the `fabric` keys that growth, or a design without pins, goes by."""
+    """Return the wiring, and the `fabric` keys that growth, or a design without pins, goes by."""
     servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
     part_of = {switch: number for number, part in enumerate(fabrics(discovery)) for switch in part}
     leaves = commonest(len(set(discovery.peers(server))) for server in servers) or 1
@@ -187,12 +191,14 @@ def _oversubscription(switch: Node) -> Fraction:
 
 
 def naming(discovery: Discovery) -> Facts:
-    """Patterns that carry on each role's series of names."""
+    """Return the intent's `naming`: patterns that carry on each role's series of names."""
     patterns = {}
     for role in (Role.SERVER, *_TIERS):
         names = (node.name for node in discovery.nodes.values() if node.role is role)
         matches = (re.fullmatch(r"(.*?)(\d{1,9})", name) for name in names)
         series = commonest((m[1], len(m[2]) if m[2][0] == "0" else 0) for m in matches if m)
         if series and series[0] and discovery.planes == 1:
-            patterns[role.value] = f"{series[0]}{{n{f':0{series[1]}' if series[1] else ''}}}"
+            stem, padded_digits = series
+            number = f"{{n:0{padded_digits}}}" if padded_digits else "{n}"
+            patterns[role.value] = stem + number
     return patterns

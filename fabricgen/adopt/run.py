@@ -7,14 +7,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fabricgen.adopt import cables, links, reported_links, roles, scheduled, subnet
+from fabricgen.adopt import cables, links, reported_links, roles
 from fabricgen.adopt.addresses import AddressPins, tenants
 from fabricgen.adopt.changes import SettingChange, would_change
 from fabricgen.adopt.configs import place_configs
 from fabricgen.adopt.discovery import Discovery, Facts, Notes, name_key, with_ids
-from fabricgen.adopt.folder import InputFile, read_folder
+from fabricgen.adopt.folder import read_folder
+from fabricgen.adopt.importer import all_importers, importer_of, importers_in_use
 from fabricgen.adopt.plan import INTENT, plan_files
-from fabricgen.adopt.qos import QosSurvey, fabric_type
+from fabricgen.adopt.qos import QosSurvey, fabric_kind
+from fabricgen.adopt.saved import FileKind
 from fabricgen.adopt.servers import identify_servers
 from fabricgen.adopt.settings import infer_settings
 from fabricgen.adopt.survey import survey
@@ -38,12 +40,15 @@ from fabricgen.topology.expand import expand
 from fabricgen.topology.model import Topology
 from fabricgen.topology.nodelink import to_json
 
-_OLDEST_CUMULUS = (5, 14)
 _SHARED_BY_HOSTS = "hosts/_common/"
+_DEVICE_FOLDERS = ("configs", "hosts")
+_MOST_UNUSED_FILES_SHOWN = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """The result of an import."""
+
     topology: Topology
     notes: Notes
     changes: list[SettingChange]
@@ -59,32 +64,29 @@ def import_fabric(
     force: bool = False,
     progress: Progress = no_progress,
 ) -> Imported:
+    """Read the saved files in `folder`, and write them to `output` with an intent that pins them.
+
+    `server` and `switch` name catalogue entries, for hardware that the files do not name.
+    """
     if folder.resolve().is_relative_to(output.resolve()):
         cause = "the import would be written over its own input"
         raise InputError(Problem(cause, "give -o another folder", str(output)))
-    discovery = Discovery()
     with collector_paused():
-        _read_site(
-            discovery, read_folder(folder, output, discovery.notes, progress), folder, progress
-        )
+        discovery = _discover(folder, output, progress)
         name = plain_name(folder.resolve().name) or "fabric"
         files = plan_files(discovery, _infer_intent(discovery, name, server, switch))
         topology = _expanded(files)
         build = build_in_memory(topology, progress)
-        built = read_network(build)
+        as_built = read_network(build)
+
         files.update(_own_scripts(folder, build, discovery.notes))
         _forget_what_is_not_there(discovery, topology)
-        files |= {TOPOLOGY: to_json(topology), **dict(render_cabling(topology))}
-        owners = {owner for d in topology.devices.values() for owner in (d.name, d.cluster)}
-        files |= {
-            path: text
-            for path, text in discovery.files.items()
-            if path.startswith("infiniband/") or path.split("/")[1] in owners
-        }
-        as_it_is = Build(
-            topology, Manifest(dict.fromkeys((*files, IMPORT_RECORD), "")), texts=files
-        )
-        changes = would_change(read_network(as_it_is), built, class_plan(topology.intent))
+        files[TOPOLOGY] = to_json(topology)
+        files.update(render_cabling(topology))
+        files.update(_configs_of(topology, discovery))
+        manifest = Manifest(dict.fromkeys((*files, IMPORT_RECORD), ""))
+        as_found = read_network(Build(topology, manifest, texts=files))
+        changes = would_change(as_found, as_built, class_plan(topology.intent))
     imported = Imported(topology, discovery.notes, changes)
     files[IMPORT_RECORD] = json.dumps(record(imported), indent=2) + "\n"
     placeholders = [device.name for device in topology.devices.values() if device.placeholder_guids]
@@ -93,6 +95,7 @@ def import_fabric(
 
 
 def record(imported: Imported) -> Facts:
+    """Return the content of import.json, which is also what `--json` prints."""
     notes = imported.notes
     return {
         "inferred": notes.inferred,
@@ -103,98 +106,86 @@ def record(imported: Imported) -> Facts:
     }
 
 
-def _read_site(
-    discovery: Discovery, found: list[InputFile], folder: Path, progress: Progress
-) -> None:
-    claimed = reported_links.read_cable_lists(discovery, found)
-    claimed += subnet.read_dumps(discovery, found)
+def _discover(folder: Path, output: Path, progress: Progress) -> Discovery:
+    """Find the devices, their configs and the cables between them."""
+    discovery = Discovery()
+    found = read_folder(folder, output, discovery.notes, progress)
+
+    reported = reported_links.read_cable_lists(discovery, found)
+    for saved in found:
+        if saved.kind is FileKind.DISCOVERED_LINKS:
+            reported += importer_of(saved.os).read_links(discovery, saved)
+    # The switches that such a tool lists have reported all of their links.
     reporting = {name_key(switch.name) for switch in discovery.switches()}
-    reports = reported_links.read_lldp(found)
-    every_claim = (*claimed, *(claim for own in reports.values() for claim in own))
-    cabled = {name_key(end.device) for claim in every_claim for end in (claim.near, claim.far)}
-    identities = place_configs(discovery, found, cabled)
-    seen, reporters = reported_links.attribute_lldp(discovery, reports, cabled)
-    claimed += seen
-    if scheduled.clusters(discovery):
-        scheduled.add_boxes(discovery, claimed, identities)
-    elif not identities:
-        subnet.find_switches(discovery, claimed)
-    if not claimed and (claimed := list(cables.claims_in_configs(discovery))):
-        discovery.notes.assumed.append(
-            "There is no cable list and no LLDP output: the cables are taken to be as the "
-            "configs' DEVICE_NEIGHBOR tables plan them."
-        )
-    _refuse_if_incomplete(discovery, bool(claimed), folder)
-    cables.lay_claims(discovery, claimed)
+    lldp_files = reported_links.read_lldp(found)
+    every_link = [*reported, *(link for own in lldp_files.values() for link in own)]
+    cabled = {name_key(end.device) for link in every_link for end in (link.near, link.far)}
+
+    place_configs(discovery, found, cabled)
+    seen, lldp_speakers = reported_links.attribute_lldp(discovery, lldp_files, cabled)
+    reported += seen
+    for importer in all_importers().values():
+        importer.add_devices(discovery, reported)
+    reported = reported or cables.links_in_configs(discovery)
+    _refuse_if_incomplete(discovery, bool(reported), folder)
+
+    cables.add_wires(discovery, reported)
     survey(discovery, progress)
-    cables.reconcile(discovery, reporting | reporters)
+    cables.reconcile(discovery, reporting | lldp_speakers)
     cables.find_missing(discovery)
+    return discovery
 
 
 def _refuse_if_incomplete(discovery: Discovery, has_cables: bool, folder: Path) -> None:
     systems = {switch.os for switch in discovery.switches()}
     if not systems:
-        cause = "there is no switch config here, and no output of ibnetdiscover"
-        fix = "save each switch's config_db.json and frr.conf, running-config or startup.yaml"
+        wanted = (importer.what_to_save for importer in all_importers().values())
+        cause = "there is no switch config here, and no other file that lists the switches"
+        fix = f"save one of these: {'; '.join(filter(None, wanted))}"
     elif not has_cables:
         cause = "nothing here says how the fabric is cabled"
         fix = "add each switch's LLDP output, or a CSV of a_device,a_port,b_device,b_port"
-    elif systems & {subnet.OS, scheduled.OS} and len(systems) > 1:
+    elif not discovery.possible_kinds():
         cause = f"this mixes fabrics: {' and '.join(sorted(systems))}"
         fix = "import each from a folder of its own"
     else:
         return
-    unused = (
-        Problem(f"not used: {why}", "", str(folder / f))
-        for f, why in discovery.notes.unused.items()
-    )
-    raise InputError([Problem(cause, fix, str(folder)), *list(unused)[:20]])
+    unused = [
+        Problem(f"not used: {why}", "", str(folder / file))
+        for file, why in discovery.notes.unused.items()
+    ]
+    raise InputError([Problem(cause, fix, str(folder)), *unused[:_MOST_UNUSED_FILES_SHOWN]])
 
 
 def _infer_intent(discovery: Discovery, name: str, server: str | None, switch: str | None) -> Facts:
     roles.assign_roles(discovery)
-    subnet.mark_managers(discovery)
+    for importer in importers_in_use(discovery):
+        importer.adjust_roles(discovery)
     links.settle_speeds(discovery)
     links.settle_lengths(discovery)
-    discovery.fabric_type = fabric_type(discovery)
-    fabric = {
-        "type": discovery.fabric_type,
-        **identify_switches(discovery, switch),
-        "planes": discovery.planes,
-    }
-    _raise_old_release(discovery, fabric)
+    kind = discovery.kind = fabric_kind(discovery)
+
+    fabric = {"type": kind.name, **identify_switches(discovery, switch), "planes": discovery.planes}
     servers = identify_servers(discovery, server)
     wiring, shape = roles.shape(discovery)
+    fabric |= shape
     AddressPins(discovery).pin()
     intent: Facts = {"version": 1, "name": name, **servers, "wiring": wiring, "fabric": fabric}
     intent |= {"naming": roles.naming(discovery), "tenants": tenants(discovery)}
-    qos = None if discovery.fabric_type == "infiniband" else QosSurvey(discovery)
-    if qos is None:
-        own, intent["infiniband"] = subnet.manager_settings(discovery)
-        intent["tenants"] = subnet.partition_tenants(discovery)
-    else:
-        own = qos.fabric_keys()
+
+    qos = None
+    if not kind.subnet_managed:
+        qos = QosSurvey(discovery)
+        fabric |= qos.fabric_keys()
+    for importer in importers_in_use(discovery):
+        own = importer.own_keys(discovery)
+        fabric |= own.fabric
+        intent |= own.sections
     intent["tenants"] = with_ids(intent["tenants"])
-    if scheduled.clusters(discovery):
-        intent["name"] = scheduled.intent_name(discovery)
-    fabric |= shape | own
-    if fabric.get("load_balancing") == "adaptive" or discovery.fabric_type == "spectrum-x":
-        uplinks = (wire.speed_gbps for wire in discovery.wires if not discovery.to_host(wire))
-        fabric["uplink_speed"] = commonest(uplinks) if qos else None
+    if kind.adaptive_gbps:  # Its default would split the uplinks to a speed that is adaptive.
+        uplinks = (wire for wire in discovery.wires if not discovery.to_host(wire))
+        fabric["uplink_speed"] = commonest(wire.speed_gbps for wire in uplinks)
     return intent | infer_settings(discovery, qos, bool(intent["tenants"]))
-
-
-def _raise_old_release(discovery: Discovery, fabric: Facts) -> None:
-    release = fabric["release"]
-    if (
-        fabric["os"] == "cumulus"
-        and release
-        and tuple(map(int, release.split("."))) < _OLDEST_CUMULUS
-    ):
-        fabric["release"] = ".".join(map(str, _OLDEST_CUMULUS))
-        discovery.notes.warnings.append(
-            f"Builds are for Cumulus {fabric['release']}, not {release}."
-        )
 
 
 def _expanded(files: dict[str, str]) -> Topology:
@@ -210,6 +201,15 @@ def _expanded(files: dict[str, str]) -> Topology:
                 Problem(f"this fabric cannot be written as an intent: {p.cause}", p.fix)
                 for p in error.problems
             ) from None
+
+
+def _configs_of(topology: Topology, discovery: Discovery) -> Iterator[tuple[str, str]]:
+    """The saved configs, without those of devices that were left out."""
+    owners = {owner for d in topology.devices.values() for owner in (d.name, d.cluster)}
+    for path, text in discovery.files.items():
+        top_folder, owner = path.split("/")[:2]
+        if top_folder not in _DEVICE_FOLDERS or owner in owners:
+            yield path, text
 
 
 def _own_scripts(folder: Path, build: Build, notes: Notes) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Each server's model and NICs, and the rail that each NIC serves."""
 
+import math
 import re
 from collections import defaultdict
 
@@ -8,7 +9,6 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
 from fabricgen.intent.catalogue.lookup import Catalogue, find
 from fabricgen.intent.equipment import FALLBACK_NICS
-from fabricgen.intent.fabric_types import FABRIC_KINDS
 from fabricgen.intent.links import nic_port_gbps
 from fabricgen.network.model import End
 from fabricgen.ordering import commonest, natural_key
@@ -22,9 +22,12 @@ _SERVER_FOR_GBPS = ((200, "dgx-a100"), (400, "dgx-h200"), (800, "dgx-b300"))
 
 
 def identify_servers(discovery: Discovery, stated: str | None) -> Facts:
-    """Returns the intent's `gpus`, `server` and `nic`: what growth adds is the newest kind."""
+    """Give each host its model, NIC and rails, and return the intent's `gpus`, `server` and `nic`.
+
+    Those name the newest kind of server, since that is what growth adds.
+    """
     servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
-    nics = -(-max(len(server.wires) for server in servers) // discovery.planes)
+    nics = math.ceil(max(len(server.wires) for server in servers) / discovery.planes)
     kinds: dict[tuple[str, str, bool], list[Node]] = defaultdict(list)
     for server in servers:
         named = discovery.stated(server, "model") or stated
@@ -88,7 +91,7 @@ def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
         }
         shared = len(labels & names)
         is_own = model in discovery.catalogue.servers and "gpus" not in model.assumed
-        return shared * (shared >= len(server.wires)), is_own, model is usual
+        return shared if shared >= len(server.wires) else 0, is_own, model is usual
 
     best = max(discovery.hardware.servers, key=likeness)
     if best.gpus == nics or (best.gpus > nics and (likeness(best)[0] or 2 * nics > best.gpus)):
@@ -117,13 +120,10 @@ def _likely_nic(discovery: Discovery, host: Node, model: ServerModel | None) -> 
     able = [
         nic
         for nic in filter(None, (find(nics, name) for name in preferred))
-        if discovery.fabric_type in nic.fabrics and nic.max_ports >= discovery.planes
+        if discovery.kind.name in nic.fabrics and nic.max_ports >= discovery.planes
     ]
     fast = [
-        n
-        for n in able
-        if nic_port_gbps(n, FABRIC_KINDS[discovery.fabric_type], discovery.planes)
-        >= _link_gbps(host)
+        n for n in able if nic_port_gbps(n, discovery.kind, discovery.planes) >= _link_gbps(host)
     ]
     rdma = tuple(_rdma_devices(host).values())
     alike = [nic for nic in fast if rdma and rdma[0].startswith(nic.rdma_prefix)]
@@ -160,15 +160,15 @@ def _assign_rails(discovery: Discovery, servers: list[Node]) -> None:
     """Names are ranked among all servers that use them, so that a missing cable shifts nothing."""
     series: list[tuple[set[str], list[Node]]] = []
     for server in sorted(servers, key=lambda server: -len(server.wires)):
-        names, most = (
-            set(server.port_names()),
-            _known(discovery, server.facts["model"]).gpus * discovery.planes,
-        )
-        fitting = (s for s in series if s[0] & names and len(s[0] | names) <= most)
-        if (found := next(fitting, None)) is None:
-            series.append(found := (set(), []))
-        found[0].update(names)
-        found[1].append(server)
+        names = set(server.port_names())
+        most = _known(discovery, server.facts["model"]).gpus * discovery.planes
+        for known_names, members in series:
+            if known_names & names and len(known_names | names) <= most:
+                known_names.update(names)
+                members.append(server)
+                break
+        else:
+            series.append((names, [server]))
     leaf_rails: dict[str, int | None] = {}
     for _, members in sorted(series, key=lambda each: -len(each[1])):
         wires = [wire for server in members for wire in server.wires]

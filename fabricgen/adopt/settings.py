@@ -5,11 +5,10 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from fabricgen.adopt import scheduled
 from fabricgen.adopt.addresses import bgp_of, link_styles
 from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
-from fabricgen.adopt.folder import FileKind
 from fabricgen.adopt.qos import QosSurvey
+from fabricgen.intent.profile import profile_of
 from fabricgen.intent.schema.settings import Routing, Settings, System
 from fabricgen.ordering import commonest
 from fabricgen.topology.model import VXLAN_BYTES
@@ -20,6 +19,10 @@ _ECN_THRESHOLDS = ("ecn_min_bytes", "ecn_max_bytes")
 
 
 def infer_settings(discovery: Discovery, survey: QosSurvey | None, has_tenants: bool) -> Facts:
+    """Return the intent's MTU, QoS, routing, system and NCCL keys, and their overrides.
+
+    `survey` is None where the switches have no configs.
+    """
     mtu = _nic_mtu(discovery)
     settings: Facts = {"mtu": mtu}
     if survey is None:
@@ -41,8 +44,8 @@ def infer_settings(discovery: Discovery, survey: QosSurvey | None, has_tenants: 
         members = [switch for switch in switches if switch.role is role]
         if (role_mtu := _pin_mtus(discovery, members, has_tenants)) not in (None, mtu):
             overrides[role.value] = {"mtu": role_mtu}
-    for switch in (switch for switch in switches if switch.os != scheduled.OS):
-        if departures := _departures(own[switch], settings):
+    for switch in switches:
+        if not switch.is_in_cluster and (departures := _departures(own[switch], settings)):
             overrides[switch.name] = departures
     return settings | {"nccl": _nccl(discovery), "overrides": overrides}
 
@@ -78,14 +81,15 @@ def _nic_mtu(discovery: Discovery) -> int:
 
 def _pin_mtus(discovery: Discovery, switches: list[Node], has_tenants: bool) -> int | None:
     """Returns the role's usual MTU, and pins each port that has another."""
+    uplink_extra_bytes = VXLAN_BYTES if has_tenants else 0
     ports = [
-        (switch, port, VXLAN_BYTES * (has_tenants and not discovery.to_host(wire)))
+        (switch, port, 0 if discovery.to_host(wire) else uplink_extra_bytes)
         for switch in switches
         for wire, port in discovery.live_ports(switch)
     ]
     if (usual := commonest(port.mtu - tunnel for _, port, tunnel in ports)) is None:
         return None
-    usual = min(_bounded_mtu(usual), _MTU_RANGE[1] - VXLAN_BYTES * has_tenants)
+    usual = min(_bounded_mtu(usual), _MTU_RANGE[1] - uplink_extra_bytes)
     for switch, port, tunnel in ports:
         if port.mtu != usual + tunnel:
             switch.port(port.name)["mtu"] = port.mtu
@@ -98,7 +102,8 @@ def _routing(discovery: Discovery, switch: Node, links: str | None) -> Facts:
         keys["keepalive_s"] = Routing(keepalive_s=switch.identity.keepalive_s or 0).keepalive_s
     bgp = bgp_of(switch)
     if bgp and commonest(bool(neighbor.password_digest) for neighbor in bgp.neighbors):
-        texts = (discovery.files.get(f"configs/{switch.name}/{kind}", "") for kind in FileKind)
+        paths = (f"configs/{switch.name}/{file}" for file in profile_of(switch.os).files)
+        texts = (discovery.files.get(path, "") for path in paths)
         own = re.search(r"\$\{secret:(?!IMPORTED_)([A-Z][A-Z0-9_]*)\}", "".join(texts))
         keys["password_secret"] = own[1] if own else _PASSWORD_SECRET
     return keys
@@ -118,10 +123,9 @@ def _nccl(discovery: Discovery) -> Facts:
         host.host.nccl for host in discovery.hosts() if host.host and host.host.nccl is not None
     ]
     pairs = commonest(file.get("NCCL_IB_QPS_PER_CONNECTION", "1") for file in files) or ""
-    keys: Facts = (
-        {"queue_pairs": int(pairs)}
-        if re.fullmatch(r"\d{1,3}", pairs) and 0 < int(pairs) <= 128
-        else {}
-    )
-    is_off = commonest(file.get("NCCL_PXN_DISABLE") for file in files) == "1"
-    return keys | ({"pxn": False} if is_off else {})
+    keys: Facts = {}
+    if re.fullmatch(r"\d{1,3}", pairs) and 0 < int(pairs) <= 128:
+        keys["queue_pairs"] = int(pairs)
+    if commonest(file.get("NCCL_PXN_DISABLE") for file in files) == "1":
+        keys["pxn"] = False
+    return keys

@@ -1,10 +1,10 @@
 """Read the configs with the verifier's own parsers, before the plan that they need exists."""
 
-from fabricgen.adopt import scheduled
 from fabricgen.adopt.discovery import Discovery, Node
 from fabricgen.buildfolder.manifest import IMPORT_RECORD, Manifest
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
+from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.intent.load import parse_intent
 from fabricgen.network.model import Box, Network, Router
 from fabricgen.network.parse import parser_of
@@ -16,47 +16,55 @@ USUAL_GBPS = 400
 
 
 def survey(discovery: Discovery, progress: Progress) -> None:
-    """Only the settings are kept. What the parsers complain of is for `verify` to say."""
+    """Give each node the router or the host that its configs describe.
+
+    Only the settings are kept. What the parsers complain of is for `verify` to say.
+    """
     build = _stand_in(discovery)
-    models = build.topology.switch_models
-
-    def router(name: str, os: str) -> Router:
-        network = Network({}, [])
-        parser_of(os).parse(build, [Box(name, Role.LEAF, name, models[os])], network)
-        if (parsed := network.routers.get(name)) is None:
-            issue = network.issues[0]
-            raise InputError(Problem(f"the config of {name}: {issue.message}", issue.fix))
-        return parsed
-
-    clusters = [router(name, scheduled.OS) for name in scheduled.clusters(discovery)]
+    clusters = [_router(build, cluster) for cluster in discovery.clusters]
     for done, node in enumerate(discovery.nodes.values()):
         progress("Reading configs", done, len(discovery.nodes))
         if node.is_host:
             network = Network({}, [])
             parser_of(node.os).parse(build, [Box(node.name, node.role)], network)
             node.host = network.hosts[node.name]
-        elif node.os == scheduled.OS:
+        elif node.is_in_cluster:
             ports = node.port_names()
-            node.router = next(
-                (c for c in clusters if not c.interfaces.keys().isdisjoint(ports)), None
-            )
-        elif node.os and parser_of(node.os).scope is Scope.ROUTER:
-            node.router = router(node.name, node.os)
+            owners = (each for each in clusters if not each.interfaces.keys().isdisjoint(ports))
+            node.router = next(owners, None)
+        elif parser_of(node.os).scope is Scope.ROUTER:
+            node.router = _router(build, node)
+
+
+def _router(build: Build, node: Node) -> Router:
+    model = build.topology.switch_models.get(node.os)
+    if model is None:
+        cause = f"{node.name} runs {node.os}, but no switch in the catalogue does"
+        raise InputError(Problem(cause, "put a catalogue entry for it in the folder"))
+    network = Network({}, [])
+    parser_of(node.os).parse(build, [Box(node.name, Role.LEAF, node.name, model)], network)
+    if node.name not in network.routers:
+        issue = network.issues[0]
+        raise InputError(Problem(f"the config of {node.name}: {issue.message}", issue.fix))
+    return network.routers[node.name]
 
 
 def _stand_in(discovery: Discovery) -> Build:
-    """Every claimed cable, on any hardware that runs the OS."""
+    """A build with every reported cable, on any hardware that runs each switch's OS."""
     intent = parse_intent("gpus: 8\nfabric: roce")
-    models = {os: model for model in reversed(intent.hardware.switches) for os in model.os}
+    models: dict[str, SwitchModel] = {}
+    for model in (*intent.hardware.switches, *discovery.catalogue.switches):
+        models = dict.fromkeys(model.os, model) | models
     devices = {name: _device(node) for name, node in discovery.nodes.items()}
     for wire in discovery.wires:
         a, b = (Port(*end, wire.speed_gbps or USUAL_GBPS, cage=1) for end in wire.ends)
-        Cable(a, b)
+        Cable(a, b)  # This joins the two ports.
         for port in (a, b):
             devices[port.device].ports[port.name] = port
-    topology = Topology(intent, devices, [], {str(os): m for os, m in models.items()}, {}, {})
+    topology = Topology(intent, devices, [], models, {}, {})
     return Build(topology, Manifest({IMPORT_RECORD: ""}), texts=discovery.files)
 
 
 def _device(node: Node) -> Device:
+    """Its model is named after its OS, as the stand-in's `switch_models` are."""
     return Device(node.name, Role.SERVER if node.is_host else Role.LEAF, node.os, node.os, 0)

@@ -9,7 +9,7 @@ from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Settings
 
 _PORT = re.compile(r"swp([0-9]{1,9})(?:s([0-9]{1,9}))?", re.IGNORECASE)
-_OLDEST_MINOR_RELEASE = 14
+OLDEST_MINOR_RELEASE = 14
 _FIXED_PRIORITIES = {"roce_priority": 3, "cnp_priority": 6}
 
 
@@ -45,9 +45,9 @@ class CumulusProfile(Profile):
 
     def release_refusal(self, model: SwitchModel, release: str) -> Unsupported | None:
         """Refuse a release that is older than the templates know."""
-        if int(release.split(".")[1]) >= _OLDEST_MINOR_RELEASE:
+        if int(release.split(".")[1]) >= OLDEST_MINOR_RELEASE:
             return None
-        oldest = f"5.{_OLDEST_MINOR_RELEASE}"
+        oldest = f"5.{OLDEST_MINOR_RELEASE}"
         cause = f"Cumulus {release} is older than {oldest}"
         return Unsupported("fabric.release", cause, f"use {oldest} or later")
 

@@ -1,0 +1,85 @@
+"""Importing InfiniBand: its switches have no configs, so a dump or a cable list names them."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+from fabricgen.adopt.discovery import Discovery, Node, ReportedLink, name_key
+from fabricgen.adopt.importer import Importer, OwnKeys
+from fabricgen.adopt.panel import Panel, blank_model
+from fabricgen.adopt.saved import Evidence, FileKind, InputFile, Recognition
+from fabricgen.intent.catalogue.hardware import SwitchModel
+from fabricgen.platforms.infiniband.importer import dump, manager
+from fabricgen.platforms.infiniband.profile import PROFILE
+
+_MANAGER_FILE = re.compile(r"(opensm|partitions|root_guids?|qos-policy)[\w-]*\.conf")
+_DUMP_MARK = re.compile(r'^(Switch|Ca|Hca)\s+\d+\s+"', re.MULTILINE)
+
+
+class InfinibandImporter(Importer):
+    """Reads the output of `ibnetdiscover`, and the subnet manager's files."""
+
+    what_to_save = "the output of ibnetdiscover"
+    usual_names = "ibnetdiscover"
+    planned_files = r"infiniband/(ibsim.*|ibdiagnet/.*|node-name-map)"
+    shared_folder = manager.FOLDER
+
+    def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
+        if _MANAGER_FILE.fullmatch(path.name):
+            return Recognition(path.name, Evidence.NAME)
+        if _DUMP_MARK.search(text):
+            return Recognition(path.name, Evidence.STRUCTURE, FileKind.DISCOVERED_LINKS)
+        return None
+
+    def clean(self, name: str, text: str, location: Path) -> str:
+        return text
+
+    def read_links(self, discovery: Discovery, saved: InputFile) -> list[ReportedLink]:
+        return dump.read_links(discovery, saved)
+
+    def add_devices(self, discovery: Discovery, links: list[ReportedLink]) -> None:
+        """Without any switch's config, a device whose ports are all like `P1` is a switch."""
+        if any(path.startswith("configs/") for path in discovery.files):
+            return
+        ends = [end for link in links for end in (link.near, link.far)]
+        hosts = {name_key(end.device) for end in ends if not re.fullmatch(r"[Pp]\d+", end.port)}
+        for end in ends:
+            if name_key(end.device) not in hosts:
+                discovery.add(end.device).os = PROFILE.name
+
+    def adjust_roles(self, discovery: Discovery) -> None:
+        manager.mark_managers(discovery)
+
+    def model_name(self, switch: Node) -> str:
+        """A dump gives only the number of ports."""
+        return ""
+
+    def panel(self, switch: Node, model: SwitchModel) -> Panel:
+        """All cages have one split, which the number of ports shows, or else their speed."""
+        if count := dump.port_count(switch):
+            # A switch counts one more port for its SHARP engine.
+            splits = [split for split in model.splits if count - model.cages * split in (0, 1)]
+        else:
+            fastest_gbps = max(switch.port_speeds_gbps().values())
+            splits = [split for split in model.splits if split * fastest_gbps <= model.cage_gbps]
+            splits.sort(reverse=True)
+        return _panel(switch, splits[0]) if splits else {}
+
+    def unlisted_panel(self, switch: Node) -> Panel:
+        return _panel(switch, 1)
+
+    def own_keys(self, discovery: Discovery) -> OwnKeys:
+        keys = manager.settings(discovery)
+        keys.sections["tenants"] = manager.partition_tenants(discovery)
+        return keys
+
+
+def _panel(switch: Node, split: int) -> Panel:
+    model = blank_model()  # A port's number gives its place on every model alike.
+    return {
+        name: position
+        for name in switch.port_names()
+        if (position := PROFILE.port_position(model, name, split))
+    }
+
+
+IMPORTER: Importer = InfinibandImporter()
