@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from fabricgen import registry
 from fabricgen.api import arguments, results
 from fabricgen.api.arguments import PathLike
 from fabricgen.api.outputs import write_new_file
 from fabricgen.errors import InputError, Problem
-
-SCHEMAS = {
-    "intent": "fabricgen.intent.schema.reference:intent_schema",
-    "inventory": "fabricgen.intent.schema.reference:inventory_schema",
-    "catalogue": "fabricgen.intent.schema.reference:catalogue_schema",
-    "uec": "fabricgen.platforms.linux.parser.uec_schema:uec_schema",
-}
-"""For each kind of file, the `module:function` that gives its JSON Schema."""
 
 
 def init(
@@ -87,8 +79,15 @@ def _write_pipeline(
 
 def schema(kind: str = "intent") -> dict[str, Any]:
     """Return the JSON Schema of an input file: `intent`, `inventory`, `catalogue` or `uec`."""
-    if not isinstance(kind, str) or kind.lower() not in SCHEMAS:
-        raise InputError(Problem(f"there is no schema {kind!r}", f"use {', '.join(SCHEMAS)}"))
-    module, function = SCHEMAS[kind.lower()].split(":")
-    document: dict[str, Any] = getattr(import_module(module), function)()
-    return document
+    from fabricgen.intent.schema import reference
+
+    schemas = {
+        "intent": reference.intent_schema,
+        "inventory": reference.inventory_schema,
+        "catalogue": reference.catalogue_schema,
+    }
+    for platform in registry.names_with("schemas"):
+        schemas |= registry.load(platform, "schemas")
+    if not isinstance(kind, str) or kind.lower() not in schemas:
+        raise InputError(Problem(f"there is no schema {kind!r}", f"use {', '.join(schemas)}"))
+    return schemas[kind.lower()]()

@@ -9,7 +9,6 @@ from typing import Annotated
 import typer
 
 from fabricgen import api
-from fabricgen.api.starting import SCHEMAS
 from fabricgen.cli.console import print_json
 from fabricgen.cli.options import (
     DebugOption,
@@ -73,7 +72,8 @@ def _stdout_is_a_file() -> bool:
 
 def schema(
     kind: Annotated[
-        str, typer.Argument(metavar="KIND", help=f"The kind of file: {', '.join(SCHEMAS)}.")
+        str,
+        typer.Argument(metavar="KIND", help="The kind of file: intent, inventory, catalogue, uec."),
     ] = "intent",
     as_json: Annotated[bool, typer.Option("--json", help="The output is always JSON.")] = False,
     debug: DebugOption = False,

@@ -79,6 +79,8 @@ class Sweep:
 
 @dataclass
 class LoggedTest:
+    """One run of an nccl-tests program, as far as the log shows it."""
+
     line: int = 1
     """Where it starts."""
     collective: str | None = None
@@ -95,6 +97,7 @@ class LoggedTest:
 
     @property
     def has_begun(self) -> bool:
+        """Whether any line of the run has been seen."""
         return bool(self.collective or self.sweep or self.hosts or self.headings or self.rows)
 
 

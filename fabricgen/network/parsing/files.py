@@ -29,11 +29,14 @@ def quoted(statement: str, headings: Sequence[str] = ()) -> str:
 
 
 def password_digest(password: str) -> str:
+    """Return a hash by which two ends' passwords are compared, so that the model holds neither."""
     return sha256(password.encode()).hexdigest()
 
 
 @dataclass(slots=True)
 class DeviceFiles:
+    """The files of one router or host, and the issues that its parser has found in them."""
+
     name: str
     folder: str
     build: Build
@@ -42,9 +45,11 @@ class DeviceFiles:
     issues: list[ParseIssue] = field(default_factory=list)
 
     def path(self, file: str) -> str:
+        """Return the path of one of its files within the build folder."""
         return f"{self.folder}/{file}"
 
     def optional_text(self, file: str) -> str | None:
+        """Return a file's text, or None if it is absent. An unreadable file is also reported."""
         try:
             return self.build.read(self.path(file))
         except InputError as error:
@@ -71,6 +76,7 @@ class DeviceFiles:
         severity: Literal["error", "warning"] = "error",
         port: str | None = None,
     ) -> None:
+        """Record an issue of this device, which `verify` turns into a finding."""
         self.issues.append(ParseIssue(kind, self.name, location, message, fix, severity, port))
 
     def unreadable(self, file: str, error: UnreadableConfigError) -> None:
@@ -85,7 +91,7 @@ class DeviceFiles:
         port: str | None = None,
         headings: Sequence[str] = (),
     ) -> None:
-        """Report a statement that the parser does not know, in the block under `headings`."""
+        """Report a statement that the parser does not know. Its secrets are not shown."""
         message = f"{quoted(statement, headings)} {NOT_UNDERSTOOD}"
         fix = "correct it; if the device does accept it, waive this finding with a reason"
         self.report("syntax", location, message, fix, port=port)
@@ -93,5 +99,6 @@ class DeviceFiles:
     def undefined(
         self, location: Location, what: str, consequence: str, port: str | None = None
     ) -> None:
+        """Report a reference to something that the config does not define."""
         message = f"{what} is not defined, so {consequence}"
         self.report("reference", location, message, "define it, or correct the name", port=port)

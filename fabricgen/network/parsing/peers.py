@@ -32,6 +32,8 @@ class PeerDraft:
 
 
 class PeerDrafts:
+    """The neighbours and peer groups of one BGP instance, while its config is being read."""
+
     def __init__(
         self,
         files: DeviceFiles,
@@ -47,13 +49,18 @@ class PeerDrafts:
         self._peers: dict[str, PeerDraft] = {}
 
     def get(self, name: str) -> PeerDraft | None:
+        """Return the peer group or the neighbour of this name, if one was declared."""
         return self._groups.get(name) or self._peers.get(name)
 
     def declare_group(self, name: str, location: Location) -> PeerDraft:
+        """Return the peer group of this name, and make it if it is new."""
         return self._groups.setdefault(name, PeerDraft(location))
 
     def declare(self, name: str, location: Location, *, interface: bool = False) -> PeerDraft:
-        """Raises ValueError for a name that is no group, no interface and no address."""
+        """Return the group or the neighbour of this name, and make the neighbour if it is new.
+
+        Raises ValueError for a name that is no group, no interface and no address.
+        """
         peer = self.get(name)
         if peer is None:
             address = None if interface or ":" in name else parse_ip(name)
@@ -61,12 +68,16 @@ class PeerDrafts:
         return peer
 
     def join_group(self, name: str, group: str, location: Location) -> None:
+        """Put a neighbour into a peer group, and report the group if it is not defined."""
         self.declare(name, location).group = self._groups.get(group)
         if group not in self._groups:
             self._files.undefined(location, f"peer-group {group}", "its members lack its settings")
 
     def neighbors(self, activates_ipv4: bool, unfiltered: RouteMap | None = None) -> list[Neighbor]:
-        """`unfiltered` is what applies in a direction that has no filter."""
+        """Return the neighbours, each with the settings of its group filled in.
+
+        `unfiltered` is what applies in a direction that has no filter.
+        """
         shared: dict[int, dict[Family, PeerPolicy]] = {}
         neighbors = []
         for peer in self._peers.values():

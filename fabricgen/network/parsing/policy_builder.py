@@ -25,6 +25,7 @@ def parse_asn(text: str) -> int:
 
 
 def prefix_rule(permit: bool, prefix: Prefix, ge: int | None, le: int | None) -> PrefixRule:
+    """Make a prefix-list entry. Raises ValueError if `ge` and `le` do not suit the prefix."""
     shortest = prefix.length if ge is None else ge
     longest = (prefix.length if ge is None else 32) if le is None else le
     if not prefix.length <= shortest <= longest <= 32:
@@ -61,12 +62,16 @@ def listed_communities(rule: PatternRule) -> list[str]:
 
 @dataclass(slots=True)
 class ClauseDraft:
+    """A route-map entry, with the names of the lists that it matches still to be looked up."""
+
     clause: Clause
     location: Location
     matches: dict[ListKind, tuple[str, Location]] = field(default_factory=dict)
 
 
 class PolicyBuilder:
+    """The named lists and route-maps of one config, which may be used before they are defined."""
+
     def __init__(self, files: DeviceFiles) -> None:
         self._files = files
         self._prefix_rules: dict[str, dict[int, PrefixRule]] = {}
@@ -75,12 +80,14 @@ class PolicyBuilder:
         self._resolved: dict[str, RouteMap] = {}
 
     def add_prefix_rule(self, name: str, sequence: int | None, rule: PrefixRule) -> None:
+        """Add an entry to a prefix-list. Without a sequence number, it goes last."""
         rules = self._prefix_rules.setdefault(name, {})
         rules[sequence or max(rules, default=0) + 5] = rule
 
     def add_pattern_rule(
         self, kind: ListKind, name: str, sequence: int | None, rule: PatternRule
     ) -> None:
+        """Add an entry to an AS-path or community list. Without a sequence number, it goes last."""
         rules = self._pattern_rules.setdefault((kind, name), {})
         rules[sequence or max(rules, default=0) + 5] = rule
 
@@ -94,6 +101,10 @@ class PolicyBuilder:
     def route_map(
         self, name: str, used_at: Location, *, undefined_permits: bool = False
     ) -> RouteMap:
+        """Return a route-map with its lists looked up, and report whatever is not defined.
+
+        An undefined map denies every route, or permits every route if `undefined_permits`.
+        """
         if name not in self._resolved:
             drafts = [draft for _, draft in sorted(self._drafts.get(name, {}).items())]
             clauses = tuple(self._clause(draft) for draft in drafts)

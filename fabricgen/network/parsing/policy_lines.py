@@ -20,6 +20,7 @@ _PATHS = {"external": ".", "local": "^$"}
 
 
 def split_sequence(words: list[str]) -> tuple[int | None, list[str]]:
+    """Return the number of a leading `seq N`, if there is one, and the other words."""
     return (bounded(words[1]), words[2:]) if words[:1] == ["seq"] and words[1:] else (None, words)
 
 
@@ -44,6 +45,7 @@ def read_prefix_rule(policies: PolicyBuilder, name: str, words: list[str]) -> bo
 
 
 def read_clause_line(draft: ClauseDraft, words: list[str], location: Location) -> bool:
+    """Apply one `match` or `set` line to a route-map's entry."""
     match words:
         case ["match", "ip", "address", "prefix-list", name]:
             draft.matches["prefix-list"] = (name, location)
