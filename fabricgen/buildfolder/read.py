@@ -73,8 +73,18 @@ class Build:
 
     @property
     def is_imported(self) -> bool:
-        """Its configs are those of a running fabric, as they were saved."""
+        """Whether `import` wrote the folder, with its list of what it assumed."""
         return IMPORT_RECORD in self.manifest.files
+
+    @property
+    def ran_on_devices(self) -> bool:
+        """Whether devices have accepted these configs, so that their ports and syntax exist."""
+        return self.is_imported
+
+    @property
+    def may_lack_files(self) -> bool:
+        """Whether it holds only what a user saved, so that an absent file is no fault."""
+        return self.is_imported
 
     def read(self, path: str) -> str | None:
         """Return a file's text, or None if there is none. Raises InputError if it is not text."""

@@ -79,8 +79,7 @@ def _feature_refusals(intent: Intent) -> Iterator[Unsupported]:
     if not fabric.is_ethernet:
         cause = f"{kind.title} is lossless by credits, which cannot be turned off"
         yield Unsupported("qos.pfc", cause, "remove `pfc`")
-    # A fabric that already runs this way must still be describable.
-    if fabric.congestion_control == "none" and not intent.inventory.complete:
+    if fabric.congestion_control == "none" and not intent.inventory.describes_running_fabric:
         cause = "with neither PFC nor congestion control, nothing slows a sender before loss"
         yield Unsupported("qos.pfc", cause, "turn one of them on")
 

@@ -56,8 +56,8 @@ class CheckContext:
         self.progress = progress
         self.topology = build.topology
         self.intent = build.intent
-        self.adopted = build.intent.inventory.complete
-        """The plan was read from a running fabric, so its configs are not of our making."""
+        self.has_site_conventions = build.intent.inventory.describes_running_fabric
+        """The site chose its own host names, loopbacks, peers and policy, unlike a build's."""
         self.earlier = EarlierFaults()
         """Set before each check runs, from the checks that it follows."""
         self._results: dict[object, object] = {}

@@ -172,6 +172,11 @@ class Inventory(Section):
     racks: tuple[RackRecord, ...] = ()
     """Places of racks."""
 
+    @property
+    def describes_running_fabric(self) -> bool:
+        """Whether the fabric exists already, so that even an unwise choice must be accepted."""
+        return self.complete
+
     def duplicates(self) -> Iterator[Problem]:
         """Yield a problem for each name, address, port or place that two records claim."""
         seen: dict[tuple[str, str], list[Located]] = defaultdict(list)

@@ -33,12 +33,15 @@ class CumulusImporter(Importer):
     encrypted_mark = syntax.ENCRYPTED
 
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
+        """Know either form by its `set` item or its `nv set` lines."""
         return Recognition(FILE, Evidence.STRUCTURE) if _MARK.search(text) else None
 
     def clean(self, name: str, text: str, location: Path) -> str:
+        """Blank the prompts around the output of `nv config show`."""
         return without_prompts(text, "nv")
 
     def identity(self, files: Mapping[str, str]) -> Identity:
+        """Read the settings, and the release and the model in NVUE's header."""
         try:
             config = syntax.read(files[FILE])
         except UnreadableConfigError:
@@ -63,6 +66,7 @@ class CumulusImporter(Importer):
         )
 
     def panel(self, switch: Node, model: SwitchModel) -> Panel:
+        """Place the ports by their names and the splits that the config states."""
         return panel_by_names(switch, model, _PARSED_LANES)
 
     def default_class(self, dscp: int) -> int:
@@ -70,6 +74,7 @@ class CumulusImporter(Importer):
         return dscp // 8
 
     def buildable_release(self, release: str) -> str:
+        """Raise a release that is older than the templates know."""
         is_too_old = int(release.split(".")[1]) < OLDEST_MINOR_RELEASE
         return f"5.{OLDEST_MINOR_RELEASE}" if is_too_old else release
 

@@ -27,14 +27,17 @@ class DnosImporter(Importer):
     companion_files = (CLUSTER_FILE,)
 
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
+        """Know dnos.cfg by its ports and boxes, and cluster.yaml by its name."""
         if path.name == CLUSTER_FILE:
             return Recognition(CLUSTER_FILE, Evidence.NAME)
         return Recognition(FILE, Evidence.KEYWORD) if _MARK.search(text) else None
 
     def clean(self, name: str, text: str, location: Path) -> str:
+        """Keep the text as it is."""
         return text
 
     def identity(self, files: Mapping[str, str]) -> Identity:
+        """Read the cluster's name, and the descriptions of its ports."""
         lines = path_lines(syntax.read(files.get(FILE, "")))
         described = re.findall(r'^interfaces (\S+) description "?([^"\n]*)', lines, re.MULTILINE)
         hostname = first_match(r"^system name (\S+)", lines) or ""

@@ -29,6 +29,7 @@ class EosImporter(Importer):
     takes_queue_weights = True
 
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
+        """Know a config by its header or its ports, and a fragment by its routing."""
         heading = _PORT_HEADING.search(text)
         if _HEADER.search(text) or (heading and _PORT_SETTING.search(text, heading.end())):
             return Recognition(FILE, Evidence.STYLE)
@@ -40,6 +41,7 @@ class EosImporter(Importer):
         return None
 
     def identity(self, files: Mapping[str, str]) -> Identity:
+        """Read the statements, and the model and the release in the header."""
         text = files[FILE]
         statements = syntax.read(text)
         lines = path_lines(statements)

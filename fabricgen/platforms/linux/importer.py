@@ -20,6 +20,7 @@ class LinuxImporter(Importer):
     name_words = ("netplan", "nccl", "nic", "uec")
 
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
+        """Know each of a server's files by its name, or by a line that it always has."""
         if path.name in _KNOWN_BY_NAME:
             return Recognition(path.name, Evidence.NAME)
         for recognition, mark in _MARKS.items():
@@ -28,6 +29,7 @@ class LinuxImporter(Importer):
         return None
 
     def clean(self, name: str, text: str, location: Path) -> str:
+        """Keep the text as it is."""
         return text
 
 

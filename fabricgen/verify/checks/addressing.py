@@ -66,7 +66,12 @@ def _departure(context: CheckContext, end: End, port: Interface, link: Link) -> 
     elif not planned and between_switches and not (port.addresses or port.link_local):
         message = "the unnumbered link has no link-local address, so BGP cannot run on it"
         fix, detail = "enable IPv6 link-local addressing on the port", ""
-    elif not between_switches and end is link.b and context.adopted and not port.addresses:
+    elif (
+        not between_switches
+        and end is link.b
+        and context.has_site_conventions
+        and not port.addresses
+    ):
         message = "the port has no address, so the NIC on it has no gateway"
         fix, detail = "give it one, or a VLAN whose interface has one", ""
     elif between_switches and port.vrf != DEFAULT_VRF:
@@ -188,7 +193,9 @@ def identities(context: CheckContext) -> Observations:
 
 def _is_called(context: CheckContext, hostname: str, name: str) -> bool:
     """An import drops a name's domain, and turns its underscores into hyphens."""
-    return name.lower() == (plain_name(hostname) if context.adopted else hostname).lower()
+    return (
+        name.lower() == (plain_name(hostname) if context.has_site_conventions else hostname).lower()
+    )
 
 
 def _identity_faults(context: CheckContext, router: Router, plan: Device) -> Iterator[Violation]:
@@ -201,7 +208,7 @@ def _identity_faults(context: CheckContext, router: Router, plan: Device) -> Ite
         fix, detail = f"set {plan.asn}, {_PIN}", f"found {bgp.asn}, planned {plan.asn}"
         found = context.violation(name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail)
         yield replace(found, wrong_asn=True)
-    if context.adopted or plan.loopback is None:
+    if context.has_site_conventions or plan.loopback is None:
         return
     planned = format_ip(plan.loopback)
     if bgp and bgp.router_id not in (None, plan.loopback):

@@ -100,7 +100,9 @@ def lossless_chain(context: CheckContext) -> Observations:
 
     routers = context.routers(*CLASSIFYING, Topic.GROUP_MAP, Topic.PFC)
     yield from port_faults(context, routers, flaw_in)
-    if context.build.is_imported and not any(host.nic for host in context.network.hosts.values()):
+    if context.build.may_lack_files and not any(
+        host.nic for host in context.network.hosts.values()
+    ):
         yield from _other_data_dscps(context, routers)
     for router in routers:
         yield from _odd_classes(context, router)

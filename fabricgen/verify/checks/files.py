@@ -18,7 +18,7 @@ def _is_beside_the_fabric(context: CheckContext, issue: ParseIssue) -> bool:
     """An imported switch may have trunks, bundles and ACLs on ports that lead elsewhere."""
     router = context.network.routers.get(issue.device)
     device = context.topology.devices.get(issue.device)
-    if not (context.build.is_imported and router and device and issue.kind == "syntax"):
+    if not (context.build.ran_on_devices and router and device and issue.kind == "syntax"):
         return False
     is_unmodelled = issue.message.endswith(NOT_UNDERSTOOD)
     return is_unmodelled and issue.port in router.interfaces.keys() - device.ports.keys()

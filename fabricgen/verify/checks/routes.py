@@ -172,7 +172,7 @@ def leaf_transit(context: CheckContext) -> Observations:
                 location=location or fault.location,
                 severity="error" if accepted else "warning",
             )
-    if not context.adopted:
+    if not context.has_site_conventions:
         yield from passing_on.values()
     elif risky := [name for name, fault in passing_on.items() if fault.severity == "error"]:
         yield Note(
@@ -182,7 +182,9 @@ def leaf_transit(context: CheckContext) -> Observations:
         message = "traffic that came down to it goes up again, which can deadlock PFC"
         fix = "remove the routes that lead through it"
         detail = f"to {planned.nics(1 << next(bits(mask)))[0]}"
-        follows = bool(context.once(_root_causes)) or (name in passing_on and not context.adopted)
+        follows = bool(context.once(_root_causes)) or (
+            name in passing_on and not context.has_site_conventions
+        )
         yield context.violation(
             name, Topic.BGP, message, fix, subject=DEFAULT_VRF, detail=detail, follows=follows
         )

@@ -77,7 +77,7 @@ def _turned_round(context: CheckContext, working: set[str], fault: SessionFault)
         wanted = bool(context.topology.settings(device).routing.password_secret)
         own = side.router.bgp[DEFAULT_VRF].neighbors
         alike = sum(n.password_digest == side.neighbor.password_digest for n in own)
-        departs = not context.adopted and wanted != bool(side.neighbor.password_digest)
+        departs = not context.has_site_conventions and wanted != bool(side.neighbor.password_digest)
         return departs, side.router.name not in working, alike < len(own)
 
     if suspicion(fault.other) > suspicion(fault.at_fault):
@@ -170,14 +170,14 @@ def _stray_neighbors(context: CheckContext, unpaired: dict[str, list[Neighbor]])
         )
         for neighbor in neighbors:
             # An adopted switch may well peer with routers outside the fabric, or over a dead cable.
-            if context.adopted and any(
+            if context.has_site_conventions and any(
                 port.name == neighbor.interface
                 or any(a.holds(neighbor.address or 0) for a in port.addresses)
                 for port in outside
             ):
                 yield Note("neighbors on ports without a cable of this fabric are passed over")
                 continue
-            if context.adopted and _is_mesh_peer(context, name, neighbor):
+            if context.has_site_conventions and _is_mesh_peer(context, name, neighbor):
                 yield Note("iBGP neighbors among switches of one tier carry no fabric routes")
                 continue
             message = "a BGP neighbor matches no cable, so its session never comes up"

@@ -157,7 +157,7 @@ def _odd_one(context: CheckContext, first: Vrf, second: Vrf) -> Vrf:
         tenant = context.topology.tenants.get(owners[vrf] or "")
         planned = (frozenset({str(tenant.vni)}),) * 2 if tenant else ()
         fellows = [targets(other) for other, owner in owners.items() if owner == owners[vrf]]
-        off_plan = not context.adopted and targets(vrf) != planned
+        off_plan = not context.has_site_conventions and targets(vrf) != planned
         return off_plan, -fellows.count(targets(vrf)) / len(fellows)
 
     return max(first, second, key=oddness)

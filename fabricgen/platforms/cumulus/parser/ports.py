@@ -95,7 +95,7 @@ class NvuePorts:
         assert match is not None
         cage, split = int(match[1]), self._split(int(match[1]))
         port.lanes = port.lanes or self._model.lanes_per_cage // split
-        knows_cages = "cages" not in self._model.assumed and not self._files.build.is_imported
+        knows_cages = "cages" not in self._model.assumed and not self._files.build.ran_on_devices
         if knows_cages and cage > self._model.cages + MOST_SERVICE_PORTS:
             message = f"the {self._model.id} has no port {port.name}, so NVUE refuses the config"
             self._trap(port.name, Topic.PORT, message, "correct the name")

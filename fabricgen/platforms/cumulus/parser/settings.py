@@ -41,7 +41,7 @@ def read_settings(files: DeviceFiles) -> list[Setting] | None:
         files.not_understood(Location(path, statement.line), statement.text)
     written = [Setting(each.words, Location(path, each.line)) for each in config.statements]
     # A switch has accepted the config that it runs, whichever release that is.
-    planned_release = "" if files.build.is_imported else files.build.intent.fabric.release
+    planned_release = "" if files.build.ran_on_devices else files.build.intent.fabric.release
     release = config.release or planned_release
     if release.startswith("5."):
         _check_release(files, written, release)

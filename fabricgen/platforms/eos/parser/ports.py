@@ -78,7 +78,7 @@ class EosPorts:
             return
         cage, *lanes = map(int, name.removeprefix("Ethernet").split("/"))
         exists = cage > 0 and 0 not in lanes
-        if "cages" not in box.assumed and not self._files.build.is_imported:
+        if "cages" not in box.assumed and not self._files.build.ran_on_devices:
             exists &= cage <= box.cages + MOST_SERVICE_PORTS
             exists &= len(lanes) <= 1 and all(lane <= box.lanes_per_cage for lane in lanes)
         if not exists:

@@ -163,7 +163,7 @@ class FrrConfig:
         """A running switch may show the name that it had when FRR started, which is harmless."""
         own = (self._router.hostname or self._files.name).lower()
         is_another = hostname in self._files.build.topology.devices
-        if hostname.lower() != own and (is_another or not self._files.build.is_imported):
+        if hostname.lower() != own and (is_another or not self._files.build.ran_on_devices):
             message = f"the host name is {quoted(hostname)}, so this may be another switch's file"
             self._files.report("platform", location, message, f"set {own}")
 

@@ -24,6 +24,7 @@ class InfinibandImporter(Importer):
     shared_folder = manager.FOLDER
 
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
+        """Know the manager's files by their names, and a dump by its nodes."""
         if _MANAGER_FILE.fullmatch(path.name):
             return Recognition(path.name, Evidence.NAME)
         if _DUMP_MARK.search(text):
@@ -31,9 +32,11 @@ class InfinibandImporter(Importer):
         return None
 
     def clean(self, name: str, text: str, location: Path) -> str:
+        """Keep the text as it is."""
         return text
 
     def read_links(self, discovery: Discovery, saved: InputFile) -> list[ReportedLink]:
+        """Read the output of `ibnetdiscover`."""
         return dump.read_links(discovery, saved)
 
     def add_devices(self, discovery: Discovery, links: list[ReportedLink]) -> None:
@@ -47,6 +50,7 @@ class InfinibandImporter(Importer):
                 discovery.add(end.device).os = PROFILE.name
 
     def adjust_roles(self, discovery: Discovery) -> None:
+        """Mark the hosts that run a subnet manager."""
         manager.mark_managers(discovery)
 
     def model_name(self, switch: Node) -> str:
@@ -65,9 +69,11 @@ class InfinibandImporter(Importer):
         return _panel(switch, splits[0]) if splits else {}
 
     def unlisted_panel(self, switch: Node) -> Panel:
+        """Count each port as a cage."""
         return _panel(switch, 1)
 
     def own_keys(self, discovery: Discovery) -> OwnKeys:
+        """Return the routing engine, the service level and the tenants."""
         keys = manager.settings(discovery)
         keys.sections["tenants"] = manager.partition_tenants(discovery)
         return keys

@@ -83,7 +83,7 @@ def read_nic_conf(files: DeviceFiles, text: str, host: Host) -> dict[str, str]:
 
 def _check_hardware(files: DeviceFiles, values: dict[str, str], host: Host) -> None:
     box = files.boxes[0]
-    if box.nic and values["tool"] != box.nic.qos_tool and not files.build.is_imported:
+    if box.nic and values["tool"] != box.nic.qos_tool and not files.build.ran_on_devices:
         message = f"these commands are not those of a {box.nic.id}, so its settings are not applied"
         location = host.locations.of(Topic.NIC_SETTING, "tool")
         files.report("platform", location, message, f"set `tool {box.nic.qos_tool}`")

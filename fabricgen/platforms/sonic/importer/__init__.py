@@ -34,6 +34,7 @@ class SonicImporter(Importer):
     takes_queue_weights = True
 
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
+        """Know config_db.json by its tables, and frr.conf by its keywords."""
         if _TABLES_MARK.search(text):
             return Recognition(CONFIG_DB, Evidence.STRUCTURE)
         if has_frr_keyword(text):
@@ -41,21 +42,26 @@ class SonicImporter(Importer):
         return Recognition(FRR_CONF, Evidence.FRAGMENT) if has_routing(text) else None
 
     def clean(self, name: str, text: str, location: Path) -> str:
+        """Blank the prompts, and refuse a config_db.json that is cut short."""
         return _json_only(text, location) if name == CONFIG_DB else without_prompts(text, "vtysh")
 
     def check_unrecognised(self, path: PurePosixPath, text: str, location: Path) -> None:
+        """Refuse a file that is named like config_db.json, and say what is wrong with it."""
         if re.search(r"config_?db.*\.json$", path.name, re.IGNORECASE):
             _json_only(text, location)
 
     def hostname(self, name: str, text: str) -> str:
+        """Return the name in DEVICE_METADATA, or the one in frr.conf."""
         if name == FRR_CONF:
             return first_match(r"^hostname (\S+)", path_lines(frr.read(text))) or ""
         return read_identity({name: text}).hostname
 
     def is_always_whole(self, name: str) -> bool:
+        """A config_db.json is never a fragment."""
         return name == CONFIG_DB
 
     def identity(self, files: Mapping[str, str]) -> Identity:
+        """Read the switch's identity, and keep its tables."""
         return read_identity(files)
 
     def is_called(self, model: SwitchModel, name: str) -> bool:
@@ -67,12 +73,15 @@ class SonicImporter(Importer):
         return name.partition("-")[0] not in makers and has_model_number(name, model.id)
 
     def unlisted_panel(self, switch: Node) -> Panel:
+        """Place the ports by the lanes and indexes in the PORT table."""
         return sku.panel_of_tables(switch)
 
     def unlisted_keys(self, panels: Mapping[Node, Panel], speeds_gbps: set[int]) -> Facts:
+        """Make a SKU from the switches' lanes and buffers."""
         return sku.catalogue_keys(panels, speeds_gbps)
 
     def as_found(self, model: SwitchModel, switches: list[Node]) -> SwitchModel | None:
+        """Pin the SKU in use, with the site's pools and headroom."""
         return sku.with_own_buffers(model, switches)
 
 

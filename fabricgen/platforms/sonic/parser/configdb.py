@@ -132,7 +132,7 @@ def _well_formed_tables(
             for meant in get_close_matches(name.upper(), _FIELDS.keys() - document.keys(), 1, 0.9):
                 message = f"SONiC has no table {quoted(name)}, so its settings never apply"
                 files.report("syntax", location, message, f"did you mean {meant}?")
-        may_be_old = files.build.is_imported and name in _FIELDS
+        may_be_old = files.build.ran_on_devices and name in _FIELDS
         yield name, syntax.in_current_form(table) if may_be_old else table
 
 

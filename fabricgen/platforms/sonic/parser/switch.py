@@ -106,7 +106,7 @@ def _bgp_is_in_tables(db: ConfigDb) -> bool:
     """Outside the split modes, SONiC writes FRR's config itself at every start."""
     files, mode = db.files, str(db.row("DEVICE_METADATA", "localhost").get(_MODE_FIELD))
     has_file = files.path("frr.conf") in files.build.manifest.files
-    if files.build.is_imported and not has_file:
+    if files.build.may_lack_files and not has_file:
         return files.optional_text("frr.conf") is None
     return holds_bgp(db) and not mode.startswith("split")
 
@@ -114,7 +114,7 @@ def _bgp_is_in_tables(db: ConfigDb) -> bool:
 def _check_routing_mode(db: ConfigDb) -> None:
     field = _MODE_FIELD
     # In `split`, the daemons keep a file each, which `show running-config` prints as one.
-    kept = ("split-unified", "split") if db.files.build.is_imported else ("split-unified",)
+    kept = ("split-unified", "split") if db.files.build.ran_on_devices else ("split-unified",)
     if db.row("DEVICE_METADATA", "localhost").get(field) not in kept:
         message = "in this routing mode SONiC deletes or overwrites frr.conf when BGP starts"
         location = db.location("DEVICE_METADATA", "localhost", field)

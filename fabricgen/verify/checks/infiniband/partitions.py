@@ -32,7 +32,7 @@ def partitions(context: CheckContext) -> Observations:
     enforce that, and the manager is a full member of the default partition. OpenSM accepts an
     unknown GUID or a limited member without a word."""
     topology, subnet = context.topology, context.network.subnet
-    if context.adopted and not topology.tenants and subnet and subnet.partitions[1:]:
+    if context.has_site_conventions and not topology.tenants and subnet and subnet.partitions[1:]:
         yield unread(
             "the files have partitions, but the intent names no tenants to hold them to",
             context.topology.subnet_managers,

@@ -92,7 +92,7 @@ def _root_faults(
             settings.location(_ENGINE),
             message,
             f"add `{_ROOT_FILE}`, with every top-tier switch",
-            severity="warning" if context.adopted else "error",
+            severity="warning" if context.has_site_conventions else "error",
         )
         return
     listed, file = set(listed_roots(subnet, settings)), settings.location("roots")
