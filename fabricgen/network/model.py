@@ -81,6 +81,8 @@ class Router:
     vnis: dict[str, int] = field(default_factory=dict)
     """The layer-3 VNI of each VRF that has a complete VXLAN mapping."""
     pools: tuple[Pool, ...] = ()
+    data_buffer_share: float = 1.0
+    """The part of the chip's buffer that data may use, where the OS sizes pools in percent."""
     hashes_source_port: bool = True
     """The ECMP hash reads the UDP source port, the only field in which queue pairs differ."""
     trimming: Trimming | None = None

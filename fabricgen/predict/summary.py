@@ -183,9 +183,9 @@ def _bottleneck(wiring: SimWiring, result: Result, paused: Floats, was_on_time: 
     if was_on_time:
         return waiting
     if lost := result.lost_packets:
-        where = f", most at {wiring.port_label(int(np.argmax(ports.drops)))}" * bool(
-            ports.drops.any()
-        )
+        where = ""
+        if ports.drops.any():
+            where = f", most at {wiring.port_label(int(np.argmax(ports.drops)))}"
         return f"recovery from loss: {lost:,} packets were dropped{where}"
     if paused[held := int(np.argmax(paused))] >= _HELD_UP:
         return (

@@ -63,11 +63,14 @@ def reasons(plan: Plan) -> Iterator[str]:
         joined = f"{amount(layer.leaves, leaf)} are more than {ports} can join"
         why = joined if layer.leaves > radix.upper_ports else "Three tiers are asked for"
         yield f"{why}, so there are {amount(design.pods, 'pod')} of {design.leaves_per_pod}."
-    each = " in each pod" * (design.tiers == 3)
+    each = " in each pod" if design.tiers == 3 else ""
     lowers = min(design.leaves_per_pod, layer.leaves)
     room = radix.upper_ports - design.cores.uplinks
-    why = "the fewest that keep the oversubscription with one down" * (fabric.redundancy == "n+1")
-    why = "as stated" if fabric.spines else why
+    why = ""
+    if fabric.spines:
+        why = "as stated"
+    elif fabric.redundancy == "n+1":
+        why = "the fewest that keep the oversubscription with one down"
     yield _fanout_reason(design.spines, lowers, room, (leaf, spine), each, why)
     if design.tiers == 3:
         rows = f" in each of {amount(design.spines.switches, 'row')}"
@@ -79,7 +82,9 @@ def reasons(plan: Plan) -> Iterator[str]:
 def _leaf_reason(plan: Plan, design: Design, leaf: str) -> str:
     layer = design.layer
     groups = layer.gpu_leaves // layer.leaves_per_group
-    servers = amount(design.max_servers, "server") + " at max_gpus" * _grows(plan)
+    servers = amount(design.max_servers, "server")
+    if _grows(plan):
+        servers += " at max_gpus"
     each = min(layer.servers_per_leaf, design.max_servers)
     if layer.leaves_per_group == 1:
         return f"With {each} to each {leaf}, {servers} take {amount(layer.gpu_leaves, leaf)}."

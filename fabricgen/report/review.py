@@ -109,8 +109,9 @@ def sections(review: Review) -> Iterator[ReviewSection]:
 
 
 def _first(items: Sequence[str], shown: int = _SHOWN_ITEMS) -> list[str]:
-    more = [f"... and {len(items) - shown:,} more; --json lists all"] * (len(items) > shown)
-    return [*items[:shown], *more]
+    if len(items) <= shown:
+        return list(items)
+    return [*items[:shown], f"... and {len(items) - shown:,} more; --json lists all"]
 
 
 def _reachability(review: Review) -> Iterator[str]:
@@ -148,10 +149,10 @@ def _row(bandwidth: Bandwidth) -> tuple[str, ...]:
 
 
 def _config_section(group: ConfigGroup) -> ReviewSection:
-    lines = [
-        line.text[:_LINE_CHARACTERS] + f"   (and {line.count - 1:,} like it)" * (line.count > 1)
-        for line in group.lines
-    ]
+    lines = []
+    for line in group.lines:
+        others = f"   (and {line.count - 1:,} like it)" if line.count > 1 else ""
+        lines.append(line.text[:_LINE_CHARACTERS] + others)
     title = f"Config of {some_of(group.devices)}: {_IMPACTS[group.impact]}"
-    shown = [f"as on {group.devices[0]}:"] * (len(group.devices) > 1)
+    shown = [f"as on {group.devices[0]}:"] if len(group.devices) > 1 else []
     return ReviewSection(title, [*group.reasons, *shown], _first(lines, _SHOWN_LINES))

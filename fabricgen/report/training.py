@@ -48,17 +48,18 @@ def step_summary(step: TrainingStep) -> Iterator[str]:
     data = "DDP" if job.data == "ddp" else "FSDP"
     degrees = {data: layout.data, "tensor": layout.tensor, "pipeline": job.pipeline}
     split = " x ".join(f"{name} {n}" for name, n in degrees.items() if n > 1) or "no parallelism"
-    split += f", shards of {layout.shard}" * (1 < layout.shard < layout.data)
-    split += f", experts over {job.expert}" * (job.expert > 1)
+    if 1 < layout.shard < layout.data:
+        split += f", shards of {layout.shard}"
+    if job.expert > 1:
+        split += f", experts over {job.expert}"
+    bubble = f" and the pipeline's bubble {time.bubble * 1e3:,.1f}" if time.bubble else ""
     yield (
         f"{layout.model.title or layout.model.id} on {layout.gpus:,} GPUs: {split}; "
         f"{step.tokens:,} tokens a step."
     )
     yield (
         f"Step time: {time.total * 1e3:,.1f} ms ({step.least_s * 1e3:,.1f} to "
-        f"{step.most_s * 1e3:,.1f}), of which compute {time.compute * 1e3:,.1f}"
-        + f" and the pipeline's bubble {time.bubble * 1e3:,.1f}" * bool(time.bubble)
-        + "."
+        f"{step.most_s * 1e3:,.1f}), of which compute {time.compute * 1e3:,.1f}{bubble}."
     )
     if step.interruption:
         yield (

@@ -58,7 +58,7 @@ def verdict_summary(verdict: Verdict) -> str:
     statuses = Counter(check.status for check in verdict.checks)
     severities = Counter(finding.severity for finding in verdict.findings)
     checks = ", ".join(f"{statuses[s]} {s}" for s in ("passed", "failed", "skipped") if statuses[s])
-    counts = [f"{n:,} {severity}{'s' * (n != 1)}" for severity, n in sorted(severities.items())]
+    counts = [amount(n, severity) for severity, n in sorted(severities.items())]
     counts += [f"{len(verdict.waived):,} waived"] if verdict.waived else []
     outcome = "FAILED"
     if verdict.ok:

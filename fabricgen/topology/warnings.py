@@ -6,7 +6,7 @@ from itertools import pairwise
 from fabricgen.intent.catalogue.lookup import find
 from fabricgen.intent.schema.unused import unused_settings
 from fabricgen.phrases import some_of
-from fabricgen.topology.model import Device, Topology
+from fabricgen.topology.model import Device, Role, Topology
 
 
 def topology_warnings(topology: Topology) -> list[str]:
@@ -14,6 +14,10 @@ def topology_warnings(topology: Topology) -> list[str]:
     found = {
         "The inventory names another model or OS than the design has": _other_models(topology),
         "By the catalogue's heights, these do not fit their rack units": _crowded(topology),
+        "The cluster's control network, which joins its controllers to every box, is not in "
+        "cabling.csv or bom.csv, because its design is not public. Order it from the vendor for": (
+            device.name for device in topology.devices.values() if device.role is Role.NCC
+        ),
         "These keep their own management settings, since the address has no prefix length": (
             switch.name
             for switch in topology.switches()

@@ -34,7 +34,9 @@ def test_pyavd_renders_the_same_lines_and_they_verify(option):
         for switch in one_of_each_role(build)
     }
     for path, text in theirs.items():
-        assert statements(build.read(path)) == statements(text)
+        # pyavd leaves this default out. A push needs it, to take the port out of an old VRF.
+        ours = statements(build.read(path)) - {("interface Management1", "no vrf")}
+        assert ours == statements(text)
     assert config_findings(verify_build(build.edited(theirs))) == ()
 
 

@@ -33,6 +33,12 @@ class LinkState:
         """The keys of the sessions that are up."""
         return {key for key, peer in (self.peers or {}).items() if peer.is_up}
 
+    def tells_of_sessions(self, target: Target) -> bool:
+        """Return False if the device gave no sessions' state, or only of peers outside the plan."""
+        if self.peers is None:
+            return False
+        return not self.peers or any(session_key(port) in self.peers for port in target.ports())
+
 
 @dataclass(frozen=True, slots=True)
 class RolloutStage:
@@ -97,7 +103,7 @@ def counter_problems(before: Rates, after: Rates, limits: Limits) -> Iterator[st
 
 def skipped_checks(target: Target, links: LinkState, rates: Rates) -> Iterator[str]:
     """Name the checks for which the device gave no data."""
-    if links.peers is None:
+    if not links.tells_of_sessions(target):
         yield "BGP"
     if links.lldp_ports is None:
         yield "LLDP"

@@ -29,7 +29,7 @@ def would_strand(
     def is_stranded(target: Target) -> bool | None:
         with fleet.session(target) as session:
             links = read_links(target, session)
-        if links.peers is None:
+        if not links.tells_of_sessions(target):
             return None
         up = links.established
         working = {port for port in planner.uplink_ports(target.name) if session_key(port) in up}

@@ -90,14 +90,14 @@ class PeerDrafts:
                 shared[key] = self._families(peer, group, activates_ipv4, unfiltered)
             neighbors.append(
                 Neighbor(
-                    group.location if group.shutdown else peer.location,
-                    peer.address,
-                    peer.interface,
-                    peer.remote_as or group.remote_as,
-                    peer.shutdown or group.shutdown,
-                    peer.passive or group.passive,
-                    peer.password_digest or group.password_digest,
-                    shared[key],
+                    location=group.location if group.shutdown else peer.location,
+                    address=peer.address,
+                    interface=peer.interface,
+                    remote_as=peer.remote_as or group.remote_as,
+                    shutdown=peer.shutdown or group.shutdown,
+                    passive=peer.passive or group.passive,
+                    password_digest=peer.password_digest or group.password_digest,
+                    families=shared[key],
                 )
             )
         return neighbors

@@ -33,6 +33,14 @@ _FABRIC = (
     r"interface (?!eth\d)|router |qos |evpn |nve |bridge |system forwarding "
     r"|vrf (?!mgmt\b)(?!default router static 0\.0\.0\.0/0)"
 )
+# If the build gives one of these lists, none of the switch's own entries stays in it.
+_REPLACED_IF_GIVEN = (
+    r"interface eth0 (ip|ipv4) address [\d.]+/|interface eth0 (ip|ipv4) address dhcp",
+    r"interface eth0 (ip|ipv4) gateway [\d.]+$|vrf mgmt router static 0\.0\.0\.0/0",
+    r"(system ntp|service ntp \S+) (server|pool) ",
+    r"(system dns|service dns \S+) server ",
+    r"(system syslog|service syslog \S+) server ",
+)
 _QOS = r"qos |interface \S+ qos |system forwarding packet-trim "
 _AGREED = f"{AGREED_SETTINGS}|autonomous-system"
 _RULES = (
@@ -40,6 +48,7 @@ _RULES = (
     ImpactRule(r". interface \S+ router adaptive-routing ", Impact.INTERRUPTS, "reloads switchd"),
     ImpactRule(r". .*(adaptive-routing|link breakout)", Impact.OUTAGE, "reloads switchd"),
     ImpactRule(r". qos roce ", Impact.OUTAGE, "carves the buffers anew"),
+    ImpactRule(r". qos traffic-pool ", Impact.INTERRUPTS, "resizes the buffer pools"),
     ImpactRule(
         r". .*bgp (autonomous-system|router-id) ", Impact.OUTAGE, "resets every BGP session"
     ),
@@ -99,8 +108,13 @@ class CumulusDialect(Dialect):
     def complete(self, running: Files, wanted: Files) -> Files:
         """Keep all of `running` but the fabric's settings and those that `wanted` gives anew."""
         new = read_tree(wanted)
-        with_new_fabric = graft(read_tree(running), new, _FABRIC)
-        return {FILE: syntax.write(overlay(with_new_fabric, new))}
+        given = [
+            pattern
+            for pattern in _REPLACED_IF_GIVEN
+            if any(re.match(pattern, line) for line in settings(new))
+        ]
+        replaced = graft(read_tree(running), new, "|".join([_FABRIC, *given]))
+        return {FILE: syntax.write(overlay(replaced, new))}
 
     def merge(self, running: Files, fragment: Files) -> Files:
         """Lay `fragment` over `running`."""

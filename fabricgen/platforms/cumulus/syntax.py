@@ -34,6 +34,9 @@ _MAX_INTERFACES = 20_000
 # PyYAML's C class is several times as fast, but not in every build of it.
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _SPAN = re.compile(r"([A-Za-z_]*|\w+\.)(\d{1,9}(?:-\d{1,9})?)(?:s(\d{1,2}(?:-\d{1,2})?))?")
+# `nv config show` folds these keys into ranges too, unless it is given `--expand`.
+_KEYED_BY_NUMBERS = ("dscp", "pcp", "switch-priority", "traffic-class", "vlan")
+_NUMBER_LIST = re.compile(r"\d+(?:[,-]\d+)+")
 # In a `nv set` line, the last word is a value, except in these. There it is a key of its own,
 # as in `address: {10.0.0.1/31: {}}`. NVUE's schema says which settings are such maps.
 _ENDS_IN_KEY = re.compile(
@@ -201,6 +204,8 @@ def read_tree(text: str) -> Tree:
         _unfold_keys(tree, "interface")
         for vrf in branch(tree, "vrf"):
             _unfold_keys(branch(tree, "vrf", vrf, "router", "bgp"), "neighbor")
+        for section in ("qos", "bridge", "interface"):
+            _unfold_numbers(branch(tree, section))
     except AttributeError:
         raise UnreadableConfigError(f"{FILE} has a value where settings belong") from None
     except ValueError as error:
@@ -256,6 +261,23 @@ def _unfold_keys(parent: Tree, name: str) -> None:
         if len(unfolded) > _MAX_INTERFACES:
             raise ValueError(f"more than {_MAX_INTERFACES:,} interfaces")
     parent[name] = unfolded
+
+
+def _unfold_numbers(tree: Tree) -> None:
+    """Give each number in a key such as `dscp: {24-26,48: ...}` an entry of its own."""
+    for name, inner in tree.items():
+        if not isinstance(inner, dict):
+            continue
+        _unfold_numbers(inner)
+        if name in _KEYED_BY_NUMBERS and any(map(_NUMBER_LIST.fullmatch, inner)):
+            unfolded: Tree = {}
+            for key, settings in inner.items():
+                keys = interface_names(key) if _NUMBER_LIST.fullmatch(key) else [key]
+                for number in keys:
+                    unfolded[number] = overlay(unfolded.get(number, {}), settings or {})
+                if len(unfolded) > _MAX_INTERFACES:
+                    raise ValueError(f"more than {_MAX_INTERFACES:,} numbers under `{name}`")
+            tree[name] = unfolded
 
 
 def write(tree: Tree, operation: str = "set") -> str:

@@ -44,6 +44,9 @@ def _settings(files: Files) -> list[str]:
 
 
 def _without_value(setting: str) -> str:
+    """A list of servers counts as one setting, so that a new list replaces the old one whole."""
+    if servers := re.match(r"system (ntp|dns|logging syslog) server\b", setting):
+        return servers[0]
     return re.sub(r' ("[^"]*"|\S+)$', "", setting)
 
 

@@ -76,6 +76,8 @@ class _Cluster:
         self._own_template = _OWN_TEMPLATE in files.build.manifest.files
         self._interfaces: dict[str, Interface] = {}
         self._drafts: dict[str, _PortDraft] = {}
+        self._breakouts: dict[str, tuple[int, int, Location]] = {}
+        """By the interface that states it: into how many ports, and of what speed."""
         self._class_maps: dict[str, list[int]] = {}
         self._policies: dict[str, dict[str, _Rule]] = {}
         self._vrfs: list[tuple[str, str, Location]] = []
@@ -102,6 +104,7 @@ class _Cluster:
             self._assume_plain_settings()
         else:
             self._router.unconfirmed = GUESSED_TOPICS
+            self._split_cages()
             self._stop_disabled_boxes()
         self._bind_vrfs()
         self._bind_policies()
@@ -172,8 +175,7 @@ class _Cluster:
         draft = self._drafts.setdefault(port.name, _PortDraft())
         match words:
             case ["breakout", mode] if match := re.fullmatch(r"([1248])x(\d+)g", mode):
-                port.lanes, port.speed_gbps = self._lanes_per_cage // int(match[1]), int(match[2])
-                self._note(port.name, location, Topic.BREAKOUT, Topic.SPEED)
+                self._breakouts[port.name] = int(match[1]), int(match[2]), location
             case ["fec", "rs" | "fc" | "none" as fec]:
                 port.fec = fec
                 self._note(port.name, location, Topic.FEC)
@@ -204,6 +206,27 @@ class _Cluster:
             case _:
                 return not words
         return True
+
+    def _split_cages(self) -> None:
+        """A breakout replaces its cage by the split ports, which do not exist without one."""
+        by_cage = {}
+        for name, stated in self._breakouts.items():
+            if name.startswith("ge") and (physical := _port_of(name)):
+                by_cage[physical.cage] = stated
+                if not physical.is_split:
+                    del self._interfaces[name]
+        for name, port in self._interfaces.items():
+            physical = _port_of(name)
+            if physical is None or not physical.is_split or "." in name:
+                continue
+            if breakout := self._breakouts.get(name) or by_cage.get(physical.cage):
+                split, port.speed_gbps, location = breakout
+                port.lanes = self._lanes_per_cage // split
+                self._note(name, location, Topic.BREAKOUT, Topic.SPEED)
+            else:
+                message = f"no breakout splits the cage {physical.cage}, so {name} does not exist"
+                location = self._router.locations.of(Topic.PORT, name)
+                self._files.report("platform", location, message, "add its `breakout`", port=name)
 
     def _stop_disabled_boxes(self) -> None:
         """A box that is not an enabled member takes all its ports down."""
@@ -236,7 +259,9 @@ class _Cluster:
                     self._policies[name][kind] = _Rule((name + kind, location), index, queue)
             for port in data["host_ports"]:
                 profile = data["qos_profiles"][port["qos_profile"]]
-                paused = frozenset([int(profile["data"]["priority"])] * (profile["pfc"] == "true"))
+                paused: frozenset[int] = frozenset()
+                if profile["pfc"] == "true":
+                    paused = frozenset({int(profile["data"]["priority"])})
                 self._drafts[port["name"]] = _PortDraft(
                     (port["qos_profile"], location), paused, True
                 )

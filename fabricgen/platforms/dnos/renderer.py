@@ -7,8 +7,10 @@ from typing import Any
 import yaml
 
 from fabricgen.intent.classes import class_plan
+from fabricgen.intent.profile import PortPosition
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import Prefix, format_ip
+from fabricgen.platforms.dnos.profile import PROFILE
 from fabricgen.render.bgp import port_description, port_tenant
 from fabricgen.render.renderer import Files, Renderer
 from fabricgen.render.templating import Templates
@@ -79,9 +81,25 @@ def _cluster(topology: Topology, name: str, members: list[Device]) -> Data:
         },
         "qos_profiles": profiles,
         "vrfs": sorted({port["vrf"] for port in host_ports if port["vrf"]}),
+        "breakouts": [cage for box in ncps for cage in _breakouts(topology, box)],
         "host_ports": host_ports,
         "fabric_ports": fabric_ports,
     }
+
+
+def _breakouts(topology: Topology, box: Device) -> list[Data]:
+    """Each cage that is split, under the name that it has as one whole port."""
+    model = topology.switch_models[box.model]
+    port_of_cage = {port.cage: port for port in box.ports.values() if port.split > 1}
+    return [
+        {
+            "name": PROFILE.port_name(box, model, PortPosition(cage, 1, 0), model.cage_gbps),
+            "split": port.split,
+            "speed_gbps": port.speed_gbps,
+        }
+        for cage, port in sorted(port_of_cage.items())
+        if topology.peer_device(port).is_host
+    ]
 
 
 def _box(box: Device) -> Data:

@@ -21,7 +21,7 @@ EMPTY_BLOCK = "(empty)"
 """In a tree, the only key of a block without lines. A setting has no keys, and needs no `!`."""
 
 _WORD = re.compile(r'"[^"]*"|\S+')
-_PORT = re.compile(r"(?:ge|fab-(ncp|ncf))(\d{1,9})-(\d{1,9})/\d+/\d+(?:/\d+)?")
+_PORT = re.compile(r"(?:ge|fab-(ncp|ncf))(\d{1,9})-((\d{1,9})/\d+/\d+)(/\d+)?")
 
 
 class PortName(NamedTuple):
@@ -31,12 +31,24 @@ class PortName(NamedTuple):
     """`ncp` or `ncf`."""
     box_number: int
     speed_gbps: int
+    cage: str
+    """Such as `3/0/1`."""
+    is_split: bool
+    """It is one of several ports of its cage."""
 
 
 def parse_port_name(name: str) -> PortName | None:
     """Take a physical port's name apart. None for any other interface."""
     match = _PORT.fullmatch(name)
-    return PortName(match[1] or "ncp", int(match[3]), int(match[2])) if match else None
+    if match is None:
+        return None
+    return PortName(
+        box_role=match[1] or "ncp",
+        box_number=int(match[4]),
+        speed_gbps=int(match[2]),
+        cage=match[3],
+        is_split=match[5] is not None,
+    )
 
 
 def read(text: str) -> list[Statement]:

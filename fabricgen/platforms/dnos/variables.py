@@ -12,6 +12,7 @@ _DNOS_CFG = {
     "cluster.bgp": "Its `asn`, `router_id` and `aggregates`.",
     "cluster.qos_profiles": "By name, each one's `data`, `control`, `pfc`, `watchdog_ms`, `ecn`.",
     "cluster.vrfs": "The names of the tenants' VRFs.",
+    "cluster.breakouts": "Each split cage's `name`, `split` and the `speed_gbps` of its ports.",
     "cluster.host_ports": (
         "Each one's `name`, `description`, `speed_gbps`, `split`, `mtu`, `address`, `vlan`, `vrf` "
         "and `qos_profile`."

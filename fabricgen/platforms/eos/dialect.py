@@ -21,14 +21,16 @@ from fabricgen.formats.blocks import (
 )
 from fabricgen.formats.statements import path_lines
 from fabricgen.platforms.eos import syntax
+from fabricgen.platforms.eos.management import join_management, management_vrfs
 from fabricgen.platforms.eos.profile import PROFILE
+from fabricgen.platforms.eos.shown import comparable_settings, dscp_classes
 from fabricgen.platforms.eos.syntax import FILE
 from fabricgen.platforms.frr.in_service import add_routing
 
 # A replace drops these unless the build has them. The rest belongs to the box.
 _FABRIC = re.compile(
     r"interface (?!Management)|router bgp |qos |priority-flow-control |route-map |vlan \d"
-    r"|ip(v6)? (prefix-list|as-path|community-list|hardware fib) |load-balance |platform trident "
+    r"|ip(v6)? (prefix-list|as-path|community-list|hardware fib) |load-balance "
     r"|vrf instance |(no )?ip routing|ipv6 unicast-routing|ip route .* Null0"
 )
 _REPLACED_IF_GIVEN = (
@@ -38,10 +40,10 @@ _REPLACED_IF_GIVEN = (
     "logging host",
     "spanning-tree mode",
     "service routing protocols model",
+    "platform trident",  # fabricgen writes no buffer profile, so a site's own must stay
 )
 _QOS = r"qos |priority-flow-control |platform trident mmu |interface \S+ service-profile "
 _AGREED = f"{AGREED_SETTINGS}|error-correction"
-_NOT_SHOWN = re.compile(r"interface \S+( no shutdown)?$")
 _RULES = (
     ImpactRule(
         r". service routing protocols model", Impact.OUTAGE, "takes effect only after a reboot"
@@ -67,23 +69,13 @@ def _files(tree: Tree) -> Files:
     return {FILE: syntax.write(tree)}
 
 
-def _shown_settings(tree: Tree) -> list[str]:
-    """Without the defaults that a running config leaves out."""
-    return [line for line in settings(tree) if not _NOT_SHOWN.match(line)]
-
-
-def _management_vrfs(tree: Tree) -> set[str]:
-    found = (re.fullmatch(r"interface Management\S+ vrf (\S+)", line) for line in settings(tree))
-    return {match[1] for match in found if match}
-
-
 def _in_service(tree: Tree) -> InService:
     service = InService()
     for heading, block in tree.items():
         if match := re.fullmatch(r"interface (?!Management)(\S+)", heading):
             _add_interface(service, match[1], block, default_vlan_routed="interface Vlan1" in tree)
     # The default route and the routes of the management VRF lead to the box itself.
-    own_routes = ("ip route 0.0.0.0/0 ", *(f"ip route vrf {v} " for v in _management_vrfs(tree)))
+    own_routes = ("ip route 0.0.0.0/0 ", *(f"ip route vrf {v} " for v in management_vrfs(tree)))
     add_routing(service, [line for line in settings(tree) if not line.startswith(own_routes)])
     return service
 
@@ -114,19 +106,13 @@ class EosDialect(Dialect):
         """Keep all of `running` but the fabric's settings and those that `wanted` gives anew."""
         old, new = _trees(running, wanted)
         given = tuple(s for s in _REPLACED_IF_GIVEN if any(line.startswith(s) for line in new))
-        vrfs = _management_vrfs(old)
+        vrfs = management_vrfs(old)
         kept = {}
         for line, block in old.items():
             belongs_to_box = not _FABRIC.match(line) or line.split()[-1] in vrfs
             if belongs_to_box and not line.startswith(given):
                 kept[line] = block
-        tree = overlay(kept, new)
-        for line, block in tree.items():
-            if line.startswith("interface Management"):
-                # To enter a VRF wipes the address, so the address must follow it.
-                vrf_first = sorted(block, key=lambda setting: not setting.startswith("vrf "))
-                tree[line] = {setting: block[setting] for setting in vrf_first}
-        return _files(tree)
+        return _files(join_management(kept, new))
 
     def merge(self, running: Files, fragment: Files) -> Files:
         """Lay `fragment` over `running`."""
@@ -139,7 +125,7 @@ class EosDialect(Dialect):
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
         """List and rate the settings that differ."""
         old, new = _trees(running, candidate)
-        lines = diff_lines(_shown_settings(old), _shown_settings(new))
+        lines = diff_lines(comparable_settings(old), comparable_settings(new))
         return rate(lines, _RULES, _in_service(old), _in_service(new), _AGREED)
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
@@ -167,11 +153,7 @@ class EosDialect(Dialect):
         """Return the DSCPs whose traffic class is no-drop on any port."""
         text = path_lines(syntax.read(files.get(FILE, "")))
         no_drop = {int(p) for p in re.findall(r"priority-flow-control priority (\d) no-drop", text)}
-        classes = {dscp: dscp // 8 for dscp in range(64)}
-        for dscps, traffic_class in re.findall(
-            r"qos map dscp ((?:\d\d? )+)to traffic-class (\d)", text
-        ):
-            classes |= dict.fromkeys(map(int, dscps.split()), int(traffic_class))
+        classes = dscp_classes(self.file_as_tree(FILE, files))
         return frozenset(pair for pair in classes.items() if pair[1] in no_drop)
 
 

@@ -29,6 +29,7 @@ from fabricgen.deploy.connect.contract import (
 from fabricgen.deploy.connect.ssh import TIMEOUT_ADVICE, AnswerTooLongError, last_lines
 from fabricgen.log import get_logger
 from fabricgen.platforms.eos.dialect import EosDialect
+from fabricgen.platforms.eos.interfaces import full_name
 from fabricgen.platforms.eos.syntax import FILE
 from fabricgen.redact import hide_settings
 
@@ -105,6 +106,18 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
             raise ConnectionException(f"cannot reach {self.hostname}: {error}") from None
         except http.client.HTTPException:
             raise ConnectionException(f"lost the connection to {self.hostname}") from None
+
+    def get_bgp_neighbors(self) -> dict[str, dict[str, Any]]:
+        """Return the BGP sessions. As on FRR, an unnumbered peer is keyed by its interface.
+
+        napalm's own key for it is a link-local address with a short port name: `fe80::1%Et33/1`.
+        """
+        vrfs: dict[str, dict[str, Any]] = super().get_bgp_neighbors()
+        for vrf in vrfs.values():
+            vrf["peers"] = {
+                full_name(key.rpartition("%")[2]): peer for key, peer in vrf["peers"].items()
+            }
+        return vrfs
 
     def _open_sessions(self) -> list[str]:
         sessions = self._run_commands(["show configuration sessions"])[0]["sessions"]

@@ -131,13 +131,13 @@ def model_cluster(
                 else routed_next_hops(forwarding, wiring, port_of_link, reach.zone_of)
             )
     fabric = SimFabric(
-        wiring,
-        routes,
-        settings.transport(wiring.oversubscription),
-        settings.scheduling(),
-        settings.recovery(),
-        assumptions.pause_response_ns,
-        assumptions.sharp_window_bytes,
+        wiring=wiring,
+        routes=routes,
+        transport=settings.transport(wiring.oversubscription),
+        scheduling=settings.scheduling(),
+        recovery=settings.recovery(),
+        pause_response_ns=assumptions.pause_response_ns,
+        reduction_window_bytes=assumptions.sharp_window_bytes,
     )
     queue_pairs = settings.nccl_number("NCCL_IB_QPS_PER_CONNECTION", 1)
     return Cluster(

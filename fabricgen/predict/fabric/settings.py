@@ -99,7 +99,7 @@ class SettingsReader:
             header_bytes = _UEC_BYTES
         else:
             header_bytes = _INFINIBAND_BYTES if self._network.subnet else _ROCE_BYTES
-            header_bytes += _PLACEMENT_BYTES * selective
+            header_bytes += _PLACEMENT_BYTES if selective else 0
         header_bytes = assumed.header_bytes or header_bytes
         cut_gap_ns = assumed.dcqcn_cut_gap_us * 1000
         return Transport(
@@ -214,9 +214,10 @@ class SettingsReader:
         # Host ports are never a choice among next hops, so any port that asks for more decides.
         modes = [each.load_balancing for each in interfaces if each.load_balancing != "ecmp"]
         pool_bytes = self._pool_bytes(interfaces[0].qos) if interfaces else None
+        chip_bytes = box.switch.buffer_bytes or self._assumed.buffer_bytes
         return SwitchSettings(
             latency_ns=latency_ns,
-            buffer_bytes=pool_bytes or box.switch.buffer_bytes or self._assumed.buffer_bytes,
+            buffer_bytes=pool_bytes or int(chip_bytes * router.data_buffer_share),
             balancing=_BALANCING[modes[0] if modes else "ecmp"],
             hashes_entropy=router.hashes_source_port,
             flowlet_gap_ns=self._assumed.flowlet_gap_us * 1000,

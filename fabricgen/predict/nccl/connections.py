@@ -71,8 +71,13 @@ def _hops(pattern: Pattern, servers: int, which: int) -> _Hops:
         return _tree(tree_parents(servers, which))
     if pattern == "pat":
         return _pat(servers)
-    src = list(range(servers - (pattern == "chain")))
-    fed = [] if pattern == "next" else src[pattern == "chain" :]
+    src = list(range(servers))
+    fed = src
+    if pattern == "chain":  # An open ring: its last server sends nothing, and its first is not fed.
+        src = src[:-1]
+        fed = src[1:]
+    elif pattern == "next":
+        fed = []
     feeds = [((place - 1) % servers, place) for place in fed]
     return _Hops(src, [(place + 1) % servers for place in src], feeds, [1] * len(src))
 

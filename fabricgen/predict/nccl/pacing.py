@@ -35,15 +35,17 @@ def nic_paces(
     paces = [Pace(with_jitter(load_bytes / shape.gpu.pcie_gb_s, steps, shape.gpu.jitter_us), PCIE)]
     if pattern in ("tree", "exchange") and shape.servers > 2:
         gb_s = min(shape.nic_gb_s, shape.gpu.pcie_gb_s) * shape.timing.many_peer_share
-        jitter_us = shape.timing.exchange_jitter_us * (pattern == "exchange")
+        jitter_us = shape.timing.exchange_jitter_us if pattern == "exchange" else 0
         paces.append(Pace(with_jitter(load_bytes / gb_s, steps, jitter_us), PEERS))
     return paces
 
 
 def start_ns(shape: CommunicatorShape, extra_us: float) -> float:
     """Return the time from the call until the first step begins."""
-    waits_us = shape.timing.stagger_share * shape.gpu.enqueue_us * (shape.per_server - 1)
-    return 1000 * (shape.gpu.start_us + extra_us + waits_us * (shape.servers == 1))
+    start_us = shape.gpu.start_us + extra_us
+    if shape.servers == 1:  # One process launches on each GPU in turn.
+        start_us += shape.timing.stagger_share * shape.gpu.enqueue_us * (shape.per_server - 1)
+    return 1000 * start_us
 
 
 def launch_ns(shape: CommunicatorShape, sends: int = 0) -> float:

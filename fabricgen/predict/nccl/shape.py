@@ -31,12 +31,38 @@ class GpuFamily:
 
 
 FAMILIES = {
-    "ampere": GpuFamily(12, 20, 87.7, 20, (20, 20, 20), (24, 23.6, 17.8), 24),
+    "ampere": GpuFamily(
+        rings=12,
+        ring_gb_s=20,
+        ll_gb_s=87.7,
+        ring_ll128_gb_s=20,
+        tree_ll128_gb_s=(20, 20, 20),
+        tree_gb_s=(24, 23.6, 17.8),
+        head_gb_s=24,
+    ),
     "hopper": GpuFamily(
-        12, 30, 141, 36.7, (36.7, 36.7, 29), (38.7, 41.4, 36), 40, 0.85, (0, 57.7, 45.5), 16
+        rings=12,
+        ring_gb_s=30,
+        ll_gb_s=141,
+        ring_ll128_gb_s=36.7,
+        tree_ll128_gb_s=(36.7, 36.7, 29),
+        tree_gb_s=(38.7, 41.4, 36),
+        head_gb_s=40,
+        nvls_efficiency=0.85,
+        nvls_tree_gb_s=(0, 57.7, 45.5),
+        nvls_channels=16,
     ),
     "blackwell": GpuFamily(
-        16, 40, 282, 40, (55.6, 31.67, 20), (70, 42.8, 24), 80, 0.74, (0, 96, 80), 32
+        rings=16,
+        ring_gb_s=40,
+        ll_gb_s=282,
+        ring_ll128_gb_s=40,
+        tree_ll128_gb_s=(55.6, 31.67, 20),
+        tree_gb_s=(70, 42.8, 24),
+        head_gb_s=80,
+        nvls_efficiency=0.74,
+        nvls_tree_gb_s=(0, 96, 80),
+        nvls_channels=32,
     ),
     "cdna": GpuFamily(28, 11, tree_gb_s=(11, 11, 11)),
 }

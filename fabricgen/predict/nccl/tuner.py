@@ -111,7 +111,8 @@ def _ring(
         hop_us = network_us if spans else local_us
         return _BASE_US["ring"][protocol] + hop_us * (ranks if spans else 1), gb_s
     rounds = 2 if collective == "all_reduce" else 1
-    local_us = max(local_us, _LEAST_RING_HOP_US[protocol] * spans)
+    if spans:
+        local_us = max(local_us, _LEAST_RING_HOP_US[protocol])
     hops_us = (ranks - shape.servers) * local_us + (shape.servers - 1) * network_us
     latency_us = _BASE_US["ring"][protocol] + rounds * hops_us
     if protocol == _SIMPLE and spans and rounds == 2 and size_bytes >= 64 * shape.channels * ranks:

@@ -73,11 +73,12 @@ def run_trial(
             build, failures=[FailureSpec(spines[0])], network=network
         )
     least_servers = {"healthy": 1, "spine_down": 2, "noisy": 4}
+    servers = len(healthy.servers_of(None))
     cases = [
         case
         for case in CASES
-        if len(healthy.servers_of(None))
-        >= max(least_servers[case.state], 2 * (case.collective == "permutation"))
+        if servers >= least_servers[case.state]
+        and (servers > 1 or case.collective != "permutation")
         and (spines or case.state != "spine_down")
     ]
     found = run_all(_try, machines, [(case, seed) for case in cases], progress=progress)

@@ -40,10 +40,10 @@ def step_time(layout: Layout, gpu: GpuModel, seconds: Mapping[str, float]) -> St
         "expert": _EXPERT_EXCHANGES * time["expert"],
     }
     forward_s = compute_s + sum(blocking.values())
-    backward_s = forward_s + compute_s + forward_s * job.recompute
-    exposed = {
-        name: passes * layers * each * (2 + job.recompute) for name, each in blocking.items()
-    }
+    forwards = 2 if job.recompute else 1
+    # The backward pass has a forward pass's collectives, and twice its compute.
+    backward_s = forward_s + compute_s + (forwards - 1) * forward_s
+    exposed = {name: passes * layers * each * (forwards + 1) for name, each in blocking.items()}
 
     def unhidden(layer_s: float, communication_s: float, at_the_end_s: float) -> float:
         return (layers - 1) * max(communication_s - layer_s, 0) + at_the_end_s
@@ -64,7 +64,7 @@ def step_time(layout: Layout, gpu: GpuModel, seconds: Mapping[str, float]) -> St
     waits_s = passes * max(job.interleave * send_s - stage_s, 0)
     exposed["pipeline"] = (job.pipeline - 1) * send_s + waits_s
     bubble_s = (job.pipeline - 1) * stage_s / job.interleave
-    return StepTime(passes * layers * compute_s * (3 + job.recompute), bubble_s, exposed)
+    return StepTime(passes * layers * compute_s * (forwards + 2), bubble_s, exposed)
 
 
 def _forward_s(layout: Layout, gpu: GpuModel) -> float:

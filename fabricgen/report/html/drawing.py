@@ -94,7 +94,13 @@ def _box(
     font_size = min(12.0, (width - 4) / _CHARACTER_WIDTH / max(map(len, lines)))
     models = " and ".join(dict.fromkeys((first.model, last.model)))
     return DeviceBox(
-        x, y, width, lines, font_size, f"{span(devices)}: {len(devices):,} {models}", kind
+        x=x,
+        y=y,
+        width=width,
+        lines=lines,
+        font_size=font_size,
+        hint=f"{span(devices)}: {len(devices):,} {models}",
+        kind=kind,
     )
 
 

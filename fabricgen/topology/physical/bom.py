@@ -12,7 +12,7 @@ from fabricgen.intent.catalogue.hardware import Entry
 from fabricgen.ordering import natural_key
 from fabricgen.spelling import did_you_mean
 from fabricgen.topology.cabling.portnames import has_known_ports
-from fabricgen.topology.model import Cable, Port, Topology
+from fabricgen.topology.model import Cable, Port, Role, Topology
 from fabricgen.topology.physical.media import MEDIA
 
 _TWIN_PORT_GBPS = 800
@@ -117,7 +117,10 @@ def _box_parts(topology: Topology) -> Iterator[Part]:
         yield part(switch, "switch", count, switch.power_w)
     for name, count in Counter(d.model for d in devices if not d.is_switch).items():
         server = topology.server_models[name]
-        yield part(server, "server", count, server.power_w)
+        line = part(server, "server", count, server.power_w)
+        if any(device.model == name and device.role is Role.NCC for device in devices):
+            line = replace(line, description=f"{line.description}, without its control network")
+        yield line
     nics = Counter[str]()
     for host in topology.hosts():
         nics[host.nic or ""] += len({port.cage for port in host.ports.values()})

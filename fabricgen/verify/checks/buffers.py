@@ -70,6 +70,8 @@ def buffers(context: CheckContext) -> Observations:
         return Flaw(Topic.QUEUE_BUFFER, message, "bind it to the lossless egress profile", queue)
 
     yield from port_faults(context, [r for r in routers if r.name not in oversized], flaw_in)
+    if halved := [router.name for router in routers if router.data_buffer_share <= 1 / 2]:
+        yield Note(f"data gets at most half of the buffer of {some_of(halved)}, so it pauses early")
     if unsized := [r.name for r in routers if all(pool.size_bytes is None for pool in r.pools)]:
         yield skipped(f"the OS sizes the buffers of {some_of(unsized)} itself")
 

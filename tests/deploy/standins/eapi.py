@@ -8,11 +8,14 @@ that command fails; while FOLDER/slow exists, no answer comes. FOLDER/expire end
 import base64
 import difflib
 import json
+import re
 import ssl
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+
+from pyavd_utils.passwords import cbc_encrypt
 
 VERSION = {
     "version": "4.34.0F",
@@ -46,7 +49,23 @@ def indented(lines):
             depth = 1
         text += f"{'   ' * depth}{line}\n"
         depth += line.startswith(_BLOCKS + _INNER_BLOCKS)
-    return text
+    return as_stored(text)
+
+
+def as_stored(text):
+    """As `show running-config` prints it: without defaults, and with passwords encrypted.
+
+    After pyavd's templates, and the 7388's config in ROCm's gpu-cluster-networking guide.
+    """
+    text = re.sub(
+        r"(?m)^ +(priority strict|no vrf)\n|^qos map dscp 26 to traffic-class 3\n", "", text
+    )
+    text = re.sub(r"(?m)(max-mark-probability \d+)$", r"\1 weight 0", text)
+    return re.sub(
+        r"neighbor (\S+) password 0 (\S+)",
+        lambda m: f"neighbor {m[1]} password 7 {cbc_encrypt(f'{m[1]}_passwd', m[2])}",
+        text,
+    )
 
 
 class Switch:

@@ -42,6 +42,7 @@ SEEDS = [
         "two paths", "ecmp-width", *BGP, "address-family", "ipv4-unicast", "multipaths", "ebgp", 2
     ),
     seed("the lossy RoCE mode", "lossless-chain", "qos", "roce", "mode", "lossy"),
+    seed("one pool grew alone", "platform", "qos", "traffic-pool", "default-lossy", None),
     seed("no RoCE mode", "lossless-chain", "qos", "roce", None),
     seed("trusts PCP", "lossless-chain", "qos", "mapping", "default-global", "trust", "l2"),
     seed("no ECN", "ecn", *DATA_QUEUE, "ecn", "disable"),

@@ -23,6 +23,7 @@ SEEDS = [
     seed("an NCP is disabled", "links", r"(  ncp 1\n.*)enabled", r"\1disabled"),
     seed("an NCF is no member", "links", r"  ncf 1\n(    .*\n)+  !\n", ""),
     seed("another breakout", "links", "breakout 2x400g", "breakout 4x200g"),
+    seed("a cage is not split", "platform", r"  ge800-1/0/0\n.*breakout.*\n  !\n", ""),
     seed("no FEC", "links", "fec rs", "fec none"),
     seed("a small MTU", "mtu", "mtu 9000", "mtu 1500"),
     seed("a wrong address", "addresses", r"ipv4-address 100\.64\.\S+", "ipv4-address 10.9.9.0/31"),

@@ -133,11 +133,13 @@ class NvuePorts:
                 message = f"adaptive routing runs at 200G and 400G, not {speed_gbps}G"
                 self._trap(name, Topic.LOAD_BALANCING, message, "split the port, or turn it off")
         asking = [port for port in uplinks if self._drafts[port.name].adaptive]
-        if asking and not routes_adaptively:
+        if not asking:
+            return
+        if not routes_adaptively:
             message = "ports ask for adaptive routing, but `router adaptive-routing` is not enabled"
             self._trap(asking[0].name, Topic.LOAD_BALANCING, message, "enable it")
             return
-        for port in uplinks if asking else ():
+        for port in uplinks:
             if not self._drafts[port.name].adaptive:
                 message = (
                     "one port without adaptive routing puts its whole ECMP group back on hashing"

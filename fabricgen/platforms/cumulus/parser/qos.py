@@ -20,6 +20,9 @@ _DEFAULT_CABLE_M = 100
 _DEFAULT_ECN = Ecn(150_000, 1_500_000, 100)
 _ROCE_QUEUES = (0, 0, 0, 3, 0, 0, 6, 0)
 _ROCE_PRIORITY, _CNP_PRIORITY = 3, 6
+# In these modes RoCE has an ingress pool of its own, which starts with half of the buffer.
+_ROCE_POOLS = {"lossless": "roce-lossless", "lossy": "roce-lossy"}
+_STOCK_PERCENT = 50
 _LIMITS = {
     "min-threshold": (1, 2**32),
     "max-threshold": (1, 2**32),
@@ -37,6 +40,7 @@ class NvueQos:
         self._files, self._places = files, locations
         self._roce_mode: str | None = None
         self._roce_is_off = False
+        self._pool_percents: dict[str, int] = {}
         self._profiles: dict[tuple[str, str], Profile] = {}
         self._profile_places: dict[tuple[str, str], Location] = {}
         self._shared: dict[tuple[object, ...], PortQos] = {}
@@ -48,8 +52,9 @@ class NvueQos:
                 return self._read_roce(setting, location)
             case ["pfc-watchdog", "polling-interval" | "robustness", value]:
                 bounded(value, 1, 5000)
-            case ["traffic-pool", _, "memory-percent", percent]:
-                bounded(percent, 1, 100)
+            case ["traffic-pool", pool, "memory-percent", percent]:
+                self._pool_percents[pool] = bounded(percent, 1, 100)
+                self._places.patterns[Topic.POOLS] = location
             case [kind, name, *setting] if kind in (*PROFILE_TOPICS, "egress-queue-mapping"):
                 self._profile_places.setdefault((kind, name), location)
                 if name == _GLOBAL:
@@ -71,6 +76,21 @@ class NvueQos:
         for topic in (*PROFILE_TOPICS.values(), Topic.QUEUE_MAP, Topic.GROUP_MAP, Topic.HEADROOM):
             self._places.patterns.setdefault(topic, location)
         return True
+
+    def data_buffer_share(self) -> float:
+        """Return the part of the buffer that RoCE's pool gets, and report pools that exceed it."""
+        pool = None if self._roce_is_off else _ROCE_POOLS.get(self._roce_mode or "")
+        if pool is None:
+            return 1.0
+        percents = {"default-lossy": _STOCK_PERCENT, pool: _STOCK_PERCENT} | self._pool_percents
+        if (total := sum(percents.values())) > 100:
+            self._files.report(
+                "platform",
+                self._places.of(Topic.POOLS),
+                f"the traffic pools add up to {total}% of the buffer, which the chip cannot give",
+                f"state `memory-percent` for {' and '.join(percents)} so that they add up to 100",
+            )
+        return percents[pool] / 100
 
     def port_qos(self, port: str, bound: dict[str, tuple[str, Location]], watched: bool) -> PortQos:
         """Return the QoS in effect on a port that has these profiles bound."""

@@ -60,6 +60,7 @@ class _Switch:
                 port = words[1] if words[0] == "interface" and words[1:] else None
                 files.not_understood(location, " ".join(words), port)
         self._ports.finish(self._qos, self._enabled.get(("router", "adaptive-routing"), False))
+        router.data_buffer_share = self._qos.data_buffer_share()
         policies = read_policy(files, self._policy)
         for vrf, own in self._bgp.items():
             reader = NvueBgp(files, router.locations, policies, vrf)

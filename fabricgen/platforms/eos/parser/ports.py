@@ -153,8 +153,9 @@ class EosPorts:
             svi = gateway.port if gateway and gateway.port.up else Interface("", mtu=_MAX_MTU)
             port.vlan, port.link_local = draft.access_vlan, False
             port.addresses, port.vrf, port.mtu = svi.addresses, svi.vrf, svi.mtu
-            for topic in (Topic.ADDRESS, Topic.MTU, Topic.VRF) if svi.name else ():
-                locations.exact[topic, port.name] = locations.of(topic, svi.name)
+            if svi.name:
+                for topic in (Topic.ADDRESS, Topic.MTU, Topic.VRF):
+                    locations.exact[topic, port.name] = locations.of(topic, svi.name)
         if port.up:
             cabled = self.cabled.get(port.name)
             speed_gbps = port.speed_gbps or (cabled.speed_gbps if cabled else 0)

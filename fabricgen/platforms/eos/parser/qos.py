@@ -8,11 +8,11 @@ from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded, numbers
 from fabricgen.network.qos import IDENTITY, Ecn, PortQos, Queue
+from fabricgen.platforms.eos.shown import STOCK_CLASSES
 
 QosLines = dict[tuple[Topic, str, int], tuple[Any, Location]]
 """Each setting, by topic, name and queue or priority, with its value."""
 
-_STOCK_CLASSES = (1, 0, 2, 3, 4, 5, 6, 7)
 _SEGMENT_BYTES = 254
 """A buffer cell of Tomahawk 3 and later."""
 _UNIT_BYTES = {"bytes": 1, "kbytes": 1_000, "mbytes": 1_000_000, "segments": _SEGMENT_BYTES}
@@ -87,9 +87,9 @@ class EosQos:
     def __init__(self, files: DeviceFiles, locations: Locations) -> None:
         self._files, self._places = files, locations
         self._maps = {
-            ("dscp", "traffic-class"): [_STOCK_CLASSES[dscp // 8] for dscp in range(64)],
-            ("cos", "traffic-class"): list(_STOCK_CLASSES),
-            ("traffic-class", "cos"): list(_STOCK_CLASSES),
+            ("dscp", "traffic-class"): [STOCK_CLASSES[dscp // 8] for dscp in range(64)],
+            ("cos", "traffic-class"): list(STOCK_CLASSES),
+            ("traffic-class", "cos"): list(STOCK_CLASSES),
             ("traffic-class", "tx-queue"): list(IDENTITY),
         }
         self._defaults: QosLines = {}

@@ -283,7 +283,9 @@ class _Switch:
 
     def _check_unnumbered(self) -> None:
         bgp = self._router.bgp.get(DEFAULT_VRF)
-        unnumbered = next((n for n in (bgp.neighbors if bgp else ()) if n.interface), None)
+        if bgp is None:
+            return
+        unnumbered = next((neighbor for neighbor in bgp.neighbors if neighbor.interface), None)
         for line in ("ip routing ipv6 interfaces", "ipv6 unicast-routing"):
             if unnumbered and line not in self._features:
                 message = f"without `{line}`, unnumbered links carry no IPv4 traffic"
