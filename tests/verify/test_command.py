@@ -80,7 +80,9 @@ def test_every_check_is_explained_and_documented():
     explained = json.loads(fabricgen("verify", "--explain", "all", "--json").stdout)["checks"]
     assert [entry["id"] for entry in explained] == [check.id for check in CHECKS]
     assert all(len(entry["explanation"]) > 80 for entry in explained)
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("checks.md", "batfish.md"))
+    manual = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("reference/checks.md", "batfish.md")
+    )
     assert [entry["id"] for entry in explained if f"`{entry['id']}`" not in manual] == []
 
 
