@@ -113,7 +113,9 @@ def simulate(
     if flows_file:
         return runner.flows(read_flows(flows_file, machine.cluster), machine.cluster.notes)
     if log:
-        return runner.measured(machine, intent, log, share, is_named=bool(collective))
+        return runner.measured(
+            machine, intent, log, share, is_named=bool(collective), is_placed=bool(placement)
+        )
     return runner.collective(machine, intent, sizes_bytes)
 
 
@@ -141,7 +143,14 @@ class _Runner:
         return _with_notes(predictions, intent, machine.notes(self.request.job.tenant))
 
     def measured(
-        self, machine: Machine, intent: results.Intent, log: Path, share: float, *, is_named: bool
+        self,
+        machine: Machine,
+        intent: results.Intent,
+        log: Path,
+        share: float,
+        *,
+        is_named: bool,
+        is_placed: bool,
     ) -> results.Simulation:
         from fabricgen.predict.studies.acceptance import accept
 
@@ -149,7 +158,13 @@ class _Runner:
         collective = self.request.collective if is_named else ""
         stated = replace(self.request, collective=collective, seeds=self.request.seeds or 1)
         acceptance = accept(
-            machine, log, stated, share, dask_address=self.dask_address, progress=self.progress
+            machine,
+            log,
+            stated,
+            share,
+            uses_logged_hosts=not is_placed,
+            dask_address=self.dask_address,
+            progress=self.progress,
         )
         predictions = [each.prediction for each in acceptance.measurements]
         notes = (*machine.notes(stated.job.tenant), *acceptance.notes)

@@ -116,6 +116,8 @@ class Job:
     """Splits the job into communicators that run at once: their size, and their ranks' stride."""
     noisy: bool = False
     """The job gets every second server, and the others load the spines as hard as they can."""
+    servers: tuple[str, ...] = ()
+    """The servers by name, in the order of their ranks. This replaces `placement` and `tenant`."""
 
 
 @dataclass(frozen=True)
@@ -136,13 +138,13 @@ class PlacedJob:
 
 def place(machine: Machine, job: Job, seed: int) -> PlacedJob:
     """Choose the servers and GPUs of a job. Raises InputError if it does not fit."""
-    pool = machine.servers_of(job.tenant)
+    pool = [machine.servers[name] for name in job.servers] or machine.servers_of(job.tenant)
     width = min(map(len, pool))
     servers = np.array([gpus[:width] for gpus in pool], dtype=np.int64)
     neighbours = servers[1::2] if job.noisy else servers[:0]
     servers = servers[::2] if job.noisy else servers
     count, local = _extent(job, *servers.shape)
-    if job.placement == "scattered":
+    if job.placement == "scattered" and not job.servers:
         servers = np.random.default_rng([seed, 2]).permutation(servers)
     servers = servers[:count]
     settings = NcclSettings(machine.cluster.nccl)

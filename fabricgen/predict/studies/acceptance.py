@@ -1,24 +1,22 @@
 """Holds a real cluster's nccl-tests log against the prediction for its build."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
-from fabricgen.errors import InputError, Problem
-from fabricgen.formats.collectives import COLLECTIVES
+from fabricgen.errors import InputError
 from fabricgen.formats.nccl_log import LoggedTest, ResultRow, read_log
 from fabricgen.intent.validate import MAX_PROBLEMS
 from fabricgen.phrases import some_of
-from fabricgen.predict.jobs import Job, Machine, place
+from fabricgen.predict.jobs import Machine, place
 from fabricgen.predict.runner import run_all
 from fabricgen.predict.sizes import size_label
+from fabricgen.predict.studies import logged_jobs
 from fabricgen.predict.workloads.caveats import LARGE_BYTES
 from fabricgen.predict.workloads.collectives import (
     CollectiveRequest,
     Prediction,
-    bus_factor,
     predict,
     refuse_missed_failures,
 )
@@ -64,23 +62,38 @@ def accept(
     stated: CollectiveRequest,
     tolerance: float,
     *,
+    uses_logged_hosts: bool = True,
     dask_address: str | None = None,
     progress: Progress = no_progress,
 ) -> Acceptance:
-    """`stated` supplies what the log does not say. Its collective may be empty."""
-    logged = read_log(path)
+    """Judge a log. `stated` supplies what the log does not say, and its collective may be empty."""
+    logged, file = read_log(path), str(path)
     # These count whichever test is asked for: a header that is missing may hide whose they are.
-    failures = list(dict.fromkeys(filter(None, map(_why_incomplete, logged))))[:MAX_PROBLEMS]
-    tests = [test for test in logged if test.rows]
+    reasons = [*logged_jobs.ran_apart(logged), *filter(None, map(_why_incomplete, logged))]
+    failures = list(dict.fromkeys(reasons))[:MAX_PROBLEMS]
+    tests = [test for test in logged if test.rows or (test.is_other_program and test.has_footer)]
+    notes: list[str] = []
+    held: list[tuple[Measurement, ...]] = []
     try:
-        held, notes = _measure(machine, tests, str(path), stated, tolerance, dask_address, progress)
+        chosen = logged_jobs.selected_tests(tests, stated.collective, file) if tests else []
+        requests = [
+            _request(machine, test, stated, uses_logged_hosts, file, notes) for test in chosen
+        ]
+        held = _measure(machine, chosen, requests, tolerance, dask_address, progress)
+        for test, measurements in zip(chosen, held, strict=True):
+            failures += _failures(test, measurements, tolerance)
     except InputError as error:
         if not failures:
             raise
-        held, notes = [], [f"The results were not judged: {error.problems[0].cause}."]
-    failures += [failure for test, each in held for failure in _failures(test, each, tolerance)]
-    measured = tuple(each for _, each in held)
-    return Acceptance(measured, tolerance, tuple(failures), tuple(dict.fromkeys(notes)))
+        notes.append(f"The results were not judged: {error.problems[0].cause}.")
+    failures += [f"{_name(test)} returned wrong values" for test in logged if test.has_wrong_values]
+    if others := list(dict.fromkeys(_name(test) for test in logged if test.is_other_program)):
+        notes.append(f"The speed of {some_of(others)} cannot be predicted, so it is not judged.")
+    return Acceptance(tuple(held), tolerance, tuple(failures), tuple(dict.fromkeys(notes)))
+
+
+def _name(test: LoggedTest) -> str:
+    return (test.collective or "a test")[:40]
 
 
 def _why_incomplete(test: LoggedTest) -> str | None:
@@ -88,6 +101,8 @@ def _why_incomplete(test: LoggedTest) -> str | None:
     if test.failure:
         return f"the log reports a failure at {test.failure}"
     name = f"the test that starts at line {test.line}"
+    if test.is_other_program and test.has_footer:
+        return None
     if not test.rows:
         return f"{name} has no results: it hung, or its ranks ran as separate jobs"
     if not test.has_footer:
@@ -112,35 +127,49 @@ def _missing_sizes(test: LoggedTest) -> list[int]:
     ]
 
 
+def _request(
+    machine: Machine,
+    test: LoggedTest,
+    stated: CollectiveRequest,
+    uses_logged_hosts: bool,
+    file: str,
+    notes: list[str],
+) -> CollectiveRequest:
+    """What to predict for a test, but for the size. Adds to `notes` what had to be assumed."""
+    job = logged_jobs.job_of(test, stated.job, file)
+    if uses_logged_hosts:
+        job = replace(job, servers=logged_jobs.servers_of(test, job, machine, file))
+    shape = place(machine, job, stated.seed).shape
+    logged_jobs.check_ranks(test, shape.ranks, file)
+    if test.gpu and shape.gpu.id not in re.sub(r"\W", "", test.gpu.lower()):
+        notes.append(f"The log's GPU is {test.gpu[:60]!r}, but the build's is {shape.gpu.title}.")
+    if shape.servers == 1:
+        notes.append("A test on one server says nothing of the fabric.")
+    elif uses_logged_hosts and not job.servers:
+        notes.append("The log names none of the build's servers, so the first ones are assumed.")
+    if job.group and job.gpus:
+        groups = job.gpus // shape.ranks
+        notes.append(f"The test is judged as {groups} groups of {shape.ranks} that run at once.")
+    return replace(stated, collective=test.collective or "", job=job)
+
+
 def _measure(
     machine: Machine,
     tests: list[LoggedTest],
-    file: str,
-    stated: CollectiveRequest,
+    requests: list[CollectiveRequest],
     tolerance: float,
     dask_address: str | None,
     progress: Progress,
-) -> tuple[list[tuple[LoggedTest, tuple[Measurement, ...]]], list[str]]:
-    if not tests:
-        return [], []
-    tests = _selected(tests, stated.collective, file)
+) -> list[tuple[Measurement, ...]]:
     asked: list[tuple[CollectiveRequest, ResultRow]] = []
-    notes = []
-    for test in tests:
-        name, job = test.collective or "", _job(test, stated.job, file)
-        shape = place(machine, job, stated.seed).shape
-        _check_ranks(test, shape.ranks, file)
-        if test.gpu and shape.gpu.id not in re.sub(r"\W", "", test.gpu.lower()):
-            notes.append(
-                f"The log's GPU is {test.gpu[:60]!r}, but the build's is {shape.gpu.title}."
-            )
-        base = replace(stated, collective=name, job=job)
-        if name in _POINT_TO_POINT and len(tests) > 1:
-            base = replace(base, algorithm=None, protocol=None)
-        asked += [(replace(base, size_bytes=row.size_bytes), row) for row in test.rows]
+    for test, request in zip(tests, requests, strict=True):
+        if request.collective in _POINT_TO_POINT and len(tests) > 1:
+            request = replace(request, algorithm=None, protocol=None)
+        asked += [(replace(request, size_bytes=row.size_bytes), row) for row in test.rows]
+    if not asked:
+        return []
     found = iter(_predictions(machine, asked, tolerance, dask_address, progress))
-    held = [tuple(_hold(row, next(found), tolerance) for row in test.rows) for test in tests]
-    return list(zip(tests, held, strict=True)), notes
+    return [tuple(_hold(row, next(found), tolerance) for row in test.rows) for test in tests]
 
 
 def _predictions(
@@ -162,77 +191,6 @@ def _predictions(
     return [by_request[request] for request, _ in asked]
 
 
-def _selected(tests: list[LoggedTest], wanted: str, file: str) -> list[LoggedTest]:
-    for test in tests:
-        possible = [test.collective] if test.collective else _possible_collectives(test)
-        if wanted in possible:
-            possible = [wanted]
-        test.collective = possible[0] if len(possible) == 1 else None
-        if not wanted and test.collective not in COLLECTIVES:
-            cause = f"{possible[0][:40]!r} is not a collective that can be predicted"
-            if len(possible) > 1:
-                cause = f"the log does not say whether this test is {' or '.join(possible)}"
-            raise InputError(Problem(cause, "name one with --collective", file, test.rows[0].line))
-    if chosen := [test for test in tests if not wanted or test.collective == wanted]:
-        return chosen
-    held = ", ".join(dict.fromkeys(test.collective or "another test" for test in tests))
-    raise InputError(Problem(f"the log has no {wanted}, only {held}", "remove --collective", file))
-
-
-def _possible_collectives(test: LoggedTest) -> list[str]:
-    """Older logs do not name their test, but its columns mostly give it away."""
-    row = max(test.rows, key=lambda each: each.size_bytes)
-    reduces = row.operation not in (None, "none")
-    factor = row.busbw_gb_s / row.algbw_gb_s if row.algbw_gb_s >= 1 else None
-    if row.root is not None and row.root >= 0:
-        return ["reduce" if reduces else "broadcast"]
-    if factor and factor > 1.1:
-        return ["all_reduce"]
-    if row.size_bytes > row.elements * _element_bytes(row.element_type):
-        if reduces:
-            return ["reduce_scatter"]
-        # An all-to-all cannot run in place, so that half is never checked.
-        unchecked = [check == "N/A" for check in row.checks]
-        if unchecked == [False, True] or (row.operation is None and "redop" in test.headings):
-            return ["alltoall"]
-        return ["all_gather"] if unchecked == [False, False] else ["all_gather", "alltoall"]
-    if not reduces or row.checks[-1:] == ("N/A",) != row.checks[:1]:
-        return ["sendrecv"]
-    return ["sendrecv"] if factor and len(test.hosts) > 2 else ["all_reduce", "sendrecv"]
-
-
-def _element_bytes(name: str) -> int:
-    if bits := re.search(r"64|32|16|8", name):
-        return int(bits[0]) // 8
-    return {"double": 8, "half": 2, "char": 1}.get(name.lower(), 4)
-
-
-def _job(test: LoggedTest, stated: Job, file: str) -> Job:
-    """A list of ranks with gaps was shortened by hand, and counts as none."""
-    ranks, sizes = len(test.hosts), set(Counter(test.hosts.values()).values())
-    if not ranks or max(test.hosts) >= ranks or (stated.gpus or 0) > ranks:
-        return stated
-    if stated.gpus not in (None, ranks):
-        cause = f"the log lists {ranks} ranks, not {stated.gpus}"
-        raise InputError(Problem(cause, "remove --gpus", file))
-    if len(sizes) > 1 and not stated.gpus_per_server:
-        cause = "the log's servers ran different numbers of ranks"
-        raise InputError(Problem(cause, "run the test with as many on each", file))
-    return replace(stated, gpus=ranks, gpus_per_server=stated.gpus_per_server or sizes.pop())
-
-
-def _check_ranks(test: LoggedTest, ranks: int, file: str) -> None:
-    """The ratio of the two bandwidths shows how many ranks there were."""
-    row = max(test.rows, key=lambda each: each.algbw_gb_s)
-    expected = row.algbw_gb_s * bus_factor(test.collective or "", ranks)
-    if abs(row.busbw_gb_s - expected) > 0.02 + expected / 2000:
-        cause = (
-            f"busbw {row.busbw_gb_s:g} and algbw {row.algbw_gb_s:g} do not come from "
-            f"{test.collective} on {ranks} GPUs"
-        )
-        raise InputError(Problem(cause, "state the test's size with --gpus", file, row.line))
-
-
 def _hold(row: ResultRow, prediction: Prediction, tolerance: float) -> Measurement:
     """By the time, since a small size's bandwidth is printed as 0.00.
 
@@ -247,8 +205,6 @@ def _hold(row: ResultRow, prediction: Prediction, tolerance: float) -> Measureme
 def _failures(test: LoggedTest, held: tuple[Measurement, ...], tolerance: float) -> list[str]:
     """Small sizes vary much between healthy clusters, so they are judged together, and loosely."""
     name, failures = test.collective, []
-    if test.has_wrong_values:
-        failures.append(f"{name} returned wrong values")
     if any(each.ratio is None for each in held):
         failures.append(f"{name} never finished in the simulation, so it cannot be judged")
     if short := [each for each in held if each.short]:
