@@ -86,7 +86,7 @@ def _groups(discovery: Discovery) -> Iterator[tuple[str, str, str]]:
     yield "cables.csv", _cables(discovery), "the cables; a `missing` one keeps its ports configured"
     yield (
         "ports.csv",
-        ports("rail", "rdma_device", "cage", "split", "subport"),
+        ports("rail", "rdma_device", "pci", "mac", "cage", "split", "subport"),
         "rails and breakouts",
     )
     yield "site.csv", devices(*_SITE_FACTS), "management addresses, racks and identities"

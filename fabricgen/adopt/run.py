@@ -89,7 +89,7 @@ def import_fabric(
         changes = would_change(as_found, as_built, class_plan(topology.intent))
     imported = Imported(topology, discovery.notes, changes)
     files[IMPORT_RECORD] = json.dumps(record(imported), indent=2) + "\n"
-    placeholders = [device.name for device in topology.devices.values() if device.placeholder_guids]
+    placeholders = [device.name for device in topology.devices.values() if device.has_placeholders]
     write_folder(output, files.items(), placeholders, force=force)
     return imported
 

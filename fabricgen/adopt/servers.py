@@ -10,13 +10,14 @@ from fabricgen.intent.catalogue.hardware import NicModel, ServerModel
 from fabricgen.intent.catalogue.lookup import Catalogue, find
 from fabricgen.intent.equipment import FALLBACK_NICS
 from fabricgen.intent.links import nic_port_gbps
-from fabricgen.network.model import End
+from fabricgen.network.model import End, NicSetup
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import amount, lowest_of
 from fabricgen.spelling import did_you_mean
 from fabricgen.topology.model import Role
 
 _RAIL_IN_NAME = re.compile(r"rail(\d{1,2})(?:p\d)?")
+_AMD_SERVER = "mi300x"
 _SERVER_FOR_GBPS = ((200, "dgx-a100"), (400, "dgx-h200"), (800, "dgx-b300"))
 """With nothing else to go by, the generation whose NICs run at this speed."""
 
@@ -82,6 +83,8 @@ def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
     usual = _known(
         discovery, next((id for most, id in _SERVER_FOR_GBPS if gbps <= most), "dgx-b300")
     )
+    if server.host and server.host.uses_rccl:
+        usual = _known(discovery, _AMD_SERVER)
     labels = {*server.port_names(), *_rdma_devices(server).values()}
     labels |= {wire.facts.get("nic_label") or "" for wire in server.wires}
 
@@ -153,6 +156,11 @@ def _name_ports(discovery: Discovery, host: Node, model: ServerModel | None) -> 
         record = discovery.stated_ports.get((name_key(host.name), wire.a.port.lower()))
         host.port(wire.a.port).update(
             rdma_device=(record and record.rdma_device) or rdma, guid=guid
+        )
+        setup = (host.host and host.host.setup) or NicSetup()
+        host.port(wire.a.port).update(
+            pci=(record and record.pci) or setup.pci.get(wire.a.port),
+            mac=(record and record.mac) or setup.mac.get(wire.a.port),
         )
 
 

@@ -128,4 +128,6 @@ def _nccl(discovery: Discovery) -> Facts:
         keys["queue_pairs"] = int(pairs)
     if commonest(file.get("NCCL_PXN_DISABLE") for file in files) == "1":
         keys["pxn"] = False
+    if commonest(file.get("NCCL_IB_SPLIT_DATA_ON_QPS") for file in files) == "1":
+        keys["split_messages"] = True
     return keys

@@ -67,6 +67,16 @@ class Build:
         return self.manifest.placeholders
 
     @property
+    def guessed_guids(self) -> list[str]:
+        """Those of the `placeholders` whose GUIDs are made up."""
+        return [name for name, device in self.topology.devices.items() if device.placeholder_guids]
+
+    @property
+    def guessed_names(self) -> list[str]:
+        """Those of the `placeholders` whose NICs' names are made up."""
+        return [name for name, device in self.topology.devices.items() if device.placeholder_names]
+
+    @property
     def unconfirmed(self) -> list[str]:
         """The files that hold syntax which no public source confirms."""
         return self.manifest.unconfirmed

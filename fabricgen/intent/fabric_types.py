@@ -65,6 +65,8 @@ class FabricKind:
     """The only uplink speeds at which adaptive routing runs. Empty if any will do."""
     nic_algorithm: str | None = None
     """What its NICs run in place of DCQCN when congestion control is on."""
+    packet_gaps: tuple[int, int] | None = None
+    """The gap that its NICs leave between packets, without tenants and with their tunnels."""
 
     @property
     def routed(self) -> bool:
@@ -88,6 +90,7 @@ SPECTRUM_X = FabricKind(
     nics_reorder=True,
     adaptive_gbps=(200, 400),
     nic_algorithm="delay",
+    packet_gaps=(25, 33),
 )
 INFINIBAND = FabricKind(
     name="infiniband",

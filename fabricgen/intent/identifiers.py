@@ -25,6 +25,9 @@ _IPV4 = re.compile(
 )
 _LEADING_ZERO = re.compile(r"\b0[0-9]")
 _ASN = re.compile(r"(?:as ?)?([0-9]{1,10})(?:\.([0-9]{1,5}))?")
+_PCI = re.compile(
+    r"(?:pci@)?(?:(?P<domain>[0-9a-f]{1,8}):)?(?P<function>[0-9a-f]{2}:[01][0-9a-f]\.[0-7])"
+)
 _SCIENTIFIC = re.compile(r"[0-9][.,][0-9]+e\+?[0-9]+|[0-9]e\+[0-9]+")
 _TEXT = WithJsonSchema({"type": "string"})
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
@@ -89,6 +92,15 @@ def _mac(value: object) -> str:
     return bytes.fromhex(_hex_digits(value, 12, "MAC", "02:00:00:00:00:01")).hex(":")
 
 
+def pci_address(value: object) -> str:
+    """Return a PCI address as sysfs writes it, given with or without its domain."""
+    match = _PCI.fullmatch(str(value).strip().lower())
+    if match is None:
+        text = str(value)[:24]
+        raise ValueError(f"{text!r} is not a PCI address; write it like 0000:18:00.0")
+    return f"{int(match['domain'] or '0', 16):04x}:{match['function']}"
+
+
 def _guid(value: object) -> int:
     if isinstance(value, int):
         return value
@@ -120,6 +132,7 @@ AsnRange = Annotated[
     _TEXT_OR_NUMBER,
 ]
 Mac = Annotated[str, PlainValidator(_mac), _TEXT]
+PciAddress = Annotated[str, PlainValidator(pci_address), _TEXT]
 Guid = Annotated[
     int,
     PlainValidator(_guid),

@@ -127,6 +127,25 @@ class NicSettings:
     """Each interface that gets these settings, with its RDMA device."""
 
 
+@dataclass(frozen=True, slots=True)
+class NicSetup:
+    """What a host's files do for its cards beside QoS. No prediction depends on it."""
+
+    pci: dict[str, str] = field(default_factory=dict)
+    """By interface, the PCI address by which the script finds it."""
+    mac: dict[str, str] = field(default_factory=dict)
+    cable_m: dict[str, int] | None = None
+    """By interface, the cable that its PFC headroom covers. None if the NIC takes no length."""
+    stops_pause_storms: bool | None = None
+    """None if the NIC has no such setting."""
+    splits_into: int = 1
+    """The ports that each card's firmware is told to make."""
+    marks_uec_classes: bool = False
+    """Commands tell the NIC the DSCPs of acknowledgements and of trimmed packets."""
+    profile: str | None = None
+    """The firmware profile that the script insists on."""
+
+
 @dataclass(slots=True)
 class Host:
     """Each part is None when its file is absent, as after an import."""
@@ -139,6 +158,11 @@ class Host:
     """Source prefix and the routing table that it selects, in order of priority."""
     nic: NicSettings | None = None
     nccl: dict[str, str] | None = None
+    """The variables in the file that its collective library reads: nccl.conf or rccl.conf."""
+    uses_rccl: bool = False
+    setup: NicSetup | None = None
+    named: set[str] = field(default_factory=set)
+    """The interfaces that a udev rule or netplan's `set-name` gives their names."""
 
 
 @dataclass(frozen=True, slots=True)

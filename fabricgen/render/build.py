@@ -97,4 +97,4 @@ def compare_build(
 
 
 def _placeholders(topology: Topology) -> list[str]:
-    return [device.name for device in topology.devices.values() if device.placeholder_guids]
+    return [device.name for device in topology.devices.values() if device.has_placeholders]

@@ -31,9 +31,9 @@ class BuildResult(Build):
             notes.append(
                 f"Hand edits were overwritten in {len(self.changes.hand_edited):,} of the files."
             )
-        if self.placeholders:
+        if self.guessed_guids:
             notes.append(
-                f"Placeholders: {len(self.placeholders):,} devices have made-up GUIDs. "
+                f"Placeholders: {len(self.guessed_guids):,} devices have made-up GUIDs. "
                 "Give the real ones in the inventory before you push."
             )
         if self.unconfirmed:

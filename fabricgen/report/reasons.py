@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from fabricgen.intent.scalars import format_ratio
-from fabricgen.intent.schema.unused import unused_settings
 from fabricgen.phrases import amount
 from fabricgen.topology.expand import MAX_HOST_LINKS
 from fabricgen.topology.model import Role, Topology
 from fabricgen.topology.sizing.design import Design, Fanout, ceil_div
 from fabricgen.topology.sizing.plan import QUICK_HOST_LINKS, Plan
 from fabricgen.topology.sizing.slots import tier_roles
-from fabricgen.topology.warnings import topology_warnings
+from fabricgen.topology.warnings import intent_warnings, topology_warnings
 
 _TIERS = {1: "One tier", 2: "Two tiers", 3: "Three tiers"}
 
@@ -118,7 +117,7 @@ def _grows(plan: Plan) -> bool:
 def notes(plan: Plan) -> Iterator[str]:
     """Yield the warnings and hints that follow the design."""
     intent, design, topology = plan.intent, plan.design, plan.topology
-    yield from topology_warnings(topology) if topology else unused_settings(intent)
+    yield from topology_warnings(topology) if topology else intent_warnings(intent)
     if design:
         yield from _growth_notes(plan, design)
         if design.tiers > 1 and design.spines.switches == 1:

@@ -22,6 +22,7 @@ from fabricgen.topology.cabling.brownfield import (
     listed_devices,
 )
 from fabricgen.topology.cabling.growth import Growth
+from fabricgen.topology.cabling.nicnames import identify_nics
 from fabricgen.topology.cabling.pins import (
     CablePins,
     apply_port_facts,
@@ -69,6 +70,7 @@ def expand(intent: Intent) -> Topology:
             ]
         )
         refuse(duplicate_addresses(topology))
+        refuse(identify_nics(topology))
         if not intent.fabric.is_ethernet:
             assign_placeholder_guids(topology)
             topology.subnet_managers = overrides.choose_subnet_managers(topology)

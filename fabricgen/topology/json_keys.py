@@ -52,6 +52,7 @@ DEVICE_KEYS = {
     "serial": "Its serial number.",
     "guid": "Its InfiniBand node GUID.",
     "placeholder_guids": "Whether its GUIDs are made up, because no inventory gave the real ones.",
+    "placeholder_names": "Whether the names of a host's NICs are guesses.",
     "rack": "The name of its rack.",
     "rack_unit": "The lowest unit that it takes in that rack.",
 }
@@ -77,5 +78,7 @@ END_ITEMS = {
     "rail": "On a GPU server, the index of the GPU that the NIC serves.",
     "rdma_device": "On a host, the NIC's RDMA device, such as `mlx5_0`.",
     "guid": "On an InfiniBand host, the port's GUID.",
+    "pci": "On a host, the port's PCI address, if it is known.",
+    "mac": "On a host, the port's MAC, if it is known.",
 }
 """The items of each list in `ends`, in order. Each is also an attribute of `Port`."""

@@ -62,6 +62,9 @@ class Port:
     rdma_device: str | None = None
     guid: int | None = None
     """Port GUID of an InfiniBand HCA."""
+    pci: str | None = None
+    """A NIC port's PCI address. It, or else `mac`, ties the port's names to the hardware."""
+    mac: str | None = None
     mtu: int | None = None
     """Pinned, like `headroom_m`. Only rendering reads these two."""
     headroom_m: float | None = None
@@ -130,6 +133,8 @@ class Device:
     guid: int | None = None
     placeholder_guids: bool = False
     """Its GUIDs are made up, because no inventory gave the real ones."""
+    placeholder_names: bool = False
+    """The names of its NICs are guesses, because nothing says which card is which."""
     rack: str | None = None
     rack_unit: int | None = None
 
@@ -141,6 +146,11 @@ class Device:
         configured.
         """
         return self.management if self.management and self.management.length < 32 else None
+
+    @property
+    def has_placeholders(self) -> bool:
+        """Whether its files hold a made-up GUID or name, which `push` refuses."""
+        return self.placeholder_guids or self.placeholder_names
 
     @property
     def is_host(self) -> bool:
@@ -196,6 +206,8 @@ class Topology:
     """Devices that run the InfiniBand master and standby, in that order."""
     missing_cables: list[Cable] = field(default_factory=list)
     """Absent from `cables` and from the devices' ports, but still configured on the switches."""
+    unplaced_racks: set[str] = field(default_factory=set)
+    """Racks without a place in the hall, so that a cable's length is a guess. It is not stored."""
 
     def hosts(self) -> Iterator[Device]:
         """Return the hosts, in their stable order."""

@@ -159,7 +159,7 @@ def _edges(topology: Topology) -> Iterator[str]:
 
 
 def _end(port: Port) -> str:
-    """Cage, split, subport, plane and address; on a host also rail, RDMA device and GUID."""
+    """Cage, split, subport, plane and address; on a host also what `END_ITEMS` lists."""
     address = f'"{port.address}"' if port.address else "null"
     text = f"[{port.cage},{port.split},{port.subport},{port.plane},{address}"
     if port.rail is None and port.rdma_device is None and port.guid is None:
@@ -167,7 +167,12 @@ def _end(port: Port) -> str:
     rail = "null" if port.rail is None else port.rail
     rdma_device = "null" if port.rdma_device is None else f'"{port.rdma_device}"'
     guid = "null" if port.guid is None else f'"{_GUID.write(port.guid)}"'
-    return f"{text},{rail},{rdma_device},{guid}]"
+    text += f",{rail},{rdma_device},{guid}"
+    if port.pci is None and port.mac is None:
+        return text + "]"
+    pci = "null" if port.pci is None else f'"{port.pci}"'
+    mac = "null" if port.mac is None else f'"{port.mac}"'
+    return f"{text},{pci},{mac}]"
 
 
 def _topology(document: dict[str, Any]) -> Topology:
@@ -223,6 +228,8 @@ def _port(device: Device, name: str, speed_gbps: int, end: list[Any]) -> Port:
     if nic:
         port.rail, port.rdma_device = nic[:2]
         port.guid = _GUID.read(nic[2]) if nic[2] else None
+    if nic[3:]:
+        port.pci, port.mac = nic[3:5]
     check_port(port)
     if name in device.ports:
         raise UnsoundError(f"{device.name} {name} has two cables")

@@ -56,6 +56,7 @@ _DEVICE_TESTS: dict[str, _Test] = {
     "group": _number(0, _MAX_INDEX),
     "drained": _is_flag,
     "placeholder_guids": _is_flag,
+    "placeholder_names": _is_flag,
 }
 _OPTIONAL_DEVICE_TESTS: dict[str, _Test] = {
     "nic": _is_text,
@@ -101,6 +102,8 @@ def check_port(port: Port) -> None:
         and 0 <= port.plane <= _MAX_INDEX
         and (port.rail is None or (type(port.rail) is int and 0 <= port.rail < _MAX_CAGE))
         and (port.rdma_device is None or _is_text(port.rdma_device))
+        and (port.pci is None or _is_text(port.pci))
+        and (port.mac is None or _is_text(port.mac))
         and (port.guid is None or 0 <= port.guid < 1 << 64)
     )
     if not is_sound:

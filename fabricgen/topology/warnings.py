@@ -3,10 +3,27 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from fabricgen.intent.catalogue.lookup import find
+from fabricgen.intent.catalogue.lookup import entry, find
+from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.unused import unused_settings
+from fabricgen.ordering import natural_key
 from fabricgen.phrases import some_of
 from fabricgen.topology.model import Device, Role, Topology
+
+
+def intent_warnings(intent: Intent) -> list[str]:
+    """Return the warnings that need no topology, so that `plan` has them at any size."""
+    warnings = unused_settings(intent)
+    for model in dict.fromkeys(group.model for group in intent.server_groups):
+        server = entry(intent.hardware.servers, model)
+        devices = server.gpus * intent.fabric.planes
+        if devices > server.max_rdma_devices:
+            warnings.append(
+                f"A {server.id} would have {devices} RDMA devices, but NCCL takes only "
+                f"{server.max_rdma_devices}, so `verify` fails. "
+                f"`planes: {server.most_planes}` fits."
+            )
+    return warnings
 
 
 def topology_warnings(topology: Topology) -> list[str]:
@@ -23,10 +40,16 @@ def topology_warnings(topology: Topology) -> list[str]:
             for switch in topology.switches()
             if switch.management and not switch.management_interface
         ),
+        "These have placeholders for their NICs' names until you run `fabricgen nics`": (
+            host.name for host in topology.hosts() if host.placeholder_names
+        ),
+        "Cable lengths, and so PFC headroom, are guesses until the inventory's `racks` places": (
+            iter(sorted(topology.unplaced_racks, key=natural_key))
+        ),
     }
     listed = {what: list(names) for what, names in found.items()}
     return [
-        *unused_settings(topology.intent),
+        *intent_warnings(topology.intent),
         *(f"{what}: {some_of(names)}." for what, names in listed.items() if names),
     ]
 

@@ -27,6 +27,8 @@ from fabricgen.verify.checks import (
     failures,
     files,
     host_routes,
+    nccl,
+    nic_setup,
     nics,
     routes,
     scheduled,
@@ -70,7 +72,9 @@ CHECKS: tuple[Check, ...] = (
     classes.watchdog,
     balancing.load_balancing,
     nics.nic_qos,
-    nics.nccl,
+    nics.uec_transport,
+    nic_setup.nic_setup,
+    nccl.nccl,
     root_guids,
     credit_loops,
     partitions,
@@ -125,9 +129,13 @@ def verify_build(
     ]
     if build.is_imported:
         notes.append(f"The fabric was imported: {IMPORT_RECORD} lists what is assumed or left out.")
-    if build.placeholders:
+    if build.guessed_guids:
         notes.append(
-            f"GUIDs are placeholders on {some_of(build.placeholders)}; `push` refuses them."
+            f"GUIDs are placeholders on {some_of(build.guessed_guids)}; `push` refuses them."
+        )
+    if build.guessed_names:
+        notes.append(
+            f"NIC names are placeholders on {some_of(build.guessed_names)}; `push` refuses them."
         )
     return Verdict(
         tuple(collector.results),

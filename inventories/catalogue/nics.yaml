@@ -1,4 +1,6 @@
 # NICs. docs/reference/intent.md explains every key.
+# PCI ids are from the pci.ids database. Firmware splits are from Mellanox/nic-configuration-operator
+# at 7697793, bindata/spectrum-x/RA2.2.yaml, and the RCCL plugin from the README of ROCm/amd-anp.
 nics:
   - id: connectx-6
     title: NVIDIA ConnectX-6
@@ -10,6 +12,7 @@ nics:
     max_ports: 2
     lane_gbps: 50G
     qos_tool: mlnx
+    pci_id: "15b3:101b"
     latency_ns: 600
 
   - id: connectx-7
@@ -23,6 +26,7 @@ nics:
     fabrics: [roce, infiniband, drivenets]
     max_ports: 4
     qos_tool: mlnx
+    pci_id: "15b3:1021"
     latency_ns: 600
 
   - id: connectx-8
@@ -38,6 +42,9 @@ nics:
     ethernet_port_gbps: 400G
     lane_gbps: 200G
     qos_tool: mlnx
+    pci_id: "15b3:1023"
+    firmware_splits: [2, 4]
+    module_lanes: 8
     latency_ns: 600
 
   - id: bluefield-3
@@ -49,6 +56,8 @@ nics:
     fabrics: [roce, spectrum-x, infiniband, drivenets]
     max_ports: 2
     qos_tool: mlnx
+    pci_id: "15b3:a2dc"
+    firmware_splits: [2]
     latency_ns: 600
 
   - id: pollara-400
@@ -61,6 +70,8 @@ nics:
     max_ports: 4
     qos_tool: nicctl
     rdma_prefix: ionic_
+    pci_id: "1dd8:1002"
+    rccl_plugin: librccl-anp.so
     latency_ns: 1000
 
   - id: thor-2
@@ -72,6 +83,7 @@ nics:
     max_ports: 2
     qos_tool: bnxt
     rdma_prefix: bnxt_re
+    pci_id: "14e4:1760"
     latency_ns: 1000
 
   - id: thor-ultra

@@ -19,14 +19,22 @@ servers:
     gpu: h100
     nics: [connectx-7]
     ports:
-      - {interface: enp24s0np0, infiniband_interface: ibp24s0, rdma_device: mlx5_0, cage: 4}
-      - {interface: enp64s0np0, infiniband_interface: ibp64s0, rdma_device: mlx5_3, cage: 3}
-      - {interface: enp79s0np0, infiniband_interface: ibp79s0, rdma_device: mlx5_4, cage: 3}
-      - {interface: enp94s0np0, infiniband_interface: ibp94s0, rdma_device: mlx5_5, cage: 4}
-      - {interface: enp154s0np0, infiniband_interface: ibp154s0, rdma_device: mlx5_6, cage: 1}
-      - {interface: enp192s0np0, infiniband_interface: ibp192s0, rdma_device: mlx5_9, cage: 2}
-      - {interface: enp206s0np0, infiniband_interface: ibp206s0, rdma_device: mlx5_10, cage: 2}
-      - {interface: enp220s0np0, infiniband_interface: ibp220s0, rdma_device: mlx5_11, cage: 1}
+      - {interface: enp24s0np0, infiniband_interface: ibp24s0, rdma_device: mlx5_0,
+         pci: "0000:18:00.0", cage: 4}
+      - {interface: enp64s0np0, infiniband_interface: ibp64s0, rdma_device: mlx5_3,
+         pci: "0000:40:00.0", cage: 3}
+      - {interface: enp79s0np0, infiniband_interface: ibp79s0, rdma_device: mlx5_4,
+         pci: "0000:4f:00.0", cage: 3}
+      - {interface: enp94s0np0, infiniband_interface: ibp94s0, rdma_device: mlx5_5,
+         pci: "0000:5e:00.0", cage: 4}
+      - {interface: enp154s0np0, infiniband_interface: ibp154s0, rdma_device: mlx5_6,
+         pci: "0000:9a:00.0", cage: 1}
+      - {interface: enp192s0np0, infiniband_interface: ibp192s0, rdma_device: mlx5_9,
+         pci: "0000:c0:00.0", cage: 2}
+      - {interface: enp206s0np0, infiniband_interface: ibp206s0, rdma_device: mlx5_10,
+         pci: "0000:ce:00.0", cage: 2}
+      - {interface: enp220s0np0, infiniband_interface: ibp220s0, rdma_device: mlx5_11,
+         pci: "0000:dc:00.0", cage: 1}
     rack_units: 8
     power_w: 10200
 

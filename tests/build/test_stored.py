@@ -16,13 +16,19 @@ SITES = [
     *("spectrum-x", "uec", "infiniband-tenants", "drivenets-tenants", "drivenets-64"),
     *("day-two", "existing-fabric"),
 ]
+WRONG_AS_BUILT = {
+    "existing-fabric": {"rails"},  # It is miswired.
+    "spectrum-x": {"platform"},  # Its script turns congestion control off.
+    "uec": {"platform"},  # Its script sets no DSCP for ACKs and trimmed packets.
+}
 
 
 @pytest.mark.parametrize("archive", sorted(ROOT.glob("tests/stored/*.zip")), ids=lambda p: p.stem)
 def test_a_stored_build_verifies_and_its_intent_gives_the_same_fabric(archive, tmp_path):
     with zipfile.ZipFile(archive) as files:
         files.extractall(tmp_path)
-    assert config_findings(api.verify(tmp_path)) == ()
+    (finding,) = config_findings(api.verify(tmp_path))
+    assert (finding.severity, "pause storms" in finding.message) == ("warning", True)
     again = api.build(tmp_path / "intent.yaml")
     assert again.read("cabling.csv") == (tmp_path / "cabling.csv").read_text()
     leaf = again.topology.devices["leaf01"]
@@ -57,7 +63,7 @@ def numbering(topology):
 def test_a_stored_site_opens_and_its_intents_renumber_nothing(sites, name, tmp_path):
     stored = open_build(sites / "builds" / name)
     errors = {f.check for f in api.verify(stored).findings if f.severity == "error"}
-    assert errors == ({"rails"} if name == "existing-fabric" else set())  # That one is miswired.
+    assert errors == WRONG_AS_BUILT.get(name, set())
     for intent in (sites / "intents" / f"{name}.yaml", stored.folder / "intent.yaml"):
         pin_tenant_ids(intent)
         again = api.build(intent, tmp_path / intent.stem)

@@ -111,7 +111,7 @@ def make_dnos(node, paths):
 
 def make_server(node, ports=()):
     """Real netplan checks the file, but applying it is only recorded. The NICs' sysfs is a tree."""
-    for name in ("systemctl", "modprobe", "lspci"):
+    for name in ("systemctl", "modprobe", "lspci", "ethtool", "udevadm"):
         node.write(f"{_BIN}/{name}", _RECORD, 0o755)
     node.write(f"{_BIN}/mlnx_qos", _RECORD + _MLNX_QOS, 0o755)
     folders = ["sys/module/nvidia_peermem"]

@@ -30,6 +30,7 @@ BOX_SECRET = "tacacs-Key-0815"
 STATION = "192.0.2.1/24"
 _LOGIN = {"FABRICGEN_USERNAME": USER, "FABRICGEN_PASSWORD": PASSWORD}
 _SERVER = {"id": "two-gpu", "source": "made up", "gpus": 2, "gpu": "h100", "nics": ["connectx-7"]}
+_SERVER["ports"] = [{"interface": f"rail{n}", "rdma_device": f"mlx5_{n}"} for n in (0, 1)]
 _INTENT = {
     "name": "lab",
     "gpus": 4,

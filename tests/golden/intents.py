@@ -8,6 +8,14 @@ _SITE = {
     "system": {"ntp": ["192.0.2.1"], "dns": ["192.0.2.2"], "syslog": ["192.0.2.3"]},
 }
 _TENANTS = {"tenants": [{"name": "red", "id": 7, "servers": ["gpu[001-002]"]}]}
+_ADDRESSED = {
+    "inventory": {
+        "ports": [
+            {"device": "gpu001", "port": "rail0", "pci": "0000:18:00.0"},
+            {"device": "gpu001", "port": "rail1", "pci": "0000:40:00.0"},
+        ]
+    }
+}
 _UNNUMBERED = {"routing": {"links": "unnumbered", "password_secret": "BGP_PASSWORD"}}
 
 
@@ -31,8 +39,8 @@ INTENTS = {
     "roce-eos": _intent({"type": "roce", "os": "eos"}, **_SITE),
     "roce-eos-tenants": _intent({"type": "roce", "os": "eos"}, **_TENANTS, **_UNNUMBERED),
     "roce-cumulus-tenants": _intent({"type": "roce", "os": "cumulus"}, **_TENANTS, **_SITE),
-    "spectrum-x": _intent({"type": "spectrum-x"}, "bluefield-3"),
+    "spectrum-x": _intent({"type": "spectrum-x"}, "bluefield-3", **_ADDRESSED),
     "uec": _intent({"type": "uec"}, "pollara-400"),
-    "infiniband-tenants": _intent({"type": "infiniband"}, **_TENANTS),
+    "infiniband-tenants": _intent({"type": "infiniband"}, **_TENANTS, **_ADDRESSED),
     "drivenets-tenants": _intent({"type": "drivenets"}, **_TENANTS, **_SITE),
 }

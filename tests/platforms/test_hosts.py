@@ -1,20 +1,21 @@
-"""Host files under netplan and shellcheck, and the NIC script against stand-in commands."""
+"""Host files under netplan and shellcheck. The NIC script's tests are in `servers/`."""
 
-import os
 import subprocess
 
 import jsonschema
 import pytest
 import yaml
 
+from fabricgen import api
+from fabricgen.intent.catalogue.lookup import built_in
+from fabricgen.intent.fabric_types import FABRIC_KINDS
+from fabricgen.platforms.linux.dialect import location
 from fabricgen.platforms.linux.parser.uec_schema import uec_schema
 from fabricgen.platforms.linux.renderer import nic_script
-from tests.support import ROOT, needs_programs
+from fabricgen.predict.workloads.caveats import caveat_notes
+from tests.strategies import intent_of
+from tests.support import ROOT, in_process, needs_programs
 from tests.verify.seeding import TENANTS, built, small
-
-TOOLS = ("mlnx_qos", "mlxreg", "nicctl", "dcb", "ethtool", "modprobe", "systemctl", "lspci")
-MLNX_QOS = """trust state: dscp
-enabled     0   0   0   1   0   0   0   0   \n prio:3 dscp:26,\n prio:6 dscp:48,"""
 
 
 @needs_programs("netplan")
@@ -65,86 +66,44 @@ def test_uec_yaml_meets_its_schema(keys):
         jsonschema.validate(data | {"delivery": "rod"}, uec_schema())
 
 
-class Server:
-    """A tree with the kernel's folders, and commands that only note how they were called."""
-
-    def __init__(self, root, intent):
-        self.root, build = root, built(intent)
-        folders = ["bin", "etc/fabricgen", "sys/module/nvidia_peermem"]
-        for port in build.topology.devices["gpu001"].ports.values():
-            folders += [f"sys/class/net/{port.name}/ecn/roce_{side}p/enable" for side in "rn"]
-            folders += [
-                f"proc/sys/net/ipv4/conf/{port.name}",
-                f"sys/class/infiniband/{port.rdma_device}/tc/1",
-                f"sys/kernel/config/rdma_cm/{port.rdma_device}/ports/1",
-                f"sys/kernel/config/bnxt_re/{port.rdma_device}/ports/1/cc",
-            ]
-        for folder in folders:
-            (root / folder).mkdir(parents=True, exist_ok=True)
-        (root / "etc/fabricgen/nic.conf").write_text(build.read("hosts/gpu001/nic.conf"))
-        (root / "fabricgen-nic").write_text(build.read("hosts/_common/fabricgen-nic"))
-        for tool in TOOLS:
-            self.command(tool, "")
-
-    def command(self, tool, body):
-        path = self.root / "bin" / tool
-        path.write_text(f'#!/bin/sh\necho {tool} "$@" >>"$FABRICGEN_ROOT/calls"\n{body}\n')
-        path.chmod(0o755)
-
-    def run(self, action):
-        (self.root / "calls").write_text("")
-        env = {"FABRICGEN_ROOT": str(self.root), "PATH": f"{self.root}/bin:{os.environ['PATH']}"}
-        command = ["bash", self.root / "fabricgen-nic", action]
-        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-
-    def state(self):
-        return {path: path.read_text() for path in self.root.rglob("*") if path.is_file()}
-
-
-needs_linux = pytest.mark.skipif(os.uname().sysname != "Linux", reason="needs Linux's bash")
-
-
-@needs_linux
-@pytest.mark.parametrize(
-    ("intent", "call"),
-    [
-        (small(), "--pfc=0,0,0,1,0,0,0,0"),
-        (small({"type": "spectrum-x"}), "adaptive_routing_forced_en=1"),
-        (small(nic="thor-2"), "prio-pfc all:off 3:on"),
-        (small({"type": "uec"}), "dscp-to-priority --dscp 11 --priority 4"),
-    ],
-    ids=lambda _: "",
-)
-def test_applying_twice_does_what_applying_once_does(intent, call, tmp_path):
-    server = Server(tmp_path, intent)
-    assert server.run("apply").returncode == 0
-    once = server.state()
-    assert call in once[tmp_path / "calls"]
-    assert server.run("apply").returncode == 0
-    assert server.state() == once
-
-
-@needs_linux
-def test_check_changes_nothing_and_names_what_differs(tmp_path):
-    server = Server(tmp_path, small())
-    server.command("mlnx_qos", f"echo '{MLNX_QOS}'")
-    assert server.run("check").returncode == 1
-    assert not list(tmp_path.rglob("traffic_class"))
-    assert "--pfc" not in (tmp_path / "calls").read_text()
-    server.run("apply")
-    assert server.run("check").returncode == 0
-    next(tmp_path.rglob("traffic_class")).write_text("0\n")
-    assert "traffic_class is '0', not 106" in server.run("check").stdout
-
-
-@needs_linux
-def test_the_first_error_stops_the_script(tmp_path):
-    server = Server(tmp_path, small())
-    server.command("mlnx_qos", "exit 1")
-    assert server.run("apply").returncode != 0
-    assert len((tmp_path / "calls").read_text().splitlines()) == 1
-
-
 def test_a_users_nccl_line_replaces_the_generated_one():
     lines = built(small(extra_lines=["NCCL_CROSS_NIC=1"])).read("hosts/gpu001/nccl.conf").split()
     assert [line for line in lines if "CROSS_NIC" in line] == ["NCCL_CROSS_NIC=1"]
+
+
+def test_amds_gpus_get_rccl_conf_and_push_installs_it_where_rccl_looks():
+    build = built(small(server="mi355x"))
+    assert build.read("hosts/gpu001/nccl.conf") is None
+    assert "NCCL_NET_PLUGIN=librccl-anp.so\n" in build.read("hosts/gpu001/rccl.conf")
+    assert location("rccl.conf").path == "/etc/rccl.conf"
+    assert "PLUGIN" not in built(small(nic="pollara-400")).read("hosts/gpu001/nccl.conf")
+
+
+@pytest.mark.parametrize(("nccl", "value"), [({}, 0), ({"split_messages": True}, 1)])
+def test_messages_are_split_over_queue_pairs_only_on_request(nccl, value):
+    text = built(small(nccl=nccl)).read("hosts/gpu001/nccl.conf")
+    assert f"NCCL_IB_SPLIT_DATA_ON_QPS={value}\n" in text
+
+
+def test_more_devices_than_nccl_takes_build_and_fail_with_the_planes_that_fit():
+    fabric = {"type": "roce", "switch": "sn5640", "os": "cumulus", "planes": 8}
+    intent = {"gpus": 16, "server": "dgx-b300", "fabric": fabric}
+    errors = [f for f in api.verify(api.build(intent)).findings if f.severity == "error"]
+    assert {(f.check, f.fix) for f in errors} == {("nccl", "set `fabric.planes: 4`")}
+    assert "takes only 32" in in_process("plan", ROOT / "intents/planes-131072.yaml").stdout
+
+
+@pytest.mark.parametrize("kind", FABRIC_KINDS)
+def test_no_default_has_more_devices_than_nccl_takes(kind):
+    for server in (server for server in built_in().servers if server.gpus):
+        for gpus in (64, 1 << 17, 1 << 19):
+            intent = intent_of(gpus=gpus, server=server.id, fabric=kind)
+            assert server.gpus * intent.fabric.planes <= server.max_rdma_devices
+
+
+def test_uecs_transport_is_never_passed_and_a_prediction_names_its_precondition():
+    build = built(small({"type": "uec"}))
+    verdict = api.verify(build)
+    assert verdict.verified
+    assert next(c.status for c in verdict.checks if c.id == "uec-transport") == "skipped"
+    assert any("firmware profile" in note for note in caveat_notes(build.intent, []))

@@ -61,7 +61,7 @@ def test_every_shipped_template_is_listed():
 
 def test_each_template_gets_exactly_its_listed_variables(rendered):
     given, _ = rendered
-    included = {"dnos/unconfirmed.j2", "infiniband/_placeholders.j2"}
+    included = {"dnos/unconfirmed.j2", "infiniband/_placeholders.j2", "hosts/_placeholders.j2"}
     assert set(given) == set(VARIABLES.templates) - included
     for template, values in given.items():
         keys = {f"cluster.{key}" for key in values.get("cluster", ())}
@@ -108,7 +108,7 @@ def test_topology_json_has_exactly_the_listed_keys():
 
 def test_the_items_of_an_end_are_in_the_listed_order():
     topology, document = topology_json()
-    port, items = topology.cables[3].a, document["edges"][3]["ends"][0]
+    port, items = topology.cables[0].a, document["edges"][0]["ends"][0]
     wanted = {name: getattr(port, name) for name in json_keys.END_ITEMS}
     wanted |= {"address": str(port.address), "guid": f"0x{port.guid:016x}"}
     assert items == list(wanted.values())

@@ -78,7 +78,7 @@ def test_a_setting_that_would_do_harm_is_refused(keys, cause):
 
 
 def test_facts_that_do_not_fit_the_design_are_named():
-    models, racks = topology_warnings(
+    models, racks, _unplaced = topology_warnings(
         with_devices(
             {"name": "leaf01", "model": "7060x6", "rack": "B", "rack_unit": 99},
             {"name": "gpu001", "model": "Our own GPU box", "rack": "A", "rack_unit": 10},
@@ -93,3 +93,23 @@ def test_the_plan_gives_both_speeds_of_a_mixed_fleet():
     servers = [{"model": "dgx-h100", "count": 3}, {"model": "dgx-b300", "count": 2}]
     lines = plan_lines(api.plan(intent_of(servers=servers, fabric="infiniband")))
     assert any("40 to hosts at 400G and 800G" in line for line in lines)
+
+
+def test_a_rack_without_a_place_makes_its_cables_lengths_a_guess():
+    def warnings(rack, **inventory):
+        devices = [{"name": "gpu001", "rack": rack}]
+        topology = topology_of(gpus=16, fabric="roce", inventory={"devices": devices, **inventory})
+        return topology_warnings(topology)
+
+    (warning,) = warnings("far-away")
+    assert warning.startswith("Cable lengths, and so PFC headroom, are guesses")
+    assert warning.endswith(": far-away.")
+    assert warnings("far-away", racks=[{"rack": "far-away", "row": 3, "bay": 1}]) == []
+    planned = topology_of(gpus=16, fabric="roce")
+    assert warnings(planned.devices["gpu001"].rack) == []
+    measured = [
+        {"a_device": "gpu001", "a_port": port.name, "length_m": 20}
+        | {"b_device": port.peer.device, "b_port": port.peer.name}
+        for port in planned.devices["gpu001"].ports.values()
+    ]
+    assert warnings("far-away", cables=measured) == []

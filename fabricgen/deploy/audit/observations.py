@@ -52,6 +52,8 @@ class Observations:
     """Whether each device would boot with the config that it runs. None if it would not say."""
     not_in_effect: dict[str, list[str]] = field(default_factory=dict)
     """For each device that was asked, the settings that it stores but does not work by."""
+    unread: dict[str, list[str]] = field(default_factory=dict)
+    """For each device, what it could not read back."""
 
 
 class _Mark(BaseModel):
@@ -62,6 +64,7 @@ class _Mark(BaseModel):
     pending: list[str] = []
     saved: dict[str, bool | None] = {}
     not_in_effect: dict[str, list[str]] = {}
+    unread: dict[str, list[str]] = {}
 
 
 def observe_live(
@@ -87,6 +90,7 @@ def observe_live(
                 seen.saved[target.name] = session.controls.is_saved(running)
             ignored = session.controls.not_in_effect(running)
             seen.not_in_effect[target.name] = [fleet.scrub(text) for text in ignored]
+            seen.unread[target.name] = [fleet.scrub(text) for text in session.controls.unread()]
             with suppress(CommandErrorException):  # Servers often run no LLDP agent.
                 seen.neighbors[target.name] = session.neighbors()
             for port in dumps.keys() & set(target.ports()):
@@ -111,7 +115,7 @@ def observe_saved(
         seen.configs = {t.name: files for t in targets if (files := _read_saved(t, folder))}
         if mark := _read_mark(folder):
             seen.pending, seen.saved = mark.pending, mark.saved
-            seen.not_in_effect = mark.not_in_effect
+            seen.not_in_effect, seen.unread = mark.not_in_effect, mark.unread
         lldp = lldp or _if_present(folder / "lldp")
         dump = dump or _if_present(folder / IBNETDISCOVER)
         if not (seen.configs or lldp or dump):
@@ -170,6 +174,7 @@ def save(build: Build, targets: list[Target], seen: Observations, folder: Path) 
         pending=seen.pending,
         saved=seen.saved,
         not_in_effect=seen.not_in_effect,
+        unread=seen.unread,
     )
     try:
         for stale in _saved_earlier(folder):

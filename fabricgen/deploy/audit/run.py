@@ -85,6 +85,9 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
         notes.append(f"Skipped: the check of the boot config on {lowest_of(unknown)}.")
     if unasked := [name for name in drift if name not in seen.not_in_effect]:
         notes.append(f"Skipped: the check that the config is in effect on {lowest_of(unasked)}.")
+    for what in dict.fromkeys(what for name in drift for what in seen.unread.get(name, ())):
+        names = [name for name in drift if what in seen.unread.get(name, ())]
+        notes.append(f"Skipped on {lowest_of(names)}: {printable(what)}.")
     ignored = {name: seen.not_in_effect.get(name, []) for name in drift}
     return Audit(
         drift,

@@ -50,6 +50,8 @@ class Controls(NamedTuple):
     attributes: Callable[[], Attributes] = dict
     not_in_effect: Callable[[Files], list[str]] = lambda config: []
     """Describe each setting of this config that the device stores but does not work by."""
+    unread: Callable[[], list[str]] = list
+    """Describe what the latest look at the state in effect could not read."""
 
 
 def rated_diff(change: ConfigChange) -> str:

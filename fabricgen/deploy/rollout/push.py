@@ -116,10 +116,16 @@ def _build_refusals(
 ) -> Iterator[str]:
     from fabricgen.verify.run import verify_build
 
-    if build.placeholders:
+    if build.guessed_guids:
         yield (
-            f"The build holds placeholders for {lowest_of(build.placeholders)}. "
+            f"The build holds placeholders for {lowest_of(build.guessed_guids)}. "
             "Give their real identities in the inventory and build again."
+        )
+    # A server's names are in no other device's config, so the others can go ahead.
+    if guessed := [name for name in build.guessed_names if name in wanted]:
+        yield (
+            f"The build holds placeholders for the NICs' names on {lowest_of(guessed)}. "
+            "Run `fabricgen nics` and build again, or leave those servers out with --limit."
         )
     if unaddressed := [target.name for target in chosen if target.address is None]:
         yield (

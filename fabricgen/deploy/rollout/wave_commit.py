@@ -48,6 +48,8 @@ class _Attempt:
     rates: health.Rates = field(default_factory=dict)
     committed_at: float | None = None
     confirmed: bool = False
+    unread: tuple[str, ...] = ()
+    """What the commit's own read-back had to skip."""
 
 
 @dataclass(slots=True)
@@ -125,6 +127,7 @@ class WaveCommit:
                 attempt.committed_at = None
                 self.journal.record(Settled(device=target.name, config=self.outcome.origin.value))
             raise
+        attempt.unread = tuple(map(self.fleet.scrub, attempt.session.controls.unread()))
         if not self._is_rollback:
             # A device respells what it is given, and a rollback must know its spelling.
             self.journal.keep(target.name, "applied", attempt.session.running())
@@ -160,7 +163,7 @@ class WaveCommit:
             # BGP applies a new policy some seconds late, so look once more.
             problems = check.problems(health.read_links(target, attempt.session))
             problems += health.counter_problems(attempt.rates, rates, limits)
-            skipped = tuple(health.skipped_checks(target, links, rates))
+            skipped = (*health.skipped_checks(target, links, rates), *attempt.unread)
             self.outcome.devices[target.name].skipped_checks = skipped
         if problems and self._is_rollback:
             # The backup is what the user asked for, however well it works.

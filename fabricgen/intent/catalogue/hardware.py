@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from fabricgen.intent.catalogue.platform_keys import platform_keys, with_platform_keys
 from fabricgen.intent.fabric_types import FabricType
-from fabricgen.intent.identifiers import PortName
+from fabricgen.intent.identifiers import PciAddress, PortName
 from fabricgen.intent.profile import DEFAULT_OS, Os, profile_of
 from fabricgen.intent.scalars import (
     AnyCase,
@@ -114,6 +114,14 @@ class NicModel(Entry):
     """Which commands set its QoS."""
     rdma_prefix: PortName = "mlx5_"
     """Its RDMA devices are this and a number."""
+    pci_id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{4}:[0-9a-f]{4}$")] | None = None
+    """Its vendor and device id, as `lspci -nn` shows them. `fabricgen nics` looks for it."""
+    firmware_splits: Annotated[tuple[Split, ...], OneOrMany] = ()
+    """The numbers of Ethernet ports that `fabricgen-nic firmware` can split it into."""
+    module_lanes: Annotated[Count, Field(le=16)] = 4
+    """The lanes of its cage, which such a split shares out."""
+    rccl_plugin: PortName | None = None
+    """The network plugin that RCCL needs for it."""
     latency_ns: Count
     """From host memory to the wire, unloaded."""
 
@@ -124,6 +132,8 @@ class ServerPort(Section):
     interface: PortName
     infiniband_interface: PortName | None = None
     rdma_device: PortName
+    pci: PciAddress | None = None
+    """Its PCI address. With it, a udev rule gives the NIC these names."""
     cage: Count | None = None
     """NICs with the same number share a twin-port cage."""
 
@@ -139,6 +149,8 @@ class ServerModel(Entry):
     """Default NICs, best first: the first that fits the fabric is taken."""
     ports: tuple[ServerPort, ...] = ()
     """One for each rail. They hold for the first of `nics`, when it is not split."""
+    max_rdma_devices: Count = 32
+    """The most RDMA devices that its collective library uses. NCCL and RCCL both stop at 32."""
     rack_units: Count = 8
     """Height."""
     power_w: Count = 10_000
@@ -149,3 +161,9 @@ class ServerModel(Entry):
         if self.ports and len({port.interface for port in self.ports}) != self.gpus:
             raise ValueError(f"ports must name {self.gpus} different interfaces; give one a GPU")
         return self
+
+    @property
+    def most_planes(self) -> int:
+        """The most planes whose ports its collective library can all use."""
+        fitting = (n for n in (8, 4, 2) if n * self.gpus <= self.max_rdma_devices)
+        return next(fitting, 1)

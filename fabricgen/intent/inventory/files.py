@@ -43,6 +43,8 @@ _OTHER_HEADINGS = {
         "port": "interface",
         "address": "ip ip_address",
         "guid": "port_guid",
+        "pci": "pci_address pci_bus_id bdf bus_info",
+        "mac": "mac_address",
     },
     "cables": {
         "a_device": "side_a_device device_a",

@@ -15,6 +15,7 @@ from fabricgen.intent.identifiers import (
     LinkAddress,
     Mac,
     Network,
+    PciAddress,
     PortName,
     Tag,
 )
@@ -109,6 +110,10 @@ class PortRecord(Located):
     """Port GUID of an InfiniBand NIC."""
     rdma_device: PortName | None = None
     """A NIC's RDMA device, such as `mlx5_0`."""
+    pci: PciAddress | None = None
+    """A NIC port's PCI address, such as `0000:18:00.0`. A udev rule then gives it its names."""
+    mac: Mac | None = None
+    """An Ethernet NIC port's MAC. It identifies the port where `pci` is left out."""
     rail: Annotated[Whole, Field(ge=0, le=63)] | None = None
     """The GPU that a NIC serves, in a complete inventory."""
     split: Annotated[Count, Field(le=8)] | None = None
@@ -202,6 +207,8 @@ class Inventory(Section):
         node_guids = {device.name: device.guid for device in self.devices}
         for port in self.ports:
             yield port, "port", f"{port.device} {port.port}"
+            yield port, "PCI address", port.pci and f"{port.device} {port.pci}"
+            yield port, "NIC MAC", port.mac
             if port.guid and port.guid == node_guids.get(port.device):
                 del node_guids[port.device]  # A NIC's first port may carry the node's own GUID.
             else:

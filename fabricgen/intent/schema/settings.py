@@ -23,6 +23,7 @@ SECRET_PATTERN = r"^[A-Z][A-Z0-9_]{0,63}$"
 SecretName = Annotated[str, StringConstraints(pattern=SECRET_PATTERN)]
 DOMAIN_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$"
 Domain = Annotated[str, StringConstraints(pattern=DOMAIN_PATTERN)]
+PROFILE_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 _VARIABLE = re.compile(r"\w+=")
 SectionT = TypeVar("SectionT", bound=Section)
 
@@ -101,10 +102,12 @@ class System(Section):
 
 
 class Nccl(Section):
-    """What goes into each server's nccl.conf."""
+    """What goes into each server's nccl.conf, or on AMD's GPUs its rccl.conf."""
 
     queue_pairs: Annotated[Count, Field(le=128)] | None = None
     """Queue pairs for each connection. Default: 4 under hashed ECMP, else 1."""
+    split_messages: bool = False
+    """Cut each message over all queue pairs, instead of sending whole messages on each in turn."""
     pxn: bool = True
     """Relay over NVLink to the GPU whose NIC is on the receiver's rail."""
 
@@ -175,6 +178,9 @@ class Uec(Section):
 
     profile: Annotated[Literal["ai-base", "ai-full", "hpc"], AnyCase] = "ai-full"
     """Capability profile of the NICs."""
+    nic_profile: Annotated[str, StringConstraints(pattern=PROFILE_PATTERN)] | None = None
+    """The NIC's firmware profile that provides this transport, as its maker names it.
+    On Pollara, `fabricgen-nic` refuses a card that has another."""
     delivery: Annotated[Literal["rud", "rod"], AnyCase] = "rud"
     """Reliable unordered, or reliable ordered, which rules out spraying."""
     trimming: bool = True

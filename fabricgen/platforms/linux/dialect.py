@@ -15,12 +15,13 @@ from fabricgen.deploy.changes.dialect import (
 )
 from fabricgen.deploy.changes.losses import InService, find_losses
 from fabricgen.formats.blocks import Tree, branch, parse_yaml
+from fabricgen.platforms.linux.files import RULES
 from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.topology.model import Topology
 
 SUBNET_MANAGER = "opensm/"
 """Starts the names of the subnet manager's files."""
-OWN_FILES = ("netplan.yaml", "nic.conf", "uec.yaml")
+OWN_FILES = ("netplan.yaml", "nic.conf", "uec.yaml", RULES)
 """Files that only fabricgen writes, so one that the build no longer has is removed."""
 
 _COMMON_FOLDER = "hosts/_common"
@@ -28,6 +29,8 @@ _MANAGER_FOLDER = "infiniband"
 _PLACES = {
     "netplan.yaml": ("/etc/netplan/60-fabricgen.yaml", "600"),
     "nccl.conf": ("/etc/nccl.conf", "644"),
+    "rccl.conf": ("/etc/rccl.conf", "644"),
+    RULES: ("/etc/udev/rules.d/70-fabricgen.rules", "644"),
     "fabricgen-nic": ("/usr/local/sbin/fabricgen-nic", "755"),
     "fabricgen-nic.service": ("/etc/systemd/system/fabricgen-nic.service", "644"),
 }
@@ -35,6 +38,7 @@ _QOS_FILES = (
     "nic.conf",
     "uec.yaml",
     "nccl.conf",
+    "rccl.conf",
     "fabricgen-nic",
     "fabricgen-nic.service",
     "opensm/qos-policy.conf",
@@ -44,6 +48,7 @@ _LONGEST_ALIGNED = 5000
 _INTERRUPTIONS = {
     "netplan.yaml": "`netplan apply` resets the NICs' addresses and routes",
     "nic.conf": "new NIC settings disturb open RDMA connections",
+    RULES: "renames the NICs that have other names, which takes them down for a moment",
     "fabricgen-nic": "new NIC settings disturb open RDMA connections",
     SUBNET_MANAGER: "restarts the subnet manager, which may reroute the fabric",
 }

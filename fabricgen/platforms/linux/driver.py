@@ -6,6 +6,7 @@ from fabricgen.deploy.changes.bundle import Attributes, FileAttributes, Files
 from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.connect.contract import Controls, DriverSpec
 from fabricgen.deploy.connect.linux import LinuxDriver
+from fabricgen.deploy.connect.ssh import last_lines
 from fabricgen.deploy.connect.transaction import read_script
 from fabricgen.platforms.linux.dialect import (
     OWN_FILES,
@@ -18,6 +19,9 @@ from fabricgen.redact import find_secrets
 
 _DMI_FIELDS = {"vendor": "sys_vendor", "model": "product_name", "serial_number": "product_serial"}
 _ROOT = "0:0"
+_SCRIPT = "fabricgen-nic"
+# What `check` says of these transfers is a matter for the BIOS, and no setting of ours.
+_LEFT_TO_THE_BIOS = "GPU-to-NIC"
 
 
 class HostDriver(LinuxDriver):
@@ -29,11 +33,13 @@ class HostDriver(LinuxDriver):
     platform = "linux"
     dialect = HostDialect()
     _steps_script = read_script("fabricgen.platforms.linux", "steps.sh")
+    _skipped: tuple[str, ...] = ()
+    _is_committing = False
 
     @property
     def controls(self) -> Controls:
         """The operations that napalm has no method for, with the files' modes and owners."""
-        return super().controls._replace(attributes=self._attributes)
+        return super().controls._replace(attributes=self._attributes, unread=self._unread)
 
     @property
     def _paths(self) -> dict[str, str]:
@@ -89,6 +95,39 @@ class HostDriver(LinuxDriver):
             return {name: text for name, text in files.items() if name not in links}
 
         return self.dialect.compare(without_links(self._running()), without_links(candidate))
+
+    def _read_back(self, candidate: Files, patience_s: float) -> str:
+        """The steps have ended when the NICs are set, so there is nothing to wait for."""
+        self._is_committing = True
+        try:
+            return super()._read_back(candidate, patience_s=0)
+        finally:
+            self._is_committing = False
+
+    def _not_in_effect(self, config: Files) -> list[str]:
+        """Have `fabricgen-nic check` read the NICs back."""
+        if _SCRIPT not in config or "nic.conf" not in config:
+            self._skipped = ("the NICs, since the server has no fabricgen-nic",)
+            return []
+        result = self._ssh.try_run(f"{location(_SCRIPT).path} check")
+        found: dict[str, list[str]] = {"differs": [], "pending": [], "skipped": []}
+        for line in result.output.splitlines():
+            kind, _, text = line.partition(": ")
+            found.get(kind, []).append(text)
+        if result.status > 1 or (result.status and not (found["differs"] or found["pending"])):
+            return [f"`{_SCRIPT} check` stopped: {last_lines(result.errors)}"]
+        faults = [text for text in found["differs"] if _LEFT_TO_THE_BIOS not in text]
+        skipped = found["skipped"]
+        skipped += [f"the BIOS ({text})" for text in found["differs"] if text not in faults]
+        if not self._is_committing:
+            faults += found["pending"]
+        elif found["pending"]:  # Confirming the commit stores the firmware's settings.
+            skipped.insert(0, "the NICs' new firmware settings, which need a reboot of the server")
+        self._skipped = tuple(skipped)
+        return faults
+
+    def _unread(self) -> list[str]:
+        return list(self._skipped)
 
     def _hardware(self) -> dict[str, str]:
         paths = {fact: f"/sys/class/dmi/id/{file}" for fact, file in _DMI_FIELDS.items()}

@@ -1,12 +1,14 @@
-"""Each host's netplan, NIC settings and nccl.conf, and the fixed script that applies them."""
+"""Each host's netplan, udev rules, NIC and NCCL settings, and the script that applies them."""
 
 import re
 from dataclasses import dataclass
+from math import ceil
 
 from fabricgen.intent.classes import class_plan
 from fabricgen.intent.fabric_types import RdmaTransport
 from fabricgen.intent.schema.unused import IPOIB_MTU
 from fabricgen.ip import Prefix, format_ip
+from fabricgen.platforms.linux.files import DRIVER_CABLE_M, RULES, SCRIPT, Library, library_of
 from fabricgen.render.exports.containerlab import address_commands
 from fabricgen.render.renderer import Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
@@ -35,13 +37,19 @@ class HostRenderer(Renderer):
     """Writes a folder for each host, and `hosts/_common` for all of them."""
 
     def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
-        yield "hosts/_common/fabricgen-nic", nic_script()
-        yield "hosts/_common/fabricgen-nic.service", _shipped("fabricgen-nic.service")
+        """Yield the shared script, and the files of each host that has a cable."""
+        yield SCRIPT, nic_script()
+        yield f"{SCRIPT}.service", _shipped("fabricgen-nic.service")
+        hardware = topology.intent.hardware
+        libraries = {
+            id: library_of(model, hardware) for id, model in topology.server_models.items()
+        }
         for host in devices:
             if host.ports:
-                yield from _host_files(topology, host, templates)
+                yield from _host_files(topology, host, libraries.get(host.model, "nccl"), templates)
 
     def lab_node(self, topology: Topology, device: Device) -> LabNode:
+        """Return a container with the host's addresses and routing tables."""
         commands = address_commands(device)
         for table, port in enumerate(device.ports.values(), _FIRST_TABLE):
             if port.address and port.peer.address:
@@ -60,7 +68,7 @@ class HostRenderer(Renderer):
         )
 
 
-def _host_files(topology: Topology, host: Device, templates: Templates) -> Files:
+def _host_files(topology: Topology, host: Device, library: Library, templates: Templates) -> Files:
     fabric, settings = topology.fabric_of(host), topology.settings(host)
     classes = class_plan(topology.intent, settings.qos)
     tenant = topology.tenants.get(host.tenant or "")
@@ -79,19 +87,56 @@ def _host_files(topology: Topology, host: Device, templates: Templates) -> Files
         "server": topology.server_models.get(host.model) if host.role is Role.SERVER else None,
         "type_of_service": (classes.data.dscp << 2) | _ECT0,
         "mtu": settings.mtu if fabric.is_ethernet else min(settings.mtu, IPOIB_MTU),
+        "library": library,
+        "planes": fabric.planes,
+        "hcas": _hca_entries(host, fabric.planes),
+        "packet_gap": _packet_gap(topology, host),
+        "long_cables_m": _long_cables_m(topology, host) if classes.lossless else {},
     }
     folder = f"hosts/{host.name}"
     if nics := _routed_nics(topology, host):
         netplan = templates.render("hosts/netplan.yaml.j2", nics=nics, **values)
         yield f"{folder}/netplan.yaml", netplan
     yield f"{folder}/nic.conf", templates.render("hosts/nic.conf.j2", **values)
+    if any(port.pci or port.mac for port in host.ports.values()):
+        yield f"{folder}/{RULES}", templates.render(f"hosts/{RULES}.j2", **values)
     if fabric.transport is RdmaTransport.UEC:
         yield f"{folder}/uec.yaml", templates.render("hosts/uec.yaml.j2", **values)
     if host.role is Role.SERVER:
         nccl_conf = templates.render("hosts/nccl.conf.j2", **values)
         if settings.extra_lines:
             nccl_conf = _last_values(nccl_conf)
-        yield f"{folder}/nccl.conf", nccl_conf
+        yield f"{folder}/{library}.conf", nccl_conf
+
+
+def _hca_entries(host: Device, planes: int) -> list[str]:
+    """Without a rail and a plane, NCCL pairs the ports at a connection's two ends by position."""
+    entries: dict[str, str] = {}
+    for port in host.ports.values():
+        if port.rdma_device is None:
+            continue
+        has_place = planes > 1 and port.rail is not None and port.rdma_device not in entries
+        place = f":1:{port.rail}:{port.plane}" if has_place else ""
+        entries[port.rdma_device] = port.rdma_device + place
+    return list(entries.values())
+
+
+def _packet_gap(topology: Topology, host: Device) -> int | None:
+    gaps = topology.fabric_of(host).kind.packet_gaps
+    if gaps is None:
+        return None
+    plain, tunnelled = gaps
+    return tunnelled if host.tenant else plain
+
+
+def _long_cables_m(topology: Topology, host: Device) -> dict[str, int]:
+    """Only NVIDIA's driver takes a length, and a shorter one than its own would gain nothing."""
+    if topology.nic_models[host.nic or ""].qos_tool != "mlnx":
+        return {}
+    if not topology.fabric_of(host).is_ethernet:
+        return {}
+    lengths_m = {port.name: ceil(port.cable.length_m) for port in host.ports.values()}
+    return {name: length_m for name, length_m in lengths_m.items() if length_m > DRIVER_CABLE_M}
 
 
 def nic_script() -> str:

@@ -9,7 +9,7 @@ _TUNING = (
 )
 
 SECRETS = SecretGrammar(
-    files=r"nccl\.conf|netplan\.yaml|nic\.conf|uec\.yaml",
+    files=r"[nr]ccl\.conf|nic-names\.rules|netplan\.yaml|nic\.conf|uec\.yaml",
     secrets=(
         # The value is the rest of the line, spaces and all.
         r"^[-+]?\s*(?:export\s+)?(?=\w*?(?:SECRET|PASSW|TOKEN|CREDENTIAL|(?:_|API)KEY(?![a-z])))"

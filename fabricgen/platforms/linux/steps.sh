@@ -5,6 +5,9 @@
 # shellcheck source=/dev/null
 . ./files.sh
 
+script=/usr/local/sbin/fabricgen-nic
+settings=/etc/fabricgen/nic.conf
+
 put() { # put PREFIX
     while read -r name _ _ path; do
         if [ -e "$1.$name" ] || [ -L "$1.$name" ]; then
@@ -18,16 +21,49 @@ put() { # put PREFIX
 
 changes() { grep -q "$1" files; }
 
+changes_nics() { changes 'fabricgen-nic\|/etc/fabricgen/\|/etc/udev/'; }
+
+# A rollback may bring back the first release's script, which knows only `apply` and `check`.
+has_revision() { grep -qs '^revision=' "$1"; }
+
+sets_nics() { [ -x $script ] && [ -e $settings ]; }
+
+# Prints the file that will be at this path: the new one, or else the one that is there.
+coming() {
+    number=$(awk -v path="$1" '$4 == path { print $1 }' files)
+    if [ -n "$number" ]; then echo "new.$number"; else echo "$1"; fi
+}
+
+# Refuses the commit while nothing has been changed yet.
+preflight() {
+    if changes /etc/netplan/ && ! command -v netplan >/dev/null; then
+        echo "missing: the program netplan; install netplan.io" && exit 1
+    fi
+    if changes_nics && has_revision "$(coming $script)" && [ -e "$(coming $settings)" ]; then
+        bash "$(coming $script)" preflight "$(coming $settings)"
+    fi
+    if changes /etc/opensm/ && [ -d /opt/ufm ]; then
+        echo "this server has UFM, which runs its own subnet manager and ignores /etc/opensm"
+        exit 1
+    fi
+}
+
 activate() {
-    if changes /etc/netplan/; then
+    if changes /etc/udev/; then
+        udevadm control --reload || true # Without a running udev, the rules count from the next boot.
+    fi
+    # netplan finds the interfaces by their names.
+    if changes_nics && sets_nics && has_revision $script; then $script names; fi
+    if changes '/etc/netplan/\|/etc/udev/' && command -v netplan >/dev/null; then
         netplan generate
         netplan apply
     fi
-    if changes 'fabricgen-nic\|/etc/fabricgen/'; then
+    if changes_nics; then
         systemctl daemon-reload
-        if [ -x /usr/local/sbin/fabricgen-nic ] && [ -e /etc/fabricgen/nic.conf ]; then
+        if sets_nics; then
             systemctl enable fabricgen-nic.service
-            /usr/local/sbin/fabricgen-nic apply
+            # 3 says that some port waits for a reboot, which the read-back reports.
+            $script apply || [ $? = 3 ]
         else
             rm -f /etc/systemd/system/*.wants/fabricgen-nic.service
         fi
@@ -39,14 +75,9 @@ activate() {
     fi
 }
 
-# What `check` says of GPU-to-NIC transfers is a matter for the BIOS, and no fault of this push.
-read_back() {
-    changes '/fabricgen-nic\|/nic.conf' && [ -x /usr/local/sbin/fabricgen-nic ] || return 0
-    ! /usr/local/sbin/fabricgen-nic check | grep '^differs' | grep -v GPU-to-NIC
-}
-
 case $1 in
 apply)
+    preflight
     while read -r name mode owner path; do
         if [ -d "$path" ]; then echo "$path is a folder" && exit 1; fi
         if [ -e "$path" ] || [ -L "$path" ]; then cp -a "$path" "old.$name"; fi
@@ -61,7 +92,6 @@ apply)
     touch started
     put new
     activate
-    read_back
     ;;
 revert)
     [ -e started ] || exit 0
@@ -69,6 +99,8 @@ revert)
     activate
     ;;
 save)
+    # The cards' firmware is their boot config, so it changes only with a confirmed commit.
+    if changes_nics && sets_nics && has_revision $script; then $script firmware; fi
     sync
     ;;
 esac

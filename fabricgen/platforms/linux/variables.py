@@ -13,11 +13,18 @@ _HOST = {
     "server": "The [catalogue entry](intent.md#catalogueservers) of a GPU server, or else none.",
     "type_of_service": "The whole ToS byte of RDMA data: its DSCP, and the mark for ECN.",
     "mtu": "The MTU of the NICs, which IPoIB limits to 4092.",
+    "library": "The collective library of the host's GPUs: `nccl`, or `rccl` on AMD's.",
+    "planes": "The number of planes that each NIC is split across.",
+    "hcas": "The entries of `NCCL_IB_HCA`: each RDMA device, with its rail and plane if split.",
+    "packet_gap": "The gap that the NICs leave between packets on Spectrum-X, or else none.",
+    "long_cables_m": "By interface, the length of each cable that is longer than its NIC assumes.",
 }
 
 VARIABLES = TemplateVariables(
     templates={
+        "hosts/_placeholders.j2": _HOST,
         "hosts/nccl.conf.j2": _HOST,
+        "hosts/nic-names.rules.j2": _HOST,
         "hosts/nic.conf.j2": _HOST,
         "hosts/uec.yaml.j2": _HOST,
         "hosts/netplan.yaml.j2": {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from fabricgen.intent.fabric_types import FABRIC_KINDS
+from fabricgen.intent.fabric_types import FABRIC_KINDS, RdmaTransport
 from fabricgen.intent.schema.root import Intent
 from fabricgen.predict.sizes import size_label
 from fabricgen.predict.workloads.collectives import Prediction
@@ -43,11 +43,22 @@ def beyond_the_data(intent: Intent, predictions: Iterable[Prediction]) -> list[s
 
 
 def caveat_notes(intent: Intent, predictions: Sequence[Prediction]) -> tuple[str, ...]:
-    """Each range, and what lies beyond the measured data."""
+    """Each range, what lies beyond the measured data, and what is taken for granted."""
     notes = list(dict.fromkeys(range_notes(predictions)))
     if gaps := beyond_the_data(intent, predictions):
         notes.append(f"Beyond the measured data: {'; '.join(gaps)}.")
-    return tuple(notes)
+    return (*notes, *_preconditions(intent))
+
+
+def _preconditions(intent: Intent) -> Iterator[str]:
+    """What the model takes for granted, though no file of a build can provide it."""
+    if intent.fabric.transport is RdmaTransport.UEC:
+        yield "Assumed: the NICs' firmware profile provides the transport in uec.yaml."
+    if intent.fabric.planes > 1:
+        yield "Assumed: a job carries on without a plane that fails. Stock NCCL may time out."
+    if intent.fabric.sharp:
+        served = " and serves every tenant" if intent.tenants else ""
+        yield f"Assumed: NCCL has its SHARP plugin, and sharp_am runs{served}."
 
 
 def range_notes(predictions: Iterable[Prediction]) -> Iterator[str]:

@@ -24,6 +24,7 @@ def place_devices(topology: Topology, layout: RackLayout) -> dict[str, RackPosit
     A site's own rack stands where the inventory says, or else where its first device was planned.
     """
     own_racks = {rack.rack: (rack.row, rack.bay) for rack in topology.intent.inventory.racks}
+    placed = set(own_racks)
     positions = {}
     for device in topology.devices.values():
         planned = layout.positions[device.role, device.index]
@@ -31,10 +32,18 @@ def place_devices(topology: Topology, layout: RackLayout) -> dict[str, RackPosit
         unit = device.rack_unit or planned.unit
         if device.rack:
             row, bay = own_racks.setdefault(device.rack, (row, bay))
+            is_as_planned = device.rack == planned.rack and (row, bay) == (planned.row, planned.bay)
+            if device.rack not in placed and not is_as_planned and _needs_length(device):
+                topology.unplaced_racks.add(device.rack)
         else:
             device.rack, device.rack_unit = planned.rack, unit
         positions[device.name] = RackPosition(row, bay, unit)
     return positions
+
+
+def _needs_length(device: Device) -> bool:
+    """Whether one of its cables has no length from the inventory."""
+    return any(not port.cable.length_m for port in device.ports.values())
 
 
 def planned_runs_m(slots: Slots, planned: list[Device], layout: RackLayout) -> dict[Bundle, float]:

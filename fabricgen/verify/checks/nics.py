@@ -1,31 +1,23 @@
-"""The hosts' half of the lossless chain: NIC settings and nccl.conf."""
+"""The hosts' half of the lossless chain: the NICs' settings."""
 
 from collections.abc import Iterator
 
 from fabricgen.network.location import Topic
-from fabricgen.network.model import Box, NicSettings
+from fabricgen.network.model import Box, Host, NicSettings
 from fabricgen.phrases import some_of
-from fabricgen.topology.model import Role
-from fabricgen.verify.check import Observations, check, unread
+from fabricgen.verify.check import Observations, Violation, check, skipped, unread
 from fabricgen.verify.context import CheckContext
-from fabricgen.verify.verdict import Severity
 
 Mistake = tuple[str, str, str]
 """The setting, what is wrong with it, and the fix."""
-_MAX_QUEUE_PAIRS = 128
-# GID 0 is always a link-local address.
-_UNROUTABLE = {
-    "NCCL_IB_ROCE_VERSION_NUM": "1",
-    "NCCL_IB_ADDR_FAMILY": "AF_INET6",
-    "NCCL_IB_GID_INDEX": "0",
-}
 
 
 @check("nic-qos", "the NICs use the switches' classes")
 def nic_qos(context: CheckContext) -> Observations:
     """Every NIC gets its settings, sends data and CNPs with the DSCPs that the switches protect,
     pauses on the same priority, runs the planned congestion control, and takes packets out of
-    order wherever the fabric reorders them."""
+    order wherever the fabric reorders them. It warns where a NIC's PFC headroom is short for its
+    cable, or nothing stops a pause storm. `uec-transport` says what no file applies."""
     unknown = []
     for host in context.network.hosts.values():
         box = context.network.boxes[host.name]
@@ -34,8 +26,31 @@ def nic_qos(context: CheckContext) -> Observations:
             continue
         for setting, message, fix in _nic_mistakes(context, host.nic, box):
             yield context.violation(host.name, Topic.NIC_SETTING, message, fix, subject=setting)
+        if context.is_ethernet and host.nic.pfc_priorities:
+            yield from _pfc_warnings(context, host)
     if unknown:
         yield unread(f"there is no readable nic.conf for {some_of(unknown)}", unknown)
+
+
+def _pfc_warnings(context: CheckContext, host: Host) -> Iterator[Violation]:
+    if host.setup is None:
+        return
+    if host.setup.stops_pause_storms is False:
+        message = "nothing limits pause storms, so a hung server can pause its leaf for seconds"
+        fix = "add `pause_storm_ms 100`, or build again"
+        yield context.violation(host.name, Topic.NIC_SETTING, message, fix, severity="warning")
+    covered_m = host.setup.cable_m or {}
+    for port in context.topology.devices[host.name].ports.values():
+        if port.name in covered_m and port.cable.length_m > covered_m[port.name]:
+            yield context.violation(
+                host.name,
+                Topic.NIC_SETTING,
+                "the NIC's PFC headroom is for a shorter cable, so it may drop while it pauses",
+                "add `cable_m=METRES` to the port's line, or build again",
+                port=port.name,
+                detail=f"{covered_m[port.name]} m for a cable of {port.cable.length_m:g} m",
+                severity="warning",
+            )
 
 
 def _nic_mistakes(context: CheckContext, nic: NicSettings, box: Box) -> Iterator[Mistake]:
@@ -89,82 +104,21 @@ def _class_mistakes(context: CheckContext, nic: NicSettings) -> Iterator[Mistake
         yield "pfc_priorities", message, f"set {plan.data.priority}"
 
 
-@check("nccl", "NCCL's settings match the fabric")
-def nccl(context: CheckContext) -> Observations:
-    """nccl.conf selects exactly the fabric's NICs, leaves RDMA and GPUDirect on, marks traffic with
-    the DSCP that the switches protect, and keeps rings on their rail where rails are not joined."""
-    unknown = []
-    for host in context.network.hosts.values():
-        box = context.network.boxes[host.name]
-        if host.nccl is None:
-            unknown += [host.name] if box.role is Role.SERVER else []
-            continue
-        for severity, (variable, message, fix) in _nccl_mistakes(context, host.nccl, box):
-            yield context.violation(
-                host.name, Topic.NCCL, message, fix, subject=variable, severity=severity
-            )
-    if unknown:
-        yield unread(f"there is no nccl.conf for {some_of(unknown)}", unknown)
-
-
-def _number(text: str) -> int | None:
-    try:
-        return int(text, 16 if text.lower().startswith("0x") else 10)
-    except ValueError:
-        return None
-
-
-def _nccl_mistakes(
-    context: CheckContext, settings: dict[str, str], box: Box
-) -> Iterator[tuple[Severity, Mistake]]:
-    if (
-        settings.get("NCCL_IB_DISABLE", "0") != "0"
-        or settings.get("NCCL_NET", "").lower() == "socket"
-    ):
-        variable = "NCCL_NET" if "NCCL_NET" in settings else "NCCL_IB_DISABLE"
-        yield (
-            "error",
-            (variable, "NCCL is told to use TCP, so it bypasses RDMA", f"remove {variable}"),
+@check("uec-transport", "the NICs run UEC's transport", applies=lambda context: context.classes.uec)
+def uec_transport(context: CheckContext) -> Observations:
+    """No public command turns on UEC's spraying, unordered delivery or congestion control, so no
+    file applies uec.yaml and this check is never passed. The NIC's firmware profile must provide
+    them. It fails where a host would accept another profile than the intent's `uec.nic_profile`."""
+    wanted = context.intent.uec.nic_profile
+    setups = {host.name: host.setup for host in context.network.hosts.values() if host.setup}
+    for name, setup in setups.items():
+        if wanted and setup.marks_uec_classes and setup.profile != wanted:
+            message = f"nothing holds the NICs to the firmware profile {wanted}"
+            fix = f"set `nic_profile {wanted}`"
+            yield context.violation(name, Topic.NIC_SETTING, message, fix, subject="nic_profile")
+    yield skipped("no file applies uec.yaml: the NICs' firmware profile must provide it")
+    if unmarked := [name for name, setup in setups.items() if not setup.marks_uec_classes]:
+        yield skipped(
+            f"no known command gives the NICs of {some_of(unmarked)} the DSCPs of ACKs and "
+            "trimmed packets, so their profile must too"
         )
-    if settings.get("NCCL_NET_GDR_LEVEL") in ("0", "LOC"):
-        message = "GPUDirect RDMA is off, so all traffic is copied through host memory"
-        yield "warning", ("NCCL_NET_GDR_LEVEL", message, "remove NCCL_NET_GDR_LEVEL")
-    for variable, value in _UNROUTABLE.items():
-        if context.is_ethernet and settings.get(variable) == value:
-            message = "NCCL is told not to use RoCE v2 over IPv4, and nothing else is routed"
-            yield "error", (variable, message, f"remove {variable}")
-    dscp = context.classes.data.dscp
-    marked = (_number(settings.get("NCCL_IB_TC", "0")) or 0) >> 2
-    if context.is_ethernet and marked != dscp:
-        message = f"NCCL marks its traffic DSCP {marked}, not {dscp}, so it is unprotected"
-        yield (
-            "error",
-            ("NCCL_IB_TC", message, f"set NCCL_IB_TC={dscp << 2 | 2}, the whole ToS byte"),
-        )
-    if not 1 <= (_number(settings.get("NCCL_IB_QPS_PER_CONNECTION", "1")) or 0) <= _MAX_QUEUE_PAIRS:
-        message = f"NCCL takes 1 to {_MAX_QUEUE_PAIRS} queue pairs for a connection"
-        yield "error", ("NCCL_IB_QPS_PER_CONNECTION", message, "correct the value")
-    if context.intent.wiring == "rail-only" and settings.get("NCCL_CROSS_NIC") != "0":
-        message = "NCCL may join different rails, which this fabric does not connect"
-        yield "error", ("NCCL_CROSS_NIC", message, "set NCCL_CROSS_NIC=0")
-    devices = list(dict.fromkeys(port.rdma_device for port in box.nic_ports if port.rdma_device))
-    if devices and (cause := _selection_mistake(settings.get("NCCL_IB_HCA"), devices)):
-        yield "error", ("NCCL_IB_HCA", cause, f"set NCCL_IB_HCA=={','.join(devices)}")
-
-
-def _selection_mistake(selection: str | None, devices: list[str]) -> str | None:
-    """`^` excludes, `=` asks for exact names, and otherwise each entry is a prefix."""
-    if not selection:
-        return "NCCL_IB_HCA is unset, so NCCL may also use storage and management NICs"
-    excludes = selection.startswith("^")
-    exact = selection.removeprefix("^").startswith("=")
-    entries = [entry.partition(":")[0] for entry in selection.lstrip("^=").split(",")]
-
-    def matches(entry: str, device: str) -> bool:
-        return device == entry if exact else device.startswith(entry)
-
-    if unused := [d for d in devices if any(matches(e, d) for e in entries) == excludes]:
-        return f"NCCL_IB_HCA leaves out {some_of(unused)}, so GPUs share the other NICs"
-    if not excludes and (foreign := [entry for entry in entries if entry not in devices]):
-        return f"NCCL_IB_HCA also selects {some_of(foreign)}, which may not be on this fabric"
-    return None

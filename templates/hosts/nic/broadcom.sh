@@ -1,12 +1,47 @@
 # shellcheck shell=bash
-# Broadcom Thor (`qos_tool: bnxt`): RoCE's congestion control. Its QoS is in dcb.sh.
+# Broadcom Thor (`qos_tool: bnxt`): RoCE's congestion control. Its QoS goes through dcb.sh.
 # A build puts what follows this heading into fabricgen-nic, in place of its `source` line.
 
-broadcom_roce() {
-    local folder=/sys/kernel/config/bnxt_re/$1 file reacts=0
-    [[ ${setting[congestion_control]} != dcqcn ]] || reacts=1
-    change mkdir -p "$root$folder"
-    for file in ecn_enable ecn_marking; do change hold "$folder/ports/1/cc/$file" $reacts; done
-    for file in cc_mode disable_prio_vlan_tx apply; do change hold "$folder/ports/1/cc/$file" 1; done
-    [[ $action == apply ]] || skipped "ECN on $1: the format of bnxt_re's files is not published"
+broadcom_preflight() {
+    [[ ${setting[transport]} == roce && ! -d $root/sys/kernel/config/bnxt_re ]] || return 0
+    missing "the folder /sys/kernel/config/bnxt_re; install Broadcom's own bnxt_re driver"
+}
+
+# Such firmware gives CNPs a queue of their own, and takes the classes from the DCB settings.
+has_service_profiles() {
+    local folder=$root/sys/kernel/debug/bnxt_re info
+    # The folder keeps the name that the device first had. A server's cards run one firmware.
+    for info in "$folder/$1/info" "$folder"/*/info; do
+        if [[ -e $info ]]; then
+            grep -qE 'fw_service_prof_type_sup[^0-9]+1$' "$info"
+            return
+        fi
+    done
+    return 1
+}
+
+broadcom_qos() {
+    if [[ ${setting[transport]} == uec ]] || has_service_profiles "${found_rdma[$1]}"; then
+        dcb_qos "${found_interface[$1]}" strict
+    else
+        dcb_qos "${found_interface[$1]}" shared
+    fi
+}
+
+broadcom_roce() { in_configfs "/sys/kernel/config/bnxt_re/$1" broadcom_congestion_control "$1"; }
+
+broadcom_congestion_control() {
+    local folder=/sys/kernel/config/bnxt_re/$1/ports/1/cc reacts=1
+    [[ ${setting[congestion_control]} != none ]] || reacts=0
+    hold "$folder/ecn_enable" $reacts
+    hold "$folder/ecn_marking" $reacts
+    hold "$folder/cc_mode" 1
+    hold "$folder/disable_prio_vlan_tx" 1
+    if ! has_service_profiles "$1"; then
+        hold "$folder/roce_prio" "${setting[data_priority]}"
+        hold "$folder/roce_dscp" "${setting[data_dscp]}"
+        hold "$folder/cnp_prio" "${setting[control_priority]}"
+        hold "$folder/cnp_dscp" "${setting[control_dscp]}"
+    fi
+    [[ $action == check ]] || hold "$folder/apply" 1 # Only now do the values reach the card.
 }

@@ -1,61 +1,75 @@
 # shellcheck shell=bash
-# NVIDIA ConnectX and BlueField (`qos_tool: mlnx`): QoS, RoCE, Spectrum-X and firmware.
+# NVIDIA ConnectX and BlueField (`qos_tool: mlnx`): QoS and RoCE.
 # A build puts what follows this heading into fabricgen-nic, in place of its `source` line.
 
+nvidia_preflight() {
+    local port driver="NVIDIA's own driver (DOCA-OFED or MLNX_OFED)"
+    nvidia_firmware_preflight
+    is_ethernet || return 0
+    needs mlnx_qos "mlnx-tools, which comes with $driver"
+    [[ -z ${setting[pause_storm_ms]:-} ]] || needs ethtool ethtool
+    [[ ${setting[transport]} == roce ]] || return 0
+    for port in "${!interfaces[@]}"; do
+        [[ -z ${not_ready[port]} && -n ${found_interface[port]} ]] || continue
+        [[ -d $root/sys/class/net/${found_interface[port]}/ecn ]] ||
+            missing "the folder ecn of the interfaces in sysfs; install $driver"
+        [[ -z ${found_rdma[port]} || -d $root/sys/class/infiniband/${found_rdma[port]}/tc ]] ||
+            missing "the folder tc of the RDMA devices in sysfs; install $driver"
+    done
+    if is_spectrum_x; then spectrum_x_preflight; fi
+}
+
 nvidia_qos() {
-    local interface=$1 dscp priority flags=()
+    local interface=${found_interface[$1]} metres=${cable_m[$1]} dscp priority flags=()
     for priority in {0..7}; do
         if pauses "$priority"; then flags+=(1); else flags+=(0); fi
     done
     # mlnx_qos refuses --trust and --dscp2prio in one call.
     change mlnx_qos -i "$interface" --trust="${setting[trust]}"
-    change mlnx_qos -i "$interface" --pfc="$(IFS=, && echo "${flags[*]}")"
-    expect "$interface does not trust ${setting[trust]}" "trust state: ${setting[trust]}" \
-        mlnx_qos -i "$interface"
-    expect "$interface has other PFC priorities" "enabled +$(printf '%s +' "${flags[@]}")" \
-        mlnx_qos -i "$interface"
+    # The driver sizes its PFC headroom by the cable's length.
+    change mlnx_qos -i "$interface" --pfc="$(IFS=, && echo "${flags[*]}")" --cable_len="$metres"
     while read -r dscp priority; do
         change mlnx_qos -i "$interface" --dscp2prio="set,$dscp,$priority"
-        expect "$interface does not map DSCP $dscp to priority $priority" \
-            "prio:$priority dscp:([0-9]+,)*0?$dscp," mlnx_qos -i "$interface"
     done < <(classes)
+    if read_back "the QoS of $interface" mlnx_qos -i "$interface"; then
+        expect "$interface does not trust ${setting[trust]}" "trust state: ${setting[trust]}"
+        expect "$interface has other PFC priorities" "enabled$(printf ' +%s' "${flags[@]}")"
+        if [[ $output == *"Cable len:"* ]]; then
+            expect "$interface does not size its headroom for $metres m" "Cable len: $metres$"
+        else
+            skipped "the cable length, which mlnx_qos did not show"
+        fi
+        while read -r dscp priority; do
+            expect "$interface does not map DSCP $dscp to priority $priority" \
+                "prio:$priority dscp:([0-9]+,)*0?$dscp,"
+        done < <(classes)
+    fi
+    [[ -z ${setting[pause_storm_ms]:-} ]] || nvidia_pause_storms "$interface"
+}
+
+# A NIC whose host has hung stops sending pauses after this long.
+nvidia_pause_storms() {
+    local limit_ms=${setting[pause_storm_ms]}
+    if ! output=$(ethtool --get-tunable "$1" pfc-prevention-tout 2>&1); then
+        skipped "the limit on pause storms, which $1 does not have"
+    elif [[ $action == check && -n $output ]]; then
+        expect "$1 does not stop a pause storm after $limit_ms ms" ": $limit_ms$"
+    elif [[ $action == check ]]; then
+        skipped "the limit on pause storms, which ethtool did not show"
+    else
+        change ethtool --set-tunable "$1" pfc-prevention-tout "$limit_ms"
+    fi
 }
 
 nvidia_roce() {
-    local interface=$1 rdma=$2 ecn=/sys/class/net/$1/ecn reacts=0
-    [[ ${setting[congestion_control]} != dcqcn ]] || reacts=1
+    local port=$1 ecn=/sys/class/net/${found_interface[$1]}/ecn rdma=${found_rdma[$1]} reacts=1
+    # These two switch on whichever algorithm the card runs, and not only DCQCN.
+    [[ ${setting[congestion_control]} != none ]] || reacts=0
     hold "$ecn/roce_rp/enable/${setting[data_priority]}" $reacts
     hold "$ecn/roce_np/enable/${setting[data_priority]}" $reacts
     hold "$ecn/roce_np/cnp_dscp" "${setting[control_dscp]}"
     hold "$ecn/roce_np/cnp_802p_prio" "${setting[control_priority]}"
-    [[ $rdma != - ]] || return 0
+    [[ -n $rdma ]] || return 0
     hold "/sys/class/infiniband/$rdma/tc/1/traffic_class" "$(type_of_service)"
-    [[ ${setting[adaptive_routing]} == off ]] || spectrum_x "$interface" "$rdma"
-}
-
-pci_address() { basename "$(readlink -f "$root/sys/class/net/$1/device")"; }
-
-spectrum_x() {
-    local pci field unit=fabricgen-spcx-cc-$2
-    pci=$(pci_address "$1")
-    for field in roce_adp_retrans_en=1 roce_tx_window_en=1 roce_slow_restart_en=0 \
-        roce_slow_restart_idle_en=0 adaptive_routing_forced_en=1; do
-        change mlxreg -d "$pci" --reg_name ROCE_ACCL --set "$field" --yes
-        expect "$1 lacks $field" "^${field%=*} +\| 0x0*${field#*=}$" \
-            mlxreg -d "$pci" --reg_name ROCE_ACCL --get
-    done
-    [[ ${setting[congestion_control]} == delay ]] || return 0
-    if ! systemctl is-active --quiet "$unit"; then
-        change systemd-run --collect --unit "$unit" \
-            /opt/mellanox/doca/tools/doca_spcx_cc --device "$2"
-        [[ $action == apply ]] || differs "doca_spcx_cc is not running for $2"
-    fi
-}
-
-nvidia_firmware() {
-    local keys=(ROCE_CC_PRIO_MASK_P1=255 "CNP_DSCP_P1=${setting[control_dscp]}"
-        "CNP_802P_PRIO_P1=${setting[control_priority]}")
-    [[ ${setting[adaptive_routing]} == off ]] || keys+=(ROCE_ADAPTIVE_ROUTING_EN=1
-        USER_PROGRAMMABLE_CC=1 TX_SCHEDULER_LOCALITY_MODE=2 ROCE_CC_STEERING_EXT=2)
-    mlxconfig -d "$(pci_address "$1")" -y set "${keys[@]}"
+    if is_spectrum_x; then spectrum_x "$port"; fi
 }

@@ -64,3 +64,37 @@ SEEDS = [
         replace("cabling.csv", "^gpu002,enp24s0np0,.*\n", ""),
     ),
 ]
+
+RULES, RCCL = "hosts/gpu002/nic-names.rules", "hosts/gpu002/rccl.conf"
+POLLARA = small(server="mi300x", nic="pollara-400")
+PLANES = small({"planes": 2}, server="dgx-b300")
+FAR = small(racks={"per_row": 1, "power_kw": 11, "row_pitch_m": 10})
+PROFILED = small({"type": "uec"}, uec={"nic_profile": "spray"})
+
+
+def warning(name, check, edit, intent=ROCE):
+    return Seed(name, intent, "gpu002", check, edit, "warning")
+
+
+def as_nccl_conf(build):
+    return {NCCL: build.read(RCCL), RCCL: None}
+
+
+SEEDS += [
+    seed("AMD's GPUs get nccl.conf", "platform", as_nccl_conf, POLLARA),
+    seed("rccl.conf has no class", "nccl", replace(RCCL, "^NCCL_IB_TC.*", ""), POLLARA),
+    warning("no plugin for Pollara", "nccl", replace(RCCL, "^NCCL_NET_PLUGIN.*", ""), POLLARA),
+    warning("ports without planes", "nccl", replace(NCCL, r":1:\d:\d", "", 0), PLANES),
+    seed("a port on the other plane", "nccl", replace(NCCL, ":1:3:1", ":1:3:0"), PLANES),
+    seed("a second port of a device", "nccl", replace(NCCL, "mlx5_3,", "mlx5_3:2,")),
+    seed("cards are not split", "nic-setup", replace(NIC, "^split_lanes.*", ""), PLANES),
+    seed("a port has no rule", "nic-setup", replace(RULES, '^.*NAME="enp64s0np0"', "")),
+    seed("a rule names another card", "platform", replace(RULES, "0000:40:00", "0000:29:00")),
+    seed("a rule gives another RDMA name", "platform", replace(RULES, "mlx5_3", "mlx5_1")),
+    seed("a rule is mistyped", "syntax", append(RULES, 'SUBSYSTEM="net" NAME=eth0')),
+    seed("a PCI address is cut short", "syntax", replace(NIC, "pci=0000:40", "pci=40")),
+    seed("a limit that mlx5 refuses", "syntax", replace(NIC, "storm_ms 100", "storm_ms 50")),
+    warning("no limit on pause storms", "nic-qos", replace(NIC, "^pause_storm_ms.*", "")),
+    warning("headroom for 7 m", "nic-qos", replace(NIC, r" cable_m=\d+", ""), FAR),
+    seed("any profile", "uec-transport", replace(NIC, "^nic_profile.*", ""), PROFILED),
+]

@@ -7,13 +7,16 @@ from fabricgen.formats.yamltext import Document, parse_yaml
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Host
 from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.platforms.linux.files import RULES, library_of
 from fabricgen.platforms.linux.parser import netplan, nic
+from fabricgen.platforms.linux.parser.rules import read_rules
 
-_NCCL_FILE = "nccl.conf"
 _VARIABLE = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)")
 
 
 def parse_host(files: DeviceFiles) -> Host:
+    """Read the host's netplan, NIC settings, udev rules and NCCL settings."""
+    written: dict[str, str] = {}
     host = Host(files.name, Locations(Location(files.path(netplan.FILE))))
     if document := _document(files, netplan.FILE):
         netplan.read_netplan(files, document, host)
@@ -24,9 +27,32 @@ def parse_host(files: DeviceFiles) -> Host:
                 nic.read_uec(files, uec, written, host)
             else:
                 host.nic = None
-    if (text := _text(files, _NCCL_FILE)) is not None:
-        _read_nccl_conf(files, text, host)
+    if (text := _text(files, RULES)) is not None:
+        read_rules(files, text, host)
+    host.uses_rccl = _uses_rccl(files, written)
+    own, other = ("rccl", "nccl") if host.uses_rccl else ("nccl", "rccl")
+    if (text := _text(files, f"{own}.conf")) is not None:
+        _read_nccl_conf(files, f"{own}.conf", text, host)
+    elif files.optional_text(f"{other}.conf") is not None:
+        message = (
+            f"this server runs {own.upper()}, which reads only /etc/{own}.conf, so it gets no "
+            "list of NICs and no traffic class"
+        )
+        fix = f"name the file {own}.conf, or build again"
+        files.report("platform", Location(files.path(f"{other}.conf")), message, fix)
     return host
+
+
+def _uses_rccl(files: DeviceFiles, nic_conf: dict[str, str]) -> bool:
+    server = files.boxes[0].server
+    if server is not None and library_of(server, files.build.intent.hardware) == "rccl":
+        return True
+    # An import may only have guessed the server's model, so its files count for more.
+    if not files.build.is_imported:
+        return False
+    if "gpudirect" in nic_conf:
+        return nic_conf["gpudirect"] == "amd"
+    return files.optional_text("rccl.conf") is not None
 
 
 def _text(files: DeviceFiles, file: str) -> str | None:
@@ -45,9 +71,9 @@ def _document(files: DeviceFiles, file: str) -> Document | None:
         return None
 
 
-def _read_nccl_conf(files: DeviceFiles, text: str, host: Host) -> None:
+def _read_nccl_conf(files: DeviceFiles, file: str, text: str, host: Host) -> None:
     """NCCL splits a line at its first `=`, trims nothing, and keeps the first of two values."""
-    path = files.path(_NCCL_FILE)
+    path = files.path(file)
     host.nccl = {}
     host.locations.patterns[Topic.NCCL] = Location(path)
     for number, line in enumerate(text.split("\n"), 1):

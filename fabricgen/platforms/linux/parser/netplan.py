@@ -25,6 +25,7 @@ _MAIN_TABLE = 254
 
 
 def read_netplan(files: DeviceFiles, document: Document, host: Host) -> None:
+    """Give the host the interfaces, routes and source rules of its netplan file."""
     reader = _Reader(files, document, host)
     try:
         ethernets = document.data["network"].get("ethernets") or {}
@@ -51,6 +52,7 @@ class _Reader:
         self.rules: list[tuple[int, Prefix, int]] = []
 
     def location(self, path: KeyPath) -> Location:
+        """Return where the key at this path stands."""
         return Location(self._files.path(FILE), self._document.line_of(path))
 
     def check_top_level(self) -> None:
@@ -65,12 +67,15 @@ class _Reader:
                 self._files.not_understood(self.location(("network", key)), shown)
 
     def interface(self, key: str, settings: Any) -> Interface | None:
+        """Read one entry of `ethernets`. None if it is not a mapping."""
         path = ("network", "ethernets", key)
         if not isinstance(settings, dict):
             self._files.not_understood(self.location(path), key, key)
             return None
         interface = Interface(_interface_name(key, settings))
         self._host.locations.exact[Topic.PORT, interface.name] = self.location(path)
+        if "match" in settings and "set-name" in settings:
+            self._host.named.add(interface.name)
         self._read_settings(interface, settings, path)
         return interface
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from fabricgen.formats.yamltext import Document
 from fabricgen.network.location import Location, Topic
-from fabricgen.network.model import Host, NicSettings
+from fabricgen.network.model import Host, NicSettings, NicSetup
 from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.platforms.linux.files import DRIVER_CABLE_M, SCRIPT
 from fabricgen.platforms.linux.parser.uec_schema import CHOICES, CLASSES
 from fabricgen.topology.model import Role
 
@@ -28,8 +29,21 @@ _VALUES = {
         "congestion_control": "none|dcqcn|delay",
         "adaptive_routing": "on|off",
         "vlan": "[1-9][0-9]{0,3}",
+        # mlx5 takes 80 to 8000 ms.
+        "pause_storm_ms": "[89][0-9]|[1-9][0-9]{2}|[1-7][0-9]{3}|8000",
+        "planes": "2|4|8",
+        "split_lanes": "2|4|8|16",
+        "packet_gap": "[1-9][0-9]{0,2}",
+        "port_gbps": "[1-9][0-9]{1,3}",
+        "nic_profile": "[A-Za-z0-9][A-Za-z0-9_.-]*",
     }.items()
 }
+_PORT_OPTION = re.compile(
+    r"pci=[0-9a-f]{4,8}:[0-9a-f]{2}:[01][0-9a-f]\.[0-7]"
+    r"|mac=[0-9a-f]{2}(:[0-9a-f]{2}){5}"
+    r"|cable_m=[1-9][0-9]{0,3}"
+)
+_REVISION = re.compile(r"^revision=[0-9]+$", re.MULTILINE)
 _FIELD_OF_KEY = {"trust": "trusts_dscp", "adaptive_routing": "accepts_reordering"}
 _ETHERNET_KEYS = ("trust", "data_dscp", "data_priority", "control_dscp", "control_priority")
 _UEC_CHOICES = {
@@ -38,17 +52,21 @@ _UEC_CHOICES = {
 
 
 def read_nic_conf(files: DeviceFiles, text: str, host: Host) -> dict[str, str]:
-    """Returns the settings as written, for uec.yaml to be held against."""
+    """Give the host the settings that its script applies, and return them all as written."""
     values: dict[str, Any] = {}
     ports = []
+    options: dict[str, dict[str, str]] = {"pci": {}, "mac": {}, "cable_m": {}}
     path, known = files.path(FILE), len(files.issues)
     host.locations.patterns[Topic.NIC_SETTING] = Location(path)
     for number, line in enumerate(text.split("\n"), 1):
         match line.split():
             case [first, *_] if first.startswith("#"):
                 pass
-            case ["port", interface, *device] if len(device) <= 1:
-                ports.append((interface, device[0] if device else "-"))
+            case ["port", interface, *rest] if all(map(_PORT_OPTION.fullmatch, rest[1:])):
+                ports.append((interface, rest[0] if rest else "-"))
+                host.locations.exact[Topic.NIC_SETTING, interface] = Location(path, number)
+                for option, _, value in (word.partition("=") for word in rest[1:]):
+                    options[option][interface] = value
             case [key, value] if key in _VALUES and _VALUES[key].fullmatch(value):
                 values[key] = value
                 field = _FIELD_OF_KEY.get(key, key)
@@ -57,6 +75,7 @@ def read_nic_conf(files: DeviceFiles, text: str, host: Host) -> dict[str, str]:
                 files.not_understood(Location(path, number), line)
     needed = ["version", "transport", "tool"]
     needed += _ETHERNET_KEYS if values.get("transport") != "infiniband" else ()
+    needed += ["planes"] if "split_lanes" in values else ()
     if len(files.issues) > known:
         return values
     if missing := [key for key in needed if key not in values]:
@@ -78,7 +97,67 @@ def read_nic_conf(files: DeviceFiles, text: str, host: Host) -> dict[str, str]:
         accepts_reordering=values.get("adaptive_routing") == "on",
         rdma_devices=tuple(ports),
     )
+    host.setup = _setup(values, options, [interface for interface, _ in ports])
+    _keep_to_the_script(files, values, host)
     return values
+
+
+def _setup(
+    values: dict[str, str], options: dict[str, dict[str, str]], interfaces: list[str]
+) -> NicSetup:
+    is_nvidia = values["tool"] == "mlnx"
+    cable_m = {name: int(options["cable_m"].get(name, DRIVER_CABLE_M)) for name in interfaces}
+    return NicSetup(
+        pci=options["pci"],
+        mac=options["mac"],
+        cable_m=cable_m if is_nvidia else None,
+        stops_pause_storms="pause_storm_ms" in values if is_nvidia else None,
+        splits_into=int(values["planes"]) if is_nvidia and "split_lanes" in values else 1,
+        marks_uec_classes=values["tool"] == "nicctl",
+        profile=values.get("nic_profile") if values["tool"] == "nicctl" else None,
+    )
+
+
+def _keep_to_the_script(files: DeviceFiles, values: dict[str, str], host: Host) -> None:
+    """A setting counts only if the script beside nic.conf applies it."""
+    assert host.nic is not None
+    algorithm = host.locations.of(Topic.NIC_SETTING, "congestion_control")
+    if values["tool"] != "mlnx" and (
+        values.get("congestion_control") == "delay" or host.nic.accepts_reordering
+    ):
+        message = "only NVIDIA's NICs have Spectrum-X's commands, so these settings are not applied"
+        files.report("platform", algorithm, message, "use a NIC that serves Spectrum-X")
+    if files.build.is_imported:
+        return  # An import comes with today's script, whichever one the servers have.
+    if SCRIPT not in files.build.manifest.files and files.build.read(SCRIPT) is None:
+        message = "there is no fabricgen-nic, so nothing applies this file"
+        files.report("platform", Location(files.path(FILE)), message, "build again")
+        return
+    is_delay = values.get("congestion_control") == "delay"
+    if (is_delay or values["tool"] in ("bnxt", "nicctl")) and _is_first_release(files):
+        _report_first_release(files, values, host)
+
+
+def _is_first_release(files: DeviceFiles) -> bool:
+    """Its script has no revision."""
+    script = files.build.read(SCRIPT)
+    return script is not None and not _REVISION.search(script)
+
+
+def _report_first_release(files: DeviceFiles, values: dict[str, str], host: Host) -> None:
+    assert host.nic is not None
+    algorithm = host.locations.of(Topic.NIC_SETTING, "congestion_control")
+    fix = "build again, for a script that does"
+    if values.get("congestion_control") == "delay":
+        host.nic = replace(host.nic, congestion_control="none")
+        message = "this build's fabricgen-nic does not turn `delay` on, so the NICs lean on PFC"
+        files.report("platform", algorithm, message, fix)
+    elif values["transport"] == "uec" and values["tool"] == "nicctl":
+        message = "this build's fabricgen-nic does not set the DSCPs of ACKs and trimmed packets"
+        files.report("platform", host.locations.of(Topic.NIC_SETTING, "transport"), message, fix)
+    elif values["transport"] == "roce" and values["tool"] in ("bnxt", "nicctl"):
+        message = "this build's fabricgen-nic does not set all of DCQCN, nor read it back"
+        files.report("platform", algorithm, message, fix, severity="warning")
 
 
 def _check_hardware(files: DeviceFiles, values: dict[str, str], host: Host) -> None:
@@ -94,6 +173,7 @@ def _check_hardware(files: DeviceFiles, values: dict[str, str], host: Host) -> N
 
 
 def read_uec(files: DeviceFiles, document: Document, nic_conf: dict[str, str], host: Host) -> None:
+    """Add the transport that uec.yaml asks of the NIC's firmware, once it agrees with nic.conf."""
     assert host.nic is not None
     data = document.data if isinstance(document.data, dict) else {}
     known = len(files.issues)

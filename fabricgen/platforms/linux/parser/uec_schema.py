@@ -17,6 +17,7 @@ CLASSES = {
 
 
 def uec_schema() -> dict[str, Any]:
+    """Return the JSON Schema of uec.yaml."""
     traffic_class = _closed(
         {
             "dscp": {"type": "integer", "minimum": 0, "maximum": 63},

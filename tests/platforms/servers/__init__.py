@@ -1,0 +1,1 @@
+"""A stand-in for a server with its NICs, and the tests that need one."""
