@@ -62,8 +62,9 @@ def verify(
     ci_files = ci_files_for(source, junit, sarif)
     progress = with_logged_stages(progress)
     with ci_files.recording_errors(), server as service:
-        verdict = verify_build(build_of(source, progress), batfish=service, progress=progress)
-    ci_files.verdict = verdict
+        build = build_of(source, progress)
+        verdict = verify_build(build, batfish=service, progress=progress)
+    ci_files.verdict, ci_files.build = verdict, build
     ci_files.write()
     return verdict
 

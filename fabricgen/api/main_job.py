@@ -12,7 +12,7 @@ from fabricgen.api.checks import batfish_server, ci_files_for
 from fabricgen.api.design import build
 from fabricgen.api.outputs import BUILD_FILES, BUILD_FOLDERS
 from fabricgen.api.predictions import compare_fabric_types
-from fabricgen.api.sources import Source
+from fabricgen.api.sources import Source, path_of
 from fabricgen.errors import InputError, Problem
 from fabricgen.log import with_logged_stages
 from fabricgen.progress import Progress, no_progress
@@ -56,7 +56,9 @@ def run(
     report = None
     if folder is not None:
         report = folder / REPORT
-        ci_files.source = folder
+        source = path_of(intent)
+        if source is None or source.is_dir():  # There is no intent file to point into.
+            ci_files.source = folder
         _refuse_among_build_files(ci_files, folder)
 
     with ci_files.recording_errors(), server as service:
@@ -66,7 +68,7 @@ def run(
             report.unlink(missing_ok=True)  # It speaks of the build that was here before.
         network = read_network(built, progress)
         verdict = verify_build(built, network=network, batfish=service, progress=progress)
-        ci_files.verdict = verdict
+        ci_files.verdict, ci_files.build = verdict, built
         gates = check_gates(built, network, seed, progress)
         predicted = forecast(built, network, seed, progress)
         if predicted.bad_input:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from fabricgen.api import arguments, results
 from fabricgen.api.arguments import PathLike
 from fabricgen.api.outputs import write_new_file
 from fabricgen.errors import InputError, Problem
+
+_GITIGNORE = Path(".gitignore")
 
 
 def init(
@@ -45,8 +48,7 @@ def init(
     written: list[Path] = []
     notes: list[str] = []
     if ci:
-        pipeline, notes = _write_pipeline(ci.lower(), target, package, force)
-        written.append(pipeline)
+        written, notes = _write_pipeline(ci.lower(), target, text, package, force)
         if target.exists() or ci.lower() == "batfish":
             return results.InitResult(text, tuple(written), tuple(notes))
     write_new_file(target, text, force=force)
@@ -56,25 +58,65 @@ def init(
 
 
 def _write_pipeline(
-    kind: str, intent: Path, package: str | None, force: bool
-) -> tuple[Path, list[str]]:
-    """Write the pipeline's file. Returns its path, and the notes for the user."""
-    from fabricgen.render.pipelines import installed_from, pipeline_file
+    kind: str, intent: Path, new_intent: str, package: str | None, force: bool
+) -> tuple[list[Path], list[str]]:
+    """Write the pipeline's file. Returns the files that changed, and the notes for the user.
+
+    `new_intent` is the text that the intent gets if it does not exist yet.
+    """
+    from fabricgen.render import pipelines
+    from fabricgen.verify.batfish.service import IMAGE
 
     if intent.is_absolute() and intent.is_relative_to(Path.cwd()):
         intent = intent.relative_to(Path.cwd())
-    package = package or installed_from()
-    path, text = pipeline_file(kind, intent, package)
+    package = package or pipelines.installed_from()
+    pushes = kind in pipelines.PUSHING_KINDS
+    secrets, notes = _secrets_of(intent, new_intent) if pushes else ([], [])
+    path, text = pipelines.pipeline_file(kind, intent, package, secrets, IMAGE)
     if path.resolve() == intent.resolve():
         cause = "the pipeline would overwrite its own intent"
         raise InputError(Problem(cause, "name the intent, not the pipeline's file", str(path)))
     write_new_file(path, text, force=force)
-    notes = [f"Wrote {path}."]
-    if not package and "FABRICGEN_PACKAGE" in text:
+    written = [path]
+    notes.insert(0, f"Wrote {path}.")
+    if pushes and _add_to_gitignore(pipelines.IGNORED_OUTPUTS):
+        written.append(_GITIGNORE)
+        notes.append(f"Added the pipeline's outputs to {_GITIGNORE}.")
+    if pushes and not package:
         notes.append(
-            "Set the CI variable FABRICGEN_PACKAGE to fabricgen's git URL, or to a wheel's path."
+            f"Set FABRICGEN_PACKAGE to fabricgen's git URL or a wheel's path, in {path} or as a "
+            "CI variable. A fork's pipeline gets no CI variables."
         )
-    return path, notes
+    return written, notes
+
+
+def _secrets_of(intent: Path, new_intent: str) -> tuple[list[str], list[str]]:
+    """The names of the intent's secrets, and a note if there are any or they are not known."""
+    from fabricgen.intent.load import load, parse_intent
+    from fabricgen.render.pipelines import secrets_named_by
+
+    try:
+        names = secrets_named_by(load(intent) if intent.exists() else parse_intent(new_intent))
+    except (InputError, OSError):
+        return [], [f"{intent} has errors, so the pipeline passes none of its secrets to the push."]
+    return names, [f"The push also needs these CI secrets: {', '.join(names)}."] if names else []
+
+
+def _add_to_gitignore(patterns: Sequence[str]) -> bool:
+    """Append the patterns that the file lacks, and return whether there were any."""
+    try:
+        before = _GITIGNORE.read_bytes() if _GITIGNORE.exists() else b""
+        known = {line.strip().strip(b"/") for line in before.splitlines()}
+        missing = [each for each in patterns if each.strip("/").encode() not in known]
+        if not missing:
+            return False
+        with _GITIGNORE.open("a", encoding="utf-8") as file:
+            if before and not before.endswith(b"\n"):
+                file.write("\n")
+            file.writelines(f"{pattern}\n" for pattern in missing)
+    except OSError:
+        return False  # The pipeline works without it.
+    return True
 
 
 def schema(kind: str = "intent") -> dict[str, Any]:

@@ -39,12 +39,18 @@ class Document:
         """Return the line of this key, or else of the nearest enclosing key that was written."""
         if path in self.lines:
             return self.lines[path]
+        while path and not self.has(path):
+            path = path[:-1]
+        return self._plain_lines().get(_plain(path))
+
+    def has(self, path: KeyPath) -> bool:
+        """Return whether this key was written, in any of its spellings."""
+        return _plain(path) in self._plain_lines()
+
+    def _plain_lines(self) -> dict[KeyPath, int]:
         if not self._lines_by_plain_key:
             self._lines_by_plain_key = {_plain(key): line for key, line in self.lines.items()}
-        path = _plain(path)
-        while path and path not in self._lines_by_plain_key:
-            path = path[:-1]
-        return self._lines_by_plain_key.get(path)
+        return self._lines_by_plain_key
 
     def problem(self, path: KeyPath, cause: str, fix: str = "") -> Problem:
         """Return a problem at the line of this key."""

@@ -92,7 +92,7 @@ def _on_dask(
     try:
         import distributed
     except ImportError:
-        fix = "pip install 'fabricgen[cluster]', here and on the workers"
+        fix = "pip install distributed; the workers need it too, and this same fabricgen"
         raise InputError(Problem("--cluster needs dask.distributed", fix)) from None
     if not address.strip():
         raise InputError(Problem("--cluster needs an address", "write it like tcp://HOST:8786"))

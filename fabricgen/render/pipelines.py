@@ -1,15 +1,28 @@
-"""The files with which a team's repository checks its fabric."""
+"""The files with which a team's repository checks and pushes its fabric.
+
+Their templates are in `templates/ci/`. They are not Jinja, since GitHub writes `${{ }}` too. A
+word such as `@INTENT@` stands for a value, or for a file of `templates/ci/parts/`.
+"""
 
 import json
 import re
+import textwrap
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.intent.load import dump_intent
+from fabricgen.intent.schema.root import Intent
+from fabricgen.redact import REFERENCE
 from fabricgen.resources import data_dir
 from fabricgen.spelling import did_you_mean
 
+PUSHING_KINDS = ("github", "gitlab")
+"""The kinds of CI file that build and push."""
+IGNORED_OUTPUTS = ("/build/", "/junit.xml", "/fabric.sarif")
+"""What their commands leave in a checkout, as lines of .gitignore."""
 _PATHS = {
     "github": ".github/workflows/fabric.yaml",
     "gitlab": ".gitlab-ci.yml",
@@ -17,10 +30,20 @@ _PATHS = {
     "batfish": "batfish.compose.yaml",
 }
 _PACKAGE_FROM_SETTINGS = {"github": "${{ vars.FABRICGEN_PACKAGE }}"}
+_LOGINS = ("FABRICGEN_USERNAME", "FABRICGEN_PASSWORD")
+_URL_OR_FILE = re.compile(r"/|\.whl$|\.tar\.gz$")
+_LOGIN_IN_URL = re.compile(r"https?://[^/]*@|://[^/]*:[^/]*@")
+_SECRET_KEY = re.compile(r"^ *\w+_secret: ([A-Za-z_]\w*)$", re.MULTILINE)
+_SECRET_FILTER = re.compile(r"""["']([A-Za-z_][A-Za-z0-9_]*)["']\s*\|\s*secret\b""")
 
 
-def pipeline_file(kind: str, intent: Path, package: str | None) -> tuple[Path, str]:
-    """Return the place in the repository, and the text, of one kind of CI file."""
+def pipeline_file(
+    kind: str, intent: Path, package: str | None, secrets: Sequence[str], batfish_image: str
+) -> tuple[Path, str]:
+    """Return the place in the repository, and the text, of one kind of CI file.
+
+    `secrets` names the variables that a push needs besides the login.
+    """
     if kind not in _PATHS:
         raise InputError(Problem(f"there is no --ci {kind!r}", did_you_mean(kind, _PATHS)))
     if intent.is_absolute() or ".." in intent.parts:
@@ -29,19 +52,58 @@ def pipeline_file(kind: str, intent: Path, package: str | None) -> tuple[Path, s
     if "$" in f"{intent}{package}":
         cause = "a CI system would take the $ in a path or a package for a variable"
         raise InputError(Problem(cause, "rename it"))
+    if package:
+        _check_package(package)
+
+    folder = data_dir("templates") / "ci"
+    names = dict.fromkeys((*_LOGINS, *secrets))
     values = {
-        "INTENT": intent.as_posix(),
-        "PACKAGE": package or _PACKAGE_FROM_SETTINGS.get(kind, ""),
+        "INTENT": json.dumps(intent.as_posix()),
+        "PACKAGE": json.dumps(package or _PACKAGE_FROM_SETTINGS.get(kind, "")),
+        "BATFISH": batfish_image,
+        "SECRETS": "\n".join(f"{name}: ${{{{ secrets.{name} }}}}" for name in names),
+        "SECRET_NAMES": ", ".join(names),
     }
-    text = (data_dir("templates") / "ci" / f"{kind}.yaml").read_text("utf-8")
-    return Path(_PATHS[kind]), re.sub("@([A-Z]+)@", lambda m: json.dumps(values[m[1]]), text)
+    for part in (folder / "parts").iterdir():
+        values[part.stem.upper()] = part.read_text("utf-8").rstrip()
+
+    def filled_in(match: re.Match[str]) -> str:
+        margin, name = match.groups()
+        return textwrap.indent(values[name], margin or "")
+
+    template = (folder / f"{kind}.yaml").read_text("utf-8")
+    return Path(_PATHS[kind]), re.sub("(^ +)?@([A-Z_]+)@", filled_in, template, flags=re.MULTILINE)
+
+
+def _check_package(package: str) -> None:
+    if not _URL_OR_FILE.search(package):
+        cause = "--package is a bare name, which pip would fetch from whoever holds it on the index"
+        raise InputError(Problem(cause, "give fabricgen's git URL, or the path of a wheel"))
+    if _LOGIN_IN_URL.search(package):
+        cause = "--package holds a login, which would be committed with the pipeline"
+        raise InputError(Problem(cause, "leave it out, and give git on the runner its own login"))
+
+
+def secrets_named_by(intent: Intent) -> list[str]:
+    """Return the variables that the intent, or one of its own templates, takes a secret from."""
+    stated = dump_intent(intent)
+    names = {*_SECRET_KEY.findall(stated), *REFERENCE.findall(stated)}
+    templates = intent.templates.rglob("*") if intent.templates else iter(())
+    for path in templates:
+        if path.is_file() and not path.is_symlink():
+            text = path.read_text("utf-8", errors="replace")
+            names.update(REFERENCE.findall(text), _SECRET_FILTER.findall(text))
+    return sorted(names)
 
 
 def installed_from() -> str | None:
-    """Return this installation's repository and commit, if a CI machine could fetch them too."""
+    """Return where this installation came from, if a CI machine could fetch the same code there."""
     with suppress(PackageNotFoundError, KeyError, ValueError):
         origin = json.loads(distribution("fabricgen").read_text("direct_url.json") or "{}")
-        url, vcs = origin["url"], origin["vcs_info"]
-        if not url.startswith("file:") and "$" not in url:
-            return f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        url: str = origin["url"]
+        if url.startswith("file:") or "$" in url or _LOGIN_IN_URL.search(url):
+            return None
+        if "archive_info" in origin:
+            return url
+        return f"{origin['vcs_info']['vcs']}+{url}@{origin['vcs_info']['commit_id']}"
     return None

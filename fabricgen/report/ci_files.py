@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from fabricgen.buildfolder.read import Build
 from fabricgen.report.ci_formats import CiCase, junit_xml, sarif_json
 from fabricgen.report.files import write_report
 from fabricgen.verify.verdict import Finding, Verdict
@@ -21,14 +22,15 @@ class CiFiles:
     sarif: Path | None = None
     verdict: Verdict | None = None
     """None until the checks have run."""
+    build: Build | None = None
+    """The build that the verdict is about."""
 
     def write(self, others: Sequence[CiCase] = ()) -> None:
         """Write the verdict, and `others`, to whichever of the two files were asked for."""
         if self.junit:
             write_report(self.junit, junit_xml(self.verdict, others))
         if self.sarif:
-            intent = self.source / "intent.yaml" if self.source.is_dir() else self.source
-            text = sarif_json(self.verdict, self._locate, _relative(intent), others)
+            text = sarif_json(self.verdict, self._locate, others)
             write_report(self.sarif, text)
 
     @contextmanager
@@ -42,11 +44,20 @@ class CiFiles:
             )
             raise
 
-    def _locate(self, finding: Finding) -> tuple[str, int | None]:
-        """An intent's files exist only in memory, so its findings stand at the intent."""
+    def _locate(self, subject: Finding | CiCase) -> tuple[str, int | None]:
+        """A folder's findings stand in its files. An intent's stand in what the user wrote."""
+        from fabricgen.report.ci_places import place_in_intent, place_of_gate
+
         if self.source.is_dir():
-            return _relative(self.source / finding.file), finding.line
-        return _relative(self.source), None
+            if isinstance(subject, Finding):
+                return _relative(self.source / subject.file), subject.line
+            return _relative(self.source / "intent.yaml"), None
+        place = None
+        if self.build and isinstance(subject, Finding):
+            place = place_in_intent(self.build, subject)
+        elif self.build and isinstance(subject, CiCase):
+            place = place_of_gate(self.build.intent, subject.name)
+        return (_relative(place.file), place.line) if place else (_relative(self.source), None)
 
 
 def _relative(path: Path) -> str:

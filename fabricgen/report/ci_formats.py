@@ -10,14 +10,21 @@ from typing import Literal
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from fabricgen.report.verdict import finding_lines, unverified_advice
-from fabricgen.verify.verdict import CheckResult, Finding, Verdict
+from fabricgen.report.verdict import finding_lines, place_of, unverified_advice
+from fabricgen.verify.run import CHECKS
+from fabricgen.verify.verdict import Finding, Verdict
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _JUNIT_TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 
-Locate = Callable[[Finding], tuple[str, int | None]]
-"""A finding's file, relative to the repository, and its line there."""
+_EXPLANATIONS = {
+    "gates": "Each of the intent's gates is simulated, and must reach its bandwidth or its time.",
+    "predictions": "The collectives that `run` simulates must all finish.",
+    "fabricgen": "The command must run to its end, so that every check has its say.",
+}
+"""For the rules that are no checks of `verify`."""
+_LONGEST_DESCRIPTION = 1024
+"""GitHub's limit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +37,10 @@ class CiCase:
     """An error is something that had to be judged and could not be."""
     message: str = ""
     details: str = ""
+
+
+Locate = Callable[[Finding | CiCase], tuple[str, int | None]]
+"""Gives the file, relative to the repository, and the line at which to show a result."""
 
 
 def junit_xml(verdict: Verdict | None, others: Sequence[CiCase] = ()) -> str:
@@ -74,25 +85,27 @@ def _check_cases(verdict: Verdict) -> Iterator[CiCase]:
         )
 
 
-def sarif_json(
-    verdict: Verdict | None, locate: Locate, source: str, others: Sequence[CiCase] = ()
-) -> str:
+def sarif_json(verdict: Verdict | None, locate: Locate, others: Sequence[CiCase] = ()) -> str:
     """Findings, checks that could not read a config, and those of `others` that did not hold.
 
-    What has no place in a config stands at `source`, the intent or the build's copy of it.
+    Waived findings are left out, because GitHub shows a suppressed result as an open alert.
     """
-    titles: dict[str, str] = {}
+    rules: dict[str, dict[str, object]] = {}
     results = []
     if verdict:
-        titles = {check.id: check.title for check in verdict.checks}
-        results += [_result(finding, locate) for finding in (*verdict.findings, *verdict.waived)]
-        results += [_unverified(check, source) for check in verdict.unverified]
+        explanations = {check.id: check.explanation for check in CHECKS}
+        for check in verdict.checks:
+            rules[check.id] = _rule(check.id, check.title, explanations.get(check.id, check.title))
+        results += [_finding_result(finding, locate) for finding in verdict.findings]
+        for check in verdict.unverified:
+            case = CiCase(check.id, "Not verified", "error", "; ".join(check.notes))
+            results.append(_case_result(case, locate))
     for case in others:
         if case.status in ("failed", "error"):
-            titles.setdefault(case.group, case.group)
-            results.append(_error_at(source, case.group, case.name, case.message))
-    rules = [{"id": id, "shortDescription": {"text": title}} for id, title in titles.items()]
-    driver = {"name": "fabricgen", "version": version("fabricgen"), "rules": rules}
+            explanation = _EXPLANATIONS.get(case.group, case.group)
+            rules.setdefault(case.group, _rule(case.group, case.group, explanation))
+            results.append(_case_result(case, locate))
+    driver = {"name": "fabricgen", "version": version("fabricgen"), "rules": list(rules.values())}
     ran_whole = verdict is not None and not any(case.status == "error" for case in others)
     run = {
         "tool": {"driver": driver},
@@ -103,34 +116,45 @@ def sarif_json(
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _unverified(check: CheckResult, source: str) -> dict[str, object]:
-    return _error_at(source, check.id, "Not verified", "; ".join(check.notes))
-
-
-def _error_at(source: str, rule: str, subject: str, message: str) -> dict[str, object]:
-    physical = {"artifactLocation": {"uri": quote(source)}, "region": {"startLine": 1}}
+def _rule(id: str, title: str, explanation: str) -> dict[str, object]:
+    text = " ".join(explanation.split())
     return {
-        "ruleId": rule,
-        "level": "error",
-        "message": {"text": f"{subject}: {message}"},
-        "locations": [{"physicalLocation": physical}],
-        "partialFingerprints": {"fabricgen/v1": sha256(f"{rule} {subject}".encode()).hexdigest()},
+        "id": id,
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": text[:_LONGEST_DESCRIPTION]},
+        "help": {"text": text},
     }
 
 
-def _result(finding: Finding, locate: Locate) -> dict[str, object]:
-    file, line = locate(finding)
+def _physical_location(file: str, line: int | None) -> dict[str, object]:
+    return {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": line or 1}}
+
+
+def _fingerprints(identity: str) -> dict[str, str]:
+    return {"fabricgen/v1": sha256(identity.encode()).hexdigest()}
+
+
+def _case_result(case: CiCase, locate: Locate) -> dict[str, object]:
+    return {
+        "ruleId": case.group,
+        "level": "error",
+        "message": {"text": f"{case.name}: {case.message}"},
+        "locations": [{"physicalLocation": _physical_location(*locate(case))}],
+        "partialFingerprints": _fingerprints(f"{case.group} {case.name}"),
+    }
+
+
+def _finding_result(finding: Finding, locate: Locate) -> dict[str, object]:
+    text = f"{finding.device}: {finding.message}. Fix: {finding.fix}."
+    location = {
+        "physicalLocation": _physical_location(*locate(finding)),
+        "logicalLocations": [{"name": finding.device}],
+    }
     identity = "\n".join((finding.check, finding.device, finding.file, finding.message))
-    physical = {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": line or 1}}
-    result: dict[str, object] = {
+    return {
         "ruleId": finding.check,
         "level": finding.severity,
-        "message": {"text": f"{finding.device}: {finding.message}. Fix: {finding.fix}."},
-        "locations": [
-            {"physicalLocation": physical, "logicalLocations": [{"name": finding.device}]}
-        ],
-        "partialFingerprints": {"fabricgen/v1": sha256(identity.encode()).hexdigest()},
+        "message": {"text": f"{text} In the build: {place_of(finding)}."},
+        "locations": [location],
+        "partialFingerprints": _fingerprints(identity),
     }
-    if finding.waiver:
-        result["suppressions"] = [{"kind": "external", "justification": finding.waiver}]
-    return result

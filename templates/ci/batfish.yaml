@@ -2,5 +2,5 @@
 # loopback alone. Start it with: docker compose -f batfish.compose.yaml up -d
 services:
   batfish:
-    image: batfish/batfish
+    image: @BATFISH@
     ports: ["127.0.0.1:9996:9996"]

@@ -1,5 +1,9 @@
-# Checks every change to the fabric. To push, run this workflow by hand on the default branch,
-# read the summary of its dry run, and then approve the push.
+# Checks every change to the fabric, and pushes it when you say so.
+#
+# To push, run this workflow by hand on the default branch, and read the summary of its dry run.
+# Then run it again with the same inputs, and with that run's number in `reviewed_run`.
+# If the environment `fabric` has required reviewers, set the repository variable
+# FABRICGEN_HAS_REVIEWERS to true. One run is then enough: it waits for their approval.
 name: fabric
 
 on:
@@ -8,17 +12,41 @@ on:
     branches: [main, master]
   workflow_dispatch:
     inputs:
+      limit:
+        description: Only these devices, such as leaf01,spine* or hosts. Empty for all.
+        default: ""
+      qos_only:
+        description: Push only the QoS settings
+        type: boolean
+        default: false
+      allow_outage:
+        description: Accept that devices, links or routes go down, as on a first push
+        type: boolean
+        default: false
+      allow_unconfirmed:
+        description: Push lines that are marked UNCONFIRMED
+        type: boolean
+        default: false
       options:
-        description: More options of the push, such as --limit leaf01 or --allow-outage
+        description: More options of the push, such as --wave-size 4
+        default: ""
+      reviewed_run:
+        description: To push, the number that the dry run printed. Empty for a dry run.
         default: ""
 
 env:
   INTENT: @INTENT@
-  # What pip installs: a git URL, or the path of a wheel. Default: the repository variable.
+  # What pip installs: a git URL, or the path of a wheel. Write it here if you take pull requests
+  # from forks, since those get no repository variables.
   FABRICGEN_PACKAGE: @PACKAGE@
 
 permissions:
   contents: read
+
+defaults:
+  run:
+    # Naming the shell makes a failure before a pipe fail the step.
+    shell: bash
 
 jobs:
   check:
@@ -28,25 +56,32 @@ jobs:
       contents: read
       pull-requests: write
       security-events: write
+    outputs:
+      manifest: ${{ steps.manifest.outputs.sha256 }}
     services:
       batfish:
-        image: batfish/batfish
+        image: @BATFISH@
         ports: ["127.0.0.1:9996:9996"]
     env:
       BATFISH_HOST: 127.0.0.1
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install fabricgen
-        run: pip install "${FABRICGEN_PACKAGE:?set it to the git URL or wheel of fabricgen}"
+        run: |
+          @INSTALL@
+          echo "$venv/bin" >> "$GITHUB_PATH"
       - name: Build, verify and hold against the gates
         run: >-
           fabricgen run "$INTENT" -o build --junit junit.xml --sarif fabric.sarif
           ${BATFISH_HOST:+--batfish "$BATFISH_HOST"}
+      - name: Note which files were checked
+        id: manifest
+        run: echo "sha256=$(sha256sum < build/manifest.json | cut -c1-64)" >> "$GITHUB_OUTPUT"
       - name: Describe the change
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         env:
@@ -74,12 +109,12 @@ jobs:
         if: ${{ !cancelled() && hashFiles('fabric.sarif') != '' }}
         # Private repositories need code scanning turned on for this.
         continue-on-error: true
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: fabric.sarif
       - name: Keep the report and the JUnit results
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: fabric
           path: |
@@ -91,58 +126,64 @@ jobs:
     if: >-
       github.event_name == 'workflow_dispatch'
       && github.ref_name == github.event.repository.default_branch
-    # One lasting runner, the same for both jobs, that reaches the management network and knows the
-    # devices' host keys. Its folder holds the dry run, the journal and the backups.
-    runs-on: self-hosted
-    # It needs the logins too, but no reviewers. Allow only the default branch to use it.
+    # Give this label to exactly one lasting runner, which reaches the management network and knows
+    # the devices' host keys. Its home holds the dry runs, the journal, and backups with real secrets.
+    runs-on: [self-hosted, "${{ vars.FABRICGEN_RUNNER || 'fabric' }}"]
+    # It needs the secrets too, but no reviewers. Allow only the default branch to use it.
     environment: fabric-dry-run
     concurrency: fabric-push
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install fabricgen
-        run: pip install "${FABRICGEN_PACKAGE:?set it to the git URL or wheel of fabricgen}"
+        run: |
+          @INSTALL@
+          echo "$venv/bin" >> "$GITHUB_PATH"
       - name: Show what would change
         env:
-          FABRICGEN_USERNAME: ${{ secrets.FABRICGEN_USERNAME }}
-          FABRICGEN_PASSWORD: ${{ secrets.FABRICGEN_PASSWORD }}
-          PUSH_OPTIONS: ${{ inputs.options }}
-        # Naming the shell makes a failure before the pipe fail the step.
-        shell: bash
+          @SECRETS@
+          @INPUTS@
         run: |
           folder="$HOME/fabricgen/$GITHUB_REPOSITORY"
-          read -ra options <<< "$PUSH_OPTIONS"
-          if [[ "$PUSH_OPTIONS" =~ --(commit|drain-hook) ]]; then
-            echo "The options may not hold --commit or --drain-hook." && exit 2
-          fi
-          fabricgen build "$INTENT" -o "$folder"
-          fabricgen push "$folder" --review "$GITHUB_RUN_ID" "${options[@]}" | tee dry-run.txt
-          # GitHub drops a summary of more than 1 MiB. The log has all of it.
-          tail -n 4000 dry-run.txt | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
+          @FLAGS@
+          @BUILD@
+          fabricgen push "$folder" --review "$GITHUB_RUN_ID" "${flags[@]}" | tee dry-run.txt || refused=$?
+          {
+            echo "This is dry run **$GITHUB_RUN_ID**. To push it, give that number as reviewed_run."
+            echo
+            # GitHub drops a summary of more than 1 MiB. The log has all of it.
+            tail -n 4000 dry-run.txt | sed 's/^/    /'
+          } >> "$GITHUB_STEP_SUMMARY"
+          exit "${refused:-0}"
 
   push:
-    needs: dry-run
-    runs-on: self-hosted
-    # Give this environment required reviewers, and keep the secrets in it.
+    needs: [check, dry-run]
+    # Some plans have no required reviewers, so by default a push takes a second run.
+    if: inputs.reviewed_run != '' || vars.FABRICGEN_HAS_REVIEWERS == 'true'
+    runs-on: [self-hosted, "${{ vars.FABRICGEN_RUNNER || 'fabric' }}"]
     environment: fabric
     concurrency: fabric-push
+    # A large fabric takes hundreds of waves, and a job that is cut off leaves it half changed.
+    timeout-minutes: 2880
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install fabricgen
-        run: pip install "${FABRICGEN_PACKAGE:?set it to the git URL or wheel of fabricgen}"
+        run: |
+          @INSTALL@
+          echo "$venv/bin" >> "$GITHUB_PATH"
       - name: Push what the dry run showed
         env:
-          FABRICGEN_USERNAME: ${{ secrets.FABRICGEN_USERNAME }}
-          FABRICGEN_PASSWORD: ${{ secrets.FABRICGEN_PASSWORD }}
-          PUSH_OPTIONS: ${{ inputs.options }}
-        # Another run may have built into the folder meanwhile.
+          @SECRETS@
+          @INPUTS@
+          REVIEWED_RUN: ${{ inputs.reviewed_run }}
+        # It builds again, since another run may have built into the folder meanwhile.
         run: |
           folder="$HOME/fabricgen/$GITHUB_REPOSITORY"
-          read -ra options <<< "$PUSH_OPTIONS"
-          fabricgen build "$INTENT" -o "$folder"
-          fabricgen push "$folder" --review "$GITHUB_RUN_ID" --commit "${options[@]}"
+          @FLAGS@
+          @BUILD@
+          fabricgen push "$folder" --review "${REVIEWED_RUN:-$GITHUB_RUN_ID}" --commit "${flags[@]}"

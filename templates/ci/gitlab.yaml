@@ -1,4 +1,7 @@
-# Checks every change to the fabric. To push, start the dry run, read its log, and start the push.
+# Checks every change to the fabric, and pushes it when you say so.
+#
+# To push, start the job `dry-run` of the default branch's pipeline, read its log, and then start
+# `push`. To set the PUSH_ variables for both jobs, begin with "New pipeline".
 stages: [check, dry-run, push]
 
 workflow:
@@ -10,19 +13,36 @@ variables:
   INTENT: @INTENT@
   # What pip installs: a git URL, or the path of a wheel. A project variable overrides it.
   FABRICGEN_PACKAGE: @PACKAGE@
-  # More options of the dry run and the push, such as --limit leaf01 or --allow-outage.
-  PUSH_OPTIONS: ""
+  PUSH_LIMIT:
+    description: Only these devices, such as leaf01,spine* or hosts. Empty for all.
+    value: ""
+  PUSH_QOS_ONLY:
+    description: Push only the QoS settings
+    value: "false"
+    options: ["false", "true"]
+  PUSH_ALLOW_OUTAGE:
+    description: Accept that devices, links or routes go down, as on a first push
+    value: "false"
+    options: ["false", "true"]
+  PUSH_ALLOW_UNCONFIRMED:
+    description: Push lines that are marked UNCONFIRMED
+    value: "false"
+    options: ["false", "true"]
+  PUSH_OPTIONS:
+    description: More options of the push, such as --wave-size 4
+    value: ""
 
 default:
   image: python:3.12
   before_script:
-    - python3 -m venv .venv && . .venv/bin/activate
-    - pip install "${FABRICGEN_PACKAGE:?set it to the git URL or wheel of fabricgen}"
+    - |
+      @INSTALL@
+    - export PATH="$venv/bin:$PATH"
 
 check:
   stage: check
   services:
-    - name: batfish/batfish
+    - name: @BATFISH@
       alias: batfish
   variables:
     BATFISH_HOST: batfish
@@ -32,7 +52,7 @@ check:
       ${BATFISH_HOST:+--batfish "$BATFISH_HOST"}
   artifacts:
     when: always
-    paths: [build/report.html, fabric.sarif]
+    paths: [build/report.html, build/manifest.json, fabric.sarif]
     reports:
       junit: junit.xml
 
@@ -43,9 +63,9 @@ describe:
   variables:
     GIT_DEPTH: "0"
   script:
+    - base=$(mktemp -d)
+    - git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C "$base"
     - |
-      base=$(mktemp -d)
-      git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C "$base"
       if [ -f "$base/$INTENT" ]; then
         fabricgen diff "$base/$INTENT" "$INTENT" --format markdown > diff.md || refused=$?
       else
@@ -71,11 +91,13 @@ describe:
       when: manual
       # A push that fails must not leave the pipeline green.
       allow_failure: false
-  # One lasting shell runner that reaches the management network, and knows the devices' host keys.
-  # Its folder holds the dry run, the journal and the backups.
-  # Give FABRICGEN_USERNAME and FABRICGEN_PASSWORD as protected variables.
+  # Give this tag to exactly one lasting shell runner, and mark that runner as protected. It must
+  # reach the management network and know the devices' host keys. Its home holds the dry runs, the
+  # journal, and backups with real secrets.
+  # These must be protected, masked variables of the project: @SECRET_NAMES@
   tags: [fabric]
   resource_group: fabric
+  dependencies: [check]
 
 dry-run:
   extends: .on-the-devices
@@ -83,22 +105,24 @@ dry-run:
   environment: {name: fabric, action: prepare}
   script:
     - folder="$HOME/fabricgen/$CI_PROJECT_PATH"
-    - read -ra options <<< "$PUSH_OPTIONS"
-    - |
-      if [[ "$PUSH_OPTIONS" =~ --(commit|drain-hook) ]]; then
-        echo "The options may not hold --commit or --drain-hook." && exit 2
-      fi
-    - fabricgen build "$INTENT" -o "$folder"
-    - fabricgen push "$folder" --review "$CI_PIPELINE_ID" "${options[@]}"
+    - CHECKED_MANIFEST=$(sha256sum < build/manifest.json | cut -c1-64)
+    - &flags |
+      @FLAGS@
+    - &build |
+      @BUILD@
+    - fabricgen push "$folder" --review "$CI_PIPELINE_ID" "${flags[@]}"
 
 # It refuses to run before this pipeline's dry run, or after the devices have changed.
 push:
   extends: .on-the-devices
   stage: push
   environment: fabric
+  # A large fabric takes hundreds of waves, and a job that is cut off leaves it half changed.
+  timeout: 48h
   script:
     - folder="$HOME/fabricgen/$CI_PROJECT_PATH"
-    - read -ra options <<< "$PUSH_OPTIONS"
-    # Another pipeline may have built into the folder meanwhile.
-    - fabricgen build "$INTENT" -o "$folder"
-    - fabricgen push "$folder" --review "$CI_PIPELINE_ID" --commit "${options[@]}"
+    - CHECKED_MANIFEST=$(sha256sum < build/manifest.json | cut -c1-64)
+    - *flags
+    # It builds again, since another pipeline may have built into the folder meanwhile.
+    - *build
+    - fabricgen push "$folder" --review "$CI_PIPELINE_ID" --commit "${flags[@]}"

@@ -1,0 +1,10 @@
+if [[ "${PUSH_OPTIONS:-}" =~ --(commit|review|drain-hook) ]]; then
+  echo "The options may not hold --commit, --review or --drain-hook."
+  exit 2
+fi
+read -ra flags <<< "${PUSH_OPTIONS:-}"
+if [ -n "${PUSH_LIMIT:-}" ]; then flags+=(--limit "$PUSH_LIMIT"); fi
+if [ "${PUSH_QOS_ONLY:-}" = true ]; then flags+=(--qos-only); fi
+if [ "${PUSH_ALLOW_OUTAGE:-}" = true ]; then flags+=(--allow-outage); fi
+if [ "${PUSH_ALLOW_UNCONFIRMED:-}" = true ]; then flags+=(--allow-unconfirmed); fi
+if [ -n "${FABRICGEN_DRAIN_HOOK:-}" ]; then flags+=(--drain-hook "$FABRICGEN_DRAIN_HOOK"); fi
