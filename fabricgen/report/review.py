@@ -84,6 +84,9 @@ def summary(review: Review) -> Iterator[str]:
         yield f"The new build is NOT VERIFIED: {some_of(review.unverified)} cannot read it."
     else:
         yield f"The new build {'verifies' if review.verifies else 'FAILS verification'}."
+    if review.batfish_coverage:
+        yield str(review.batfish_coverage)
+    yield from _first([f"Batfish is incomplete. {gap}." for gap in review.batfish_gaps], 3)
     yield from review.notes
 
 
@@ -122,7 +125,8 @@ def _reachability(review: Review) -> Iterator[str]:
         yield "unchanged between the NICs that both builds have, once every device has changed"
     if review.batfish is not None:
         found = [f"{c.source} to {c.address}: {c.before}, now {c.after}" for c in review.batfish]
-        yield from (f"Batfish: {line}" for line in _first(found, 3) or ["unchanged"])
+        no_change = "cannot tell, as it dropped parts" if review.batfish_gaps else "unchanged"
+        yield from (f"Batfish: {line}" for line in _first(found, 3) or [no_change])
 
 
 def _difference(difference: Difference) -> Iterator[str]:

@@ -51,6 +51,8 @@ def run_lines(run: Run) -> Iterator[str]:
     lines.append(built_line(run.build))
     if run.verdict.verified:
         lines.append(verdict_summary(run.verdict))
+        if run.verdict.batfish:
+            lines.append(str(run.verdict.batfish))
     else:
         lines += verdict_lines(run.verdict, brief=True)
     lines += ["", *_prediction_lines(run), ""]

@@ -101,6 +101,8 @@ def verdict_lines(verdict: Verdict, *, brief: bool = False) -> Iterator[str]:
     if findings or not brief:
         yield ""
     yield from verdict.notes
+    if verdict.batfish:
+        yield str(verdict.batfish)
     if verdict.unverified:
         yield unverified_advice(verdict)
     yield verdict_summary(verdict)

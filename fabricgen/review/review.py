@@ -19,12 +19,13 @@ from fabricgen.review.hardware import Difference, cable_difference, device_diffe
 from fabricgen.review.safeguards import new_waivers, weakened_gates
 from fabricgen.topology.sizing.counts import count_topology
 from fabricgen.verify.batfish.flows import ReachabilityChange, reachability_changes
+from fabricgen.verify.batfish.inputs import input_faults
 from fabricgen.verify.batfish.loaded import LoadedSnapshot
 from fabricgen.verify.batfish.service import Service
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build, waivers_of
 from fabricgen.verify.transition import Transition, check_transition
-from fabricgen.verify.verdict import Finding, Verdict
+from fabricgen.verify.verdict import BatfishCoverage, Finding, Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,10 @@ class Review:
     pairs_gained: Pairs
     batfish: tuple[ReachabilityChange, ...] | None
     """None when it was not asked."""
+    batfish_coverage: BatfishCoverage | None
+    """How much of the new build it read for itself."""
+    batfish_gaps: tuple[str, ...]
+    """What it dropped of either build. With any, it cannot tell that nothing changes."""
     verifies: bool
     """The new build does: no check fails, and none is left unverified."""
     unverified: tuple[str, ...]
@@ -82,6 +87,12 @@ class _Side(NamedTuple):
     verdict: Verdict
 
 
+class _BatfishOpinion(NamedTuple):
+    changes: tuple[ReachabilityChange, ...] | None = None
+    coverage: BatfishCoverage | None = None
+    gaps: tuple[str, ...] = ()
+
+
 def review_change(
     old_build: Build,
     new_build: Build,
@@ -108,6 +119,7 @@ def review_change(
         *weakened_gates(old_build.intent, new_build.intent),
         *new_waivers(waivers_of(old_build), waivers_of(new_build)),
     )
+    opinion = _ask_batfish(old, new, batfish, notes) if batfish else _BatfishOpinion()
     return Review(
         gpus_before=count_topology(before).gpus,
         gpus_after=count_topology(after).gpus,
@@ -116,7 +128,9 @@ def review_change(
         configs=configs,
         pairs_lost=lost,
         pairs_gained=gained,
-        batfish=_ask_batfish(old, new, batfish, notes) if batfish else None,
+        batfish=opinion.changes,
+        batfish_coverage=opinion.coverage,
+        batfish_gaps=opinion.gaps,
         verifies=new.verdict.verified,
         unverified=tuple(check.id for check in new.verdict.unverified if new.verdict.ok),
         safeguards=safeguards,
@@ -173,14 +187,18 @@ def _compared(
     return Bandwidth(collective, size_bytes, rates[0], rates[1], overlap and rates[0] != rates[1])
 
 
-def _ask_batfish(
-    old: _Side, new: _Side, service: Service, notes: list[str]
-) -> tuple[ReachabilityChange, ...] | None:
+def _ask_batfish(old: _Side, new: _Side, service: Service, notes: list[str]) -> _BatfishOpinion:
     if not (old.network.routers and new.network.routers):
         notes.append("Batfish was not asked: it needs Ethernet switches' configs on both sides.")
-        return None
-    studies = (
+        return _BatfishOpinion()
+    before, after = (
         LoadedSnapshot(CheckContext(side.build, side.network), service, name)
         for name, side in (("old", old), ("new", new))
     )
-    return tuple(reachability_changes(*studies))
+    # A node that is lost from both builds would otherwise read as unchanged.
+    gaps = dict.fromkeys(
+        f"{fault.device} in the {loaded.name} build: {fault.message.removeprefix('Batfish: ')}"
+        for loaded in (before, after)
+        for fault in input_faults(loaded)
+    )
+    return _BatfishOpinion(tuple(reachability_changes(before, after)), after.coverage, tuple(gaps))

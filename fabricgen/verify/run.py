@@ -16,6 +16,7 @@ from fabricgen.spelling import did_you_mean
 from fabricgen.verify.batfish import flows as batfish_flows
 from fabricgen.verify.batfish import inputs as batfish_inputs
 from fabricgen.verify.batfish import routes as batfish_routes
+from fabricgen.verify.batfish.loaded import batfish_coverage
 from fabricgen.verify.batfish.service import Service
 from fabricgen.verify.check import Check, Note, unread
 from fabricgen.verify.checks import (
@@ -90,6 +91,7 @@ CHECKS: tuple[Check, ...] = (
     batfish_routes.planned_routes,
     batfish_flows.loops,
     batfish_flows.reachability,
+    batfish_flows.tenants,
     batfish_flows.multipath,
     batfish_flows.failures,
     batfish_routes.agreement,
@@ -143,6 +145,7 @@ def verify_build(
         tuple(collector.waived),
         tuple(collector.failure_cases),
         tuple(notes),
+        batfish=batfish_coverage(context),
     )
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fabricgen.phrases import amount
+
 Severity = Literal["error", "warning"]
 Status = Literal["passed", "failed", "skipped"]
 
@@ -54,6 +56,27 @@ class FailureCase:
     nics_cut_off: int
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BatfishCoverage:
+    """How many configs Batfish read for itself. A scheduled cluster has one config."""
+
+    version: str | None = None
+    """The server's. None if there was nothing to give it."""
+    real_configs: int = 0
+    underlay_only: int = 0
+    """Those of the real configs that it got without their VRFs and EVPN."""
+    stand_ins: int = 0
+    """Configs that were written for it from fabricgen's own reading of the real ones."""
+
+    def __str__(self) -> str:
+        if self.version is None:
+            return "Batfish read no config."
+        real = amount(self.real_configs, "real config")
+        if self.underlay_only:
+            real += f" ({self.underlay_only:,} without VRFs and EVPN)"
+        return f"Batfish {self.version} read {real} and {amount(self.stand_ins, 'stand-in')}."
+
+
 @dataclass(frozen=True, slots=True)
 class Verdict:
     """All checks, the findings that count, and those that are waived."""
@@ -63,6 +86,8 @@ class Verdict:
     waived: tuple[Finding, ...] = ()
     failures: tuple[FailureCase, ...] = field(default=(), repr=False)
     notes: tuple[str, ...] = ()
+    batfish: BatfishCoverage | None = None
+    """None when Batfish was not asked."""
 
     @property
     def ok(self) -> bool:

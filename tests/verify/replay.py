@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "batfish_answers"
+_VERSION = json.dumps(["version"])
 _UNREAD = ("steps", "Parser_Context", "Address_Families", "id")
 
 
@@ -47,6 +48,10 @@ class Recorder(_Inputs):
         super().__init__()
         self.service, self.answers = service, {}
 
+    def version(self):
+        self.answers[_VERSION] = self.service.version()
+        return self.answers[_VERSION]
+
     def load(self, snapshot, files):
         super().load(snapshot, files)
         self.service.load(snapshot, files)
@@ -76,6 +81,9 @@ class Replay(_Inputs):
     def __init__(self, name):
         super().__init__()
         self.answers = json.loads((FOLDER / f"{name}.json").read_text())
+
+    def version(self):
+        return self.answers[_VERSION]
 
     def ask(self, question, snapshot, parameters, reference=None):
         key = self.key(question, snapshot, parameters, reference)

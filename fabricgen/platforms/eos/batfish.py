@@ -22,11 +22,12 @@ from fabricgen.verify.batfish.native import (
 
 _BEARS_ON_ROUTING = re.compile(
     r"interface |vlan |vrf |router bgp |route-map |peer-filter |service routing "
-    r"|(no )?ip (routing|route |prefix-list |as-path |community-list |access-list )"
+    r"|(no )?ip (routing|route |prefix-list |as-path |(ext)?community-list |access-list )"
 )
 # The physical port, its QoS, and failure detection.
 _IGNORABLE = re.compile(
     r"(no )?(exit$|#|bfd|speed |error-correction |service-profile |bandwidth percent "
+    r"|vxlan qos "
     r"|neighbor \S+ next-hop address-family ipv6 originate|ip routing ipv6 interfaces)"
 )
 _LEFT_OUT = "!"
@@ -35,7 +36,9 @@ NumberedLine = tuple[int, str]
 
 
 class EosConfigs:
-    """Gives Batfish the interfaces, the routing policy and BGP of eos.cfg."""
+    """Gives Batfish the interfaces, the VRFs, the routing policy, BGP and EVPN of eos.cfg."""
+
+    reads_overlay = True
 
     def files(self, build: Build, router: Router) -> SnapshotFiles:
         """Return the one file."""

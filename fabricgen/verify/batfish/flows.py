@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fabricgen.verify.batfish.loaded import LoadedSnapshot, batfish_check
 from fabricgen.verify.batfish.service import REFERENCE_BOOK, AnswerRow, EndpointGroup, Service
 from fabricgen.verify.check import Note, Observations, Violation, skipped
+from fabricgen.verify.context import CheckContext
 
 # Batfish counts the last two as success, but every NIC is a node here and must accept its packets.
 _LOST = "failure,delivered_to_subnet,exits_network"
@@ -89,12 +90,44 @@ def loops(loaded: LoadedSnapshot) -> Observations:
 def reachability(loaded: LoadedSnapshot) -> Observations:
     """Batfish searches every header from each NIC to each NIC that it should reach, on every
     path, for one that is not accepted at the far end. With tenants, it searches between the ends
-    of their tunnels."""
+    of their tunnels, and also between their NICs where it reads VRFs and EVPN."""
     for domain in loaded.domains:
         rows = loaded.ask("reachability", actions=_LOST, **_within(domain))
         yield from _violations(loaded, _lost_flows(rows), "packets between NICs end here")
     if not loaded.domains:
         yield _no_domain()
+
+
+def _has_tenants(context: CheckContext) -> bool:
+    return bool(context.topology.tenants)
+
+
+@batfish_check("tenants", "Batfish finds no packet that reaches another tenant", _has_tenants)
+def tenants(loaded: LoadedSnapshot) -> Observations:
+    """Batfish searches every header from each tenant's NICs for one that a NIC of another tenant,
+    or of a server without a tenant, accepts. It reads VRFs and EVPN only on some platforms."""
+    if not loaded.snapshot.sees_overlay:
+        yield skipped("Batfish does not read this OS's VRFs and EVPN; `tenant-isolation` does")
+        return
+    by_tenant = loaded.snapshot.tenant_groups()
+    groups = {}
+    for number, (tenant, own) in enumerate(by_tenant.items()):
+        others = (group for name, group in by_tenant.items() if name != tenant)
+        addresses = {address for group in others for address in group.addresses}
+        if foreign := sorted(addresses - set(own.addresses)):
+            groups[f"tenant{number}"] = EndpointGroup(own.interfaces, foreign)
+    if not groups:
+        yield skipped("all servers are in one tenant")
+        return
+    loaded.service.define(loaded.domains | groups)
+    for name in groups:
+        for row in loaded.ask("reachability", actions="accepted", **_within(name)):
+            flow, hops = row["Flow"], row["Traces"][0]["hops"]
+            first_switch = hops[min(1, len(hops) - 1)]["node"]["name"]
+            message = "packets get from one tenant to another"
+            fix = "give each tenant its own VRF, VNI and route targets"
+            detail = f"{flow['ingressNode']} to {flow['dstIp']}"
+            yield loaded.violation(first_switch, message, fix, detail)
 
 
 @batfish_check("multipath", "Batfish finds the same outcome on every equal path")

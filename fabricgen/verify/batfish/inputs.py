@@ -11,11 +11,28 @@ from fabricgen.verify.check import Note, Observations, Violation
 _READ = ("PASSED", "PARTIALLY_UNRECOGNIZED")
 
 
-@batfish_check("parse", "Batfish reads every file and makes every node")
+@batfish_check("parse", "Batfish takes in all that it is given, and makes every node")
 def parse(loaded: LoadedSnapshot) -> Observations:
     """Batfish can drop a whole table and still pass the file. So each of its warnings is an
     error, apart from a short list of lines that routes do not depend on, and it must make one node
-    of each switch and each NIC."""
+    of each switch and each NIC. Where it has no grammar for an OS, it is given a stand-in."""
+    snapshot = loaded.snapshot
+    yield from input_faults(loaded)
+    yield Note(str(loaded.coverage).removesuffix("."))
+    yield Note(f"{len(snapshot.device_of_node):,} nodes, of which {len(snapshot.nics):,} are NICs")
+    if snapshot.stand_ins:
+        yield Note(
+            f"Batfish cannot read the configs of {some_of(snapshot.stand_ins)}: "
+            "it checked stand-ins, made from the parsed model"
+        )
+    unseen = "QoS, buffers, MTU or hosts' source routing"
+    if not snapshot.sees_overlay:
+        unseen = f"tenants' VRFs and EVPN (it checked the underlay), {unseen}"
+    yield Note(f"Batfish does not see {unseen}")
+
+
+def input_faults(loaded: LoadedSnapshot) -> Iterator[Violation]:
+    """Yield each file, line or node of the snapshot that Batfish has dropped."""
     snapshot = loaded.snapshot
     for row in loaded.ask("fileParseStatus"):
         file = row["File_Name"]
@@ -36,16 +53,6 @@ def parse(loaded: LoadedSnapshot) -> Observations:
         if node not in made:
             message = "it made no node of the device, so its answers leave it out"
             yield loaded.violation(node, message, "mend what it warns of")
-    yield Note(f"{len(made):,} nodes, of which {len(snapshot.nics):,} are NICs")
-    if snapshot.stand_ins:
-        yield Note(
-            f"Batfish cannot read the configs of {some_of(snapshot.stand_ins)}: "
-            "it checked stand-ins, made from the parsed model"
-        )
-    unseen = "QoS, buffers, MTU or hosts' source routing"
-    if loaded.context.topology.tenants:
-        unseen = f"tenants' VRFs and EVPN (it checked the underlay), {unseen}"
-    yield Note(f"Batfish does not see {unseen}")
 
 
 def _issue(loaded: LoadedSnapshot, row: AnswerRow, text: str) -> Iterator[Violation]:
@@ -71,13 +78,14 @@ def references(loaded: LoadedSnapshot) -> Observations:
 
 @batfish_check("addresses", "Batfish finds no address twice")
 def addresses(loaded: LoadedSnapshot) -> Observations:
-    """No two active interfaces own the same address. If two did, traffic for it would be split
-    between them."""
-    owners: dict[str, list[AnswerRow]] = {}
+    """No two active interfaces of a VRF own the same address. If two did, traffic for it would be
+    split between them."""
+    owners: dict[tuple[str, str], list[AnswerRow]] = {}
     for row in loaded.ask("ipOwners", duplicatesOnly=True):
         if row["Active"]:
-            owners.setdefault(row["IP"], []).append(row)
-    for address, (first, *others) in owners.items():
+            vrf = loaded.snapshot.vrf_of_nic.get(row["Node"]["name"]) or row["VRF"]
+            owners.setdefault((vrf, row["IP"]), []).append(row)
+    for (_, address), (first, *others) in owners.items():
         for row in others:
             detail = f"{address}, also on {loaded.device(first['Node']['name'])}"
             message = "an address has two owners, so packets go astray"

@@ -10,6 +10,7 @@ from fabricgen.verify.batfish.snapshot import Snapshot
 from fabricgen.verify.check import Check, Observations, Violation, check, skipped, unread
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.symmetry import Symmetry
+from fabricgen.verify.verdict import BatfishCoverage
 
 
 class LoadedSnapshot:
@@ -35,6 +36,17 @@ class LoadedSnapshot:
     def symmetry(self) -> Symmetry:
         """The classes of equivalent switches and links, so that one of each can be tried."""
         return Symmetry(self.context.forwarding, self.context.possible)
+
+    @cached_property
+    def coverage(self) -> BatfishCoverage:
+        """How much of the build Batfish has read for itself."""
+        stand_ins = len(self.snapshot.stand_ins)
+        return BatfishCoverage(
+            version=self.service.version(),
+            real_configs=len(self.context.network.routers) - stand_ins,
+            underlay_only=len(self.snapshot.underlay_only),
+            stand_ins=stand_ins,
+        )
 
     def device(self, node: str) -> str:
         """Return the device that a node of Batfish's stands for."""
@@ -68,8 +80,17 @@ def load_snapshot(context: CheckContext) -> LoadedSnapshot:
     return LoadedSnapshot(context, context.batfish)
 
 
+def batfish_coverage(context: CheckContext) -> BatfishCoverage | None:
+    """Return how much of the build Batfish has read, or None if it was not asked."""
+    if context.batfish is None:
+        return None
+    if not (context.is_ethernet and context.network.routers):
+        return BatfishCoverage()
+    return context.once(load_snapshot).coverage
+
+
 def batfish_check(
-    id: str, title: str
+    id: str, title: str, applies: Callable[[CheckContext], bool] = lambda _: True
 ) -> Callable[[Callable[[LoadedSnapshot], Observations]], Check]:
     """Make a check of a function that questions a loaded snapshot.
 
@@ -90,7 +111,10 @@ def batfish_check(
                 yield from run(context.once(load_snapshot))
 
         return check(
-            f"batfish-{id}", title, applies=lambda c: c.batfish is not None, stage="Asking Batfish"
+            f"batfish-{id}",
+            title,
+            applies=lambda context: context.batfish is not None and applies(context),
+            stage="Asking Batfish",
         )(run_on)
 
     return define

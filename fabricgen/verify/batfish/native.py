@@ -13,7 +13,6 @@ from typing import Protocol
 from fabricgen import registry
 from fabricgen.buildfolder.read import Build
 from fabricgen.network.model import Router
-from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.redact import HIDDEN, hide_config
 
 
@@ -45,6 +44,9 @@ SnapshotFiles = dict[str, SnapshotFile]
 class NativeConfigs(Protocol):
     """What the `batfish` part of a platform exports, as `BATFISH`."""
 
+    reads_overlay: bool
+    """Batfish models the platform's VRFs and EVPN. Otherwise `files` leaves them out."""
+
     def files(self, build: Build, router: Router) -> SnapshotFiles | None:
         """Return a router's real files. None if Batfish would lose the node or its routes."""
 
@@ -61,10 +63,21 @@ class StandInWriter(Protocol):
 
 def native_files(build: Build, router: Router) -> SnapshotFiles | None:
     """Return a router's real files. None if it needs a stand-in."""
-    if not registry.has(router.os, "batfish") or _has_overlay(router):
-        return None
-    configs: NativeConfigs = registry.load(router.os, "batfish")
-    return configs.files(build, router)
+    configs = _native_configs(router.os)
+    return configs.files(build, router) if configs else None
+
+
+def reads_overlay(os: str) -> bool:
+    """Return whether Batfish sees the tenants in a platform's real files."""
+    configs = _native_configs(os)
+    return configs is not None and configs.reads_overlay
+
+
+def _native_configs(os: str) -> NativeConfigs | None:
+    configs: NativeConfigs | None = None
+    if registry.has(os, "batfish"):
+        configs = registry.load(os, "batfish")
+    return configs
 
 
 def standin_writer() -> StandInWriter:
@@ -77,9 +90,3 @@ def lines_without_secrets(path: str, text: str) -> list[str]:
     """Return the lines of a config, with a `!` comment in place of each that holds a secret."""
     lines = hide_config(path, text).removesuffix("\n").split("\n")
     return ["!" if HIDDEN in line else line for line in lines]
-
-
-def _has_overlay(router: Router) -> bool:
-    neighbors = (neighbor for bgp in router.bgp.values() for neighbor in bgp.neighbors)
-    has_vrfs = any(vrf != DEFAULT_VRF for vrf in router.bgp)
-    return has_vrfs or any("evpn" in neighbor.families for neighbor in neighbors)

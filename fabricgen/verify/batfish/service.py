@@ -19,11 +19,13 @@ from fabricgen.log import get_logger
 DEFAULT_DEADLINE_S = 900
 REFERENCE_BOOK = "fabricgen"
 """Batfish's name for a collection of named interface groups and address groups."""
+IMAGE = "batfish/batfish:2026.08.27.3685"
+"""Unnumbered BGP and EVPN on EOS need a release of August 2026 or later."""
 _PORT = 9996
 _CONNECT_S = 20
 _CLEAN_UP_S = 5
 _HOW_TO_START = (
-    "start one with `docker run -d -p 127.0.0.1:9996:9996 batfish/batfish` "
+    f"start one with `docker run -d -p 127.0.0.1:9996:9996 {IMAGE}` "
     "(`fabricgen init --ci batfish` writes a Compose file), "
     "or leave out --batfish to run the built-in checks alone"
 )
@@ -50,6 +52,9 @@ class EndpointGroup(NamedTuple):
 
 class Service(Protocol):
     """What the checks need of Batfish. Tests replace it by recorded answers."""
+
+    def version(self) -> str:
+        """Return the server's release."""
 
     def load(self, snapshot: str, files: Mapping[str, str]) -> None:
         """Upload the files as a new snapshot."""
@@ -93,6 +98,11 @@ class Server:
         self._deadline_s = self._left_s = deadline_s
         self._network = f"fabricgen-{uuid.uuid4().hex}"
         self._session: Any = None
+
+    def version(self) -> str:
+        """Return the server's release."""
+        versions = self._call("telling its version", self._connected().get_component_versions)
+        return " ".join(str(versions.get("Batfish", "unknown")).split())[:40]
 
     def load(self, snapshot: str, files: Mapping[str, str]) -> None:
         """Upload the files as a new snapshot."""
@@ -169,11 +179,10 @@ class Server:
                 self._session = self._call(
                     "connecting", lambda: Session(host, self._port, **options), _CONNECT_S
                 )
+            except _FailedError as failure:
+                raise _connection_error(f"{host}:{self._port}", failure.error) from None
             except ServiceError:
-                where = f"{host}:{self._port}"
-                raise ServiceError(
-                    f"no Batfish answers at {where}\n  fix: {_HOW_TO_START}"
-                ) from None
+                raise _connection_error(f"{host}:{self._port}", None) from None
             self._call("making a network", lambda: self._session.set_network(self._network))
         return self._session
 
@@ -198,9 +207,34 @@ class Server:
                 f"  fix: raise --batfish-timeout; if the server is stuck, {_HOW_TO_START}"
             )
         if error := outcome.exception():
-            cause = " ".join(str(error).split())[:300]
-            raise ServiceError(f"Batfish failed while {doing}: {cause}") from None
+            raise _FailedError(doing, error) from None
         return outcome.result()
+
+
+class _FailedError(ServiceError):
+    """pybatfish raised an error."""
+
+    def __init__(self, doing: str, error: BaseException) -> None:
+        super().__init__(f"Batfish failed while {doing}: {_one_line(error)}")
+        self.error = error
+
+
+def _one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())[:300]
+
+
+def _connection_error(where: str, error: BaseException | None) -> ServiceError:
+    """Advise starting a server only if none answered. `error` is None if the time ran out."""
+    from requests import exceptions
+
+    is_refused = isinstance(error, exceptions.ConnectionError | exceptions.Timeout)
+    if error is None or (is_refused and not isinstance(error, exceptions.SSLError)):
+        return ServiceError(f"no Batfish answers at {where}\n  fix: {_HOW_TO_START}")
+    if isinstance(error, OSError | ValueError):  # An HTTP or TLS error, or an answer in no JSON
+        fix = "check that this is Batfish's own port, with no login in front of it"
+    else:
+        fix = "install the release of pybatfish that fabricgen requires"
+    return ServiceError(f"cannot use the server at {where}: {_one_line(error)}\n  fix: {fix}")
 
 
 def _parse_address(address: str) -> tuple[str, int, bool]:
