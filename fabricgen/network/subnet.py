@@ -53,6 +53,10 @@ class Subnet:
     names_root_file: bool = False
     keys_digest: str = ""
     """Enough to compare the keys of two managers; the keys themselves are never kept."""
+    open_keys: tuple[str, ...] = ()
+    """The options for keys that are left at values which protect nothing."""
+    lacking_protections: tuple[str, ...] = ()
+    """The further protections of NVIDIA's manager that are off."""
     spoiled: frozenset[str] = field(default=frozenset(), compare=False)
     """Options whose line or file drew a complaint, which later checks need not repeat."""
     locations: dict[str | int, Location] = field(default_factory=dict, compare=False)

@@ -10,11 +10,18 @@ from pathlib import Path
 
 import networkx
 
+from fabricgen.redact import REFERENCE
 from fabricgen.topology.cabling.subnets import port_number
 from tests.lab.nodes import wait_until
 from tests.support import needs_programs
 
 needs_opensm = needs_programs("opensm", "ibsim", "ibsim-run", "smpquery", "stdbuf")
+KEYS = {
+    "IB_M_KEY": "0x5ec2e7000000aa01",
+    "IB_SM_KEY": "0x5ec2e7000000aa02",
+    "IB_SA_KEY": "0x5ec2e7000000aa03",
+    "IB_KEY_SEED": "0x5ec2e7000000aa04",
+}
 
 
 @dataclass
@@ -119,6 +126,7 @@ class ManagedSubnet:
 def managed(build, folder, conf="opensm.conf"):
     for path in build.manifest.files:
         if path.startswith("infiniband/") and (text := build.read(path)) is not None:
+            text = REFERENCE.sub(lambda reference: KEYS[reference[1]], text)
             (folder / Path(path).name).write_text(text.replace("/etc/opensm", str(folder)))
     environment = os.environ | {
         "IBSIM_SOCKNAME": f"fabricgen-{uuid.uuid4().hex}",

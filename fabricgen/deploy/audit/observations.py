@@ -5,7 +5,6 @@ It is saved in the build folder's layout, plus `lldp/DEVICE.json` and `ibnetdisc
 
 import json
 import re
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from fabricgen.buildfolder.manifest import MANIFEST, Manifest
 from fabricgen.buildfolder.privacy import is_config
 from fabricgen.buildfolder.read import TOPOLOGY, Build
 from fabricgen.deploy.audit.lldp_files import lldp_files
+from fabricgen.deploy.audit.subnet_dump import KEYED_BY_PORT, dump_command
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.targets import Target, build_targets
 from fabricgen.deploy.connect.access import Access
@@ -94,9 +94,10 @@ def observe_live(
             with suppress(CommandErrorException):  # Servers often run no LLDP agent.
                 seen.neighbors[target.name] = session.neighbors()
             for port in dumps.keys() & set(target.ports()):
-                adapter = ["-C", port.rdma_device] if port.rdma_device else []
-                command = shlex.join(["ibnetdiscover", *adapter])
-                dumps[port] = session.run(command)
+                if command := dump_command(port, running):
+                    dumps[port] = session.run(command)
+                else:
+                    seen.unread[target.name].append(KEYED_BY_PORT)
 
     _, seen.failures = fleet.each("reading", fleet.targets, read)
     if any(dumps.values()):

@@ -171,6 +171,9 @@ class InfiniBand(Section):
     """`updn` copes with every shape. Adaptive routing uses the engine's `ar_` form."""
     service_level: Annotated[Whole, Field(ge=0, le=15)] = 1
     """Service level of GPU traffic. Any but 0 gets a virtual lane of its own."""
+    secret_keys: bool | None = None
+    """Protect the subnet with keys, which `push` takes from the variables IB_M_KEY, IB_SM_KEY,
+    IB_SA_KEY and, for NVIDIA's manager, IB_KEY_SEED. Default: on if there are tenants."""
 
 
 class Uec(Section):

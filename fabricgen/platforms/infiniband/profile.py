@@ -20,9 +20,11 @@ class InfinibandProfile(Profile):
     def port_name(
         self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
     ) -> str:
+        """Return `P` and the port's number, from 1."""
         return f"P{position.number + 1}"
 
     def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
+        """Return where the port of this name is, or None if it is no such name."""
         match = _PORT.fullmatch(name)
         return PortPosition.nth(int(match[1]) - 1, split) if match else None
 

@@ -28,6 +28,7 @@ class InfinibandRenderer(Renderer):
     """Writes the folder `infiniband`, which serves the whole fabric."""
 
     def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        """Yield each manager's options, the files that they share, and the expected topology."""
         subnets = planned_subnets(topology)
         if problems := [problem for subnet in subnets for problem in _refusals(topology, subnet)]:
             raise InputError(problems[:1])
@@ -51,6 +52,7 @@ class InfinibandRenderer(Renderer):
                     priority=priority,
                     binds=len(subnets) > 1 or not topology.devices[port.device].placeholder_guids,
                     prefix=_LINK_LOCAL_PREFIX + subnet.number - 1,
+                    has_keys=_has_keys(topology),
                     engines=_engines(topology),
                     **values,
                 )
@@ -79,6 +81,11 @@ def _refusals(topology: Topology, subnet: PlannedSubnet) -> Iterator[Problem]:
     if intent.infiniband.routing_engine == "ftree" and len(subnet.switches) == 1:
         cause = "ftree needs two tiers, so OpenSM would fall back to another engine"
         yield intent.problem(cause, "use updn", "infiniband.routing_engine")
+
+
+def _has_keys(topology: Topology) -> bool:
+    stated = topology.intent.infiniband.secret_keys
+    return bool(topology.tenants) if stated is None else stated
 
 
 def _engines(topology: Topology) -> list[str]:

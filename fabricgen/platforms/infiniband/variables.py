@@ -20,6 +20,7 @@ _OPENSM_CONF = {
     "priority": "Its priority: higher for the master than for the standby.",
     "binds": "Whether the file names the port's GUID.",
     "prefix": "The subnet prefix, as a number.",
+    "has_keys": "Whether secret keys protect the subnet.",
     "engines": "The routing engines, in the order in which they are tried.",
 }
 _EXPECTED_TOPOLOGY = {

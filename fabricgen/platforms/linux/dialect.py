@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fabricgen.deploy.changes.bundle import Files
@@ -14,8 +14,10 @@ from fabricgen.deploy.changes.dialect import (
     UnreadableConfigError,
 )
 from fabricgen.deploy.changes.losses import InService, find_losses
+from fabricgen.errors import InputError, Problem
 from fabricgen.formats.blocks import Tree, branch, parse_yaml
 from fabricgen.platforms.linux.files import RULES
+from fabricgen.redact import REFERENCE
 from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.topology.model import Topology
 
@@ -43,6 +45,9 @@ _QOS_FILES = (
     "fabricgen-nic.service",
     "opensm/qos-policy.conf",
 )
+_KEY = re.compile(r"0[xX][0-9a-fA-F]{1,16}|[1-9][0-9]{0,19}")
+# 0 and 1 are the defaults. With all bits set, NVIDIA's manager and its standby each draw their own.
+_SECRET_KEYS = range(2, (1 << 64) - 1)
 # difflib takes quadratic time, so longer files are compared as sets of lines.
 _LONGEST_ALIGNED = 5000
 _INTERRUPTIONS = {
@@ -153,6 +158,15 @@ class HostDialect(Dialect):
     def complete(self, running: Files, wanted: Files) -> Files:
         """Keep the files that `wanted` lacks, unless only fabricgen writes them."""
         return {name: text for name, text in running.items() if name not in OWN_FILES} | wanted
+
+    def with_secrets(self, files: Files, secrets: Mapping[str, str]) -> Files:
+        """Also refuse a subnet manager's key that is no number, which OpenSM would pass over."""
+        managers = (text for name, text in files.items() if name.startswith(SUBNET_MANAGER))
+        for name in sorted({name for text in managers for name in REFERENCE.findall(text)}):
+            if not _KEY.fullmatch(secrets[name]) or int(secrets[name], 0) not in _SECRET_KEYS:
+                cause = f"the secret {name} is not a key for the subnet manager: a 64-bit number"
+                raise InputError(Problem(cause, f"export {name}=0x$(openssl rand -hex 8)"))
+        return super().with_secrets(files, secrets)
 
     def merge(self, running: Files, fragment: Files) -> Files:
         """Replace the files that `fragment` has."""

@@ -115,3 +115,11 @@ SEEDS = [
         replace(STANDBY, "qos TRUE", ""),
     ),
 ]
+
+SEEDS += [
+    Seed(name, TENANTED, "gpu001", "subnet-managers", edit, "warning")
+    for name, edit in {
+        "ports tell their M_Key": replace("infiniband/opensm.conf", "_level 2", "_level 0"),
+        "the SA trusts everyone": replace("infiniband/opensm.conf", "_model TRUE", "_model FALSE"),
+    }.items()
+]

@@ -43,8 +43,11 @@ def settings(discovery: Discovery) -> OwnKeys:
     if engine.removeprefix("ar_") == "ftree":
         section["routing_engine"] = "ftree"
     # Only NVIDIA's manager has adaptive routing and SHARP.
-    if not (is_adaptive or first_match(r"^(ar_|sharp_)", options)):
+    if not (is_adaptive or first_match(r"^(ar_|sharp_|m_key_per_port)", options)):
         section["subnet_manager"] = "opensm"
+    # Without its keys, a manager would be locked out of the ports that have them.
+    if first_match(r"^(m_key) +(?!0x0+\b|0\b)", options):
+        section["secret_keys"] = True
     keys.fabric["load_balancing"] = "adaptive" if is_adaptive else "ecmp"
     if first_match(r"^(sharp_enabled) +2", options):
         keys.fabric["sharp"] = True

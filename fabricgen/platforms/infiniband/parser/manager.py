@@ -29,6 +29,7 @@ Locations = dict[str | int, Location]
 
 
 def parse_infiniband(build: Build, network: Network) -> None:
+    """Give the network its subnet, from the files of each master and standby."""
     reader = _Reader(build, network)
     managers = []
     for subnet in planned_subnets(build.topology):
@@ -66,6 +67,7 @@ class _Reader:
         self._read: dict[tuple[str, str], tuple[Any, bool]] = {}
 
     def settings(self, files: DeviceFiles, options: Options) -> Subnet:
+        """Return what a manager with these options would program."""
         engines = tuple(options.values.get("routing_engine", "minhop").replace(",", " ").split())
         adapts = engines[0].startswith("ar_") and options.number("ar_mode", 1) != 0
         mask = options.number("ar_sl_mask", 0xFFFF) if adapts else 0
@@ -90,6 +92,8 @@ class _Reader:
             and not options.is_on("no_partition_enforcement"),
             names_root_file="root_guid_file" in options.values,
             keys_digest=password_digest(str([options.key(key) for key in KEYS])),
+            open_keys=options.open_keys(),
+            lacking_protections=options.lacking_protections(),
             locations=options.locations | member_places | root_places,
         )
         if options.is_on("qos"):

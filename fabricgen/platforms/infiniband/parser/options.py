@@ -8,7 +8,13 @@ from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.redact.rules import REFERENCE
 
 ENGINES = ("minhop", "updn", "ftree", "ar_updn", "ar_ftree", "no_fallback")
-KEYS = ("m_key", "sm_key", "sa_key")
+KEYS = ("m_key", "sm_key", "sa_key", "key_mgr_seed")
+PROTECTIONS = {
+    "m_key_per_port": "TRUE",
+    "sa_enhanced_trust_model": "TRUE",
+    **dict.fromkeys(("cc_key_enable", "n2n_key_enable", "vs_key_enable"), "2"),
+}
+"""What NVIDIA asks of its own manager where there are tenants, beside the keys."""
 _NUMBER = r"0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]*"
 _UP_TO_15 = r"[0-9]|1[0-5]|0[xX]0*[0-9a-fA-F]"
 _BOOLEAN = ("TRUE|FALSE", "write TRUE or FALSE")
@@ -30,6 +36,10 @@ _VALUES = {
     "sharp_enabled": ("[0-2]", "use 2 for on and 1 for off"),
     "subnet_prefix": (_NUMBER, "give a number"),
     **dict.fromkeys(KEYS, (f"{_NUMBER}|{REFERENCE.pattern}", "give a number or ${secret:NAME}")),
+    "m_key_protection_level": ("[0-3]", "use 2"),
+    **dict.fromkeys(("m_key_per_port", "sa_enhanced_trust_model"), _BOOLEAN),
+    "sa_check_sgid_spoofing": _BOOLEAN,
+    **dict.fromkeys(("cc_key_enable", "n2n_key_enable", "vs_key_enable"), ("[0-2]", "use 2")),
     **dict.fromkeys(("qos", "connect_roots", "no_partition_enforcement", "sm_inactive"), _BOOLEAN),
     **dict.fromkeys(("root_guid_file", "partition_config_file", "qos_policy_file"), _PATH),
     **{
@@ -47,7 +57,8 @@ _VALUES = {
 # Options that change neither the possible paths, nor who reaches whom, nor the lanes.
 _HARMLESS = frozenset(
     """
-    m_key_lease_period m_key_protection_level m_key_lookup lmc_esp0 sm_sl packet_life_time
+    m_key_lease_period m_key_lookup periodic_key_update sa_rate_threshold
+    lmc_esp0 sm_sl packet_life_time
     vl_stall_count leaf_vl_stall_count head_of_queue_lifetime leaf_head_of_queue_lifetime
     fdr10 subnet_timeout
     local_phy_errors_threshold overrun_errors_threshold use_mfttop allow_both_pkeys
@@ -69,13 +80,15 @@ _HARMLESS = frozenset(
     routing_threads_num smp_threads
     """.split()  # noqa: SIM905
 )
-_HARMLESS_FAMILIES = ("perfmgr_", "cc_", "hbf_")
+_HARMLESS_FAMILIES = ("perfmgr_", "cc_", "hbf_", "sa_etm_", "n2n_key_", "vs_key_")
 # The values that leave a link all the speed and width that it has.
 _UNFORCED = {"force_link_speed": "15", "force_link_speed_ext": "31", "force_link_width": "255"}
 _UNSET = "(null)"
 
 
 class Options:
+    """The options of one file. It reports each that OpenSM would ignore as it reads them."""
+
     def __init__(self, files: DeviceFiles, file: str, text: str) -> None:
         self.values: dict[str, str] = {}
         self.locations: dict[str | int, Location] = {"": Location(files.path(file))}
@@ -86,6 +99,7 @@ class Options:
                 self._read(words[0], " ".join(words[1:]), Location(files.path(file), number))
 
     def number(self, name: str, default: int = 0) -> int:
+        """Return a numeric option, in decimal or hex, or `default` if the file has none."""
         return int(self.values[name], 0) if name in self.values else default
 
     def key(self, name: str) -> int | str:
@@ -93,7 +107,20 @@ class Options:
         written = self.values.get(name, "0" if name == "m_key" else "1")
         return written if REFERENCE.fullmatch(written) else int(written, 0)
 
+    def open_keys(self) -> tuple[str, ...]:
+        """Return the keys' options whose values protect nothing, because everyone knows them."""
+        names = [name for name in ("m_key", "sm_key", "sa_key") if self.key(name) in (0, 1)]
+        # At levels 0 and 1 a port answers anyone, and at level 0 it tells them its key.
+        if self.number("m_key_protection_level") < 2:
+            names.append("m_key_protection_level")
+        return tuple(names)
+
+    def lacking_protections(self) -> tuple[str, ...]:
+        """Return those of PROTECTIONS that the file does not turn on."""
+        return tuple(name for name, on in PROTECTIONS.items() if self.values.get(name) != on)
+
     def is_on(self, name: str) -> bool:
+        """Return whether the option is TRUE."""
         return self.values.get(name) == "TRUE"
 
     def of_ports(self, ports: str, name: str) -> str | None:

@@ -36,6 +36,8 @@ def open_subnet(ports: frozenset[int], location: Location) -> list[Partition]:
 
 
 class PartitionReader:
+    """Reads partitions.conf as OpenSM does, and notes where each member stands."""
+
     def __init__(self, files: DeviceFiles, ports: frozenset[int], slowest_gbps: int) -> None:
         self._files, self._ports, self._slowest_gbps = files, ports, slowest_gbps
         self._drafts: dict[int, _Draft] = {}
@@ -44,6 +46,7 @@ class PartitionReader:
         self.locations: dict[str | int, Location] = {}
 
     def read(self, file: str, text: str) -> list[Partition]:
+        """Return the file's partitions. After a syntax error, every port reaches every other."""
         start = Location(self._files.path(file))
         # OpenSM starts every port as a limited member of the default partition.
         limited = dict.fromkeys(self._ports, False)

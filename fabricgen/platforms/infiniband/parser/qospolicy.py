@@ -26,6 +26,7 @@ class _RejectedError(Exception):
 
 
 def read_qos_policy(files: DeviceFiles, file: str, text: str) -> dict[int, int]:
+    """Return the service level that path queries get for each P_Key, by qos-policy.conf."""
     try:
         return _levels_by_pkey(_blocks(files.path(file), text), Location(files.path(file)))
     except _RejectedError as error:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from fabricgen.network.location import Location
 from fabricgen.network.subnet import Manager, Subnet
+from fabricgen.phrases import some_of
 from fabricgen.topology.cabling.subnets import PlannedSubnet
 from fabricgen.verify.check import Note, Observations, Violation, check
 from fabricgen.verify.checks.infiniband.subnets import (
@@ -21,8 +22,19 @@ _NDR_GBPS = 400
 def subnet_managers(context: CheckContext) -> Observations:
     """Each manager binds to a port of its own host in its own subnet, and has SHARP as planned.
     The master has the higher priority. Both have the same keys, routing, partitions and lanes,
-    or a failover would split or reprogram the subnet under running jobs."""
+    or a failover would split or reprogram the subnet under running jobs. With tenants, it
+    warns of keys that everyone knows, and of SHARP, which older releases give to one P_Key only."""
     yield from for_each_manager(context, _manager_faults)
+    if context.topology.tenants:
+        yield from for_each_manager(context, _tenant_warnings)
+        devices = context.topology.devices
+        if shared := [name for name in context.topology.subnet_managers if devices[name].tenant]:
+            yield Note(
+                f"root on {some_of(shared)} is a tenant's, and can read the manager's keys; "
+                "`nodes: [{role: manager, count: 2}]` gives the managers servers of their own"
+            )
+    if context.intent.fabric.sharp:
+        yield Note("no file starts sharp_am or installs NCCL's SHARP plugin, and SHARP needs both")
     for subnet, managers in context.once(managed_subnets):
         if len(managers) == 2:
             yield from _pair_faults(*managers)
@@ -49,6 +61,38 @@ def _manager_faults(
         yield Violation(manager.host, location, message, "set `sharp_enabled 2`", follows=follows)
 
 
+def _tenant_warnings(
+    context: CheckContext, subnet: PlannedSubnet, manager: Manager
+) -> Iterator[Violation]:
+    settings = manager.settings
+
+    def warning(option: str, message: str, fix: str) -> Violation:
+        location, follows = settings.location(option), option in settings.spoiled
+        return Violation(manager.host, location, message, fix, severity="warning", follows=follows)
+
+    if settings.open_keys:
+        yield warning(
+            settings.open_keys[0],
+            f"{', '.join(settings.open_keys)}: at these values, root on a tenant's server can "
+            "rewrite the partitions or take over the subnet",
+            "build with `infiniband.secret_keys: true`, which is the default with tenants",
+        )
+    elif settings.lacking_protections and context.intent.infiniband.subnet_manager == "nvidia":
+        yield warning(
+            settings.lacking_protections[0],
+            f"{', '.join(settings.lacking_protections)}: off, though NVIDIA asks for this "
+            "wherever tenants have root",
+            "build again, which turns them on",
+        )
+    if settings.sharp and not manager.standby:
+        yield warning(
+            "sharp_enabled",
+            "without UFM, sharp_am 3.8 serves only one P_Key, so the tenants may get no SHARP",
+            "run SHARP 3.14 or later, which follows P_Keys, with a secret AM key and NCCL's "
+            "plugin nccl-rdma-sharp-plugins; then waive this",
+        )
+
+
 def _pair_faults(master: Manager, standby: Manager) -> Iterator[Violation]:
     spoiled = master.settings.spoiled | standby.settings.spoiled
     if standby.priority >= master.priority:
@@ -70,7 +114,7 @@ def _pair_faults(master: Manager, standby: Manager) -> Iterator[Violation]:
 
 def _programmed(settings: Subnet) -> dict[str, object]:
     return {
-        "keys": settings.keys_digest,
+        "keys": (settings.keys_digest, "m_key_per_port" in settings.lacking_protections),
         "subnet prefixes": settings.prefix,
         "routing": (settings.routing_engines[:1], settings.root_guids, settings.lmc),
         "partitions": {replace(p, location=Location(""), name="") for p in settings.partitions},
