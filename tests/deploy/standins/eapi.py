@@ -7,6 +7,7 @@ that command fails; while FOLDER/slow exists, no answer comes. FOLDER/expire end
 
 import base64
 import difflib
+import hashlib
 import json
 import re
 import ssl
@@ -14,8 +15,6 @@ import sys
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-
-from pyavd_utils.passwords import cbc_encrypt
 
 VERSION = {
     "version": "4.34.0F",
@@ -61,11 +60,12 @@ def as_stored(text):
         r"(?m)^ +(priority strict|no vrf)\n|^qos map dscp 26 to traffic-class 3\n", "", text
     )
     text = re.sub(r"(?m)(max-mark-probability \d+)$", r"\1 weight 0", text)
-    return re.sub(
-        r"neighbor (\S+) password 0 (\S+)",
-        lambda m: f"neighbor {m[1]} password 7 {cbc_encrypt(f'{m[1]}_passwd', m[2])}",
-        text,
-    )
+
+    def encrypted(match):  # EOS uses DES, with the neighbour's name as the key.
+        digest = hashlib.md5(match[0].encode()).digest()
+        return f"neighbor {match[1]} password 7 {base64.b64encode(digest).decode()}"
+
+    return re.sub(r"neighbor (\S+) password 0 \S+", encrypted, text)
 
 
 class Switch:
