@@ -18,6 +18,7 @@ from fabricgen.api.design import build, expand, guids, load, pin, plan, vary
 from fabricgen.api.main_job import run
 from fabricgen.api.operations import audit, import_fabric, push, rollback
 from fabricgen.api.predictions import compare, training
+from fabricgen.api.servers import nics
 from fabricgen.api.simulation import simulate
 from fabricgen.api.starting import init, schema
 from fabricgen.errors import FabricgenError, InputError, ServiceError
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
         Imported,
         InitResult,
         Intent,
+        NicResult,
         Outcome,
         PlanResult,
         Prediction,
@@ -64,6 +66,7 @@ __all__ = [
     "InitResult",
     "InputError",
     "Intent",
+    "NicResult",
     "Outcome",
     "PlanResult",
     "Prediction",
@@ -85,6 +88,7 @@ __all__ = [
     "import_fabric",
     "init",
     "load",
+    "nics",
     "pin",
     "plan",
     "push",

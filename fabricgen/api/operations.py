@@ -67,7 +67,7 @@ def push(
     arguments.words(review=review, drain_hook=drain_hook)
     options = Options(
         commit=commit,
-        limit=_limit(limit),
+        limit=device_limit(limit),
         qos_only=qos_only,
         allow_outage=allow_outage,
         allow_unconfirmed=allow_unconfirmed,
@@ -83,7 +83,7 @@ def push(
             pauses_per_s=arguments.whole("max_pauses", max_pauses, 0),
         ),
     )
-    access = _access(key_file, known_hosts, ca_file, insecure, timeout)
+    access = login_access(key_file, known_hosts, ca_file, insecure, timeout)
     progress = with_logged_stages(progress)
     return pushing.push(Request(_opened(folder), options, access, progress, _logged(announce)))
 
@@ -120,7 +120,7 @@ def rollback(
     number = arguments.optional_whole("push", push, 1)
     options = Options(
         commit=not dry_run,
-        limit=_limit(limit),
+        limit=device_limit(limit),
         allow_outage=allow_outage,
         force=force,
         reload=reload,
@@ -132,7 +132,7 @@ def rollback(
             watch_s=arguments.whole("watch", watch, 0),
         ),
     )
-    access = _access(key_file, known_hosts, ca_file, insecure, timeout)
+    access = login_access(key_file, known_hosts, ca_file, insecure, timeout)
     progress = with_logged_stages(progress)
     request = Request(_opened(folder), options, access, progress, _logged(announce))
     return undoing.rollback(request, number)
@@ -168,7 +168,7 @@ def audit(
     save_folder = arguments.optional_path("save", save)
     arguments.whole("timeout", timeout, 1, DAY_S)
     build = _opened(folder)
-    targets = build_targets(build, _limit(limit))
+    targets = build_targets(build, device_limit(limit))
 
     if saved or lldp_path or dump:
         if save_folder:
@@ -179,7 +179,7 @@ def audit(
     if save_folder:
         observations.check_save_folder(save_folder)
         refuse_if_among("--save", save_folder, [build.folder])
-    access = _access(key_file, known_hosts, ca_file, insecure, timeout)
+    access = login_access(key_file, known_hosts, ca_file, insecure, timeout)
     seen = observations.observe_live(build, targets, access, with_logged_stages(progress))
     if save_folder:
         observations.save(build, targets, seen, save_folder)
@@ -224,21 +224,22 @@ def _opened(folder: PathLike | results.Build) -> results.Build:
     return open_build(path)
 
 
-def _limit(limit: str | Sequence[str] | None) -> tuple[str, ...]:
-    """An empty list, such as a filter leaves, must not mean every device."""
+def device_limit(limit: str | Sequence[str] | None) -> tuple[str, ...]:
+    """Return the names of a `limit`. An empty list, as a filter leaves, must not mean all."""
     names = arguments.texts("limit", limit)
     if limit is not None and not names:
         raise InputError(Problem("limit is empty", "name devices, or leave it out for all"))
     return names
 
 
-def _access(
+def login_access(
     key_file: PathLike | None,
     known_hosts: PathLike | None,
     ca_file: PathLike | None,
     insecure: bool,
     timeout: int,
 ) -> Access:
+    """Check the arguments that say how to log in to the devices, and return them as one."""
     from fabricgen.deploy.connect.access import Access
 
     arguments.flags(insecure=insecure)

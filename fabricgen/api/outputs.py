@@ -60,12 +60,17 @@ def refuse_building_over(folder: Path, source: Source) -> None:
             refuse_if_among("the build", folder / name, _files_read(source))
 
 
+def refuse_existing(path: Path, *, force: bool) -> None:
+    """Raise InputError if there is a file that only `force` would allow to be replaced."""
+    if os.path.lexists(path) and not force:
+        raise InputError(Problem("the file exists", "name another, or add --force", str(path)))
+
+
 def write_new_file(path: Path, text: str, *, force: bool) -> None:
     """Write a file whole or not at all. One that exists is replaced only with `force`."""
     from fabricgen.report.files import write_whole
 
-    if os.path.lexists(path) and not force:
-        raise InputError(Problem("the file exists", "name another, or add --force", str(path)))
+    refuse_existing(path, force=force)
     is_link_to_file = path.is_symlink() and path.is_file()
     write_whole(path.resolve() if is_link_to_file else path, text)
 

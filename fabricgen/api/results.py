@@ -13,6 +13,7 @@ _MODULES = {
     "Imported": "fabricgen.adopt.run",
     "InitResult": "fabricgen.report.starting",
     "Intent": "fabricgen.intent.schema.root",
+    "NicResult": "fabricgen.report.nics",
     "Outcome": "fabricgen.deploy.rollout.outcome",
     "PlanResult": "fabricgen.report.plan",
     "Prediction": "fabricgen.predict.workloads.collectives",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from fabricgen.predict.workloads.training import TrainingStep as TrainingStep
     from fabricgen.report.build import BuildResult as BuildResult
     from fabricgen.report.guids import GuidResult as GuidResult
+    from fabricgen.report.nics import NicResult as NicResult
     from fabricgen.report.plan import PlanResult as PlanResult
     from fabricgen.report.run import Run as Run
     from fabricgen.report.simulation import Simulation as Simulation

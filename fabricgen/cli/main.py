@@ -9,7 +9,7 @@ from typing import TextIO
 
 import typer
 
-from fabricgen.cli import checks, design, main_job, operations, predictions, starting
+from fabricgen.cli import checks, design, main_job, operations, predictions, servers, starting
 from fabricgen.cli.console import guard_standard_streams, print_json
 from fabricgen.cli.options import DebugOption
 from fabricgen.errors import ExitCode, FabricgenError, InputError, Problem
@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "build": design.build,
     "pin": design.pin,
     "guids": design.guids,
+    "nics": servers.nics,
     "verify": checks.verify,
     "trace": checks.trace,
     "simulate": predictions.simulate,

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from fabricgen.errors import Problem
-from fabricgen.intent.catalogue.hardware import ServerPort
+from fabricgen.intent.catalogue.hardware import NicModel, ServerPort
 from fabricgen.intent.inventory.records import PortRecord
 from fabricgen.topology.cabling.portnames import has_known_ports
 from fabricgen.topology.model import Device, Port, Role, Topology
@@ -73,11 +73,17 @@ def _identify(
         return True
     if port.pci is None and port.mac is None:
         return False
-    # The kernel numbers storage and front-end cards too, so a number of ours could be taken.
-    # The driver's name stays in front, since some programs choose their devices by it.
-    driver = topology.nic_models[host.nic or ""].rdma_prefix.removesuffix("_")
-    port.rdma_device = f"{driver}_{port.name}"
+    port.rdma_device = free_rdma_name(topology.nic_models[host.nic or ""], port)
     return True
+
+
+def free_rdma_name(nic: NicModel, port: Port) -> str:
+    """Return a name for the port's RDMA device that the kernel never gives, such as mlx5_rail0.
+
+    The kernel numbers storage and front-end cards too, so a number of ours could be taken. The
+    driver's name stays in front, for programs that choose their devices by it.
+    """
+    return f"{nic.rdma_prefix.removesuffix('_')}_{port.name}"
 
 
 def _clashes(host: Device, records: dict[str, PortRecord]) -> Iterator[Problem]:

@@ -11,11 +11,13 @@ from tests.deploy import devices
 from tests.deploy.fabric import management_addresses, site
 from tests.lab.nodes import needs_lab
 from tests.platforms.servers.server import RAILS, Server, intent_for
+from tests.platforms.servers.test_nics_command import CX7, H100, lspci
 from tests.support import needs_programs
 
 pytestmark = [pytest.mark.slow, needs_lab("sshd", "sudo"), needs_programs("netplan")]
 
-INTENT = intent_for("connectx-7", {"type": "roce"}, addressing={"management": "192.0.2.0/24"})
+MANAGED = {"addressing": {"management": "192.0.2.0/24"}}
+INTENT = intent_for("connectx-7", {"type": "roce"}, **MANAGED)
 ONE = ("--limit", "gpu001")
 
 
@@ -82,3 +84,17 @@ def test_a_push_fails_if_a_tool_is_missing_or_the_nic_ignores_a_setting(tmp_path
         ignored = lab_site.push(folder, *ONE)
         assert (ignored.status, ignored.each("config")) == (1, {"gpu001": "old"})
         assert "not in effect: rail0 has other PFC priorities" in ignored.each("problem")["gpu001"]
+
+
+@needs_programs("lspci")
+def test_nics_reads_a_server_over_ssh(tmp_path):
+    listing = lspci(tmp_path, [(CX7,), (H100,)], [(CX7,), (H100,)])
+    intent = intent_for("connectx-7", {"type": "roce"}, by_pci=False, **MANAGED)
+    (tmp_path / "pod.yaml").write_text(intent)
+    with new_server(tmp_path) as (_, lab_site, _):
+        script = f"#!/bin/sh\ncat <<'END'\n{listing}END\n"
+        lab_site.lab["gpu001"].write("/usr/local/bin/lspci", script, 0o755)
+        read = lab_site.run("nics", tmp_path / "pod.yaml", *ONE, "-o", tmp_path / "nics.yaml")
+    assert read.status == 0, read.stdout
+    ports = yaml.safe_load((tmp_path / "nics.yaml").read_text())["ports"]
+    assert [port["pci"] for port in ports] == ["0000:02:00.0", "0000:05:00.0"]
