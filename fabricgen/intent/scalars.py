@@ -151,8 +151,14 @@ def format_ratio(ratio: Fraction) -> str:
 AnyCase = BeforeValidator(_word)
 """Annotates a Literal so that letter case and `_` for `-` do not matter."""
 
-OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-"""Annotates a tuple so that a single value needs no brackets."""
+
+def _as_list(value: object) -> object:
+    is_one_item = isinstance(value, str | int | float) or (isinstance(value, dict) and value)
+    return [value] if is_one_item else value
+
+
+OneOrMany = BeforeValidator(_as_list)
+"""Annotates a tuple so that a single item needs no brackets. Every list that users write has it."""
 
 _GIGABITS = dict.fromkeys(("g", "gb", "gbe", "gbps", "gb/s", "gbit", "gbit/s"), 1.0)
 _BYTES = {"b": 1, "bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20}

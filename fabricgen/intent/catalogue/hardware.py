@@ -147,7 +147,7 @@ class ServerModel(Entry):
     """The entry under `gpus` that holds the GPU's own figures."""
     nics: Annotated[tuple[Id, ...], OneOrMany] = ()
     """Default NICs, best first: the first that fits the fabric is taken."""
-    ports: tuple[ServerPort, ...] = ()
+    ports: Annotated[tuple[ServerPort, ...], OneOrMany] = ()
     """One for each rail. They hold for the first of `nics`, when it is not split."""
     max_rdma_devices: Count = 32
     """The most RDMA devices that its collective library uses. NCCL and RCCL both stop at 32."""

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
-from typing import Self, TypeVar
+from typing import Annotated, Self, TypeVar
 
 from pydantic import model_validator
 
 from fabricgen.formats.yamltext import read_yaml
 from fabricgen.intent.catalogue.accelerators import GpuModel, LanguageModel
 from fabricgen.intent.catalogue.hardware import Entry, NicModel, ServerModel, SwitchModel
-from fabricgen.intent.scalars import Section
+from fabricgen.intent.scalars import OneOrMany, Section
 from fabricgen.intent.validate import validate
 from fabricgen.resources import data_dir
 
@@ -21,15 +21,15 @@ EntryT = TypeVar("EntryT", bound=Entry)
 class Catalogue(Section):
     """Hardware entries. One with the id of a built-in entry replaces it."""
 
-    servers: tuple[ServerModel, ...] = ()
+    servers: Annotated[tuple[ServerModel, ...], OneOrMany] = ()
     """Server models."""
-    nics: tuple[NicModel, ...] = ()
+    nics: Annotated[tuple[NicModel, ...], OneOrMany] = ()
     """NIC models."""
-    switches: tuple[SwitchModel, ...] = ()
+    switches: Annotated[tuple[SwitchModel, ...], OneOrMany] = ()
     """Switch models."""
-    gpus: tuple[GpuModel, ...] = ()
+    gpus: Annotated[tuple[GpuModel, ...], OneOrMany] = ()
     """GPUs, for predictions."""
-    models: tuple[LanguageModel, ...] = ()
+    models: Annotated[tuple[LanguageModel, ...], OneOrMany] = ()
     """Language models, for training steps."""
 
     @model_validator(mode="after")

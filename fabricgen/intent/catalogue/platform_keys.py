@@ -11,12 +11,12 @@ module exports a `CATALOGUE`, and every switch entry gains a key with the platfo
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, create_model
 
 from fabricgen import registry
-from fabricgen.intent.scalars import Section
+from fabricgen.intent.scalars import OneOrMany, Section
 
 ModelT = TypeVar("ModelT", bound=Section)
 
@@ -42,7 +42,8 @@ def with_platform_keys(model: type[ModelT]) -> type[ModelT]:
     fields: dict[str, Any] = {}
     for name, key in platform_keys().items():
         records: Any = tuple.__class_getitem__((key.record, ...))
-        fields[name] = (records, Field(default=(), description=key.description))
+        field = Field(default=(), description=key.description)
+        fields[name] = (Annotated[records, OneOrMany], field)
     return create_model(
         model.__name__, __base__=model, __module__=model.__module__, __doc__=model.__doc__, **fields
     )

@@ -29,6 +29,7 @@ from fabricgen.intent.scalars import (
     Line,
     Metres,
     Name,
+    OneOrMany,
     Section,
     Whole,
     also_spelled,
@@ -168,13 +169,13 @@ class Inventory(Section):
 
     complete: bool = False
     """The inventory lists every device and cable there is, in place of a computed design."""
-    devices: tuple[DeviceRecord, ...] = ()
+    devices: Annotated[tuple[DeviceRecord, ...], OneOrMany] = ()
     """Facts and pins of devices."""
-    ports: tuple[PortRecord, ...] = ()
+    ports: Annotated[tuple[PortRecord, ...], OneOrMany] = ()
     """Facts and pins of ports."""
-    cables: tuple[CableRecord, ...] = ()
+    cables: Annotated[tuple[CableRecord, ...], OneOrMany] = ()
     """Pinned cables."""
-    racks: tuple[RackRecord, ...] = ()
+    racks: Annotated[tuple[RackRecord, ...], OneOrMany] = ()
     """Places of racks."""
 
     @property

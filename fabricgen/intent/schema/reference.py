@@ -35,7 +35,7 @@ explains what the keys lead to, and `fabricgen schema` prints them as JSON Schem
 
 Keys and choices may be in any letter case, with `-` or `_`. Numbers may have separators (`1,024`)
 and units (`400G`, `400 Gbps`, `45 kW`, `10 ft`). Files may be UTF-8, Windows-1252, or UTF-16
-with a byte order mark. An unknown or repeated key is refused.
+with a byte order mark. An unknown or repeated key is refused. A list of one needs no brackets.
 Paths are relative to the intent.
 """
 
@@ -65,8 +65,9 @@ def _as_typed(field: Schema) -> Schema:
     choices: list[Schema] = field.get("anyOf", [field])
     kinds = [choice.get("type") for choice in choices]
     extra: list[Schema] = [_QUANTITY] if "integer" in kinds or "number" in kinds else []
-    if "array" in kinds and "$ref" not in choices[kinds.index("array")].get("items", {}):
-        extra.append({"type": "string"})
+    if "array" in kinds:
+        item = choices[kinds.index("array")].get("items", {})
+        extra += [item] if "$ref" in item else [{"type": ["string", "number"]}]
     if kinds[0] == "string" and "enum" not in choices[0]:
         extra.append({"type": "number"})
     return notes | ({"anyOf": [*choices, *extra]} if extra else field)

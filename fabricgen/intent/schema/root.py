@@ -262,9 +262,9 @@ class Intent(Settings, Located):
     """Catalogue id of the GPU server."""
     nic: Id = ""
     """Catalogue id of the NIC. Default: one that fits the server and the fabric."""
-    servers: tuple[ServerGroup, ...] = ()
+    servers: Annotated[tuple[ServerGroup, ...], OneOrMany] = ()
     """Groups of different servers, in the order in which they were installed."""
-    nodes: tuple[NodeGroup, ...] = ()
+    nodes: Annotated[tuple[NodeGroup, ...], OneOrMany] = ()
     """CPU, storage and subnet manager nodes."""
     wiring: Wiring = "rail-optimized"
     """A leaf for each rail; all of a server's NICs on one leaf; or rails with nothing between."""
@@ -279,7 +279,7 @@ class Intent(Settings, Located):
     infiniband: InfiniBand = InfiniBand()
     uec: Uec = Uec()
     scheduled_fabric: ScheduledFabric = ScheduledFabric()
-    tenants: tuple[TenantIntent, ...] = ()
+    tenants: Annotated[tuple[TenantIntent, ...], OneOrMany] = ()
     """Sets of servers that are isolated from each other."""
     drained: Names = ()
     """Devices taken out of service but still cabled: names, or ranges such as `spine[01-02]`."""
@@ -287,9 +287,9 @@ class Intent(Settings, Located):
     """Hosts that are absent. Their ports and addresses stay reserved."""
     overrides: dict[Name, Settings] = Field(default={})
     """`mtu`, `qos`, `routing`, `system`, `nccl` or `extra_lines`, by role or device name."""
-    waivers: tuple[Waiver, ...] = ()
+    waivers: Annotated[tuple[Waiver, ...], OneOrMany] = ()
     """Findings of `verify` that are accepted."""
-    gates: tuple[Gate, ...] = ()
+    gates: Annotated[tuple[Gate, ...], OneOrMany] = ()
     """Predicted figures that `run` must reach."""
     training: Training = Training()
     costs: Costs = Costs()

@@ -12,6 +12,7 @@ from fabricgen.intent.scalars import (
     Dscp,
     Line,
     Name,
+    OneOrMany,
     Percent,
     Priority,
     Section,
@@ -91,11 +92,11 @@ class Routing(Section):
 class System(Section):
     """Base services of the switches."""
 
-    ntp: tuple[Domain, ...] = ()
+    ntp: Annotated[tuple[Domain, ...], OneOrMany] = ()
     """NTP servers, by name or address."""
-    dns: tuple[IPvAnyAddress, ...] = ()
+    dns: Annotated[tuple[IPvAnyAddress, ...], OneOrMany] = ()
     """DNS servers."""
-    syslog: tuple[IPvAnyAddress, ...] = ()
+    syslog: Annotated[tuple[IPvAnyAddress, ...], OneOrMany] = ()
     """Syslog servers."""
     management_vrf: bool = False
     """Keep the management port, and these services, in a VRF of their own."""
@@ -121,7 +122,7 @@ class Settings(Section):
     routing: Routing = Routing()
     system: System = System()
     nccl: Nccl = Nccl()
-    extra_lines: tuple[Line, ...] = ()
+    extra_lines: Annotated[tuple[Line, ...], OneOrMany] = ()
     """Lines added as they are to the end of frr.conf, eos.cfg, dnos.cfg or nccl.conf.
     At the top level, NAME=value lines go to nccl.conf and all others to the switches."""
 
@@ -155,7 +156,7 @@ class TenantIntent(Section):
 
     name: Annotated[Name, StringConstraints(max_length=12)]
     """Also names the VRF or partition."""
-    servers: tuple[Line, ...]
+    servers: Annotated[tuple[Line, ...], OneOrMany]
     """Server names, or ranges such as `gpu[001-016]`."""
     id: Annotated[Count, Field(le=HIGHEST_INFINIBAND_ID)] | None = None
     """Gives the VLAN (3000 + id), VNI (50000 + id) and P_Key (0x100 + id), so on Ethernet it ends

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field, StringConstraints
 
 from fabricgen.intent.catalogue.platform_keys import PlatformKey
-from fabricgen.intent.scalars import Line, Section, Split, Word
+from fabricgen.intent.scalars import Line, OneOrMany, Section, Split, Word
 
 if TYPE_CHECKING:  # `SwitchModel` loads this module to learn of its key.
     from fabricgen.intent.catalogue.hardware import SwitchModel
@@ -32,13 +32,13 @@ class SonicSku(Section):
     hwsku: Word
     platform: Word
     since_release: int = 202505
-    splits: Annotated[tuple[Split, ...], Field(min_length=1)]
+    splits: Annotated[tuple[Split, ...], OneOrMany, Field(min_length=1)]
     """Ports a cage that this SKU can run; the first is its default."""
     resplit_confirmed: bool = False
     """A public source confirms that editing PORT alone can give the other splits."""
     breakout_modes: dict[int, str] = Field(default={})
     """BREAKOUT_CFG's spelling for each split, where the SKU has more than one."""
-    first_lanes: tuple[int, ...]
+    first_lanes: Annotated[tuple[int, ...], OneOrMany]
     """The lowest ASIC lane of each cage. A cage's lanes are consecutive."""
     alias: Annotated[str, StringConstraints(pattern=r"^([\w/()-]|\{cage\}|\{letter\})+$")] = (
         "etp{cage}{letter}"
@@ -57,7 +57,7 @@ class SonicSku(Section):
     ingress_profile_list: str | None = None
     egress_profile_list: str | None = None
     binds_pfc_to_pg_map: bool = False
-    headroom: tuple[HeadroomRow, ...]
+    headroom: Annotated[tuple[HeadroomRow, ...], OneOrMany]
 
 
 def skus_of(model: "SwitchModel") -> tuple[SonicSku, ...]:
