@@ -102,6 +102,8 @@ class Profile(Protocol):
     """When an intent names no OS and several fit, the lowest number is taken."""
     factory_names: tuple[str, ...] = ()
     """Host names that a switch has before anyone configures it."""
+    napalm_driver: str | None = None
+    """The name by which napalm finds a driver that can safely load its built configs."""
     release: str = ""
     """The default of `fabric.release`."""
     release_pattern: str = ".*"

@@ -13,6 +13,7 @@ from fabricgen.progress import Progress, no_progress
 from fabricgen.render.exports.bom import render_bom
 from fabricgen.render.exports.cabling import render_cabling
 from fabricgen.render.exports.cluster import render_cluster
+from fabricgen.render.exports.containerlab import fits_a_lab, render_lab_copies
 from fabricgen.render.renderer import Files, renderer_of
 from fabricgen.render.templating import Templates
 from fabricgen.topology.cabling.pins import missing_cables_plugged_in
@@ -32,12 +33,16 @@ def render_files(topology: Topology, progress: Progress = no_progress) -> Files:
     """
     templates = Templates(topology)
     folders: set[str] = set()
+    for_the_lab: dict[str, str] = {}
     for path, text in templates.files(lambda: _device_files(topology, templates)):
         yield path, text
+        if fits_a_lab(topology):
+            for_the_lab[path] = text
         folders.add(path.rpartition("/")[0])
         progress("Rendering", min(len(folders), len(topology.devices)), len(topology.devices))
     for export in EXPORTS:
         yield from export(topology)
+    yield from render_lab_copies(topology, for_the_lab)
     yield "intent.yaml", dump_intent(topology.intent)
     yield TOPOLOGY, to_json(topology)
 

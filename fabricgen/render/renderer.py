@@ -44,6 +44,13 @@ class Renderer(Protocol):
         """Return the device as a node of containerlab, or None if that has no kind for it."""
         return None
 
+    def lab_copies(self, device: Device, configs: Mapping[str, str]) -> Files:
+        """Yield the files beside the lab's own that are made from the device's configs.
+
+        `configs` holds the build's configs by their paths. A copy must hold no secret.
+        """
+        return iter(())
+
     def boot_file(self, topology: Topology, switch: Device, build_url: str) -> BootFile | None:
         """Return the file that sets up the switch at first boot from the build at this URL."""
         return None

@@ -54,6 +54,21 @@ def test_ports_have_the_names_that_each_kind_takes(os, port):
     assert len({end for link in links for end in link["endpoints"]}) == 2 * len(links)
 
 
+def test_an_eos_lab_takes_each_new_config_and_nothing_of_production():
+    system = {"ntp": ["192.0.2.9"], "syslog": ["192.0.2.9"], "dns": ["192.0.2.9"]}
+    fabric, lines = {"type": "roce", "os": "eos"}, ["enable password hunter2"]
+    built = build_in_memory(small_topology(fabric=fabric, system=system, extra_lines=lines))
+    node = yaml.safe_load(built.read(LAB_FILE))["topology"]["nodes"]["leaf01"]
+    assert node["enforce-startup-config"] is True
+    real = built.read("configs/leaf01/eos.cfg")
+    copy = built.read(f"cluster/containerlab/{node['startup-config']}")
+    address = str(built.topology.devices["leaf01"].management)
+    for text in (address, "Management1", "192.0.2.9", "hunter2"):
+        assert (text in real, text in copy) == (True, False)
+    bgp = slice(real.index("router bgp"), real.index("enable password"))
+    assert real[bgp] in copy
+
+
 def downloads(built, switch):
     sections = json.loads(built.read(f"cluster/ztp/{switch}.json"))["ztp"]
     items = (item for _, s in sorted(sections.items()) for item in s.get("files", [s]))

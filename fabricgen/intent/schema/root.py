@@ -241,6 +241,8 @@ class Exports(Section):
     """Key of the node labels. The tier's number follows it, with 0 nearest the node."""
     netbox_site: Tag | None = None
     """The site in the NetBox files. Default: the cluster's name."""
+    netbox_prefix: Name | None = None
+    """Goes before each device's and rack's name there, with a hyphen. A second cluster needs it."""
     ztp_url: Annotated[str, StringConstraints(pattern=_ZTP_URL_PATTERN)] | None = None
     """Where switches find the build folder at first boot, such as `http://192.0.2.1/pod1`."""
 

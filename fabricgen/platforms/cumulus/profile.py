@@ -23,6 +23,7 @@ class CumulusProfile(Profile):
     spellings = ("cumulus-linux",)
     preference = 3
     factory_names = ("cumulus",)
+    napalm_driver = "cumulus"
     release = "5.15"
     release_pattern = r"5\.[0-9]{1,2}(\.[0-9]+)*"
     max_tunnelled_mtu = 9166

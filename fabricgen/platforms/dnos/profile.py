@@ -21,6 +21,7 @@ class DnosProfile(Profile):
     fabric_types = ("drivenets",)
     files = ("dnos.cfg",)
     preference = 4
+    napalm_driver = "dnos"
     release = "25.2"
     release_pattern = r"[0-9]+(\.[0-9]+)*"
 

@@ -152,8 +152,11 @@ class CheckedEosDriver(EOSDriver):  # type: ignore[misc]
             )
         if self.config_session is None:
             self.config_session = _session_prefix(self._commit_id) + uuid.uuid4().hex[:4]
-        self.load_replace_candidate(config=candidate[FILE])
-        diff = self.compare_config()
+        super().load_replace_candidate(config=candidate[FILE])
+        self._rate_session(running)
+
+    def _rate_session(self, running: Files) -> None:
+        diff = super().compare_config()
         rated = self.dialect.compare(running, self._config("candidate"))
         self._base = running
         self.change = rated.as_device_shows(diff)

@@ -22,6 +22,7 @@ class EosProfile(Profile):
     spellings = ("arista-eos",)
     preference = 2
     factory_names = ("localhost",)
+    napalm_driver = "fabricgen_eos"
     release = "4.34"
     release_pattern = r"4\.[0-9]{2}[0-9.A-Za-z]*"
     max_tunnelled_mtu = 9164

@@ -1,12 +1,21 @@
 """Arista EOS: eos.cfg."""
 
+import re
+from collections.abc import Mapping
+
 from fabricgen.intent.classes import ClassPlan, class_plan
+from fabricgen.platforms.eos import syntax
+from fabricgen.redact import hide_config
 from fabricgen.render.bgp import bgp_plan
 from fabricgen.render.cages import cages_of
 from fabricgen.render.renderer import Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Topology
 
+_OF_PRODUCTION = re.compile(
+    r"interface Management|ip route (vrf \S+ )?0\.0\.0\.0/0 |ntp server |ip name-server "
+    r"|logging (vrf \S+ )?host "
+)
 _MOST_LANES = {25: 1, 50: 2, 100: 4, 200: 4}
 
 
@@ -38,12 +47,22 @@ class EosRenderer(Renderer):
             settings={
                 "kind": "arista_ceos",
                 "image": "${CEOS_IMAGE:=ceos:latest}",
-                "startup-config": f"../../configs/{device.name}/eos.cfg",
+                "startup-config": f"{device.name}.cfg",
+                "enforce-startup-config": True,  # A redeploy would keep the first config.
             },
             interfaces={
                 name: name.replace("Ethernet", "eth").replace("/", "_") for name in device.ports
             },
         )
+
+    def lab_copies(self, device: Device, configs: Mapping[str, str]) -> Files:
+        """Yield eos.cfg without the management address and the servers of production."""
+        text = hide_config(syntax.FILE, configs.get(f"configs/{device.name}/{syntax.FILE}", ""))
+        lines = text.split("\n")
+        for statement in syntax.read(text):
+            if statement.line and _OF_PRODUCTION.match(" ".join(statement.path)):
+                lines[statement.line - 1] = "!"
+        yield f"{device.name}.cfg", "\n".join(lines)
 
 
 def _speed_name(speed_gbps: int, lanes: int) -> str:

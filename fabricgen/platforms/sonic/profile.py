@@ -20,6 +20,7 @@ class SonicProfile(Profile):
     files = ("config_db.json", "frr.conf")
     preference = 1
     factory_names = ("sonic",)
+    napalm_driver = "sonic"
     release = "202505"
     release_pattern = r"20[0-9]{4}"
     max_tunnelled_mtu = 9166

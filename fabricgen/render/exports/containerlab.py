@@ -2,6 +2,7 @@
 management network, so that a lab never takes a production address."""
 
 import json
+from collections.abc import Mapping
 
 from fabricgen.render.renderer import Files, LabNode, renderer_of
 from fabricgen.topology.model import Device, Port, Topology
@@ -18,16 +19,37 @@ def address_commands(device: Device) -> list[str]:
     return [f"ip address add {port.address} dev {port.name}" for port in ports if port.address]
 
 
-def render_containerlab(topology: Topology) -> Files:
-    """Yield the lab's files, or none if it is too large or containerlab lacks one of its OSes."""
-    if len(topology.devices) > MAX_NODES:
-        return
+def fits_a_lab(topology: Topology) -> bool:
+    """Return whether the fabric is small enough for a lab."""
+    return len(topology.devices) <= MAX_NODES
+
+
+def _lab_nodes(topology: Topology) -> dict[str, LabNode]:
+    """Empty if the fabric is too large, or containerlab lacks one of its OSes."""
+    if not fits_a_lab(topology):
+        return {}
     nodes: dict[str, LabNode] = {}
     for device in topology.devices.values():
         node = renderer_of(device.os).lab_node(topology, device)
         if node is None:
-            return
+            return {}
         nodes[device.name] = node
+    return nodes
+
+
+def render_lab_copies(topology: Topology, configs: Mapping[str, str]) -> Files:
+    """Yield the lab's own copies of those configs that it cannot load as they are."""
+    for name in _lab_nodes(topology):
+        device = topology.devices[name]
+        for file, text in renderer_of(device.os).lab_copies(device, configs):
+            yield f"cluster/containerlab/{file}", text
+
+
+def render_containerlab(topology: Topology) -> Files:
+    """Yield the lab's files, if the fabric can have a lab."""
+    nodes = _lab_nodes(topology)
+    if not nodes:
+        return
 
     def endpoint(port: Port) -> str:
         return f"{port.device}:{nodes[port.device].interfaces.get(port.name, port.name)}"

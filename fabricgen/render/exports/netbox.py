@@ -1,12 +1,18 @@
-"""CSVs for NetBox's bulk import, numbered in the order in which they must be imported."""
+"""CSVs for NetBox's bulk import, numbered in the order in which they must be imported.
+
+NetBox looks up the device of an interface or an address by its name alone, in all sites. So a
+second cluster needs `exports.netbox_prefix`. Its addresses may repeat the first one's, since each
+cluster has VRFs of its own.
+"""
 
 import re
 from collections.abc import Iterator
 
 from fabricgen.formats.csvcells import csv_text
 from fabricgen.intent.catalogue.hardware import ServerModel, SwitchModel
+from fabricgen.intent.schema.root import Intent
 from fabricgen.ip import format_ip
-from fabricgen.topology.model import Topology
+from fabricgen.topology.model import Device, Port, Topology
 
 _CABLE_TYPES = {"copper": "dac-passive", "active-copper": "dac-active", "multimode": "mmf"}
 _INFINIBAND_TYPES = {200: "infiniband-hdr", 400: "infiniband-ndr", 800: "infiniband-xdr"}
@@ -19,14 +25,42 @@ def _slug(name: str) -> str:
 
 def render_netbox(topology: Topology) -> Iterator[tuple[str, str]]:
     """Yield the CSV files under netbox/."""
-    tables = [*_equipment(topology), *_connections(topology)]
-    for number, (name, text) in enumerate(tables, 1):
+    tables = [("vrfs", _vrfs(topology)), *_equipment(topology), *_connections(topology)]
+    for number, (name, text) in enumerate(tables):
         yield f"netbox/{number}-{name}.csv", text
+
+
+def _site(intent: Intent) -> str:
+    return intent.exports.netbox_site or intent.name
+
+
+def _prefixed(intent: Intent, name: str | None) -> str | None:
+    prefix = intent.exports.netbox_prefix
+    return f"{prefix}-{name}" if prefix and name else name
+
+
+def _vrf(intent: Intent, purpose: str) -> str:
+    """NetBox finds a VRF by its name, which must therefore tell the clusters apart."""
+    parts = dict.fromkeys((_site(intent), intent.exports.netbox_prefix, intent.name))
+    return "/".join((*filter(None, parts), purpose))
+
+
+def _port_vrf(topology: Topology, device: Device, port: Port) -> str:
+    tenant = device.tenant or topology.peer_device(port).tenant
+    return _vrf(topology.intent, f"tenant-{tenant}" if tenant else "default")
+
+
+def _vrfs(topology: Topology) -> str:
+    purposes = ["default", *(f"tenant-{name}" for name in topology.tenants)]
+    if any(device.management for device in topology.devices.values()):
+        purposes.append("management")
+    rows = [(_vrf(topology.intent, purpose), "true") for purpose in purposes]
+    return csv_text("name,enforce_unique", rows)
 
 
 def _equipment(topology: Topology) -> Iterator[tuple[str, str]]:
     intent, devices = topology.intent, topology.devices.values()
-    site = intent.exports.netbox_site or intent.name
+    site = _site(intent)
     models: dict[str, ServerModel | SwitchModel] = topology.switch_models | topology.server_models
     makers = {name: model.maker for name, model in models.items()}
     yield "sites", csv_text("name,slug,status", [(site, _slug(site), "active")])
@@ -37,12 +71,12 @@ def _equipment(topology: Topology) -> Iterator[tuple[str, str]]:
     rows = [(role, role, _ROLE_COLOUR) for role in dict.fromkeys(d.role.value for d in devices)]
     yield "device-roles", csv_text("name,slug,color", rows)
     racks = dict.fromkeys(device.rack for device in devices)
-    rows = [(site, rack, "active", 19, intent.racks.units) for rack in racks]
+    rows = [(site, _prefixed(intent, rack), "active", 19, intent.racks.units) for rack in racks]
     yield "racks", csv_text("site,name,status,width,u_height", rows)
     rows = [
         (
-            *(d.name, d.role.value, makers[d.model], d.model, site, "active"),
-            *(d.rack, d.rack_unit, "front" if d.rack_unit else "", d.serial),
+            *(_prefixed(intent, d.name), d.role.value, makers[d.model], d.model, site, "active"),
+            *(_prefixed(intent, d.rack), d.rack_unit, "front" if d.rack_unit else "", d.serial),
         )
         for d in devices
     ]
@@ -52,29 +86,45 @@ def _equipment(topology: Topology) -> Iterator[tuple[str, str]]:
 
 def _connections(topology: Topology) -> Iterator[tuple[str, str]]:
     """The catalogue does not know a cage's form factor, so an Ethernet port's type is `other`."""
-    interfaces = ["device,name,type,speed,mgmt_only\n"]
-    addresses = ["address,status,device,interface,is_primary\n"]
+    intent = topology.intent
+    interfaces: list[tuple[object, ...]] = []
+    addresses: list[tuple[object, ...]] = []
     routers: set[str] = set()
-    for name, device in topology.devices.items():
+    for device in topology.devices.values():
+        name = _prefixed(intent, device.name)
         if device.management:
-            interfaces.append(f"{name},mgmt,other,,true\n")
-            addresses.append(f"{device.management},active,{name},mgmt,true\n")
-        if device.loopback and (device.cluster or name) not in routers:
-            routers.add(device.cluster or name)
-            interfaces.append(f"{name},Loopback0,virtual,,false\n")
-            addresses.append(f"{format_ip(device.loopback)}/32,active,{name},Loopback0,false\n")
+            interfaces.append((name, "mgmt", "other", "", "true"))
+            vrf = _vrf(intent, "management")
+            addresses.append((str(device.management), "active", name, "mgmt", "true", vrf))
+        router = device.cluster or device.name
+        if device.loopback and router not in routers:
+            routers.add(router)
+            interfaces.append((name, "Loopback0", "virtual", "", "false"))
+            loopback, vrf = f"{format_ip(device.loopback)}/32", _vrf(intent, "default")
+            addresses.append((loopback, "active", name, "Loopback0", "false", vrf))
         types = {} if topology.fabric_of(device).is_ethernet else _INFINIBAND_TYPES
         for port in device.ports.values():
-            kind = types.get(port.speed_gbps, "other")
-            interfaces.append(f"{name},{port.name},{kind},{port.speed_gbps}000000,false\n")
+            kind, speed_kbps = types.get(port.speed_gbps, "other"), port.speed_gbps * 1_000_000
+            interfaces.append((name, port.name, kind, speed_kbps, "false"))
             if port.address:
-                addresses.append(f"{port.address},active,{name},{port.name},false\n")
-    yield "interfaces", "".join(interfaces)
-    cables = [
-        f"{c.a.device},dcim.interface,{c.a.name},{c.b.device},dcim.interface,{c.b.name},"
-        f"connected,{_CABLE_TYPES.get(c.media, 'smf')},{c.length_m:g},m,{c.label}\n"
-        for c in topology.cables
+                vrf = _port_vrf(topology, device, port)
+                addresses.append((str(port.address), "active", name, port.name, "false", vrf))
+    yield "interfaces", csv_text("device,name,type,speed,mgmt_only", interfaces)
+    yield "cables", _cables(topology)
+    yield "ip-addresses", csv_text("address,status,device,interface,is_primary,vrf", addresses)
+
+
+def _cables(topology: Topology) -> str:
+    intent = topology.intent
+    site = _site(intent)
+    rows = [
+        (
+            *(_prefixed(intent, cable.a.device), "dcim.interface", cable.a.name),
+            *(_prefixed(intent, cable.b.device), "dcim.interface", cable.b.name),
+            *("connected", _CABLE_TYPES.get(cable.media, "smf"), f"{cable.length_m:g}", "m"),
+            *(cable.label, site, site),
+        )
+        for cable in topology.cables
     ]
     ends = ",".join(f"side_{side}_{key}" for side in "ab" for key in ("device", "type", "name"))
-    yield "cables", f"{ends},status,type,length,length_unit,label\n{''.join(cables)}"
-    yield "ip-addresses", "".join(addresses)
+    return csv_text(f"{ends},status,type,length,length_unit,label,side_a_site,side_b_site", rows)
