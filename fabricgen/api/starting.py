@@ -94,11 +94,13 @@ def _secrets_of(intent: Path, new_intent: str) -> tuple[list[str], list[str]]:
     """The names of the intent's secrets, and a note if there are any or they are not known."""
     from fabricgen.intent.load import load, parse_intent
     from fabricgen.render.pipelines import secrets_named_by
+    from fabricgen.topology.expand import expand
 
     try:
-        names = secrets_named_by(load(intent) if intent.exists() else parse_intent(new_intent))
+        stated = load(intent) if intent.exists() else parse_intent(new_intent)
+        names = secrets_named_by(expand(stated))
     except (InputError, OSError):
-        return [], [f"{intent} has errors, so the pipeline passes none of its secrets to the push."]
+        return [], [f"{intent} does not build, so the pipeline passes none of its secrets on."]
     return names, [f"The push also needs these CI secrets: {', '.join(names)}."] if names else []
 
 

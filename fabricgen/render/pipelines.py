@@ -12,12 +12,13 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
+from fabricgen.buildfolder.privacy import is_config
 from fabricgen.errors import InputError, Problem
-from fabricgen.intent.load import dump_intent
-from fabricgen.intent.schema.root import Intent
 from fabricgen.redact import REFERENCE
+from fabricgen.render.build import render_files
 from fabricgen.resources import data_dir
 from fabricgen.spelling import did_you_mean
+from fabricgen.topology.model import Topology
 
 PUSHING_KINDS = ("github", "gitlab")
 """The kinds of CI file that build and push."""
@@ -33,8 +34,6 @@ _PACKAGE_FROM_SETTINGS = {"github": "${{ vars.FABRICGEN_PACKAGE }}"}
 _LOGINS = ("FABRICGEN_USERNAME", "FABRICGEN_PASSWORD")
 _URL_OR_FILE = re.compile(r"/|\.whl$|\.tar\.gz$")
 _LOGIN_IN_URL = re.compile(r"https?://[^/]*@|://[^/]*:[^/]*@")
-_SECRET_KEY = re.compile(r"^ *\w+_secret: ([A-Za-z_]\w*)$", re.MULTILINE)
-_SECRET_FILTER = re.compile(r"""["']([A-Za-z_][A-Za-z0-9_]*)["']\s*\|\s*secret\b""")
 
 
 def pipeline_file(
@@ -84,15 +83,12 @@ def _check_package(package: str) -> None:
         raise InputError(Problem(cause, "leave it out, and give git on the runner its own login"))
 
 
-def secrets_named_by(intent: Intent) -> list[str]:
-    """Return the variables that the intent, or one of its own templates, takes a secret from."""
-    stated = dump_intent(intent)
-    names = {*_SECRET_KEY.findall(stated), *REFERENCE.findall(stated)}
-    templates = intent.templates.rglob("*") if intent.templates else iter(())
-    for path in templates:
-        if path.is_file() and not path.is_symlink():
-            text = path.read_text("utf-8", errors="replace")
-            names.update(REFERENCE.findall(text), _SECRET_FILTER.findall(text))
+def secrets_named_by(topology: Topology) -> list[str]:
+    """Return the variables that a push takes the secrets of this fabric's configs from."""
+    names: set[str] = set()
+    for path, text in render_files(topology):
+        if is_config(path):
+            names.update(REFERENCE.findall(text))
     return sorted(names)
 
 

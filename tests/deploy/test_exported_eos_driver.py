@@ -53,10 +53,14 @@ def test_a_replace_keeps_the_accounts_and_fills_in_secrets(box, tmp_path, monkey
     assert (box.knob(), BOX_SECRET in box.read(), "${secret" in box.read()) == (33, True, False)
 
 
-def test_a_config_that_the_switch_runs_gives_no_diff(box):
+def test_a_switchs_folder_can_be_loaded_and_discarded(box, tmp_path):
     with connected(box) as device:
-        device.load_replace_candidate(filename=str(box.first / "configs/leaf01"))
-        assert device.compare_config() == ""
+        device.load_replace_candidate(
+            filename=str(box.build(tmp_path / "b", 33) / "configs/leaf01")
+        )
+        assert "max-mark-probability 33" in device.compare_config()
+        device.discard_config()
+        assert (device.compare_config(), device._open_sessions()) == ("", [])
 
 
 def test_an_outage_is_committed_only_when_it_is_allowed(box):

@@ -72,7 +72,7 @@ def test_a_good_change_passes_and_one_that_breaks_a_gate_fails(kind, jobs, tmp_p
 
 
 def pipeline(kind, repository, *options):
-    done = in_process("init", "--ci", kind, *options, cwd=repository)
+    done = in_process("init", "--ci", kind, "--gpus", 8, *options, cwd=repository)
     assert done.returncode == 0, done.stderr
     path = {"github": ".github/workflows/fabric.yaml", "gitlab": ".gitlab-ci.yml"}[kind]
     return yaml.safe_load((repository / path).read_text())
@@ -224,16 +224,25 @@ def test_no_message_advises_installing_fabricgen_by_name():
     assert not any(re.search(r"pip install ['\"]?fabricgen", text) for text in sources)
 
 
-def test_the_push_gets_every_secret_that_the_intent_names(tmp_path):
-    (tmp_path / "own/frr").mkdir(parents=True)
-    (tmp_path / "own/frr/frr.conf.j2").write_text("password {{ 'VTY' | secret }}\n")
-    (tmp_path / "intent.yaml").write_text(
-        f"{BASE}routing: {{password_secret: BGP_KEY}}\ntemplates: own\n"
-        "overrides: {spine: {routing: {password_secret: SPINE_KEY}}}\n"
-        "extra_lines: ['enable password ${secret:ENABLE}']\n"
-    )
+@pytest.mark.parametrize(
+    ("intent", "secrets"),
+    [
+        (
+            f"{BASE}routing: {{password_secret: BGP_KEY}}\n"
+            "overrides: {spine: {routing: {password_secret: SPINE_KEY}}}\n"
+            "extra_lines: ['enable password ${secret:ENABLE}']\n",
+            ["BGP_KEY", "SPINE_KEY", "ENABLE"],
+        ),
+        (
+            "gpus: 16\nfabric: infiniband\ntenants: [{name: red, id: 1, servers: [gpu001]}]\n",
+            ["IB_M_KEY", "IB_SM_KEY"],
+        ),
+    ],
+)
+def test_the_push_gets_every_secret_of_the_configs(intent, secrets, tmp_path):
+    (tmp_path / "intent.yaml").write_text(intent)
     jobs = pipeline("github", tmp_path)["jobs"]
-    for name in ("FABRICGEN_PASSWORD", "BGP_KEY", "SPINE_KEY", "ENABLE", "VTY"):
+    for name in ("FABRICGEN_PASSWORD", *secrets):
         for job in ("dry-run", "push"):
             assert jobs[job]["steps"][-1]["env"][name] == f"${{{{ secrets.{name} }}}}"
     assert "secrets." not in json.dumps(jobs["check"])
@@ -310,5 +319,5 @@ def test_batfish_is_bound_to_loopback(tmp_path):
     ],
 )
 def test_bad_input_writes_nothing(arguments, tmp_path):
-    assert in_process("init", "--ci", *arguments, cwd=tmp_path).returncode == 2
+    assert in_process("init", "--gpus", 8, "--ci", *arguments, cwd=tmp_path).returncode == 2
     assert not list(tmp_path.iterdir())

@@ -32,7 +32,9 @@ SlurmctldPidFile=/run/slurm-test/pid
 MailProg=/bin/true
 TopologyPlugin=topology/tree
 SelectType=select/cons_tres
-NodeName=gpu[001-008] NodeAddr=127.0.0.[11-18] CPUs=1 State=UNKNOWN
+SelectTypeParameters=CR_CPU
+SlurmdTimeout=0
+NodeName=gpu[001-008] NodeAddr=127.0.0.[11-18] CPUs=1 State=IDLE
 PartitionName=all Nodes=ALL Default=YES
 """
 SLURM = ("env", "SLURM_CONF=/run/slurm-test/slurm.conf")
@@ -97,7 +99,7 @@ def test_slurm_refuses_a_job_that_would_span_two_tenants():
 
         def can_run(*options):
             job = ("sbatch", "--test-only", "--chdir=/", *options, "--wrap=true")
-            r = head.run(*SLURM, *job, check=False); print(r.stderr); return r.returncode == 0
+            return head.run(*SLURM, *job, check=False).returncode == 0
 
         assert can_run("--nodelist=gpu001,gpu005")
         assert not can_run("--nodelist=gpu003,gpu004")
