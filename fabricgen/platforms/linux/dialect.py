@@ -122,6 +122,17 @@ def _in_service(files: Files) -> InService:
     return service
 
 
+def _interfaces(files: Files) -> set[str]:
+    return set(re.findall(r"^port +(\S+)", files.get("nic.conf", ""), re.MULTILINE))
+
+
+def _renames_behind_netplan(running: Files, candidate: Files) -> bool:
+    """As --qos-only can: nic.conf gives a NIC a new name, and netplan keeps the old one."""
+    configured = _in_service(candidate).ports
+    new_names = _interfaces(candidate) - _interfaces(running) - configured
+    return bool(new_names and configured - _interfaces(candidate))
+
+
 def _manager_files(topology: Topology, built: Sources) -> dict[str, Sources]:
     """The subnet manager's files, by server. A standby's take the master's name on its server."""
     subnets = planned_subnets(topology) if built else []
@@ -196,6 +207,8 @@ class HostDialect(Dialect):
         if "netplan.yaml" in changed:
             for loss in reversed(list(find_losses(_in_service(running), _in_service(candidate)))):
                 change = change.as_outage(loss.reason)
+        elif "nic.conf" in changed and _renames_behind_netplan(running, candidate):
+            change = change.as_outage("renames a NIC that netplan knows by its old name")
         return change
 
     def file_as_tree(self, name: str, files: Files) -> Tree:

@@ -77,12 +77,10 @@ nvidia_firmware_preflight() {
     if has mlxconfig; then firmware_tool=mlxconfig; elif has mstconfig; then firmware_tool=mstconfig; fi
     for port in "${!interfaces[@]}"; do
         [[ -n ${found_pci[port]} ]] || continue
-        [[ -n ${not_ready[port]} || $action == firmware ]] || is_spectrum_x || continue
+        [[ -n ${not_ready[port]} ]] || is_spectrum_x || continue
         card=$(card_of "$port")
         if [[ -z $firmware_tool ]]; then
-            if [[ -n ${not_ready[port]} ]] || is_spectrum_x; then
-                needs mlxconfig "NVIDIA's firmware tools (MFT), or mstflint"
-            fi
+            needs mlxconfig "NVIDIA's firmware tools (MFT), or mstflint"
         elif ! query_card "$card"; then
             missing "an answer from '$firmware_tool -d $card query'; run as root"
         elif [[ ${not_ready[port]} == runs* ]]; then
@@ -107,11 +105,8 @@ unstored_settings() {
 
 nvidia_store_firmware() {
     local card items
-    if [[ -z $firmware_tool ]]; then
-        say "skipped: the stored settings, which need mlxconfig or mstconfig"
-        return 0
-    fi
     for card in $(cards); do
+        can_query "$card" || continue
         mapfile -t items < <(unstored_settings "$card")
         if ((${#items[@]})); then
             change "$firmware_tool" -d "$card" -y set "${items[@]}"
@@ -127,12 +122,14 @@ nvidia_store_firmware() {
 nvidia_compare_firmware() {
     local card
     for card in $(cards); do
-        if [[ -n $firmware_tool ]] && query_card "$card"; then
-            compare_card "$card"
-        else
-            skipped "the stored settings, which need mlxconfig or mstconfig, run as root"
-        fi
+        if can_query "$card"; then compare_card "$card"; fi
     done
+}
+
+can_query() {
+    if [[ -n $firmware_tool ]] && query_card "$1"; then return 0; fi
+    say "skipped: the stored settings, which need mlxconfig or mstconfig, run as root"
+    return 1
 }
 
 compare_card() {

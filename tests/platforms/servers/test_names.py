@@ -7,7 +7,10 @@ import pytest
 import yaml
 
 from fabricgen import api
+from fabricgen.deploy.changes.change import Impact
+from fabricgen.deploy.changes.targets import build_targets
 from fabricgen.errors import InputError
+from fabricgen.platforms.linux.dialect import DIALECT
 from fabricgen.topology.nodelink import from_json, to_json
 from tests.platforms.servers.server import FRONT_END, RAILS, Server, intent_for
 from tests.platforms.servers.tools import write
@@ -159,3 +162,14 @@ def test_an_import_keeps_the_addresses_and_reads_rccl_conf(tmp_path):
     again = api.build(tmp_path / "out/intent.yaml")
     for file in ("nic-names.rules", "rccl.conf"):
         assert again.read(f"hosts/gpu001/{file}") == build.read(f"hosts/gpu001/{file}")
+
+
+def test_a_rename_without_its_netplan_is_an_outage():
+    def files(intent):
+        return build_targets(built(intent), ["gpu001"])[0].built_files(built(intent))
+
+    running = files(small())
+    renamed = files(with_ports({"port": "eth9", "planned_port": "enp24s0np0", "pci": "18:00.0"}))
+    assert DIALECT.compare(running, DIALECT.only_qos(running, renamed)).impact is Impact.OUTAGE
+    other_class = DIALECT.only_qos(running, files(small(qos={"roce_dscp": 24})))
+    assert DIALECT.compare(running, other_class).impact is Impact.INTERRUPTS

@@ -254,6 +254,7 @@ def test_a_setting_that_the_card_ignores_differs_and_one_that_cannot_be_read_is_
     unread = server.must("check")
     assert "skipped: the QoS of rail0" in unread
     assert "skipped: the stored settings" in unread
+    assert "skipped: the stored settings" in server.must("firmware")
 
 
 def test_the_first_error_stops_the_script_and_names_the_command(tmp_path):

@@ -1,6 +1,7 @@
 """The udev rules that name a host's NICs, held against the ports of its nic.conf."""
 
 import re
+from functools import lru_cache
 
 from fabricgen.network.location import Location
 from fabricgen.network.model import Host
@@ -8,7 +9,7 @@ from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.platforms.linux.files import RULES
 
 _TERM = r'([A-Z_]+(?:\{[\w/.-]+\})?)\s*(==|!=|\+=|:=|=)\s*"([^"]*)"'
-_RULE = re.compile(rf"(?:{_TERM}\s*,?\s*)+")
+_RULE = re.compile(rf"(?:{_TERM}[\s,]*+)+")
 _RDMA_NAME = re.compile(r"rdma dev set .* name ([\w.-]+)|rdma_rename \S+ NAME_FIXED ([\w.-]+)")
 _MAC = re.compile(r"\b[0-9a-f]{2}(?::[0-9a-f]{2}){5}\b")
 
@@ -20,7 +21,7 @@ def read_rules(files: DeviceFiles, text: str, host: Host) -> None:
         line, location = line.strip(), Location(files.path(RULES), number)
         if not line or line.startswith("#"):
             continue
-        naming = _naming(line) if _RULE.fullmatch(line) else None
+        naming = _naming(line)
         if naming is None:
             files.not_understood(location, line)
             continue
@@ -50,8 +51,11 @@ def _planned_names(host: Host) -> dict[tuple[str, str], str]:
     return names
 
 
+@lru_cache(maxsize=1024)  # Servers of one model have the same rules.
 def _naming(rule: str) -> tuple[str, str, str] | None:
     """The subsystem, the PCI address or MAC, and the name. None for any other kind of rule."""
+    if not _RULE.fullmatch(rule):
+        return None
     terms = re.findall(_TERM, rule)
     tests = {key: value for key, operator, value in terms if operator == "=="}
     actions = {key: value for key, operator, value in terms if operator in ("=", "+=", ":=")}
