@@ -214,6 +214,11 @@ class QosSurvey:
         if trimming is None or self.lossless:
             return section | {"trimming": False}
         section |= {"trim_bytes": trimming.size_bytes, "trimmed_dscp": trimming.dscp}
+        if trimming.dscp is not None and trimming.queue not in range(8):
+            # The chip's own queue for trimmed packets. From the next hop on, the DSCP decides.
+            ports = (qos for own in self._ports.values() for qos, _ in own)
+            queue = commonest(qos.queue_index(trimming.dscp) for qos in ports)
+            return section | {"trimmed_priority": queue or None}
         return section | {"trimmed_priority": trimming.queue}
 
     def of_switch(self, switch: Node) -> Facts:

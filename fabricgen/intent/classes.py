@@ -50,13 +50,18 @@ class ClassPlan:
 
     def ecn(self, speed_gbps: int) -> EcnRamp:
         """Return the ECN ramp of a port of this speed: the stated one, or else the default."""
-        qos = self.qos
-        low_ns, high_ns = _UEC_ECN_RAMP_NS if self.uec else _ROCE_ECN_RAMP_NS
+        qos, default = self.qos, self.default_ecn(speed_gbps)
         return EcnRamp(
-            low_ns * speed_gbps // 8 if qos.ecn_min_bytes is None else qos.ecn_min_bytes,
-            high_ns * speed_gbps // 8 if qos.ecn_max_bytes is None else qos.ecn_max_bytes,
-            qos.ecn_probability_percent or (100 if self.uec else _ROCE_ECN_PERCENT),
+            default.min_bytes if qos.ecn_min_bytes is None else qos.ecn_min_bytes,
+            default.max_bytes if qos.ecn_max_bytes is None else qos.ecn_max_bytes,
+            qos.ecn_probability_percent or default.probability_percent,
         )
+
+    def default_ecn(self, speed_gbps: int) -> EcnRamp:
+        """Return the ECN ramp of a port of this speed when the intent states none."""
+        low_ns, high_ns = _UEC_ECN_RAMP_NS if self.uec else _ROCE_ECN_RAMP_NS
+        percent = 100 if self.uec else _ROCE_ECN_PERCENT
+        return EcnRamp(low_ns * speed_gbps // 8, high_ns * speed_gbps // 8, percent)
 
 
 def class_plan(intent: Intent, qos: Qos | None = None) -> ClassPlan:

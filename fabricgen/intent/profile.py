@@ -147,9 +147,13 @@ class Profile(Protocol):
         """Return the longest cable for which the OS can reserve PFC headroom."""
         return inf
 
-    def default_release(self, model: "SwitchModel") -> str:
+    def default_release(self, model: "SwitchModel", *, trims: bool = False) -> str:
         """Return the release that is configured when the intent names none."""
         return self.release
+
+    def nearest_trim_bytes(self, model: "SwitchModel", size_bytes: int) -> int:
+        """Return the size closest to `size_bytes` that this switch can trim a packet to."""
+        return size_bytes
 
     def release_refusal(self, model: "SwitchModel", release: str) -> Unsupported | None:
         """Return why this release cannot be configured. It already matches `release_pattern`."""

@@ -20,7 +20,7 @@ from fabricgen.intent.origin import Origin
 from fabricgen.intent.profile import profile_of
 from fabricgen.intent.refusals import has_upstream_opensm, needs_packets_in_order, refusals
 from fabricgen.intent.schema.root import MAX_GPUS, Fabric, Intent, Naming
-from fabricgen.intent.schema.settings import SectionT
+from fabricgen.intent.schema.settings import SectionT, Uec
 from fabricgen.spelling import did_you_mean
 
 MAX_NODE_NICS = 1 << 14
@@ -57,7 +57,7 @@ def resolve(stated: Intent) -> Intent:
             "fabric": fabric,
             "naming": _naming(stated.naming, fabric),
             "qos": _with_defaults(stated.qos, pfc=not fabric.kind.trims),
-            "uec": _with_defaults(stated.uec, trimming=not (fabric.kind.trims and stated.qos.pfc)),
+            "uec": _uec(stated, fabric),
             "nccl": _with_defaults(stated.nccl, queue_pairs=queue_pairs),
         }
     )
@@ -89,7 +89,8 @@ def _fabric(stated: Intent, nics: list[NicModel], max_gpus: int) -> Fabric:
     changes = {
         "switch": equipment.switch.id,
         "os": equipment.os,
-        "release": fabric.release or profile.default_release(equipment.switch),
+        "release": fabric.release
+        or profile.default_release(equipment.switch, trims=_trims(stated)),
         "planes": equipment.planes,
         "link_speed": equipment.host.speed_gbps,
         "uplink_speed": choose_uplink_gbps(stated, equipment),
@@ -97,6 +98,20 @@ def _fabric(stated: Intent, nics: list[NicModel], max_gpus: int) -> Fabric:
     if synonym := profile.load_balancing_synonyms.get(fabric.load_balancing):
         changes["load_balancing"] = synonym
     return fabric.model_copy(update=changes)
+
+
+def _trims(stated: Intent) -> bool:
+    """Whether the switches trim packets. PFC keeps queues from overflowing, so then none does."""
+    return stated.fabric.kind.trims and stated.uec.trimming and not stated.qos.pfc
+
+
+def _uec(stated: Intent, fabric: Fabric) -> Uec:
+    uec = _with_defaults(stated.uec, trimming=not (fabric.kind.trims and stated.qos.pfc))
+    if not _trims(stated):
+        return uec
+    switch = entry(stated.hardware.switches, fabric.switch)
+    size_bytes = profile_of(fabric.os).nearest_trim_bytes(switch, uec.trim_bytes)
+    return _with_defaults(uec, trim_bytes=size_bytes)
 
 
 def _wiring(stated: Intent, rails: int) -> str:

@@ -85,6 +85,8 @@ class Router:
     """The part of the chip's buffer that data may use, where the OS sizes pools in percent."""
     hashes_source_port: bool = True
     """The ECMP hash reads the UDP source port, the only field in which queue pairs differ."""
+    hash_seed: int | None = None
+    """The seed of that hash. None where it is not known, or differs from box to box."""
     trimming: Trimming | None = None
     scheduled: bool = False
     """A cell fabric with virtual output queues joins its boxes."""

@@ -22,6 +22,10 @@ switches:
       - hwsku: Arista-7060X6-64PE-O128S2
         platform: x86_64-arista_7060x6_64pe
         splits: [2]
+        # Both from sonic-net/sonic-mgmt: tests/common/plugins/conditional_mark/ and
+        # tests/packet_trimming/packet_trimming_config.py.
+        sets_hash_fields: false
+        trimming: &tomahawk5_trimming {min_bytes: 206, max_bytes: 206, queue: 9}
         first_lanes: [
           17, 1, 9, 25, 57, 41, 33, 49, 89, 73, 65, 81, 121, 105, 97, 113,
           153, 137, 129, 145, 185, 169, 161, 177, 217, 201, 193, 209, 249, 233, 225, 241,
@@ -62,6 +66,10 @@ switches:
       - hwsku: Dell-Z9864f-O64
         platform: x86_64-dell_z9864f-r0
         since_release: 202605
+        sets_hash_fields: false
+        trimming: *tomahawk5_trimming
+        # sonic-net/sonic-utilities, generic_config_updater/gcu_field_operation_validators.conf.json
+        known_to_updater: false
         splits: [1, 2, 4]
         breakout_modes:
           1: "1x800G"

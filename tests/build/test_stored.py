@@ -27,8 +27,10 @@ WRONG_AS_BUILT = {
 def test_a_stored_build_verifies_and_its_intent_gives_the_same_fabric(archive, tmp_path):
     with zipfile.ZipFile(archive) as files:
         files.extractall(tmp_path)
-    (finding,) = config_findings(api.verify(tmp_path))
-    assert (finding.severity, "pause storms" in finding.message) == ("warning", True)
+    found = {f.severity: f.message for f in config_findings(api.verify(tmp_path))}
+    assert found.keys() == {"error", "warning"}
+    assert "has no gateway" in found["error"]  # SONiC has always refused that.
+    assert "pause storms" in found["warning"]
     again = api.build(tmp_path / "intent.yaml")
     assert again.read("cabling.csv") == (tmp_path / "cabling.csv").read_text()
     leaf = again.topology.devices["leaf01"]

@@ -111,7 +111,7 @@ class Box:
 
 class Sonic(Box):
     running_file, boot_file = "/run/config_db.json", "/etc/sonic/config_db.json"
-    backup_file, knob_pattern = "config_db.json", r'(_drop_probability": ")(\d+)'
+    backup_file, knob_pattern = "config_db.json", r'(green_drop_probability": ")(\d+)'
 
     def boot(self, built):
         tables = json.loads(built.read("configs/leaf01/config_db.json"))

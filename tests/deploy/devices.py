@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+from fabricgen.platforms.sonic.catalogue import built_in_skus
 from tests.lab.frr import LAB_SETTINGS, start_frr
 from tests.lab.nodes import needs_lab, wait_until
 
@@ -36,7 +37,27 @@ rm -f /run/frr/bgpd.pid
 /usr/lib/frr/bgpd -d -f /dev/null -P 0 </dev/null >/dev/null 2>&1
 touch /etc/frr/frr.conf
 vtysh -c configure -c '{LAB_SETTINGS.strip()}'
+if [ -e /run/faults/slow-frr ]; then
+    # FRR shows its `router bgp` line while it is still reading the rest.
+    rm /run/faults/slow-frr
+    vtysh -c configure -c "$(grep -m 1 '^router bgp' /etc/frr/frr.conf)"
+    (sleep 3; vtysh -f /etc/frr/frr.conf) </dev/null >/dev/null 2>&1 8>&- 9>&- &
+    exit 0
+fi
 vtysh -f /etc/frr/frr.conf
+status=$?
+! grep -q STATIC_ROUTE /run/config_db.json || bgpcfgd
+exit $status
+"""
+_CFGGEN = """#!/bin/sh
+[ "$1" != -j ] || exec write-to-db "$@"
+exec cat /run/config_db.json
+"""
+# The machine's own /usr/share stays as it is.
+_DEVICE_FOLDER = """
+layer=/run/layers/usr/share
+mkdir -p $layer/upper/sonic/device $layer/work
+mount -t overlay -o lowerdir=/usr/share,upperdir=$layer/upper,workdir=$layer/work overlay /usr/share
 """
 _RECORD = '#!/bin/sh\necho "${0##*/}" "$@" >>/run/commands.log\n'
 _MLNX_QOS = """case ${3:-} in
@@ -79,9 +100,17 @@ def frr_config(node):
     return node.run("/usr/bin/vtysh", "-c", "show running-config").stdout
 
 
-def make_sonic(node, tables, frr_conf="", serial="SERIAL"):
+def make_sonic(node, tables, frr_conf="", serial="SERIAL", release="202505"):
+    """Its image has the folder of each built-in HWSKU."""
     _install(node, "sonic", "config", "show", "portstat", "pfcstat")
-    node.write(f"{_BIN}/sonic-cfggen", "#!/bin/sh\nexec cat /run/config_db.json\n", 0o755)
+    _install(node, "sonic", "sonic-db-cli", "write-to-db", "bgpcfgd")
+    node.write(f"{_BIN}/sonic-cfggen", _CFGGEN, 0o755)
+    node.write("/usr/local/lib/sonic/sonic_yang.py", (_STANDINS / "sonic.py").read_text())
+    node.write("/etc/sonic/python.env", "PYTHONPATH=/usr/local/lib/sonic\n")
+    node.write("/etc/sudoers.d/sonic", "Defaults env_file=/etc/sonic/python.env\n", 0o440)
+    node.write("/etc/sonic/release", release)
+    skus = " ".join(f"{sku.platform}/{name}" for name, sku in built_in_skus().items())
+    node.shell(f"{_DEVICE_FOLDER}cd /usr/share/sonic/device; mkdir -p {skus}")
     node.write(f"{_BIN}/docker", '#!/bin/sh\nshift 2\nexec "$@"\n', 0o755)
     node.write(f"{_BIN}/systemctl", _RECORD, 0o755)
     node.write("/etc/serial", serial)

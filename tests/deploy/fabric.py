@@ -27,6 +27,11 @@ from tests.support import ROOT
 SPINES, LEAVES, SERVERS = ["spine01", "spine02"], ["leaf01", "leaf02"], ["gpu001", "gpu002"]
 SWITCHES = SPINES + LEAVES
 BOX_SECRET = "tacacs-Key-0815"
+# sonic-net/sonic-buildimage, device/*/PLATFORM/default_sku
+FACTORY_SKUS = {
+    "x86_64-nvidia_sn5600-r0": "ACS-SN5600",
+    "x86_64-arista_7060x6_64pe": "Arista-7060X6-64PE",
+}
 STATION = "192.0.2.1/24"
 _LOGIN = {"FABRICGEN_USERNAME": USER, "FABRICGEN_PASSWORD": PASSWORD}
 _SERVER = {"id": "two-gpu", "source": "made up", "gpus": 2, "gpu": "h100", "nics": ["connectx-7"]}
@@ -173,8 +178,8 @@ def sonic_site(built, folder, configured=False, swapped=()):
         aliases = {port: tables["PORT"][port]["alias"] for port in device.ports}
         frr_conf = built.read(f"configs/{device.name}/frr.conf") if configured else ""
         if not configured:
-            planned = tables["DEVICE_METADATA"]["localhost"]
-            factory = {field: planned[field] for field in ("hwsku", "platform")}
+            platform = tables["DEVICE_METADATA"]["localhost"]["platform"]
+            factory = {"platform": platform, "hwsku": FACTORY_SKUS[platform]}
             tables = {"DEVICE_METADATA": {"localhost": factory}, "PORT": tables["PORT"]}
         tables["DEVICE_METADATA"]["localhost"]["mac"] = "02:00:00:00:00:01"
         devices.make_sonic(

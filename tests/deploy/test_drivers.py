@@ -3,11 +3,15 @@
 import inspect
 import json
 import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import napalm
 import pytest
 from napalm.base import NetworkDriver, exceptions, models
+from napalm.base.test import getters
 from napalm.base.test.helpers import test_model as fits_model
 
 from fabricgen.deploy.changes.bundle import pack
@@ -195,6 +199,100 @@ class TestOverSsh:
             assert fits_model(models.PeerDict, session)
             assert {session["local_as"], session["remote_as"]} == {65001, 65002}
 
+    @each_platform
+    def test_napalms_own_tests_accept_the_getters(self, connect, name):
+        with connect(name) as device:
+            wait_until(device.get_lldp_neighbors, "LLDP")
+            wait_until(lambda: device.get_bgp_neighbors()["global"]["peers"], "BGP")
+            kit = getters.BaseTestGetters()
+            kit.device, kit.driver = device, type(device)
+            kit.test_method_signatures()
+            accepted = set()
+            for test, method in inspect.getmembers(getters.BaseTestGetters, inspect.isfunction):
+                # The wrapper would compare the answer with a file of napalm's mocked data.
+                if hasattr(method, "__wrapped__"):
+                    with suppress(NotImplementedError):
+                        method.__wrapped__(kit, "live")
+                        accepted.add(test.removeprefix("test_"))
+        # No public source shows what DNOS prints of a neighbour in detail.
+        assert ("get_lldp_neighbors_detail" in accepted) == (name != "dnos")
+        assert accepted >= {
+            *("is_alive", "get_facts", "get_interfaces", "get_bgp_neighbors", "get_lldp_neighbors"),
+            *("get_config", "get_config_filtered", "get_config_sanitized"),
+        }
+
+    @pytest.mark.slow
+    def test_the_napalm_command_drives_sonic(self, bench, tmp_path):
+        def run(*arguments):
+            login = ["--vendor", "sonic", "--user", USER, "--password", PASSWORD]
+            options = ["--optional_args", f"alt_key_file={str(bench.known_hosts)!r}"]
+            command = [
+                Path(sys.executable).with_name("napalm"),
+                *login,
+                *options,
+                ADDRESSES["sonic"],
+            ]
+            with network_of(bench.station):
+                done = subprocess.run(
+                    [*command, *arguments], capture_output=True, text=True, check=False
+                )
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+        assert json.loads(run("call", "get_facts"))["model"] == "A-1"
+        (tmp_path / "mtu.json").write_text(CONFIGS["sonic"](6000))
+        shown = run("configure", tmp_path / "mtu.json", "--strategy", "merge")
+        assert shown.startswith("# interrupts: flaps Ethernet0\n")
+        assert devices.config_db(bench.lab["sonic"])["PORT"]["Ethernet0"]["mtu"] == "6000"
+
+    @pytest.mark.parametrize(
+        ("name", "config", "rating"),
+        [
+            (
+                "sonic",
+                json.dumps({"BUFFER_POOL": {"pool": {"size": "1"}}}),
+                "needs `config reload`",
+            ),
+            (
+                "dnos",
+                "interfaces\n  ge400-0/0/0\n    admin-state disabled\n  !\n!\n",
+                "out of service",
+            ),
+        ],
+        ids=["sonic", "dnos"],
+    )
+    def test_an_outage_shows_in_the_diff_and_is_opt_in(self, connect, name, config, rating):
+        with connect(name) as device:
+            if name == "dnos":
+                live = "    admin-state enabled\n    ipv4-address 10.9.0.0/31\n"
+                device.load_merge_candidate(config=f"interfaces\n  ge400-0/0/0\n{live}  !\n!\n")
+                device.commit_config()
+        with connect(name, allow_outage=None) as device:
+            before = running(device)
+            device.load_merge_candidate(config=config)
+            heading = device.compare_config().splitlines()[0]
+            assert heading.startswith("# outage: ")
+            assert rating in heading
+            with pytest.raises(exceptions.CommitError, match="allow_outage"):
+                device.commit_config()
+            device.discard_config()
+            assert running(device) == before
+
+    def test_sonic_offers_a_reload_when_its_dry_run_is_too_slow(self, bench, connect):
+        devices.inject(bench.lab["sonic"], "slow-dry-run", "sleep 30")
+        with connect("sonic", apply_timeout=3) as device:
+            device.load_merge_candidate(config=CONFIGS["sonic"](4000))
+            assert device.change.restarts_services
+            assert "had not planned its steps after 1 s" in device.compare_config()
+
+    def test_sonic_validates_a_config_that_goes_by_reload(self, connect):
+        no_gateway = json.dumps({"MGMT_INTERFACE": {"eth0|192.0.2.11/24": {}}})
+        with (
+            connect("sonic", reload=True) as device,
+            pytest.raises(exceptions.MergeConfigException, match="YANG models refuse"),
+        ):
+            device.load_merge_candidate(config=no_gateway)
+
     def test_counters(self, connect):
         with connect("sonic") as sonic, connect("cumulus") as cumulus:
             assert observer_of("sonic").read_counters(sonic) == {
@@ -269,7 +367,7 @@ class TestOverSsh:
 
     def test_sonic_reads_the_push_back(self, bench, connect):
         devices.inject(bench.lab["sonic"], "keep-old-config")
-        with connect("sonic") as device:
+        with connect("sonic", settle=0) as device:
             device.load_merge_candidate(config=CONFIGS["sonic"](5000))
             with pytest.raises(exceptions.CommitError, match="read back"):
                 device.commit_config()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.formats.blocks import Tree, UnreadableConfigError
+from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.redact import REFERENCE, hide_config
 from fabricgen.topology.model import Topology
 
@@ -27,6 +28,10 @@ class Dialect(ABC):
     def main_file(self) -> str:
         """The file that a config is taken to be if it comes without a name."""
         return self.files[0] if self.files else ""
+
+    def for_switch(self, model: SwitchModel, release: str | None) -> "Dialect":
+        """Return the dialect that knows what this model can do on this release."""
+        return self
 
     def sources(
         self, names: Sequence[str], topology: Topology, built_files: Sequence[str]

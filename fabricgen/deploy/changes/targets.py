@@ -12,6 +12,7 @@ from fabricgen.deploy.changes.bundle import MAX_CONFIG_BYTES, Files
 from fabricgen.deploy.changes.dialect import Dialect
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.text import read_text
+from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.ip import format_ip
 from fabricgen.spelling import closest
 from fabricgen.topology.model import Device, Port, Role, Topology
@@ -26,6 +27,10 @@ class Target:
     """One, except in a cluster."""
     sources: dict[str, str] = field(default_factory=dict)
     """Each file's name on the device's side, and its path in the build folder."""
+    model: SwitchModel | None = None
+    """A switch's entry in the catalogue."""
+    release: str | None = None
+    """The release of its OS that the intent names."""
 
     @property
     def os(self) -> str:
@@ -34,8 +39,9 @@ class Target:
 
     @property
     def dialect(self) -> Dialect:
-        """Its platform's dialect."""
-        return dialect_of(self.os)
+        """Its platform's dialect, for its model and its release."""
+        dialect = dialect_of(self.os)
+        return dialect.for_switch(self.model, self.release) if self.model else dialect
 
     @property
     def is_host(self) -> bool:
@@ -80,7 +86,11 @@ def find_targets(topology: Topology, built_files: Sequence[str]) -> dict[str, Ta
     for device in topology.devices.values():
         if registry.has(device.os, "dialect"):
             name = owner(device)
-            targets.setdefault(name, Target(name, [])).devices.append(device)
+            target = targets.setdefault(name, Target(name, []))
+            target.devices.append(device)
+            if device.is_switch:
+                target.model = topology.switch_models[device.model]
+                target.release = topology.fabric_of(device).release
     for os in {target.os for target in targets.values()}:
         names = [name for name, target in targets.items() if target.os == os]
         for name, sources in dialect_of(os).sources(names, topology, built_files).items():

@@ -190,7 +190,8 @@ class Uec(Section):
     trimming: bool = True
     """A full queue forwards a packet's header instead of dropping it. Off with `qos.pfc`."""
     trim_bytes: Annotated[Whole, Field(ge=64, le=1024)] = 256
-    """What is left of a trimmed packet."""
+    """What is left of a trimmed packet. The default gives way to the nearest size that the chip
+    can do, which is 206 on Tomahawk 5."""
     data_dscp: Annotated[Dscp, Field(ge=1)] = 10
     """DSCP of data that may be trimmed."""
     data_priority: Annotated[Priority, Field(ge=1)] = 1
@@ -198,7 +199,7 @@ class Uec(Section):
     trimmed_dscp: Annotated[Dscp, Field(ge=1)] = 11
     """DSCP that a switch gives a packet when it trims it."""
     trimmed_priority: Annotated[Priority, Field(ge=1)] = 4
-    """Its queue."""
+    """Its queue. A chip with a fixed queue for what it trims uses this one from the next hop on."""
     control_dscp: Annotated[Dscp, Field(ge=1)] = 46
     """DSCP of acknowledgements and credits."""
     control_priority: Annotated[Priority, Field(ge=1)] = 6

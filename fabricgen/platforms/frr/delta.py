@@ -21,6 +21,24 @@ def delta(old: Tree, new: Tree) -> str:
     return "".join(f"{command}\n" for command in _edit(old, new, top_level=True))
 
 
+def without_stale_vnis(old: Tree, new: Tree) -> Tree:
+    """Return `old` without the VNIs that `new` takes from their VRFs.
+
+    These must go well before the rest of a change. FRR refuses a VNI that another VRF still has,
+    and refuses to remove a VRF's BGP instance until zebra has told bgpd that its VNI is gone.
+    """
+    kept = dict(old)
+    for heading, block in old.items():
+        if heading.startswith("vrf "):
+            staying = new.get(heading, {})
+            kept[heading] = {
+                line: inner
+                for line, inner in block.items()
+                if line in staying or not line.startswith("vni ")
+            }
+    return kept
+
+
 def _edit(
     old: Tree, new: Tree, top_level: bool = False, reset: frozenset[str] = frozenset()
 ) -> Iterator[str]:

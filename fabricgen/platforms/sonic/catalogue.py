@@ -1,5 +1,6 @@
 """The `sonic` key of a switch's catalogue entry: the HWSKUs that the switch can run."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, StringConstraints
@@ -12,6 +13,7 @@ if TYPE_CHECKING:  # `SwitchModel` loads this module to learn of its key.
 
 Table = dict[Word, dict[Word, Line]]
 """A SONiC table: key, then field, then value."""
+_LIMITS = {"sets_hash_fields", "known_to_updater", "trimming"}
 
 
 class HeadroomRow(Section):
@@ -24,6 +26,25 @@ class HeadroomRow(Section):
     xoff: int
     dynamic_th: int = 0
     xon_offset: int | None = None
+
+
+class SkuTrimming(Section):
+    """How a SKU trims packets. The defaults are what SONiC's own tests use on most chips."""
+
+    since_release: int = 202511
+    """The first release that trims."""
+    min_bytes: int = 256
+    """The shortest that the chip can cut a packet to."""
+    max_bytes: int = 4084
+    """The longest."""
+    queue: int | None = None
+    """The queue that takes trimmed packets, where the chip lets nobody choose it."""
+    tested: bool = False
+    """SONiC's own tests of trimming run on this SKU. Otherwise it is marked unconfirmed."""
+
+    def nearest_bytes(self, size_bytes: int) -> int:
+        """Return the size closest to `size_bytes` that the chip can trim to."""
+        return min(max(size_bytes, self.min_bytes), self.max_bytes)
 
 
 class SonicSku(Section):
@@ -58,12 +79,39 @@ class SonicSku(Section):
     egress_profile_list: str | None = None
     binds_pfc_to_pg_map: bool = False
     headroom: Annotated[tuple[HeadroomRow, ...], OneOrMany]
+    sets_hash_fields: bool = True
+    """SWITCH_HASH chooses the fields of the ECMP hash. Otherwise the chip keeps its own."""
+    known_to_updater: bool = True
+    """`config replace` lists this SKU. Otherwise it refuses to edit a buffer or ECN profile."""
+    trimming: SkuTrimming = SkuTrimming()
+    """How it trims packets."""
 
 
 def skus_of(model: "SwitchModel") -> tuple[SonicSku, ...]:
     """Return the HWSKUs that the model's catalogue entry lists."""
+    return tuple(map(_with_known_limits, _listed_skus(model)))
+
+
+def _listed_skus(model: "SwitchModel") -> tuple[SonicSku, ...]:
     skus: tuple[SonicSku, ...] = vars(model)["sonic"]
     return skus
+
+
+@cache
+def built_in_skus() -> dict[str, SonicSku]:
+    """Return the HWSKUs of the built-in catalogue, by name."""
+    from fabricgen.intent.catalogue.lookup import built_in  # It loads this module.
+
+    return {sku.hwsku: sku for model in built_in().switches for sku in _listed_skus(model)}
+
+
+def _with_known_limits(sku: SonicSku) -> SonicSku:
+    """A copy of a built-in SKU, as in a stored build, has its limits even if it states none."""
+    known = built_in_skus().get(sku.hwsku, sku)
+    unstated = (known.model_fields_set & _LIMITS) - sku.model_fields_set
+    if not unstated:
+        return sku
+    return sku.model_copy(update={key: getattr(known, key) for key in unstated})
 
 
 def sku_for_split(model: "SwitchModel", split: int) -> SonicSku | None:
@@ -74,7 +122,7 @@ def sku_for_split(model: "SwitchModel", split: int) -> SonicSku | None:
 
 
 def _check(model: "SwitchModel") -> None:
-    skus = skus_of(model)
+    skus = _listed_skus(model)
     if "sonic" in model.os and not skus:
         raise ValueError("a SONiC switch needs `sonic` SKU data; add it, or state `os: eos`")
     if any(len(sku.first_lanes) != model.cages for sku in skus):

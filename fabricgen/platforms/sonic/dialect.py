@@ -1,7 +1,5 @@
 """How SONiC's config_db.json and frr.conf are completed, compared and rated for a push."""
 
-import re
-
 from fabricgen.deploy.changes.bundle import Files
 from fabricgen.deploy.changes.change import ConfigChange, Impact, ImpactRule, diff_lines, rate
 from fabricgen.deploy.changes.dialect import Dialect, LosslessClasses, UnreadableConfigError
@@ -11,12 +9,17 @@ from fabricgen.formats.blocks import (
     overlay,
     settings,
 )
-from fabricgen.ip import Prefix, parse_ip
+from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.platforms.frr import changes as frr
 from fabricgen.platforms.frr import syntax as frr_syntax
 from fabricgen.platforms.sonic import syntax
+from fabricgen.platforms.sonic.catalogue import built_in_skus, skus_of
 from fabricgen.platforms.sonic.in_service import in_service
+from fabricgen.platforms.sonic.management import settle_management
 from fabricgen.platforms.sonic.profile import PROFILE
+from fabricgen.platforms.sonic.releases import updater_limits
+from fabricgen.platforms.sonic.reloads import as_reload, reload_causes
+from fabricgen.platforms.sonic.routing import own_routing
 from fabricgen.platforms.sonic.syntax import CONFIG_DB, FRR_CONF, metadata
 
 _QOS_TABLES = frozenset(
@@ -37,18 +40,9 @@ _FABRIC_TABLES = _QOS_TABLES | frozenset(
 )
 _REPLACED_IF_GIVEN = frozenset({"PORT", "NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_SERVER"})
 
-RELOAD = "needs `config reload`, which restarts every service"
 _RESTART = "restarts BGP"
 _PORT = r"(?P<port>Ethernet\d+)\b"
 _RULES = (
-    # What `config replace` refuses, or takes without any effect until services restart.
-    ImpactRule(r". BUFFER_POOL |- PFC_WD GLOBAL$", Impact.OUTAGE, RELOAD),
-    ImpactRule(
-        r". DEVICE_METADATA localhost (hwsku|type|buffer_model|docker_routing_config_mode"
-        r"|frr_mgmt_framework_config|synchronous_mode) ",
-        Impact.OUTAGE,
-        RELOAD,
-    ),
     ImpactRule(r". PORT \S+ (description|alias) "),
     ImpactRule(rf". (PORT|INTERFACE|CABLE_LENGTH \S+) {_PORT}", Impact.INTERRUPTS, "flaps"),
     ImpactRule(
@@ -56,6 +50,7 @@ _RULES = (
         Impact.INTERRUPTS,
         "new QoS bindings briefly shut",
     ),
+    ImpactRule(r". STATIC_ROUTE \S+ advertise ", Impact.INTERRUPTS, "changes what BGP announces"),
     ImpactRule(r". SWITCH_HASH ", Impact.INTERRUPTS, "moves flows to other paths"),
     ImpactRule(r". (?!VXLAN)\w+_MAP ", Impact.INTERRUPTS, "moves traffic between classes"),
     ImpactRule(
@@ -75,6 +70,11 @@ def _files(tables: Tree, frr_conf: str) -> Files:
     return {CONFIG_DB: syntax.write_tables(tables), FRR_CONF: frr_conf}
 
 
+def read_routing(files: Files) -> Tree:
+    """Return the settings of a config's frr.conf that a push manages."""
+    return own_routing(files.get(FRR_CONF, ""), read_tables(files))
+
+
 def _switch_written_profiles(old: Tree, new: Tree) -> Tree:
     """buffermgrd writes a pg_lossless profile of its own for each speed and cable length."""
     if "ingress_lossless_pool" not in new.get("BUFFER_POOL", {}):
@@ -85,25 +85,18 @@ def _switch_written_profiles(old: Tree, new: Tree) -> Tree:
     return {name: fields for name, fields in profiles.items() if name.startswith("pg_lossless_")}
 
 
-def _management_routes(tables: Tree) -> Tree:
-    """The box keeps the static routes that may lead to it. Any other steers GPU traffic."""
-    addresses = (key.partition("|")[2] for key in tables.get("MGMT_INTERFACE", {}))
-    ipv4_addresses = [address for address in addresses if re.fullmatch(r"[\d.]+/\d+", address)]
+def _with_old_colours(old: Tree, new: Tree) -> Tree:
+    """Return a WRED profile with the yellow and red ramps of `old`, which no packet meets.
 
-    def is_management(key: str, route: Tree) -> bool:
-        gateways = re.findall(r"\d+(?:\.\d+){3}", str(route.get("nexthop")))
-        on_link = any(subnet.holds(parse_ip(gateway)) for gateway in gateways for subnet in subnets)
-        is_default = key.endswith("/0") and route.get("blackhole") != "true"
-        return (
-            on_link or is_default or key.startswith("mgmt|") or "eth0" in str(route.get("ifname"))
-        )
+    A ramp that differs from the other was set on purpose, and is compared like any setting.
+    """
 
-    try:
-        subnets = [Prefix.parse(address) for address in ipv4_addresses]
-        return {k: r for k, r in tables.get("STATIC_ROUTE", {}).items() if is_management(k, r)}
-    except ValueError:
-        cause = f"{CONFIG_DB} has a malformed management address or static route"
-        raise UnreadableConfigError(cause) from None
+    def ramp(profile: Tree, colour: str) -> Tree:
+        return {f.removeprefix(colour): v for f, v in profile.items() if f.startswith(colour)}
+
+    if any(ramp(profile, "yellow") != ramp(profile, "red") for profile in (old, new)):
+        return new
+    return new | {f: v for f, v in old.items() if f in new and f.startswith(("yellow", "red"))}
 
 
 class SonicDialect(Dialect):
@@ -111,18 +104,37 @@ class SonicDialect(Dialect):
 
     files = PROFILE.files
 
+    def __init__(self, model: SwitchModel | None = None, release: str | None = None) -> None:
+        self._skus = {sku.hwsku: sku for sku in skus_of(model)} if model else {}
+        self._limits = updater_limits(release)
+
+    def for_switch(self, model: SwitchModel, release: str | None) -> Dialect:
+        """What `config replace` may edit depends on the SKU and the release."""
+        return SonicDialect(model, release)
+
     def complete(self, running: Files, wanted: Files) -> Files:
         """Keep the box's own tables, its MAC, its management routes and its buffer profiles."""
         old = read_tables(running)
         new = read_tables(wanted if CONFIG_DB in wanted else running)
         dropped = _FABRIC_TABLES | (_REPLACED_IF_GIVEN & new.keys())
+        if "PORT" in new:
+            dropped |= {"BREAKOUT_CFG"}  # It describes the ports, which may be of another SKU.
         tables = overlay({name: old[name] for name in old if name not in dropped}, new)
         if mac := metadata(old).get("mac"):
             tables = overlay(tables, {"DEVICE_METADATA": {"localhost": {"mac": mac}}})
-        profiles = _switch_written_profiles(old, new) | tables.get("BUFFER_PROFILE", {})
-        tables["BUFFER_PROFILE"] = profiles
-        tables["STATIC_ROUTE"] = _management_routes(old) | new.get("STATIC_ROUTE", {})
+        tables = settle_management(old, new, self._with_profiles_kept(old, tables))
         return _files(tables, wanted.get(FRR_CONF, running.get(FRR_CONF, "")))
+
+    def _with_profiles_kept(self, old: Tree, new: Tree) -> Tree:
+        """Keep the parts of the profiles that no traffic uses, and that could cost a reload."""
+        buffers = _switch_written_profiles(old, new) | branch(new, "BUFFER_PROFILE")
+        wred = branch(new, "WRED_PROFILE")
+        if not self._limits.edits_all_of_ecn:
+            wred = {
+                name: _with_old_colours(branch(old, "WRED_PROFILE", name), profile)
+                for name, profile in wred.items()
+            }
+        return new | {"BUFFER_PROFILE": buffers, "WRED_PROFILE": wred}
 
     def merge(self, running: Files, fragment: Files) -> Files:
         """Lay `fragment` over `running`."""
@@ -141,18 +153,26 @@ class SonicDialect(Dialect):
     def compare(self, running: Files, candidate: Files) -> ConfigChange:
         """List and rate the settings that differ."""
         old, new = read_tables(running), read_tables(candidate)
-        old_frr, new_frr = (frr.parse(files.get(FRR_CONF, "")) for files in (running, candidate))
+        old_frr = own_routing(running.get(FRR_CONF, ""), old)
+        new_frr = own_routing(candidate.get(FRR_CONF, ""), old | new)
         lines = diff_lines(settings(old), settings(new))
         old_routing, new_routing = list(settings(old_frr)), list(settings(new_frr))
         lines += diff_lines(old_routing, new_routing)
         change = rate(lines, _RULES, in_service(old, old_routing), in_service(new, new_routing))
-        if frr.needs_restart(old_frr, new_frr) and {RELOAD, _RESTART}.isdisjoint(change.reasons):
+        if not change:
+            return change
+        hwsku = str(metadata(old).get("hwsku"))
+        sku = self._skus.get(hwsku) or built_in_skus().get(hwsku)
+        causes = reload_causes(old, self._with_profiles_kept(old, new), sku, self._limits)
+        if cause := next(causes, None):
+            return as_reload(change, cause)
+        if frr.needs_restart(old_frr, new_frr) and _RESTART not in change.reasons:
             return change.as_outage(_RESTART)
         return change
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
         """Return a file's settings as nested maps."""
-        return read_tables(files) if name == CONFIG_DB else frr.parse(files.get(name, ""))
+        return read_tables(files) if name == CONFIG_DB else read_routing(files)
 
     def tree_as_text(self, name: str, tree: Tree, running: Files) -> str:
         """Write such maps back as text."""
@@ -190,11 +210,11 @@ class SonicDialect(Dialect):
             return None
 
     def wrong_hardware(self, running: Files, wanted: Files) -> str:
-        """Compare the platform and the HWSKU of the two configs."""
-        found, planned = metadata(read_tables(running)), metadata(read_tables(wanted))
-        for field in ("platform", "hwsku"):
-            if field in planned and found.get(field) != planned[field]:
-                return f"its {field} is {found.get(field)}, but the plan has {planned[field]}"
+        """Compare the platforms. The HWSKU is only a setting, which a reload changes."""
+        found = metadata(read_tables(running)).get("platform")
+        planned = metadata(read_tables(wanted)).get("platform")
+        if planned and found != planned:
+            return f"its platform is {found}, but the plan has {planned}"
         return ""
 
     def aliases(self, files: Files) -> dict[str, str]:

@@ -55,8 +55,16 @@ class SonicProfile(Profile):
         rows = sku.headroom if sku else ()
         return max((row.cable_m for row in rows if row.speed_gbps == speed_gbps), default=0)
 
-    def default_release(self, model: SwitchModel) -> str:
-        return str(_oldest_release(model))
+    def default_release(self, model: SwitchModel, *, trims: bool = False) -> str:
+        releases = [_oldest_release(model)]
+        if trims:
+            releases += [sku.trimming.since_release for sku in skus_of(model)]
+        return str(max(releases))
+
+    def nearest_trim_bytes(self, model: SwitchModel, size_bytes: int) -> int:
+        for sku in skus_of(model):
+            size_bytes = sku.trimming.nearest_bytes(size_bytes)
+        return size_bytes
 
     def release_refusal(self, model: SwitchModel, release: str) -> Unsupported | None:
         oldest = _oldest_release(model)

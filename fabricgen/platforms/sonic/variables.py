@@ -7,6 +7,7 @@ _FRR_CONF = {
     **BGP,
     "vrf_name(tenant)": "What SONiC calls the tenant's VRF.",
     "unconfirmed_resplit": "The HWSKU, if no public source confirms that it takes these splits.",
+    "unconfirmed_trimming": "The HWSKU, if it must trim and no public source confirms that.",
 }
 
 VARIABLES = TemplateVariables({"frr/frr.conf.j2": _FRR_CONF})

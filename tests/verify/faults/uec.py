@@ -49,9 +49,11 @@ SEEDS = [
     switch("data in best effort", "lossless-chain", "DSCP_TO_TC_MAP", "FABRIC", "10", "0"),
     switch("credits wait with data", "control-class", "DSCP_TO_TC_MAP", "FABRIC", "46", "1"),
     switch("no ECN for NSCC", "ecn", "QUEUE", "Ethernet0|1", "wred_profile", None),
-    switch(
+    Seed(
         "the hash ignores the entropy",
+        small({"type": "uec", "switch": "sn5600"}),
+        "spine01",
         "load-balancing",
-        *("SWITCH_HASH", "GLOBAL", "ecmp_hash", ["SRC_IP", "DST_IP"]),
+        put(DB, "SWITCH_HASH", "GLOBAL", "ecmp_hash", ["SRC_IP", "DST_IP"]),
     ),
 ]

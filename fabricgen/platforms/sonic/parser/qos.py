@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fabricgen.network.model import Interface
-from fabricgen.network.qos import IDENTITY, Ecn, PortQos, PriorityGroup, Queue, Trimming
+from fabricgen.network.qos import IDENTITY, Ecn, PortQos, PriorityGroup, Queue
 from fabricgen.platforms.sonic.parser.buffers import Buffers, keys_by_port
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb
 
@@ -189,16 +189,3 @@ class QosReader:
         if "green" not in mode and mode != "ecn_all":
             return None, True
         return Ecn(low, high, 100 if percent is None else percent), False
-
-
-def read_trimming(db: ConfigDb) -> Trimming | None:
-    row = db.row("SWITCH_TRIMMING", "GLOBAL")
-    size_bytes = db.number("SWITCH_TRIMMING", "GLOBAL", "size", 1)
-    if size_bytes is None:
-        return None
-    dscp = queue = None
-    if row.get("dscp_value") != "from-tc":
-        dscp = db.number("SWITCH_TRIMMING", "GLOBAL", "dscp_value", 0, 63)
-    if row.get("queue_index") != "dynamic":
-        queue = db.number("SWITCH_TRIMMING", "GLOBAL", "queue_index", 0, 7)
-    return Trimming(size_bytes, dscp, queue)

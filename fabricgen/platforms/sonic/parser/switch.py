@@ -9,10 +9,12 @@ from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 from fabricgen.platforms.frr.routing.config import FrrConfig
 from fabricgen.platforms.sonic.catalogue import SonicSku, skus_of
 from fabricgen.platforms.sonic.parser.buffers import Buffers
+from fabricgen.platforms.sonic.parser.chip import read_hashing, read_trimming
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb, read_config_db
 from fabricgen.platforms.sonic.parser.ports import read_loopbacks, read_ports
-from fabricgen.platforms.sonic.parser.qos import QosReader, read_trimming
+from fabricgen.platforms.sonic.parser.qos import QosReader
 from fabricgen.platforms.sonic.parser.routing import holds_bgp, routing_lines
+from fabricgen.platforms.sonic.parser.services import check_services
 
 _KEYS = {
     Topic.DEVICE: "DEVICE_METADATA localhost",
@@ -60,7 +62,6 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
             db.location("BGP_NEIGHBOR") if in_tables else Location(files.path("frr.conf"))
         )
     buffers = Buffers(db, sku)
-    hashed = db.row("SWITCH_HASH", "GLOBAL").get("ecmp_hash")
     router = Router(
         files.name,
         "sonic",
@@ -70,9 +71,9 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
         loopbacks=read_loopbacks(db),
         static_routes=_static_routes(db),
         pools=tuple(buffers.pools.values()),
-        hashes_source_port=hashed is None or "L4_SRC_PORT" in hashed,
-        trimming=read_trimming(db),
     )
+    read_hashing(db, sku, router)
+    read_trimming(db, sku, router)
     qos = QosReader(db, buffers)
     for port in router.interfaces.values():
         if port.up:
@@ -83,8 +84,9 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
     else:
         frr.read(frr_text)
         _check_routing_mode(db)
-    _check_services(db)
+    check_services(db)
     _refuse_what_is_not_modelled(db)
+    _check_mapped_once(db)
     _read_vxlan(db, frr, router)
     return router
 
@@ -121,15 +123,6 @@ def _check_routing_mode(db: ConfigDb) -> None:
         db.files.report("platform", location, message, f'set {field} to "split-unified"')
 
 
-def _check_services(db: ConfigDb) -> None:
-    for service in ("bgp", "swss", "syncd"):
-        if "disabled" in str(db.row("FEATURE", service).get("state")):
-            message = f"the {service} service is disabled, so the switch routes nothing"
-            db.files.report(
-                "platform", db.location("FEATURE", service, "state"), message, "enable it"
-            )
-
-
 def _refuse_what_is_not_modelled(db: ConfigDb) -> None:
     for table in _NOT_MODELLED:
         if db.table(table):
@@ -158,6 +151,18 @@ def _static_routes(db: ConfigDb) -> list[StaticRoute]:
         except ValueError:
             db.files.not_understood(location, f"STATIC_ROUTE {key}")
     return routes
+
+
+def _check_mapped_once(db: ConfigDb) -> None:
+    """vrfmgrd and vxlanmgrd log a second use of a VNI or a VLAN, and drop that entry."""
+    for table, field in (("VRF", "vni"), ("VXLAN_TUNNEL_MAP", "vni"), ("VXLAN_TUNNEL_MAP", "vlan")):
+        owners: dict[str, str] = {}
+        for key, row in db.table(table).items():
+            value = str(row.get(field, "0"))
+            if value != "0" and owners.setdefault(value, key) != key:
+                message = f"two {table} entries have {field} {value}, so SONiC ignores one of them"
+                location = db.location(table, key, field)
+                db.files.report("platform", location, message, "give each tenant its own")
 
 
 def _read_vxlan(db: ConfigDb, frr: FrrConfig, router: Router) -> None:

@@ -15,6 +15,12 @@ from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Role, Tenant, Topology
 
 _HASH_FIELDS = ("SRC_IP", "DST_IP", "IP_PROTOCOL", "L4_SRC_PORT", "L4_DST_PORT", "IN_PORT")
+# SONiC takes the ECMP hash's seed from the type, and each tier needs a seed of its own.
+_DEVICE_TYPES = {
+    Role.LEAF: "BackEndToRRouter",
+    Role.SPINE: "BackEndLeafRouter",
+    Role.CORE: "SpineRouter",
+}
 _TUNNEL = "vtep"
 _json = json.JSONEncoder(check_circular=False).encode
 
@@ -29,7 +35,8 @@ def switch_files(topology: Topology, switch: Device, templates: Templates) -> Fi
     settings = topology.settings(switch)
     sku = sku_of(topology, switch)
     config_db = _config_db(topology, switch, sku, settings)
-    yield f"configs/{switch.name}/config_db.json", _dump(config_db)
+    yield f"configs/{switch.name}/config_db.json", _dump(config_db, sku)
+    trims = "SWITCH_TRIMMING" in config_db
     frr_conf = templates.render(
         "frr/frr.conf.j2",
         device=switch,
@@ -38,6 +45,7 @@ def switch_files(topology: Topology, switch: Device, templates: Templates) -> Fi
         bgp=bgp_plan(topology, switch),
         vrf_name=vrf_name,
         unconfirmed_resplit=sku.hwsku if resplit_is_unconfirmed(switch, sku) else None,
+        unconfirmed_trimming=sku.hwsku if trims and not sku.trimming.tested else None,
     )
     yield f"configs/{switch.name}/frr.conf", frr_conf
 
@@ -55,9 +63,11 @@ def _config_db(
     }
 
 
-def _dump(tables: dict[str, Table]) -> str:
+def _dump(tables: dict[str, Table], sku: SonicSku) -> str:
     """JSON with one entry a line, which keeps diffs short."""
-    hash_table: Mapping[str, Mapping[str, Hashable]] = {"GLOBAL": {"ecmp_hash": _HASH_FIELDS}}
+    hash_table: Mapping[str, Mapping[str, Hashable]] = {}
+    if sku.sets_hash_fields:
+        hash_table = {"GLOBAL": {"ecmp_hash": _HASH_FIELDS}}
     blocks = []
     for name, table in {**tables, "SWITCH_HASH": hash_table}.items():
         if not table:
@@ -78,7 +88,7 @@ def _metadata(switch: Device, sku: SonicSku) -> dict[str, str]:
         "hostname": switch.name,
         "hwsku": sku.hwsku,
         "platform": sku.platform,
-        "type": "BackEndToRRouter" if switch.role is Role.LEAF else "BackEndLeafRouter",
+        "type": _DEVICE_TYPES[switch.role],
         "bgp_asn": str(switch.asn),
         "buffer_model": "traditional",
         "docker_routing_config_mode": "split-unified",
@@ -99,6 +109,9 @@ def _system_tables(switch: Device, settings: Settings) -> dict[str, Table]:
     if system.management_vrf:
         tables["MGMT_VRF_CONFIG"] = {"vrf_global": {"mgmtVrfEnabled": "true"}}
         tables["NTP"] = {"global": in_vrf} if system.ntp else {}
+    elif switch.management_interface or system.ntp or system.dns or system.syslog:
+        # A push keeps the tables that a build leaves out, so "off" has to be written.
+        tables["MGMT_VRF_CONFIG"] = {"vrf_global": {"mgmtVrfEnabled": "false"}}
     if switch.management_interface:
         gateway = switch.management_gateway
         tables["MGMT_PORT"] = {"eth0": {"alias": "eth0", "admin_status": "up"}}

@@ -4,11 +4,11 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.classes import ClassPlan, class_plan
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.platforms.sonic.catalogue import HeadroomRow, SonicSku, Table
+from fabricgen.platforms.sonic.releases import UpdaterLimits, updater_limits
 from fabricgen.topology.model import Device, Port, Role, Topology
 
 _MAP = "FABRIC"
 _TRIM_PROFILE = "egress_trim_profile"
-_COLOURS = ("green", "yellow", "red")
 _IDENTITY = {str(number): str(number) for number in range(8)}
 
 
@@ -20,14 +20,17 @@ def qos_tables(
     if not (plan.lossless or plan.marks):  # An imported fabric that has no QoS.
         return {}
     ports = list(switch.ports.values())
-    tables = _class_maps(plan, sku, ports) | _queues(plan, ports) | _buffers(plan, switch, sku)
+    limits = updater_limits(topology.fabric_of(switch).release)
+    tables = _class_maps(plan, sku, ports) | _queues(plan, ports, limits)
+    tables |= _buffers(plan, switch, sku)
     if plan.lossless:
         tables["PFC_WD"] = _watchdog(settings.qos.watchdog_ms, ports)
     if plan.trimmed:
+        fixed_queue = sku.trimming.queue
         trimming = {
             "size": str(topology.intent.uec.trim_bytes),
             "dscp_value": str(plan.trimmed.dscp),
-            "queue_index": str(plan.trimmed.priority),
+            "queue_index": str(plan.trimmed.priority if fixed_queue is None else fixed_queue),
         }
         tables["SWITCH_TRIMMING"] = {"GLOBAL": trimming}
     return tables
@@ -54,7 +57,7 @@ def _class_maps(plan: ClassPlan, sku: SonicSku, ports: list[Port]) -> dict[str, 
     return tables
 
 
-def _queues(plan: ClassPlan, ports: list[Port]) -> dict[str, Table]:
+def _queues(plan: ClassPlan, ports: list[Port], limits: UpdaterLimits) -> dict[str, Table]:
     schedulers = {0: "best_effort", plan.data.priority: "data", plan.control.priority: "control"}
     if plan.trimmed:
         schedulers[plan.trimmed.priority] = "control"
@@ -66,7 +69,7 @@ def _queues(plan: ClassPlan, ports: list[Port]) -> dict[str, Table]:
         if plan.marks:
             profile = f"ECN_{port.speed_gbps}G"
             if profile not in wred:
-                wred[profile] = _wred_profile(plan, port.speed_gbps)
+                wred[profile] = _wred_profile(plan, port.speed_gbps, limits)
             queues[f"{port.name}|{plan.data.priority}"]["wred_profile"] = profile
     kinds = {
         "best_effort": {"type": "DWRR", "weight": str(plan.qos.other_weight or 1)},
@@ -76,10 +79,13 @@ def _queues(plan: ClassPlan, ports: list[Port]) -> dict[str, Table]:
     return {"SCHEDULER": kinds, "WRED_PROFILE": wred, "QUEUE": queues}
 
 
-def _wred_profile(plan: ClassPlan, speed_gbps: int) -> dict[str, str]:
-    ramp = plan.ecn(speed_gbps)
+def _wred_profile(plan: ClassPlan, speed_gbps: int, limits: UpdaterLimits) -> dict[str, str]:
+    """Without a policer every packet is green, so only that ramp matters."""
+    green = plan.ecn(speed_gbps)
+    # Where editing the other colours would take a reload, they do not follow the intent.
+    others = green if limits.edits_all_of_ecn else plan.default_ecn(speed_gbps)
     profile = {"ecn": "ecn_all"}
-    for colour in _COLOURS:
+    for colour, ramp in (("green", green), ("yellow", others), ("red", others)):
         profile |= {
             f"wred_{colour}_enable": "true",
             f"{colour}_min_threshold": str(ramp.min_bytes),
