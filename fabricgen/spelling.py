@@ -31,3 +31,14 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
         return f"did you mean {meant!r}?"
     more = ", ..." if len(distinct) > _MOST_LISTED else ""
     return f"use one of: {', '.join(distinct[:_MOST_LISTED])}{more}"
+
+
+def is_typo_of(word: str, meant: str) -> bool:
+    """Return whether one letter is missing, extra or wrong in the word, or two are swapped."""
+    if word == meant or abs(len(word) - len(meant)) > 1:
+        return False
+    shorter = min(len(word), len(meant))
+    same = next((at for at in range(shorter) if word[at] != meant[at]), shorter)
+    word, meant = word[same:], meant[same:]
+    is_swap = word[:2] == meant[1::-1] and word[2:] == meant[2:]
+    return is_swap or word[1:] in (meant, meant[1:]) or word == meant[1:]

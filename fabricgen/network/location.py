@@ -49,6 +49,8 @@ class Topic(Enum):
     MULTIPATH = auto()
     VNI = auto()
     """Subject: a VRF."""
+    FILTER = auto()
+    """ACLs and policy routing. No parser models them, so they only make checks skip."""
     HOST_ROUTE = auto()
     NIC_SETTING = auto()
     """Subject: a field of NicSettings."""
@@ -79,10 +81,11 @@ class Locations:
 
 @dataclass(frozen=True, slots=True)
 class ParseIssue:
-    """Something wrong that only the platform's parser can see."""
+    """Something wrong or unknown that only the platform's parser can see."""
 
-    kind: Literal["syntax", "reference", "platform"]
-    """Not understood; names something undefined; or understood, but a trap on this platform."""
+    kind: Literal["syntax", "reference", "platform", "unmodelled"]
+    """The device refuses it; it names something undefined; it is a trap on this platform; or it
+    is valid, but not modelled. The message of the last kind is only the quoted statement."""
     device: str
     location: Location
     message: str
@@ -90,3 +93,5 @@ class ParseIssue:
     severity: Literal["error", "warning"] = "error"
     port: str | None = None
     """The port that it spoils, so that later checks do not report the same cause again."""
+    topics: frozenset[Topic] = frozenset()
+    """What a statement that is not modelled may change."""

@@ -70,8 +70,8 @@ def unverified_advice(verdict: Verdict) -> str:
     """Which checks stand between this build and `run` or `push`, and what to do about them."""
     ids = [check.id for check in verdict.unverified]
     return (
-        f"{amount(len(ids), 'check')} could not read the configs: {', '.join(ids)}. `run` and "
-        "`push` fail until those configs can be read, or the intent waives each check, as in "
+        f"{amount(len(ids), 'check')} could not read or model the configs: {', '.join(ids)}. "
+        "`run` and `push` fail until they can, or the intent waives each check, as in "
         f"`waivers: [{{check: {ids[0]}, reason: ...}}]`."
     )
 

@@ -139,6 +139,12 @@ class CheckContext:
         a, b = (self.network.boxes[end.device].router for end in link.ends)
         return a is not None and a == b
 
+    def is_on_the_fabric(self, device: str, port: str | None) -> bool:
+        """Whether a setting of this port, or of the whole device, can meet the GPUs' traffic."""
+        if port is None or device not in self.network.routers:
+            return True
+        return any(end.port == port for _, end in self.network.router_links.get(device, ()))
+
     def planned_port(self, end: End) -> Port:
         """The plan's port at this end of a cable."""
         return self.topology.devices[end.device].ports[end.port]

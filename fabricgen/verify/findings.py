@@ -80,7 +80,9 @@ class FindingCollector:
             first = consequences[0]
             texts.append(f"follows from an earlier finding: {first.device}: {_text([first])}")
         unread = {
-            device: self._waiver(check, device) for note in notes for device in note.unread_devices
+            device: self._waiver(check.id, device)
+            for note in notes
+            for device in note.unread_devices
         }
         texts += [f"waived: {reason}" for reason in dict.fromkeys(unread.values()) if reason]
         unverified = tuple(device for device, waiver in unread.items() if waiver is None)
@@ -105,7 +107,7 @@ class FindingCollector:
                 if violation.severity == "error":
                     consequences.append(violation)
                 continue
-            waiver = self._waiver(check, violation.device)
+            waiver = self._waiver(check.id, violation.device)
             cause = _Cause(violation.severity, violation.message, waiver)
             causes.setdefault(cause, []).append(violation)
             has_error = has_error or cause.fails
@@ -133,10 +135,14 @@ class FindingCollector:
             elif violation.port or check.basis is Basis.NAMES:  # Something that many ports share.
                 self._in_doubt.add((location.file, None))
 
-    def _waiver(self, check: Check, device: str) -> str | None:
+    def is_waived(self, check_id: str, device: str) -> bool:
+        """Return whether a waiver covers this check on this device. That counts as its use."""
+        return self._waiver(check_id, device) is not None
+
+    def _waiver(self, check_id: str, device: str) -> str | None:
         """The reason of the first waiver that covers this check on this device."""
         for waiver in self._waivers:
-            if waiver.check == check.id and fnmatchcase(device, waiver.device):
+            if waiver.check == check_id and fnmatchcase(device, waiver.device):
                 if waiver in self.unused_waivers:
                     self.unused_waivers.remove(waiver)
                 return waiver.reason

@@ -44,6 +44,7 @@ from fabricgen.verify.checks.infiniband.routes import credit_loops, root_guids
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.findings import FindingCollector
 from fabricgen.verify.locate import Locator
+from fabricgen.verify.unmodelled import UnmodelledStatements
 from fabricgen.verify.verdict import Verdict
 
 CHECKS: tuple[Check, ...] = (
@@ -116,12 +117,15 @@ def verify_build(
         find_check(waiver.check, "a waiver names it")
     with collector_paused():
         context = CheckContext(build, network or read_network(build, progress), progress, batfish)
-        collector = FindingCollector(context.network, Locator(build), waivers)
+        locator = Locator(build)
+        collector = FindingCollector(context.network, locator, waivers)
+        unmodelled = UnmodelledStatements(context, locator, collector.is_waived)
         checks = [check for check in CHECKS if check.applies(context)]
         for done, check in enumerate(checks):
             progress(check.stage, done, len(checks))
             context.earlier = collector.faults_before(check)
-            collector.record(check, (*check.run(context), *_limits(check, context)))
+            observations = (*check.run(context), *_limits(check, context))
+            collector.record(check, unmodelled.apply(check, observations))
         progress("Verifying", len(checks), len(checks))
     ran = {check.id for check in checks}
     notes += [

@@ -1,12 +1,13 @@
 """Hands each statement of an EOS or FRR config to the reader of the block that it stands in."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from fabricgen.formats.statements import Statement
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.ranges import Ranges
+from fabricgen.network.parsing.unknowns import Unknowns
 
 
 @dataclass(slots=True)
@@ -18,6 +19,8 @@ class BlockReader:
     ValueError for a known line with a wrong value."""
     port: str | None = None
     """The port that a wrong line in this block affects."""
+    ports: Sequence[str] = ()
+    """Those of a block that configures several."""
     ignores_indented: bool = False
     """Nothing that is indented under the heading matters to the fabric."""
 
@@ -27,31 +30,42 @@ def read_blocks(
     statements: Iterable[tuple[Statement, Location]],
     top: BlockReader,
     ranges: Ranges,
+    unknowns: Unknowns | None = None,
 ) -> None:
-    """Read each statement, and report those that no reader knows or that `ranges` refuses."""
+    """Read each statement, and report those with a wrong value and those that no reader knows.
+
+    `unknowns` sorts the latter. Without it, each is an error.
+    """
     readers: dict[Statement, BlockReader] = {}
     for statement, location in statements:
         headings = [heading for heading in statement.headings() if heading in readers]
         if any(readers[h].ignores_indented and statement.indent > h.indent for h in headings):
             continue
         around = [*(readers[heading] for heading in headings), top]
-        outcome = _read_statement(list(statement.words), location, around, ranges)
+        outermost_first = [" ".join(heading.words) for heading in statement.headings()][::-1]
+        try:
+            ranges.check(statement.words)
+            outcome = _read_statement(list(statement.words), location, around)
+        except ValueError:
+            files.not_understood(location, statement.text, around[0].port, outermost_first)
+            continue
         if isinstance(outcome, BlockReader):
             readers[statement] = outcome
-        elif not outcome:
-            outermost_first = [heading.text for heading in statement.headings()][::-1]
+        elif not outcome and unknowns is None:
             files.not_understood(location, statement.text, around[0].port, outermost_first)
+        elif not outcome and unknowns:
+            ports: Sequence[str | None] = around[0].ports
+            for port in ports or [around[0].port]:
+                unknowns.report(files, location, " ".join(statement.words), port, outermost_first)
+            # What is indented under it belongs to it, and is not the enclosing block's.
+            readers[statement] = BlockReader(lambda _, __: False, ignores_indented=True)
 
 
 def _read_statement(
-    words: list[str], location: Location, around: list[BlockReader], ranges: Ranges
+    words: list[str], location: Location, around: list[BlockReader]
 ) -> bool | BlockReader:
     """As on the switch, a line that its block does not know is tried in the blocks around it."""
-    try:
-        ranges.check(words)
-        for reader in around:
-            if outcome := reader.read(words, location):
-                return outcome
-    except ValueError:
-        pass
+    for reader in around:
+        if outcome := reader.read(words, location):
+            return outcome
     return False

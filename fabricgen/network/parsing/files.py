@@ -8,7 +8,7 @@ from typing import Literal
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
 from fabricgen.formats.blocks import UnreadableConfigError
-from fabricgen.network.location import Location, ParseIssue
+from fabricgen.network.location import Location, ParseIssue, Topic
 from fabricgen.network.model import Box
 from fabricgen.redact import hide_settings
 
@@ -95,6 +95,20 @@ class DeviceFiles:
         message = f"{quoted(statement, headings)} {NOT_UNDERSTOOD}"
         fix = "correct it; if the device does accept it, waive this finding with a reason"
         self.report("syntax", location, message, fix, port=port)
+
+    def not_modelled(
+        self,
+        location: Location,
+        statement: str,
+        topics: frozenset[Topic],
+        port: str | None = None,
+        headings: Sequence[str] = (),
+    ) -> None:
+        """Record a valid statement that may change these topics, on one port or on all."""
+        message = quoted(statement, headings)
+        self.issues.append(
+            ParseIssue("unmodelled", self.name, location, message, "", port=port, topics=topics)
+        )
 
     def undefined(
         self, location: Location, what: str, consequence: str, port: str | None = None

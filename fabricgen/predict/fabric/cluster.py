@@ -220,4 +220,4 @@ def _nic_ports(network: Network, endpoints: dict[End, int]) -> dict[str, dict[st
 def _unread(network: Network) -> list[str]:
     if not network.issues:
         return []
-    return ["Parts of the configs were not understood; `fabricgen verify` lists them."]
+    return ["Parts of the configs are wrong or not modelled; `fabricgen verify` lists them."]

@@ -6,6 +6,7 @@ from fabricgen.formats.csvtext import parse_table
 from fabricgen.network.location import Location, ParseIssue
 from fabricgen.network.model import End
 from fabricgen.network.parsing.files import NOT_UNDERSTOOD
+from fabricgen.phrases import amount
 from fabricgen.verify.check import Basis, Note, Observations, Violation, check, unread
 from fabricgen.verify.context import CheckContext
 
@@ -36,10 +37,18 @@ def _parse_issues(context: CheckContext, kind: str) -> Observations:
 
 @check("syntax", "every statement is understood", basis=Basis.TEXT)
 def syntax(context: CheckContext) -> Observations:
-    """Every file is present and well formed, and each statement is either modelled or known to
-    have no effect on the fabric. A statement that is not understood could undo any other check,
-    so it is an error; waive it once you know it to be harmless."""
+    """Every file is present and well formed, and has no statement that the device would refuse,
+    such as a misspelt keyword or a value out of range. A valid statement that fabricgen does not
+    model is no error: the checks that depend on it are skipped. Waive this check to say that all
+    such statements on a device are harmless."""
     yield from _parse_issues(context, "syntax")
+    unmodelled = [issue for issue in context.network.issues if issue.topics]
+    on_fabric = [each for each in unmodelled if context.is_on_the_fabric(each.device, each.port)]
+    if len(on_fabric) < len(unmodelled):
+        yield Note("settings of ports that have no cable of this fabric are passed over")
+    if on_fabric:
+        statements = amount(len({issue.location for issue in on_fabric}), "statement")
+        yield Note(f"valid but not modelled: {statements}; the checks that need them say so")
     build = context.build
     for path in (path for path in build.manifest.files if path.startswith(_HOST_SCRIPTS)):
         if digest((build.read(path) or "").encode()) != build.manifest.files[path]:

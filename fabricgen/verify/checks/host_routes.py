@@ -17,6 +17,7 @@ from fabricgen.verify.context import CheckContext, on_ethernet
 @check(
     "host-routes",
     "each NIC routes through its own leaf",
+    Topic.ADDRESS,
     applies=on_ethernet,
     follows=LINKS_AND_ASNS,
 )

@@ -58,6 +58,7 @@ def loops(context: CheckContext) -> Observations:
     "reachability",
     "every NIC reaches every NIC that it should",
     *_ROUTING,
+    Topic.FILTER,
     applies=on_ethernet,
     follows=LINKS_AND_ASNS,
 )

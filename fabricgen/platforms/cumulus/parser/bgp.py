@@ -12,13 +12,15 @@ from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
 from fabricgen.platforms.cumulus.parser.settings import Setting
+from fabricgen.platforms.cumulus.parser.unknowns import UnknownSettings
 from fabricgen.platforms.cumulus.syntax import Words, interface_names, is_opaque
 
 _DEFAULT_PATHS = 64
 _FAMILIES: dict[str, Family] = {"ipv4-unicast": "ipv4", "l2vpn-evpn": "evpn"}
 _FILTERS = {"route-map": "route-map", "prefix-list": "prefix-list", "aspath-list": "filter-list"}
+_TIMER = r"timers (keepalive|hold|connection-retry|route-advertisement|conditional-advertise) \S+"
 _HARMLESS = re.compile(
-    r"(timers|graceful-restart|convergence-wait|queue-limit|policy-update-timer|wait-for-install|rd"
+    rf"{_TIMER}|(graceful-restart|convergence-wait|queue-limit|policy-update-timer|wait-for-install|rd"
     r"|address-family ipv6-unicast|address-family ipv4-unicast multipaths ibgp"
     r"|path-selection (routerid-compare|med compare-deterministic"
     r"|multipath (compare-cluster-length|generate-asset disabled)))( .*)?"
@@ -26,7 +28,7 @@ _HARMLESS = re.compile(
     r"|router-id (auto|none)|autonomous-system auto|"
 )
 _HARMLESS_ON_PEER = re.compile(
-    r"(description|timers|bfd|capabilities|update-source|multihop-ttl|graceful-restart"
+    rf"{_TIMER}|(description|bfd|capabilities|update-source|multihop-ttl|graceful-restart"
     r"|enforce-first-as|address-family ipv6-unicast"
     r"|address-family \S+ (soft-reconfiguration|nexthop-setting"
     r"|community-advertise (extended enabled|large)))"
@@ -60,20 +62,20 @@ class NvueBgp:
         self._source_maps: dict[str, tuple[str, Location]] = {}
         self._aggregates: dict[Prefix, Aggregate] = {}
 
-    def read(self, settings: list[Setting], vni: int | None) -> Bgp | None:
+    def read(
+        self, settings: list[Setting], vni: int | None, unknown: UnknownSettings
+    ) -> Bgp | None:
         """The settings of `router bgp`, then those of the VRF, without those words."""
         for words, location in settings:
             if words[:1] == ("peer-group",) and words[1:]:
                 self._peers.declare_group(words[1], location)
         for words, location in settings:
+            path = ("vrf", self._vrf, "router", "bgp", *words)
             try:
-                understood = self._read(words, location) or bool(
-                    _HARMLESS.fullmatch(" ".join(words))
-                )
+                if not self._read(words, location) and not _HARMLESS.fullmatch(" ".join(words)):
+                    unknown.add(path, location)
             except ValueError:
-                understood = False
-            if not understood:
-                self._files.not_understood(location, " ".join(("router bgp", *words)))
+                unknown.add_wrong_value(path, location)
         bgp = self._bgp
         if not bgp.asn or not self._is_on:
             return None

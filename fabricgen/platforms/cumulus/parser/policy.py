@@ -16,8 +16,10 @@ from fabricgen.network.parsing.policy_builder import (
 )
 from fabricgen.network.parsing.values import bounded
 from fabricgen.platforms.cumulus.parser.settings import Setting
+from fabricgen.platforms.cumulus.parser.unknowns import UnknownSettings
 from fabricgen.platforms.cumulus.syntax import Words
 
+_KINDS = [(kind,) for kind in ("route-map", "prefix-list", "as-path-list", "community-list")]
 _MATCHES: dict[str, ListKind] = {
     "ip-prefix-list": "prefix-list",
     "as-path-list": "as-path list",
@@ -25,16 +27,19 @@ _MATCHES: dict[str, ListKind] = {
 }
 
 
-def read_policy(files: DeviceFiles, settings: Iterable[Setting]) -> PolicyBuilder:
+def read_policy(
+    files: DeviceFiles, settings: Iterable[Setting], unknown: UnknownSettings
+) -> PolicyBuilder:
     """The settings hold the words after `router policy`."""
     policies = PolicyBuilder(files)
     rules: dict[Words, list[Setting]] = {}
     for words, location in settings:
-        if words[2:3] == ("rule",) and words[3:]:
+        if words[:1] in _KINDS and words[2:3] == ("rule",) and words[3:]:
             rules.setdefault(words[:4], []).append(Setting(words[4:], location))
-        elif words[2:3] not in (("type",), ("description",)):
-            files.not_understood(location, " ".join(("router policy", *words)))
-    for (kind, name, _, sequence), lines in rules.items():
+        elif words[:1] not in _KINDS or words[2:3] not in (("type",), ("description",)):
+            unknown.add(("router", "policy", *words), location)
+    for rule, lines in rules.items():
+        kind, name, _, sequence = rule
         actions = {line.words[1:2] for line in lines if line.words[:1] == ("action",)}
         lines = [line for line in lines if line.words[:1] != ("description",)] or lines
         try:
@@ -44,8 +49,12 @@ def read_policy(files: DeviceFiles, settings: Iterable[Setting]) -> PolicyBuilde
             if kind == "route-map":
                 draft = policies.draft(name, bounded(sequence), permit, lines[0].location)
                 for line in lines:
-                    if not _read_clause(draft, line):
-                        files.not_understood(line.location, " ".join(line.words))
+                    path = ("router", "policy", *rule, *line.words)
+                    try:
+                        if not _read_clause(draft, line):
+                            unknown.add(path, line.location)
+                    except ValueError:
+                        unknown.add_wrong_value(path, line.location)
             else:
                 others = [line.words for line in lines if line.words[:1] != ("action",)]
                 _add_list_rule(policies, kind, name, bounded(sequence), permit, others)

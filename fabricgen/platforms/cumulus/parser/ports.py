@@ -20,7 +20,8 @@ _HARMLESS = re.compile(
     r"(description|lldp|ptp|telemetry|ipv6|neighbor-discovery|ipv4 (igmp|vrr)|vrr|base-interface"
     r"|link (duplex|flap-protection|fast-linkup|mac-address)|bridge domain \S+ (stp|learning)"
     r"|router adaptive-routing link-utilization-threshold)( .*)?"
-    r"|type (swp|loopback|svi)|ipv4 forward enabled|"
+    r"|type (swp|loopback|svi)|ipv4 forward enabled|",
+    re.DOTALL,
 )
 
 
@@ -52,8 +53,10 @@ class NvuePorts:
         for name in interface_names(names):
             if name not in self._drafts:
                 match = _NAME.fullmatch(name)
+                if match is None and not re.fullmatch(r"swp[^.]*|vlan\d+", name):
+                    return False  # a bond, a sub-interface or a tunnel
                 if match is None or int(match[3] or 1) > 4094:
-                    return False
+                    raise ValueError("no such port or VLAN")
                 self._drafts[name] = _Draft(Interface(name, mtu=0, link_local=True))
                 self._router.locations.exact[Topic.PORT, name] = location
             draft = self._drafts[name]

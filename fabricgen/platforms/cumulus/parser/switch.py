@@ -6,6 +6,7 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.unknowns import LAYER_2
 from fabricgen.network.parsing.values import bounded
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 from fabricgen.platforms.cumulus.parser.bgp import NvueBgp
@@ -13,15 +14,19 @@ from fabricgen.platforms.cumulus.parser.policy import read_policy
 from fabricgen.platforms.cumulus.parser.ports import NvuePorts
 from fabricgen.platforms.cumulus.parser.qos import NvueQos
 from fabricgen.platforms.cumulus.parser.settings import Setting, read_settings
+from fabricgen.platforms.cumulus.parser.unknowns import UnknownSettings
 from fabricgen.platforms.cumulus.syntax import FILE, Words
+from fabricgen.spelling import is_typo_of
 
 _HARMLESS = re.compile(
     r"(service|platform|acl|vrf mgmt|router (bfd|nexthop|graceful-restart)|bridge domain"
     r"|system (?!forwarding|config snippet)\S+|system forwarding (lag-hash|hash-seed|ecmp-hash)"
     r"|router adaptive-routing (profile|link-utilization-threshold)|evpn (route-advertise|dad)"
-    r"|nve vxlan (arp-nd-suppress|mac-learning|flooding|port|mtu|ageing|decapsulation)"
+    r"|nve vxlan (arp-nd-suppress|mac-learning|flooding|port|mtu|ageing)"
     r"|vrf \S+ (table|evpn (vlan|prefix-routes-only)))( .*)?"
-    r"|vrf \S+|vrf \S+ router static (\S+ address-family \S+|\S*:.*)"
+    r"|nve vxlan decapsulation dscp action (derive|copy|preserve)"
+    r"|vrf \S+|vrf \S+ router static (\S+ address-family \S+|\S*:.*)",
+    re.DOTALL,  # A banner has several lines.
 )
 _PORT_POLICIES = "/etc/network/ifupdown2/policy.d/"
 _MTU_POLICY = re.compile(r'\{"address":\{"defaults":\{"mtu":"(\d+)"\}\}\}')
@@ -40,6 +45,9 @@ class _Switch:
         self._router = Router(files.name, "cumulus", Locations(Location(files.path(FILE))))
         self._ports = NvuePorts(files, self._router)
         self._qos = NvueQos(files, self._router.locations)
+        self._unknown = UnknownSettings(files)
+        self._stretched: dict[str, Setting] = {}
+        """The VLANs that have a VNI."""
         self._policy: list[Setting] = []
         self._common_bgp: list[Setting] = []
         self._bgp: dict[str, list[Setting]] = {}
@@ -51,31 +59,32 @@ class _Switch:
         files, router = self._files, self._router
         for words, location in settings:
             try:
-                understood = self._read(words, location) or bool(
-                    _HARMLESS.fullmatch(" ".join(words))
-                )
+                if not self._read(words, location) and not _HARMLESS.fullmatch(" ".join(words)):
+                    self._unknown.add(words, location)
             except ValueError:
-                understood = False
-            if not understood:
-                port = words[1] if words[0] == "interface" and words[1:] else None
-                files.not_understood(location, " ".join(words), port)
+                self._unknown.add_wrong_value(words, location)
         self._ports.finish(self._qos, self._enabled.get(("router", "adaptive-routing"), False))
         router.data_buffer_share = self._qos.data_buffer_share()
-        policies = read_policy(files, self._policy)
+        policies = read_policy(files, self._policy, self._unknown)
         for vrf, own in self._bgp.items():
             reader = NvueBgp(files, router.locations, policies, vrf)
             common, self._common_bgp = self._common_bgp, _identity_only(self._common_bgp)
-            if bgp := reader.read([*common, *own], self._vnis.get(vrf)):
+            if bgp := reader.read([*common, *own], self._vnis.get(vrf), self._unknown):
                 router.bgp[vrf] = bgp
         router.static_routes = [
             StaticRoute(prefix, location, via, vrf)
             for (vrf, prefix, via), location in self._routes.items()
         ]
         self._bind_vnis()
+        self._unknown.report(router)
+        for port in router.interfaces.values():
+            if stretched := self._stretched.get(str(port.vlan)):
+                files.not_modelled(
+                    stretched.location, " ".join(stretched.words), LAYER_2, port.name
+                )
         return router
 
     def _read(self, words: Words, location: Location) -> bool:
-        router = self._router
         match words:
             case ["interface", names, *_]:
                 return self._ports.read(names, words[2:], location)
@@ -89,12 +98,25 @@ class _Switch:
                 self._common_bgp.append(Setting(words[2:], location))
             case [*feature, "state", "enabled" | "disabled" as state] if (*feature,) in _FEATURES:
                 self._enabled[(*feature,)] = state == "enabled"
+            case ["bridge", "domain", _, "vlan", vlan, "vni", *_]:
+                self._stretched.setdefault(vlan, Setting(words[:7], location))
+            case _:
+                return self._read_system(words, location)
+        return True
+
+    def _read_system(self, words: Words, location: Location) -> bool:
+        router = self._router
+        match words:
             case ["system", "config", "snippet", _, "file", path] if _PORT_POLICIES in path:
                 pass
             case ["system", "config", "snippet", _, "content", text] if (
                 mtu := _MTU_POLICY.fullmatch("".join(text.split()))
             ):
                 self._ports.default_mtu = int(mtu[1])
+            case ["system", key, *_] if is_typo_of(key, "hostname") or is_typo_of(
+                key, "forwarding"
+            ):
+                raise ValueError("misspelt, though the rest of `system` passes unread")
             case ["system", "hostname", hostname]:
                 router.hostname = hostname
                 router.locations.patterns[Topic.DEVICE] = location
