@@ -23,6 +23,7 @@ _TEXTS = (
     (("router_id", "gateway", "next_hop", "ipv4", "source", "bgp_cluster_id"), "10.9.9.0"),
     (("rd", "route_target", "route_targets", "communities", "both", "import", "export"), "65000:7"),
     (("as", "remote_as", "local_as"), "4200000007"),
+    (("timeout", "polling_interval", "recovery_time"), "0.2"),
     (("speed",), "400g-4"),
     (("timers",), "3 9"),
     (("action",), "permit 10.9.0.0/16"),

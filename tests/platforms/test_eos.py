@@ -158,8 +158,11 @@ def test_an_encrypted_password_is_taken_to_match_but_a_missing_one_is_not():
 
 def test_a_line_that_is_not_understood_is_named_without_its_secret():
     clean = built(EOS)
-    edit = before_end("router ospf 1 password hunter2")
-    (finding,) = verify_build(clean.edited(edit(clean))).findings
+    edit = before_end("ruoter ospf 1 password hunter2")
+    finding = verify_build(clean.edited(edit(clean))).findings[0]
     assert (finding.check, finding.line) == ("syntax", clean.read(CONFIG).count("\n"))
-    assert "router ospf" in finding.message
+    assert "ruoter ospf" in finding.message
+    valid = verify_build(clean.edited(before_end("router ospf 1 password hunter2")(clean)))
+    assert "router ospf" in str(valid.unverified)
+    assert "hunter2" not in str(valid)
     assert "hunter2" not in finding.message

@@ -41,11 +41,13 @@ class PeerDrafts:
         *,
         sends_communities: bool = True,
         undefined_map_permits: bool = False,
+        groups_of: "PeerDrafts | None" = None,
     ) -> None:
+        """`groups_of` is another instance, whose peer groups this one shares."""
         self._files, self._policies = files, policies
         self._sends_communities = sends_communities
         self._undefined_map_permits = undefined_map_permits
-        self._groups: dict[str, PeerDraft] = {}
+        self._groups: dict[str, PeerDraft] = groups_of._groups if groups_of else {}
         self._peers: dict[str, PeerDraft] = {}
 
     def get(self, name: str) -> PeerDraft | None:

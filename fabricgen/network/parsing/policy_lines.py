@@ -66,7 +66,7 @@ def read_clause_line(draft: ClauseDraft, words: list[str], location: Location) -
             draft.clause = replace(draft.clause, local_preference=bounded(value))
         case ["set", "metric", value] if value.isdecimal():
             draft.clause = replace(draft.clause, metric=bounded(value))
-        case ["set", "as-path", "prepend", *asns] if asns:
+        case ["set", "as-path", "prepend", *asns] if asns and asns[0] not in ("last-as", "auto"):
             draft.clause = replace(draft.clause, prepend=tuple(map(parse_asn, asns)))
         case ["set", "community", *values] if values:
             communities = frozenset(values) - {"additive", "none"}

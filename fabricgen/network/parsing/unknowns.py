@@ -11,8 +11,8 @@ keyword of a newer release is never an error, and never passes in silence.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from fabricgen.network.location import Location, Topic
@@ -98,3 +98,12 @@ def is_below_route_count(files: DeviceFiles, limit: str) -> bool:
     """
     topology = files.build.topology
     return len(limit) < 10 and int(limit) < len(topology.cables) + 2 * len(topology.devices)
+
+
+def move_to_members(files: DeviceFiles, members: Mapping[str, Sequence[str]]) -> None:
+    """Move what is not modelled on a VLAN interface or a VRF to the ports that it holds."""
+    issues = []
+    for issue in files.issues:
+        ports = members.get(issue.port or "") if issue.topics else None
+        issues += [replace(issue, port=port) for port in ports] if ports else [issue]
+    files.issues[:] = issues

@@ -21,7 +21,6 @@ def without(name, check, line, intent=EOS, severity="error"):
 SEEDS = [
     Seed("the config is missing", EOS, "leaf02", "syntax", remove(CONFIG)),
     seed("a mistyped keyword", "syntax", "bandwidth percent 90", "bandwith percent 90"),
-    seed("an ACL on a port", "syntax", UPLINK, r"\1   ip access-group EDGE in\n"),
     seed("an undefined profile", "references", "service-profile ROCE-400G", "service-profile RO"),
     seed("an undefined map permits all", "references", "map TO-FABRIC out", "map TO-FABRIK out"),
     seed("an uplink is shut", "links", UPLINK + "   no shutdown", r"\1   shutdown"),

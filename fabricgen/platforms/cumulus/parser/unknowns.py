@@ -102,20 +102,19 @@ UNKNOWNS = Unknowns(
         (r"system config snippet \S+ (services|permissions)|header", HARMLESS),
     ),
     keywords="""
-        decapsulation description encapsulation timers
         access action adaptive-routing address address-family aggregate-route allow-my-asn
         as-path-list as-path-prepend aspath aspath-exp aspath-ignore aspath-list auto-negotiate
         autonomous-system bgp breakout bridge bw-percent cable-length community community-advertise
-        community-list congestion-control connected deny disabled domain dscp ebgp ecmp-hash ecn
-        egress-queue-mapping egress-scheduler enable enabled evpn exit-policy external fec
-        forwarding hostname inbound interface internal ip-prefix-list ipv4 ipv4-unicast l2vpn-evpn
-        lanes link local-preference loopback lossless lossy mapping match max-prefix-len
-        max-threshold memory-percent metric min-prefix-len min-threshold mode mtu multipath
-        multipaths neighbor network nve outbound passive-mode password path-selection peer-group
-        permit pfc pfc-watchdog policy polling-interval prefix-list probability profile qos
-        redistribute remote-as robustness roce route-export route-import route-map route-target
+        community-list congestion-control connected decapsulation deny description disabled domain
+        dscp ebgp ecmp-hash ecn egress-queue-mapping egress-scheduler enable enabled encapsulation
+        evpn exit-policy external fec forwarding hostname inbound interface internal ip-prefix-list
+        ipv4 ipv4-unicast l2vpn-evpn lanes link local-preference loopback lossless lossy mapping
+        match max-prefix-len max-threshold memory-percent metric min-prefix-len min-threshold mode
+        mtu multipath multipaths neighbor network nve outbound passive-mode password path-selection
+        peer-group permit pfc pfc-watchdog policy polling-interval prefix-list probability profile
+        qos redistribute remote-as robustness roce route-export route-import route-map route-target
         router router-id rule set shutdown source speed state static summary-only switch-priority
-        system to-evpn traffic-class traffic-pool trust type via vlan vni vrf vxlan
+        system timers to-evpn traffic-class traffic-pool trust type via vlan vni vrf vxlan
     """,
     lookalikes="""
         disable ibgp ipv6 ipv6-unicast egp igp vrr pcp stp ptp pbr stale none ttl mtu exist

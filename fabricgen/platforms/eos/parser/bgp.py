@@ -11,6 +11,7 @@ from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
 from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
+from fabricgen.network.parsing.unknowns import is_below_route_count
 from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
 from fabricgen.platforms.eos.interfaces import interface_names
@@ -36,13 +37,24 @@ class EosBgp:
     """Collects the lines of one BGP instance."""
 
     def __init__(
-        self, files: DeviceFiles, router: Router, policies: PolicyBuilder, asn: int, vrf: str
+        self,
+        files: DeviceFiles,
+        router: Router,
+        policies: PolicyBuilder,
+        asn: int,
+        vrf: str,
+        default: "EosBgp | None",
     ) -> None:
+        """Peer groups are global, so a VRF shares those of the `default` instance."""
         self.bgp = Bgp(asn, multipath_relax=True)
         self._files, self._router, self._policies, self._vrf = files, router, policies, vrf
         self._ports: Collection[str] = files.build.topology.devices[files.name].ports
-        self._peers = PeerDrafts(
-            files, policies, sends_communities=False, undefined_map_permits=True
+        self._peers: PeerDrafts = PeerDrafts(
+            files,
+            policies,
+            sends_communities=False,
+            undefined_map_permits=True,
+            groups_of=default._peers if default else None,
         )
         self._activates_ipv4 = True
         self._is_shut = False
@@ -51,6 +63,8 @@ class EosBgp:
         self._sources: dict[Literal["connected", "static"], tuple[str | None, Location]] = {}
         self._flags: dict[str, set[str]] = {"ipv6 next hops": set(), "extended": set()}
         """The neighbours and groups that have a setting; "" stands for all."""
+        if default:
+            self._flags = default._flags
         self.has_rd = False
 
     def read(
@@ -160,6 +174,8 @@ class EosBgp:
                 self._flag("extended", name, on and (not kinds or "extended" in kinds))
             case ["next-hop", "address-family", "ipv6", *_]:
                 self._flag("ipv6 next hops", name, on)
+            case ["maximum-accepted-routes" | "maximum-advertised-routes", limit, *_] if on:
+                return not bounded(limit) or not is_below_route_count(self._files, limit)
             case ["maximum-routes", limit, *rest] if on and "warning-only" not in rest:
                 self._check_route_limit(bounded(limit), location)
             case _:

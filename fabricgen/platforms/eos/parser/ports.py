@@ -64,10 +64,11 @@ class EosPorts:
 
         # A range of ports without cables configures nothing that matters.
         return (
-            BlockReader(read, names[0] if len(names) == 1 else None)
+            BlockReader(read, names[0] if len(names) == 1 else None, ports=names)
             if names
             else BlockReader(
-                lambda words, location: self._read(_Draft(Interface("")), words, location)
+                lambda words, location: self._read(_Draft(Interface("")), words, location),
+                ports=[""],
             )
         )
 

@@ -1,6 +1,7 @@
 """An EOS switch: the top level of its config."""
 
 import re
+from collections import defaultdict
 
 from fabricgen.formats.blocks import UnreadableConfigError
 from fabricgen.formats.modal import starts_with
@@ -18,6 +19,7 @@ from fabricgen.network.parsing.policy_builder import (
 )
 from fabricgen.network.parsing.policy_lines import read_clause_line, read_prefix_rule
 from fabricgen.network.parsing.ranges import Ranges
+from fabricgen.network.parsing.unknowns import LAYER_2, move_to_members
 from fabricgen.network.parsing.values import bounded, numbers
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 from fabricgen.platforms.eos import syntax
@@ -25,6 +27,7 @@ from fabricgen.platforms.eos.interfaces import interface_names
 from fabricgen.platforms.eos.parser.bgp import EosBgp
 from fabricgen.platforms.eos.parser.ports import EosPorts
 from fabricgen.platforms.eos.parser.qos import EosQos
+from fabricgen.platforms.eos.parser.unknowns import UNKNOWNS
 from fabricgen.platforms.eos.syntax import FILE, OTHER_BLOCK
 
 # Lines, and blocks, that change neither the fabric's routes nor its classes.
@@ -63,7 +66,9 @@ _HARMFUL_AMONG_HARMLESS = {
     ),
 }
 _HARMLESS_IN_VXLAN = re.compile(
-    r"(no )?(description|vxlan (vlan|flood|virtual-router|learn-restrict|qos))( .*)?"
+    r"(no )?(description|vxlan (vlan|flood|virtual-router|learn-restrict))( .*)?"
+    r"|(no )?vxlan qos (dscp propagation encapsulation|ecn propagation)"
+    r"|(no )?vxlan qos map dscp to traffic-class decapsulation"
     # With another port, the tunnel works only towards switches that have the same.
     r"|no shutdown|vxlan udp-port 4789|no vxlan udp-port( .*)?"
 )
@@ -116,7 +121,7 @@ class _Switch:
 
     def read(self, statements: list[tuple[Statement, Location]]) -> Router:
         router = self._router
-        read_blocks(self._files, statements, BlockReader(self._read), _RANGES)
+        read_blocks(self._files, statements, BlockReader(self._read), _RANGES, UNKNOWNS)
         self._ports.finish(self._qos, self._vrfs)
         router.forwards = not self._features.isdisjoint(
             {"ip routing", "ip routing ipv6 interfaces"}
@@ -130,7 +135,16 @@ class _Switch:
                 port.load_balancing = "flowlet"
         self._check_unnumbered()
         self._bind_vnis()
+        self._place_unmodelled()
         return router
+
+    def _place_unmodelled(self) -> None:
+        """What is set on a VLAN or in a VRF matters at the ports that are in it."""
+        members = defaultdict(list)
+        for port in self._router.interfaces.values():
+            members[f"vrf {port.vrf}"].append(port.name)
+            members[f"Vlan{port.vlan}"].append(port.name)
+        move_to_members(self._files, members)
 
     def _read(self, words: list[str], location: Location) -> bool | BlockReader:
         match words:
@@ -212,7 +226,12 @@ class _Switch:
                 return False
         return True
 
-    def _enter_interface(self, text: str, location: Location) -> BlockReader:
+    def _enter_interface(self, text: str, location: Location) -> bool | BlockReader:
+        if re.fullmatch(r"(Tunnel|Dps|Fabric|Recirc-Channel|Application|Switch)[\d/]+", text):
+            return False
+        if sub_interface := re.fullmatch(r"([A-Za-z-]+[\d/]+)\.\d+", text):
+            self._files.not_modelled(location, f"interface {text}", LAYER_2, sub_interface[1])
+            return _harmless_block()
         names = interface_names(text, self._ports.cabled)
         if names == ["Vxlan1"]:
             self._router.locations.patterns[Topic.VNI] = location
@@ -229,6 +248,14 @@ class _Switch:
             case ["vxlan", "vrf", vrf, "vni", vni]:
                 self._vnis[vrf] = bounded(vni, 1, 2**24 - 1)
                 self._router.locations.exact[Topic.VNI, vrf] = location
+            case ["vxlan", "udp-port", port] if (
+                port != "4789" and not self._files.build.ran_on_devices
+            ):
+                message = "the other switches tunnel to port 4789, so the tenants here are cut off"
+                self._files.report("platform", location, message, "set `vxlan udp-port 4789`")
+            case ["vxlan", "vlan", vlans, "vni", _]:
+                for vlan in numbers(vlans, 4094):
+                    self._files.not_modelled(location, " ".join(words), LAYER_2, f"Vlan{vlan}")
             case _ if " ".join(words) in _TUNNEL_QOS:
                 self._features.add(" ".join(words))
             case _:
@@ -243,14 +270,18 @@ class _Switch:
 
         def read(words: list[str], location: Location) -> bool | BlockReader:
             if len(words) == 2 and words[0] == "vrf":
-                return BlockReader(self._bgp_of(words[1], asn, location).read)
+                return BlockReader(
+                    self._bgp_of(words[1], asn, location).read, ports=[f"vrf {words[1]}"]
+                )
             return default.read(words, location)
 
         return BlockReader(read)
 
     def _bgp_of(self, vrf: str, asn: int, location: Location) -> EosBgp:
         if vrf not in self._bgp:
-            self._bgp[vrf] = EosBgp(self._files, self._router, self._policies, asn, vrf)
+            self._bgp[vrf] = EosBgp(
+                self._files, self._router, self._policies, asn, vrf, self._bgp.get(DEFAULT_VRF)
+            )
             self._router.locations.exact[Topic.BGP, vrf] = location
         return self._bgp[vrf]
 
