@@ -293,6 +293,16 @@ class TestOverSsh:
         ):
             device.load_merge_candidate(config=no_gateway)
 
+    def test_sonic_refuses_trimming_that_its_release_lacks(self, bench, connect):
+        trimming = json.dumps({"SWITCH_TRIMMING": {"GLOBAL": {"size": "256"}}})
+        with connect("sonic") as device:
+            with pytest.raises(exceptions.MergeConfigException, match="can trim packets"):
+                device.load_merge_candidate(config=trimming)
+            bench.lab["sonic"].write("/etc/sonic/release", "202511")
+            device.load_merge_candidate(config=trimming)
+            bench.lab["sonic"].write("/etc/sonic/release", "202505")
+            assert "SWITCH_TRIMMING" in device.compare_config()
+
     def test_counters(self, connect):
         with connect("sonic") as sonic, connect("cumulus") as cumulus:
             assert observer_of("sonic").read_counters(sonic) == {

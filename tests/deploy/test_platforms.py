@@ -70,7 +70,7 @@ def test_eos_with_its_certificate_checked(tmp_path):
         assert run.each("skipped_checks") == {"leaf01": ["BGP"]}
         assert "bgp-Key-2342" not in run.stdout
         startup = node.path("/run/eos/startup.cfg")
-        assert all(text in startup.read_text() for text in (factory, "no-drop", "bgp-Key-2342"))
+        assert all(text in startup.read_text() for text in (factory, "no-drop", " password 7 "))
         check_audit(lab_site, built, tmp_path / "saved", "--limit", "leaf01", *trusted)
         assert lab_site.rollback(built.folder, *trusted).each("config") == {"leaf01": "old"}
         assert startup.read_text() == factory

@@ -23,6 +23,7 @@ from fabricgen.platforms.sonic.preflight import (
     check_routing,
     check_sku,
     check_tables,
+    check_trimming,
     try_replace,
 )
 from fabricgen.platforms.sonic.reloads import as_reload
@@ -84,6 +85,8 @@ class SonicDriver(LinuxDriver):
             check_routing(self._ssh, candidate.get(FRR_CONF, ""))
         if metadata(old).get("hwsku") != metadata(new).get("hwsku"):
             check_sku(self._ssh, new)
+        elif not self._options.get("reload"):  # A switch whose swss is down can tell nothing.
+            check_trimming(self._ssh, new)
         if not self.change.restarts_services and (cause := self._replace_refusal(old, new)):
             self.change = as_reload(self.change, cause)
         if self.change.restarts_services or for_updater(old, new) != new:

@@ -77,11 +77,14 @@ def _wrong_vnis(tables: Tree, run: Run) -> Iterator[str]:
 
 
 def _no_trimming(tables: Tree, run: Run) -> Iterator[str]:
-    """orchagent asks the chip whether it can trim, and notes the answer in STATE_DB."""
-    if branch(tables, "SWITCH_TRIMMING"):
-        answer = run(_field("STATE_DB", "SWITCH_CAPABILITY|switch", "SWITCH_TRIMMING_CAPABLE"))
-        if not answer.strip().endswith("=true"):
-            yield "this release or chip cannot trim packets"
+    if branch(tables, "SWITCH_TRIMMING") and not can_trim(run):
+        yield "this release or chip cannot trim packets"
+
+
+def can_trim(run: Run) -> bool:
+    """Return what the chip told orchagent as that started, which it notes in STATE_DB."""
+    answer = run(_field("STATE_DB", "SWITCH_CAPABILITY|switch", "SWITCH_TRIMMING_CAPABLE"))
+    return answer.strip().endswith("=true")
 
 
 def _field(database: str, key: str, field: str) -> str:

@@ -11,6 +11,7 @@ from napalm.base.exceptions import CommandErrorException
 from fabricgen.deploy.changes.bundle import to_bytes
 from fabricgen.deploy.connect.ssh import Ssh, last_lines
 from fabricgen.formats.blocks import Tree
+from fabricgen.platforms.sonic.in_effect import can_trim
 from fabricgen.platforms.sonic.syntax import metadata, write_tables
 
 # With either file present, a reload resets the routing mode and SONiC then deletes frr.conf.
@@ -50,6 +51,15 @@ def check_sku(ssh: Ssh, tables: Tree) -> None:
         raise CommandErrorException(
             f"its image lacks the HWSKU {device.get('hwsku')}: there is no {folder}; "
             "install a release that has it"
+        )
+
+
+def check_trimming(ssh: Ssh, tables: Tree) -> None:
+    """Make sure that the switch can trim packets, if the tables ask for that."""
+    if tables.get("SWITCH_TRIMMING") and not can_trim(ssh.run):
+        raise CommandErrorException(
+            "its STATE_DB does not say that it can trim packets; "
+            "install a release that trims on this chip, or use `qos.pfc: true`"
         )
 
 
