@@ -52,6 +52,14 @@ def test_tenants_without_keys_draw_a_warning():
     assert all(f.message.startswith("m_key, sm_key, sa_key") for f in findings)
 
 
+def test_the_files_that_an_audit_saves_without_their_keys_verify():
+    build = built(NVIDIA)
+    files = {path: build.read(path) for path in build.manifest.files if "/opensm" in path}
+    saved = DIALECT.without_secrets(files)
+    assert "m_key <hidden>" in saved[CONF]
+    assert config_findings(api.verify(build.edited(saved))) == ()
+
+
 def test_nvidias_other_security_options_are_understood():
     build = built(NVIDIA)
     lines = ("sa_etm_max_num_mcgs 128", "vs_key_lease_period 60", "n2n_key_protect_bit 1")
@@ -62,7 +70,8 @@ def test_sharp_with_tenants_names_the_release_and_the_plugin():
     build = built(small({"type": "infiniband", "sharp": True}, tenants=TENANTS))
     (finding,) = config_findings(api.verify(build))
     assert finding.severity == "warning"
-    assert "3.14" in finding.fix and "plugin" in finding.fix
+    assert "3.14" in finding.fix
+    assert "plugin" in finding.fix
     assert any("serves every tenant" in note for note in caveat_notes(build.intent, []))
 
 

@@ -140,7 +140,7 @@ def test_a_secret_is_also_hidden_where_it_is_repeated(tmp_path):
 @pytest.mark.parametrize(
     "keys",
     [
-        {"extra_lines": "snmp-server community @ ro"},
+        {"extra_lines": [["snmp-server community @ ro"]]},
         {"extra_lines": ["username a secret @\nend"]},
         {"extra_line": ["username a secret @"]},
         {"mtu": "username a secret @"},

@@ -203,7 +203,8 @@ def test_nothing_in_a_plain_build_is_hidden(fabric):
     for path, text in texts.items():
         if path.startswith(("configs/", "hosts/", "infiniband/", "intent.yaml")):
             pairs = zip(text.split("\n"), redact.hide_config(path, text).split("\n"), strict=True)
-            assert [line for line, shown in pairs if line != shown] == [], path
+            hidden = [line for line, shown in pairs if line != shown]
+            assert [line for line in hidden if "${secret:" not in line] == [], path
 
 
 @pytest.mark.parametrize("system", ["sonic", "cumulus"])

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
+from fabricgen.redact import HIDDEN
 from fabricgen.redact.rules import REFERENCE
 
 ENGINES = ("minhop", "updn", "ftree", "ar_updn", "ar_ftree", "no_fallback")
@@ -16,6 +17,8 @@ PROTECTIONS = {
 }
 """What NVIDIA asks of its own manager where there are tenants, beside the keys."""
 _NUMBER = r"0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]*"
+# A build refers to its keys, and a saved audit hides them.
+_WITHHELD = re.compile(f"{REFERENCE.pattern}|{re.escape(HIDDEN)}")
 _UP_TO_15 = r"[0-9]|1[0-5]|0[xX]0*[0-9a-fA-F]"
 _BOOLEAN = ("TRUE|FALSE", "write TRUE or FALSE")
 _PATH = (r"\S+", "give one path")
@@ -35,7 +38,7 @@ _VALUES = {
     "ar_mode": ("[0-3]", "use 0 to 3"),
     "sharp_enabled": ("[0-2]", "use 2 for on and 1 for off"),
     "subnet_prefix": (_NUMBER, "give a number"),
-    **dict.fromkeys(KEYS, (f"{_NUMBER}|{REFERENCE.pattern}", "give a number or ${secret:NAME}")),
+    **dict.fromkeys(KEYS, (f"{_NUMBER}|{_WITHHELD.pattern}", "give a number or ${secret:NAME}")),
     "m_key_protection_level": ("[0-3]", "use 2"),
     **dict.fromkeys(("m_key_per_port", "sa_enhanced_trust_model"), _BOOLEAN),
     "sa_check_sgid_spoofing": _BOOLEAN,
@@ -103,9 +106,9 @@ class Options:
         return int(self.values[name], 0) if name in self.values else default
 
     def key(self, name: str) -> int | str:
-        """One of KEYS, or the reference that `push` fills it in from."""
+        """One of KEYS, or what stands in its place."""
         written = self.values.get(name, "0" if name == "m_key" else "1")
-        return written if REFERENCE.fullmatch(written) else int(written, 0)
+        return written if _WITHHELD.fullmatch(written) else int(written, 0)
 
     def open_keys(self) -> tuple[str, ...]:
         """Return the keys' options whose values protect nothing, because everyone knows them."""
