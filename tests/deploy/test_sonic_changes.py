@@ -109,7 +109,7 @@ def test_a_new_loopback_under_a_tunnel_needs_a_reload():
 def test_removing_the_hash_fields_needs_a_reload_only_where_they_applied():
     fields = {"GLOBAL": {"ecmp_hash": ["SRC_IP"]}}
     _, change = pushed(edited(files_of({}, switch="7060x6"), SWITCH_HASH=fields), {}, "7060x6")
-    assert change and not change.restarts_services
+    assert (bool(change), change.impact) == (True, Impact.HITLESS)
     dialect, files = leaf_files(build_on("sn5600", "202505", {}))
     assert dialect.compare(files, edited(files, SWITCH_HASH={})).restarts_services
 

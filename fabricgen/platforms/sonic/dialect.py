@@ -42,6 +42,7 @@ _REPLACED_IF_GIVEN = frozenset({"PORT", "NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_
 
 _RESTART = "restarts BGP"
 _PORT = r"(?P<port>Ethernet\d+)\b"
+_HASH_IS_IGNORED = ImpactRule(r". SWITCH_HASH GLOBAL ecmp_hash ")
 _RULES = (
     ImpactRule(r". PORT \S+ (description|alias) "),
     ImpactRule(rf". (PORT|INTERFACE|CABLE_LENGTH \S+) {_PORT}", Impact.INTERRUPTS, "flaps"),
@@ -158,11 +159,12 @@ class SonicDialect(Dialect):
         lines = diff_lines(settings(old), settings(new))
         old_routing, new_routing = list(settings(old_frr)), list(settings(new_frr))
         lines += diff_lines(old_routing, new_routing)
-        change = rate(lines, _RULES, in_service(old, old_routing), in_service(new, new_routing))
-        if not change:
-            return change
         hwsku = str(metadata(old).get("hwsku"))
         sku = self._skus.get(hwsku) or built_in_skus().get(hwsku)
+        rules = (_HASH_IS_IGNORED, *_RULES) if sku and not sku.sets_hash_fields else _RULES
+        change = rate(lines, rules, in_service(old, old_routing), in_service(new, new_routing))
+        if not change:
+            return change
         causes = reload_causes(old, self._with_profiles_kept(old, new), sku, self._limits)
         if cause := next(causes, None):
             return as_reload(change, cause)

@@ -72,7 +72,7 @@ def for_updater(old: Tree, new: Tree) -> Tree:
         tables[_PROFILES] = {name: row for name, row in profiles.items() if name not in unborn}
         groups = branch(new, "BUFFER_PG")
         tables["BUFFER_PG"] = {
-            k: row for k, row in groups.items() if row.get("profile") not in unborn
+            k: row for k, row in groups.items() if str(row.get("profile")) not in unborn
         }
     return tables
 
