@@ -24,6 +24,8 @@ from fabricgen.verify.batfish.service import batfish_at
 from fabricgen.verify.batfish.snapshot import Snapshot
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build
+from tests.adopt.generators import avd
+from tests.adopt.importing import imported
 from tests.support import ROOT, fabricgen
 from tests.verify.replay import Recorder, Replay
 from tests.verify.seeding import TENANTS, append, built, config_findings, put, replace, small
@@ -337,3 +339,11 @@ def test_nothing_is_left_on_the_server():
         session, network = service._session, service._network
         assert network in session.list_networks()
     assert network not in session.list_networks()
+
+
+@pytest.mark.skipif(not HOST, reason="needs BATFISH_HOST")
+@pytest.mark.slow
+def test_batfish_reads_an_evpn_fabric_that_avd_wrote(tmp_path):
+    imported(tmp_path, avd(overlay=True))
+    verdict = api.verify(tmp_path / "out", batfish=HOST)
+    assert (with_status(verdict, "failed"), verdict.batfish.real_configs) == (set(), 6)

@@ -21,13 +21,14 @@ from fabricgen.verify.batfish.native import (
 )
 
 _BEARS_ON_ROUTING = re.compile(
-    r"interface |vlan |vrf |router bgp |route-map |peer-filter |service routing "
+    r"interface |vlan (?!internal )|vrf |router bgp |route-map |peer-filter |service routing "
     r"|(no )?ip (routing|route |prefix-list |as-path |(ext)?community-list |access-list )"
 )
-# The physical port, its QoS, and failure detection.
+# The physical port, its QoS, failure detection, and a limit of routes that is as high as the
+# default.
 _IGNORABLE = re.compile(
     r"(no )?(exit$|#|bfd|speed |error-correction |service-profile |bandwidth percent "
-    r"|vxlan qos "
+    r"|vxlan qos |maximum-routes \d{5,}"
     r"|neighbor \S+ next-hop address-family ipv6 originate|ip routing ipv6 interfaces)"
 )
 _LEFT_OUT = "!"
