@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from hashlib import sha256
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -57,6 +58,11 @@ def test_a_good_change_passes_and_one_that_breaks_a_gate_fails(kind, jobs, tmp_p
     (tmp_path / INTENT).write_text(GOOD)
     result = shell(f"{check}\n{describe}", tmp_path, env)
     assert result.returncode == 0, result.stdout + result.stderr
+    # The runner that pushes has another checkout and another folder, and must get the same files.
+    elsewhere = shutil.copytree((tmp_path / INTENT).parent, tmp_path / "elsewhere")
+    assert in_process("build", elsewhere / "pod.yaml", "-o", elsewhere / "out").returncode == 0
+    manifests = (tmp_path / "build/manifest.json", elsewhere / "out/manifest.json")
+    assert len({path.read_bytes() for path in manifests}) == 1
     assert "4 hitless" in (tmp_path / "diff.md").read_text()
     assert json.loads((tmp_path / "fabric.sarif").read_text())["runs"][0]["results"] == []
     assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures") == "0"
