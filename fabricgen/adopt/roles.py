@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import pairwise
 
 from fabricgen.adopt.discovery import Discovery, Facts, Node
 from fabricgen.errors import InputError, Problem
@@ -91,34 +92,51 @@ def _stem(node: Node) -> str:
 
 
 def _switch_roles(discovery: Discovery) -> None:
+    """Find the leaves, and then give each other switch its tier by its distance from them."""
     switches = [switch for switch in discovery.switches() if not switch.is_in_cluster]
-    gpu_links = {
-        s: sum(p.is_host and p.role is Role.SERVER for p in discovery.peers(s)) for s in switches
+    neighbors = {
+        switch: {peer for peer in discovery.peers(switch) if not peer.is_host}
+        for switch in switches
     }
-    above = {s: {p for p in discovery.peers(s) if not p.is_host} for s in switches}
-    tiers = {switch: 0 for switch in switches if gpu_links[switch]}
-    for switch in switches:  # A stray server on a spine does not make it a leaf.
-        if sum(gpu_links.get(peer, 0) > gpu_links[switch] for peer in above[switch]) > 1:
-            tiers.pop(switch, None)
-    leaves = set(tiers)
+    leaves = _leaves_with_gpus(discovery, neighbors)
+    roles = dict.fromkeys(leaves, Role.LEAF)
     for switch in switches:
-        stated = _stated_role(discovery, switch, _TIERS)
         named = _named_role(discovery, switch)
-        is_twin = named not in SWITCH_ROLES and any(above[switch] == above[x] for x in leaves)
         has_hosts = any(peer.is_host for peer in discovery.peers(switch))
-        if stated:
-            tiers[switch] = _TIERS.index(stated)
-        elif above[switch].isdisjoint(leaves) and (has_hosts or named is Role.LEAF or is_twin):
-            tiers[switch] = 0
-    for tier in (1, 2):
-        below = {switch for switch in tiers if tiers[switch] == tier - 1}
-        tiers |= {s: tier for s in switches if s not in tiers and above[s] & below}
-    if beyond := [switch.name for switch in switches if switch not in tiers]:
+        # A leaf that has no servers yet is cabled to the same spines as another leaf.
+        is_twin = named not in SWITCH_ROLES and any(
+            neighbors[switch] == neighbors[leaf] for leaf in leaves
+        )
+        if stated := _stated_role(discovery, switch, _TIERS):
+            roles[switch] = stated
+        elif neighbors[switch].isdisjoint(leaves) and (has_hosts or named is Role.LEAF or is_twin):
+            roles[switch] = Role.LEAF
+
+    for lower, upper in pairwise(_TIERS):
+        below = {switch for switch in roles if roles[switch] is lower}
+        for switch in switches:
+            if neighbors[switch] & below:
+                roles.setdefault(switch, upper)
+    if beyond := [switch.name for switch in switches if switch not in roles]:
         discovery.notes.assumed.append(
             f"{lowest_of(beyond)}: far from every server, taken as cores."
         )
     for switch in switches:
-        switch.role = _TIERS[tiers.get(switch, 2)]
+        switch.role = roles.get(switch, Role.CORE)
+
+
+def _leaves_with_gpus(discovery: Discovery, neighbors: dict[Node, set[Node]]) -> set[Node]:
+    """A stray server does not make a leaf of a spine, whose neighbours have more of them."""
+    gpu_links = {
+        switch: sum(peer.is_host and peer.role is Role.SERVER for peer in discovery.peers(switch))
+        for switch in neighbors
+    }
+    leaves = set()
+    for switch, peers in neighbors.items():
+        with_more = [peer for peer in peers if gpu_links.get(peer, 0) > gpu_links[switch]]
+        if gpu_links[switch] and len(with_more) < 2:
+            leaves.add(switch)
+    return leaves
 
 
 def fabrics(discovery: Discovery) -> list[list[Node]]:

@@ -79,35 +79,43 @@ def _rdma_devices(host: Node) -> dict[str, str]:
 
 
 def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
-    gbps = _link_gbps(server) * discovery.planes
-    usual = _known(
-        discovery, next((id for most, id in _SERVER_FOR_GBPS if gbps <= most), "dgx-b300")
-    )
-    if server.host and server.host.uses_rccl:
-        usual = _known(discovery, _AMD_SERVER)
+    """The entry whose NICs have the server's names, or else the usual one for their speed."""
+    nic_gbps = _link_gbps(server) * discovery.planes
+    _, newest = _SERVER_FOR_GBPS[-1]
+    fast_enough = (name for most_gbps, name in _SERVER_FOR_GBPS if nic_gbps <= most_gbps)
+    usual = _known(discovery, next(fast_enough, newest))
     labels = {*server.port_names(), *_rdma_devices(server).values()}
     labels |= {wire.facts.get("nic_label") or "" for wire in server.wires}
 
-    def likeness(model: ServerModel) -> tuple[int, bool, bool]:
+    def shared_names(model: ServerModel) -> int:
+        """How many of the server's names the model has, if that is one for each of its links."""
         names = {
-            n for p in model.ports for n in (p.interface, p.infiniband_interface, p.rdma_device)
+            name
+            for port in model.ports
+            for name in (port.interface, port.infiniband_interface, port.rdma_device)
         }
         shared = len(labels & names)
-        is_own = model in discovery.catalogue.servers and "gpus" not in model.assumed
-        return shared if shared >= len(server.wires) else 0, is_own, model is usual
+        return shared if shared >= len(server.wires) else 0
+
+    def likeness(model: ServerModel) -> tuple[int, bool, bool]:
+        is_from_the_folder = model in discovery.catalogue.servers and "gpus" not in model.assumed
+        return shared_names(model), is_from_the_folder, model is usual
 
     best = max(discovery.hardware.servers, key=likeness)
-    if best.gpus == nics or (best.gpus > nics and (likeness(best)[0] or 2 * nics > best.gpus)):
+    lacks_some_cables = best.gpus > nics and (shared_names(best) or nics > best.gpus / 2)
+    if best.gpus == nics or lacks_some_cables:
         return best
-    fields = {
-        "id": f"{nics}-gpu-{usual.gpu}",
-        "title": "",
-        "aliases": (),
-        "gpus": nics,
-        "ports": (),
-    }
-    made = usual.model_copy(update=fields | {"source": "one GPU for each NIC that has a cable"})
-    made = made.model_copy(update={"assumed": ("gpus", "gpu", "rack_units", "power_w")})
+    made = usual.model_copy(
+        update={
+            "id": f"{nics}-gpu-{usual.gpu}",
+            "title": "",
+            "aliases": (),
+            "gpus": nics,
+            "ports": (),
+            "source": "one GPU for each NIC that has a cable",
+            "assumed": ("gpus", "gpu", "rack_units", "power_w"),
+        }
+    )
     discovery.catalogue = discovery.catalogue.before(Catalogue(servers=(made,)))
     return made
 
