@@ -1,6 +1,7 @@
 # NICs. docs/reference/intent.md explains every key.
-# PCI ids are from the pci.ids database. Firmware splits are from Mellanox/nic-configuration-operator
-# at 7697793, bindata/spectrum-x/RA2.2.yaml, and the RCCL plugin from the README of ROCm/amd-anp.
+# PCI ids are from the pci.ids database and Linux's bnxt driver. Firmware splits are from
+# Mellanox/nic-configuration-operator at 7697793, bindata/spectrum-x/RA2.2.yaml. The RCCL plugin is
+# from the README of ROCm/amd-anp.
 nics:
   - id: connectx-6
     title: NVIDIA ConnectX-6
