@@ -84,6 +84,8 @@ def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
     _, newest = _SERVER_FOR_GBPS[-1]
     fast_enough = (name for most_gbps, name in _SERVER_FOR_GBPS if nic_gbps <= most_gbps)
     usual = _known(discovery, next(fast_enough, newest))
+    if server.host and server.host.uses_rccl:
+        usual = _known(discovery, _AMD_SERVER)
     labels = {*server.port_names(), *_rdma_devices(server).values()}
     labels |= {wire.facts.get("nic_label") or "" for wire in server.wires}
 

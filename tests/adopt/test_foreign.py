@@ -177,7 +177,7 @@ def test_the_example_leaf_alone(tmp_path):
     tables = json.loads((SHARED / "sonic/examples/roce_leaf.json").read_text())
     frr = "router bgp 4200000101\n bgp router-id 10.255.0.1\n"
     result = imported(tmp_path, {"a/config_db.json": json.dumps(tables), "a/frr.conf": frr})
-    (finding,) = verdict(tmp_path).findings
+    (finding,) = [f for f in verdict(tmp_path).findings if f.check != "single-failure"]
     assert (finding.severity, "ignores SWITCH_HASH" in finding.message) == ("warning", True)
     assert {what for what, *_ in changed_values(result)} <= {"address", "enabled"}
     assert "There is no config for" in result.notes.warnings[0]

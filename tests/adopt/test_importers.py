@@ -1,5 +1,6 @@
 """An importer reads a config through its platform's syntax, so it takes every spelling."""
 
+from fabricgen import api
 from fabricgen.adopt.importer import importer_of
 
 
@@ -22,3 +23,9 @@ def test_a_range_of_cumulus_breakouts_describes_each_port():
     config = "nv set interface swp1-2s0-1 description spare\n"
     identity = importer_of("cumulus").identity({"startup.yaml": config})
     assert list(identity.descriptions) == ["swp1s0", "swp1s1", "swp2s0", "swp2s1"]
+
+
+def test_servers_with_rccls_file_are_taken_to_have_amd_gpus(tmp_path):
+    api.build({"gpus": 16, "server": "mi300x", "fabric": "roce"}, tmp_path / "running")
+    result = api.import_fabric(tmp_path / "running", tmp_path / "adopted")
+    assert result.topology.intent.server == "mi300x"
