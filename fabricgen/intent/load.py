@@ -34,9 +34,16 @@ TEMPLATES_FOLDER = "templates"
 """Where a written intent expects the user's templates: beside it."""
 
 _MANIFEST = "manifest.json"
-_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_SafeDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 # What describes the cluster itself, and so carries over to another fabric type.
 _SHAPE_KEYS = ("oversubscription", "core_oversubscription", "rails_per_leaf")
+
+
+class _Dumper(_SafeDumper):  # type: ignore[misc]
+    """Writes a patch's text line by line, so that a finding can point at one of its lines."""
+
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> Any:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
 def load(path: Path | str) -> Intent:
@@ -105,6 +112,8 @@ def intent_data(intent: Intent) -> dict[str, Any]:
     data |= intent.model_dump(
         mode="json", include={"catalogue", "inventory"}, exclude_defaults=True
     )
+    if not intent.patches:
+        del data["patches"]
     if intent.templates is not None:
         data["templates"] = TEMPLATES_FOLDER
     # The keys that the intent inherits from `Settings` go after the design, not at the top.
@@ -145,6 +154,7 @@ def with_fabric_type(intent: Intent, fabric_type: str) -> Intent:
         "naming": without(stated.naming, "leaf", "spine", "core", "ncc"),
     }
     dropped = ["inventory", "drained", "overrides", "extra_lines", "templates", "waivers"]
+    dropped += ["patches"]  # They are written in the old fabric's OS.
     if any(record.planned_name for record in intent.inventory.devices) or intent.inventory.complete:
         dropped += ["tenants", "left_out"]
     return resolve(without(stated, *dropped).model_copy(update=changes))

@@ -14,6 +14,7 @@ from fabricgen.render.exports.bom import render_bom
 from fabricgen.render.exports.cabling import render_cabling
 from fabricgen.render.exports.cluster import render_cluster
 from fabricgen.render.exports.containerlab import fits_a_lab, render_lab_copies
+from fabricgen.render.patches import with_patches
 from fabricgen.render.renderer import Files, renderer_of
 from fabricgen.render.templating import Templates
 from fabricgen.topology.cabling.pins import missing_cables_plugged_in
@@ -34,7 +35,8 @@ def render_files(topology: Topology, progress: Progress = no_progress) -> Files:
     templates = Templates(topology)
     folders: set[str] = set()
     for_the_lab: dict[str, str] = {}
-    for path, text in templates.files(lambda: _device_files(topology, templates)):
+    configs = templates.files(lambda: with_patches(topology, _device_files(topology, templates)))
+    for path, text in configs:
         yield path, text
         if fits_a_lab(topology):
             for_the_lab[path] = text

@@ -65,6 +65,8 @@ class Place(NamedTuple):
 def place_in_intent(build: Build, finding: Finding) -> Place | None:
     """Return where the user wrote what the finding is about. None if the intent has no file."""
     intent = build.intent
+    if finding.patch and finding.patch.file:
+        return Place(Path(finding.patch.file), finding.patch.line)
     device = build.topology.devices.get(finding.device)
     owners = (finding.device, device.role.value) if device else (finding.device,)
     scopes = [f"overrides.{owner}." for owner in owners if owner in intent.overrides]

@@ -50,6 +50,8 @@ def finding_lines(finding: Finding) -> Iterator[str]:
     label = "waived" if finding.waiver else finding.severity
     yield f"{label} [{finding.check}] {finding.device}: {finding.message}"
     yield f"  at:  {place_of(finding)}"
+    if finding.patch:
+        yield f"  likely cause: {finding.patch}"
     yield f"  why: {finding.waiver}" if finding.waiver else f"  fix: {finding.fix}"
 
 

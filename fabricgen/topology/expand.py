@@ -39,6 +39,7 @@ from fabricgen.topology.facts import (
     unusable_addresses,
 )
 from fabricgen.topology.model import Device, Role, Topology
+from fabricgen.topology.patches import check_patches
 from fabricgen.topology.physical import placement
 from fabricgen.topology.physical.racks import RackBlock, RackLayout, design_blocks
 from fabricgen.topology.sizing.slots import Slots
@@ -66,6 +67,7 @@ def expand(intent: Intent) -> Topology:
                 *unusable_addresses(topology, names),
                 *overrides.drain(topology, names),
                 *overrides.check_overrides(topology, names),
+                *check_patches(topology, names),
                 *assign_tenants(topology, names),
             ]
         )

@@ -99,9 +99,7 @@ def check_overrides(topology: Topology, names: DeviceNames) -> Iterator[Problem]
         place = f"overrides.{key}"
         if key not in set(Role) and names.find(key) != key:
             cause = f"overrides: {key!r} is neither a role nor a device"
-            role = key.lower().removesuffix("s").replace("leave", "leaf")
-            fix = f"did you mean {role!r}?" if role in set(Role) else names.fix(key)
-            yield intent.problem(cause, fix, place)
+            yield intent.problem(cause, role_or_device_fix(names, key), place)
         affected = (d for d in topology.devices.values() if key in (d.name, d.role.value))
         if device := next(affected, None):
             try:
@@ -109,6 +107,12 @@ def check_overrides(topology: Topology, names: DeviceNames) -> Iterator[Problem]
             except ValueError:
                 cause = f"with this override, the QoS values of {device.name} contradict each other"
                 yield intent.problem(cause, "give each class its own DSCP and priority", place)
+
+
+def role_or_device_fix(names: DeviceNames, key: str) -> str:
+    """Return the advice for a key that should name a role or a device, and does not."""
+    role = key.lower().removesuffix("s").replace("leave", "leaf")
+    return f"did you mean {role!r}?" if role in set(Role) else names.fix(key)
 
 
 def choose_subnet_managers(topology: Topology) -> tuple[str, ...]:

@@ -44,6 +44,7 @@ from fabricgen.verify.checks.infiniband.routes import credit_loops, root_guids
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.findings import FindingCollector
 from fabricgen.verify.locate import Locator
+from fabricgen.verify.patch_sources import with_patch_places
 from fabricgen.verify.unmodelled import UnmodelledStatements
 from fabricgen.verify.verdict import Verdict
 
@@ -145,7 +146,7 @@ def verify_build(
         )
     return Verdict(
         tuple(collector.results),
-        tuple(collector.findings),
+        tuple(with_patch_places(build, collector.findings)),
         tuple(collector.waived),
         tuple(collector.failure_cases),
         tuple(notes),

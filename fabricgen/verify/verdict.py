@@ -10,6 +10,19 @@ Status = Literal["passed", "failed", "skipped"]
 
 
 @dataclass(frozen=True, slots=True)
+class PatchPlace:
+    """A line of the intent's `patches`."""
+
+    key: str
+    """Such as `patches.leaf`."""
+    file: str | None
+    line: int | None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line} ({self.key})" if self.line else self.key
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
     """One root cause. Where it repeats, the place is that of the first device and port."""
 
@@ -28,6 +41,8 @@ class Finding:
     """Every device with this fault, the first among them."""
     waiver: str | None = None
     """The reason for which it is accepted."""
+    patch: PatchPlace | None = None
+    """The part of a patch that is its likeliest cause."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,8 +12,10 @@ from fabricgen.deploy.audit.observed_links import ObservedLinks, add_infiniband,
 from fabricgen.deploy.changes.bundle import Files, printable
 from fabricgen.deploy.changes.change import ConfigChange
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
+from fabricgen.deploy.changes.patches import main_file_patches, without_patched
 from fabricgen.deploy.changes.targets import Target, find_targets
 from fabricgen.deploy.connect.fleet import DeviceFailure
+from fabricgen.deploy.rollout.patch_record import pushed_patches
 from fabricgen.errors import ExitCode, InputError, Problem
 from fabricgen.formats.ibnetdiscover import parse_ibnetdiscover
 from fabricgen.phrases import lowest_of
@@ -56,11 +58,20 @@ class Audit:
 def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
     """Compare what was observed with the build. It contacts no device."""
     drift, notes = {}, []
+    patches = main_file_patches(build.topology, targets)
+    earlier_patches = pushed_patches(build.folder)
     failures = dict(seen.failures)
     for target in targets:
         if target.name in seen.configs:
             try:
-                drift[target.name] = _drift(target, seen.configs[target.name], build)
+                running = seen.configs[target.name]
+                own = without_patched(
+                    target,
+                    running,
+                    patches.get(target.name, ()),
+                    earlier_patches.get(target.name, ()),
+                )
+                drift[target.name] = _drift(target, running, own, build)
             except UnreadableConfigError as error:
                 failures[target.name] = DeviceFailure(str(error))
     if unread := [t.name for t in targets if t.name not in drift and t.name not in failures]:
@@ -100,11 +111,11 @@ def audit(build: Build, targets: list[Target], seen: Observations) -> Audit:
     )
 
 
-def _drift(target: Target, running: Files, build: Build) -> ConfigChange:
+def _drift(target: Target, running: Files, own: Files, build: Build) -> ConfigChange:
     """Secrets are hidden on both sides, so an audit needs none and cannot see one change."""
     dialect = target.dialect
-    running = dialect.without_secrets(running)
-    wanted = dialect.complete(running, dialect.without_secrets(target.built_files(build)))
+    running, own = dialect.without_secrets(running), dialect.without_secrets(own)
+    wanted = dialect.complete(own, dialect.without_secrets(target.built_files(build)))
     change = dialect.compare(running, wanted)
     return replace(change, diff=printable(hide_known(change.diff)))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.bundle import Files
+from fabricgen.deploy.changes.patches import Contents
 from fabricgen.deploy.changes.targets import Target
 from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.connect.contract import PendingCommitError, driver_of
@@ -17,6 +18,7 @@ from fabricgen.deploy.rollout.guards import Guard, RolloutPlan
 from fabricgen.deploy.rollout.journal import Journal
 from fabricgen.deploy.rollout.ordering import plan_rollout
 from fabricgen.deploy.rollout.outcome import ConfigState, DeviceOutcome, Options, Outcome, Step
+from fabricgen.deploy.rollout.patch_record import record_patches
 from fabricgen.deploy.rollout.runner import Rollout
 from fabricgen.errors import FabricgenError, InputError, Problem
 from fabricgen.phrases import lowest_of, some_of
@@ -54,6 +56,8 @@ class Operation:
     journal: Journal
     outcome: Outcome
     steps: dict[str, Step] = field(default_factory=dict)
+    patches: dict[str, Contents] = field(default_factory=dict)
+    """What to put on record as the patches that each device gets."""
     _keep_drained: bool = False
 
     def __post_init__(self) -> None:
@@ -170,6 +174,7 @@ class Operation:
                 format=FORMAT_VERSION, command=outcome.command, allow_outage=options.allow_outage
             )
         )
+        record_patches(journal, self.patches)
         unsettled = journal.unsettled()
         for name, step in self.steps.items():
             if name in unsettled and not step.change:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from fabricgen import registry
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.bundle import Files
+from fabricgen.deploy.changes.patches import main_file_patches, without_patched
 from fabricgen.deploy.changes.references import check_references
 from fabricgen.deploy.changes.targets import Target, find_targets, limited
 from fabricgen.deploy.connect.access import login_variables
@@ -19,6 +20,7 @@ from fabricgen.deploy.rollout.journal import Journal
 from fabricgen.deploy.rollout.midway import states_between_waves
 from fabricgen.deploy.rollout.operation import Operation, Request
 from fabricgen.deploy.rollout.outcome import ConfigState, Outcome
+from fabricgen.deploy.rollout.patch_record import pushed_patches
 from fabricgen.deploy.rollout.statefolder import locked
 from fabricgen.errors import InputError, Problem
 from fabricgen.phrases import lowest_of
@@ -45,16 +47,25 @@ def push(request: Request) -> Outcome:
         fleet = Fleet(targets.values(), request.access, secrets.values(), request.progress)
         fleet.read_only = not options.commit
 
+        patches = main_file_patches(build.topology, chosen)
+        earlier_patches = pushed_patches(build.folder)
+
         def make_candidate(target: Target, session: DeviceSession, running: Files) -> Files:
             files = session.dialect.with_secrets(wanted[target.name], secrets)
             check_identity(target, session, running, files)
-            files = session.dialect.complete(running, files)
+            own = without_patched(
+                target, running, patches.get(target.name, ()), earlier_patches.get(target.name, ())
+            )
+            files = session.dialect.complete(own, files)
             return session.dialect.only_qos(running, files) if options.qos_only else files
 
         journal = latest = Journal.latest(build.folder)
         if journal is None or not journal.can_continue:
             journal = Journal(build.folder, latest.number + 1 if latest else 1)
         operation = Operation(request, fleet, journal, outcome)
+        if not options.qos_only:
+            names = (patches.keys() | earlier_patches.keys()) & wanted.keys()
+            operation.patches = {name: patches.get(name, ()) for name in sorted(names)}
         operation.cancel_own_commits([latest])
         operation.read_devices(chosen, make_candidate)
         operation.plan(options, GUARDS)

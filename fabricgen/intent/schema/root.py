@@ -33,6 +33,7 @@ from fabricgen.intent.scalars import (
     Whole,
     also_spelled,
 )
+from fabricgen.intent.schema.patch import Patch
 from fabricgen.intent.schema.settings import (
     InfiniBand,
     ScheduledFabric,
@@ -289,6 +290,8 @@ class Intent(Settings, Located):
     """Hosts that are absent. Their ports and addresses stay reserved."""
     overrides: dict[Name, Settings] = Field(default={})
     """`mtu`, `qos`, `routing`, `system`, `nccl` or `extra_lines`, by role or device name."""
+    patches: dict[Name, Patch] = Field(default={})
+    """Your own config by role or device name, in the OS's own structure. `null` removes."""
     waivers: Annotated[tuple[Waiver, ...], OneOrMany] = ()
     """Findings of `verify` that are accepted."""
     gates: Annotated[tuple[Gate, ...], OneOrMany] = ()

@@ -19,8 +19,8 @@ from fabricgen.platforms.cumulus.dialect import (
     resolve_masks,
     without_types,
 )
-from fabricgen.platforms.cumulus.patches import additions, removals
 from fabricgen.platforms.cumulus.syntax import FILE, MASKED, is_opaque
+from fabricgen.platforms.cumulus.unset import additions, removals
 from fabricgen.platforms.frr import changes as frr
 from fabricgen.platforms.frr.neighbors import SHOW_NEIGHBORS, bgp_neighbors
 

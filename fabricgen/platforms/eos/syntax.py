@@ -123,14 +123,14 @@ def read_together(texts: Iterable[str], ports: Collection[str] = ()) -> list[lis
     """Read several configs of one switch. A port that one of them names exists for all."""
     configs = [list(_statements(text)) for text in texts]
     every_statement = [statement for config in configs for statement in config]
-    known = dict.fromkeys([*ports, *_named_ports(every_statement)])
+    known = dict.fromkeys([*ports, *named_ports(every_statement)])
     for statement in every_statement:
         _expand_range(statement, known)
     return configs
 
 
-def _named_ports(statements: Iterable[Statement]) -> list[str]:
-    """The Ethernet ports that have a heading of their own."""
+def named_ports(statements: Iterable[Statement]) -> list[str]:
+    """Return the Ethernet ports that have a heading of their own."""
     headings = (statement.words for statement in statements if is_interface(statement))
     names = (full_name("".join(words[1:])) for words in headings)
     return [name for name in names if re.fullmatch(r"Ethernet[\d/]+", name)]
