@@ -1,6 +1,7 @@
 """`patches`: what they do to the files, what `verify` says of them, and what is refused."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -12,7 +13,7 @@ from fabricgen.intent.load import dump_intent, parse_intent
 from fabricgen.render.source import build_of
 from fabricgen.topology.patches import formats_of
 from fabricgen.verify.run import verify_build
-from tests.support import in_process, needs_programs
+from tests.support import ROOT, in_process, needs_programs
 from tests.verify.seeding import built, small
 
 SONIC, EOS, CUMULUS = small(), small({"os": "eos"}), small({"os": "cumulus"})
@@ -294,3 +295,9 @@ def test_a_secret_in_a_patch_reaches_no_output(tmp_path):
         for path in (tmp_path / name).rglob("*"):
             if path.is_file() and secret.encode() in path.read_bytes():
                 assert path.stat().st_mode & 0o077 == 0, path
+
+
+def test_the_manuals_examples_verify():
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/patches.md").read_text(), re.S)
+    assert len(examples) == 2
+    assert all(verify_build(built(example)).verified for example in examples)

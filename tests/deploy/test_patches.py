@@ -37,7 +37,8 @@ def pushed(intent, name, patch, running=None, earlier=None):
          {"system": {"sflow": {"poll-interval": "20"}}},
          {"system": {"sflow": {"poll-interval": "30"}}}, {"system": {"message": None}}),
         (DNOS, "fabric", {"system": {"timezone": "UTC"}},
-         {"services": {"poll": "20"}}, {"services": {"poll": "30"}}, {"system": {"timezone": None}}),
+         {"services": {"poll": "20"}}, {"services": {"poll": "30"}},
+         {"system": {"timezone": None}}),
     ],
     ids=["sonic", "eos", "cumulus", "dnos"],
 )  # fmt: skip
