@@ -58,7 +58,7 @@ class Subnet:
     lacking_protections: tuple[str, ...] = ()
     """The further protections of NVIDIA's manager that are off."""
     spoiled: frozenset[str] = field(default=frozenset(), compare=False)
-    """Options whose line or file drew a complaint, which later checks need not repeat."""
+    """Options whose line or file was reported as faulty, which later checks need not repeat."""
     locations: dict[str | int, Location] = field(default_factory=dict, compare=False)
     """By option. The key "" gives the manager's file, `roots` and `policy` those files, a GUID
     its line."""

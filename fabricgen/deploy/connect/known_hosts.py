@@ -30,8 +30,10 @@ def known_keys(path: Path, host: str, port: int) -> KnownKeys:
     Lines that cannot be read are skipped, as `ssh` does.
     """
     known = KnownKeys()
+    if not path.is_file():
+        return known
     name = host.lower() if port == 22 else f"[{host.lower()}]:{port}"
-    for line in read_text(path).splitlines() if path.is_file() else []:
+    for line in read_text(path).splitlines():
         words = line.split()
         marker = words.pop(0) if line.lstrip().startswith("@") else ""
         if len(words) < 3 or words[0].startswith("#") or not _matches(words[0], name):

@@ -58,7 +58,7 @@ class DeviceFiles:
             return None
 
     def text(self, file: str) -> str | None:
-        """None, with a complaint, when the file is missing or unreadable."""
+        """Return a file's text. If it is missing or unreadable, report that and return None."""
         known = len(self.issues)
         text = self.optional_text(file)
         if text is None and len(self.issues) == known:

@@ -28,9 +28,11 @@ class SonicProfile(Profile):
     def port_name(
         self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int
     ) -> str:
+        """Return `Ethernet` and the number of the port's first lane, counted over all cages."""
         return port_name(model, position)
 
     def port_position(self, model: SwitchModel, name: str, split: int) -> PortPosition | None:
+        """Return the place of a port such as `Ethernet8`, or None for any other name."""
         match = _PORT.fullmatch(name)
         if match is None:
             return None
@@ -38,6 +40,7 @@ class SonicProfile(Profile):
         return PortPosition.at_lane(cage_index + 1, split, lane, model.lanes_per_cage)
 
     def splits(self, model: SwitchModel) -> tuple[int, ...]:
+        """Return the numbers of ports into which any of the model's SKUs splits a cage."""
         return tuple(sorted({split for sku in skus_of(model) for split in sku.splits}))
 
     def can_mix_splits(self, model: SwitchModel, host_split: int, uplink_split: int) -> bool:
@@ -51,22 +54,26 @@ class SonicProfile(Profile):
         return sku is None or any(row.speed_gbps == speed_gbps for row in sku.headroom)
 
     def lossless_reach_m(self, model: SwitchModel, split: int, speed_gbps: int) -> float:
+        """Return the longest cable for which the SKU has a row of headroom at this speed."""
         sku = sku_for_split(model, split)
         rows = sku.headroom if sku else ()
         return max((row.cable_m for row in rows if row.speed_gbps == speed_gbps), default=0)
 
     def default_release(self, model: SwitchModel, *, trims: bool = False) -> str:
+        """Return the first release that has all of the model's SKUs, and trimming if needed."""
         releases = [_oldest_release(model)]
         if trims:
             releases += [sku.trimming.since_release for sku in skus_of(model)]
         return str(max(releases))
 
     def nearest_trim_bytes(self, model: SwitchModel, size_bytes: int) -> int:
+        """Return the nearest size to which the model's SKUs can trim a packet."""
         for sku in skus_of(model):
             size_bytes = sku.trimming.nearest_bytes(size_bytes)
         return size_bytes
 
     def release_refusal(self, model: SwitchModel, release: str) -> Unsupported | None:
+        """Refuse a release that is older than one of the model's SKUs."""
         oldest = _oldest_release(model)
         if int(release) >= oldest:
             return None
@@ -74,6 +81,7 @@ class SonicProfile(Profile):
         return Unsupported("fabric.release", cause, f"set `release: {oldest}`")
 
     def refusals(self, intent: Intent) -> Iterator[Unsupported]:
+        """Refuse adaptive routing and flowlets, which community SONiC lacks."""
         if intent.fabric.load_balancing in ("adaptive", "flowlet"):
             cause = "community SONiC has no adaptive routing or dynamic load balancing"
             usual = intent.fabric.kind.load_balancing[0]

@@ -38,6 +38,8 @@ _IPV6_LINES = {"neighbor", "network", "redistribute", "aggregate-address", "maxi
 
 
 class BgpBlock:
+    """Collects the lines of one VRF's `router bgp` block, and `finish` gives its model."""
+
     def __init__(
         self,
         files: DeviceFiles,
@@ -59,6 +61,7 @@ class BgpBlock:
         self._redistributed: dict[Literal["connected", "static"], tuple[str | None, Location]] = {}
 
     def finish(self, vni: int | None) -> Bgp:
+        """Return the block's model, with FRR's defaults. `vni` is the VRF's, if it has one."""
         bgp = self.bgp
         unfiltered = None
         if self._requires_policy:

@@ -1,4 +1,4 @@
-"""frr.conf: its blocks, lists and static routes. `router bgp` is read by frr_bgp."""
+"""frr.conf: its blocks, lists and static routes. `router bgp` is read in bgp.py."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -73,6 +73,8 @@ _RANGES = Ranges(
 
 
 class FrrConfig:
+    """Reads FRR's config into a router: its BGP, its policies and its static routes."""
+
     def __init__(self, files: DeviceFiles, router: Router) -> None:
         self._files = files
         self._router = router

@@ -46,6 +46,8 @@ def keys_by_port(db: ConfigDb, table: str) -> dict[str, list[str | None]]:
 
 
 class Buffers:
+    """One switch's buffer pools, its profiles' shares of them, and its cables' lengths."""
+
     def __init__(self, db: ConfigDb, sku: SonicSku | None) -> None:
         self._db, self._sku = db, sku
         self.dynamic = db.row("DEVICE_METADATA", "localhost").get("buffer_model") == "dynamic"
@@ -71,9 +73,11 @@ class Buffers:
         }
 
     def trims(self, profile: str | None) -> bool:
+        """Whether a full queue with this profile trims packets instead of dropping them."""
         return self._db.row("BUFFER_PROFILE", profile or "").get("packet_discard_action") == "trim"
 
     def group(self, profile: str | None) -> PriorityGroup:
+        """Return the priority group that a profile gives. Without one it has no headroom."""
         if profile is None:
             return PriorityGroup(headroom_bytes=0)
         return PriorityGroup(
@@ -83,6 +87,7 @@ class Buffers:
         )
 
     def cable_m(self, port: str) -> int | None:
+        """Return the port's CABLE_LENGTH, or None if it is absent or is no length."""
         metres = self.lengths.get(port, "").removesuffix("m")
         try:
             return bounded(metres, 1)

@@ -1,4 +1,4 @@
-"""config_db.json as tables of text, with typed access that complains instead of raising."""
+"""config_db.json as tables of text, with typed access that reports faults and never raises."""
 
 import re
 from collections.abc import Iterator
@@ -41,23 +41,28 @@ _LISTS = {"ecmp_hash", "lag_hash", "adv_speeds", "adv_interface_types"}
 
 
 class ConfigDb:
+    """The tables of one switch. A value that SONiC would refuse is reported to `files`."""
+
     def __init__(self, files: DeviceFiles, tables: dict[str, dict[str, Entry]]) -> None:
         self.files = files
         self._tables = tables
 
     def table(self, name: str) -> dict[str, Entry]:
+        """Return a table's rows by key. An absent table is empty."""
         return self._tables.get(name, {})
 
     def row(self, table: str, key: str) -> Entry:
+        """Return a row's fields. An absent row is empty."""
         return self.table(table).get(key, {})
 
     def location(self, *key: str) -> Location:
+        """Return the place of a table, of a row in it, or of that row's field."""
         return Location(self.files.path(CONFIG_DB), key=key)
 
     def number(
         self, table: str, key: str, field: str, lowest: int = 0, highest: int = 2**63
     ) -> int | None:
-        """None when the field is absent or, after a complaint, unusable."""
+        """Return a field's number. None if it is absent, or is reported as unusable."""
         text = self.row(table, key).get(field)
         if text is None:
             return None
@@ -70,6 +75,7 @@ class ConfigDb:
         return None
 
     def choice(self, table: str, key: str, field: str, allowed: tuple[str, ...]) -> str | None:
+        """Return a field's text. None if it is absent, or is reported as not allowed."""
         text: str | None = self.row(table, key).get(field)
         if text is None or text in allowed:
             return text
@@ -77,6 +83,7 @@ class ConfigDb:
         return None
 
     def bad_value(self, table: str, key: str, field: str) -> None:
+        """Report that SONiC refuses this field's value."""
         value = quoted(str(self.row(table, key).get(field)))
         message = f"{table} {key} has {field} {value}, which SONiC refuses"
         location, port = self.location(table, key, field), key.partition("|")[0]
@@ -98,6 +105,7 @@ class ConfigDb:
 
 
 def read_config_db(files: DeviceFiles) -> ConfigDb | None:
+    """Read a switch's config_db.json, and report its faults. None if it cannot be used."""
     text = files.text(CONFIG_DB)
     if text is None:
         return None
@@ -110,7 +118,7 @@ def read_config_db(files: DeviceFiles) -> ConfigDb | None:
         return None
     db = ConfigDb(files, dict(_well_formed_tables(files, document)))
     if document.get("PORT") != {} and "PORT" in document and not db.table("PORT"):
-        return None  # Without its ports, every other table would draw complaints too.
+        return None  # Without its ports, every other table would be reported too.
     for key in repeated:
         message = f"the key {quoted(key)} stands twice in one object, and only the last counts"
         files.report("syntax", db.location(key), message, "merge or remove one")

@@ -24,6 +24,7 @@ _LONGEST_INTERFACE_NAME = 15
 
 
 def read_ports(db: ConfigDb, sku: SonicSku | None, lanes_per_cage: int) -> dict[str, Interface]:
+    """Return the ports by name. A VLAN's member gets that VLAN's addresses and VRF."""
     ports = {name: _port(db, name) for name in db.table("PORT")}
     _check_lanes(db, ports, sku, lanes_per_cage)
     _read_addresses(db, "INTERFACE", ports)
@@ -65,6 +66,7 @@ def _check_port_references(db: ConfigDb) -> None:
 
 
 def read_loopbacks(db: ConfigDb) -> dict[str, Interface]:
+    """Return the loopback interfaces by name, with their addresses."""
     names = (key.partition("|")[0] for key in db.table("LOOPBACK_INTERFACE"))
     loopbacks = {name: Interface(name) for name in names}
     _read_addresses(db, "LOOPBACK_INTERFACE", loopbacks)

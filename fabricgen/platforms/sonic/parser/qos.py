@@ -13,6 +13,8 @@ _ECN_MODES = ("none", "green", "yellow", "red", "green_yellow", "green_red", "ye
 
 
 class QosReader:
+    """Reads the classes, queues, PFC and buffers of one switch's ports."""
+
     def __init__(self, db: ConfigDb, buffers: Buffers) -> None:
         self._db, self._buffers = db, buffers
         self._keys = {
@@ -26,7 +28,7 @@ class QosReader:
         self._states_lossless_groups = any(map(self._is_lossless, db.table("BUFFER_PG").values()))
 
     def port_qos(self, port: Interface) -> PortQos:
-        """Ports whose entries are equal are read once, unless there is something to complain of."""
+        """Return a port's QoS. Ports with equal entries are read once, unless they have a fault."""
         fingerprint = self._fingerprint(port)
         if (qos := self._clean.get(fingerprint)) is None:
             issues = len(self._db.files.issues)

@@ -58,13 +58,21 @@ _NOT_MODELLED = frozenset(
 
 
 def holds_bgp(db: ConfigDb) -> bool:
+    """Whether the tables name any BGP neighbour."""
     return bool(db.table("BGP_NEIGHBOR"))
 
 
 def routing_lines(db: ConfigDb) -> Lines:
+    """Yield the FRR lines that the tables stand for, each with the key that it comes from.
+
+    The daemon frrcfgd writes them if DEVICE_METADATA turns it on. Otherwise bgpcfgd does.
+    """
     uses_frrcfgd = db.row("DEVICE_METADATA", "localhost").get("frr_mgmt_framework_config") == "true"
     if uses_frrcfgd:
-        yield from _policy(db)
+        yield from _prefix_lists(db)
+        yield from _as_path_lists(db)
+        yield from _community_lists(db)
+        yield from _route_maps(db)
         for vrf in db.table("BGP_GLOBALS"):
             yield from _instance(db, vrf)
     elif db.table("BGP_GLOBALS"):
@@ -91,15 +99,16 @@ def _stock_template(db: ConfigDb) -> Lines:
             name, _, prefix = key.partition("|")
             if "." in prefix and name.startswith(("Loopback0", "Vlan")):
                 yield f"network {prefix}", db.location(table, key)
-                router_id = router_id or (name == "Loopback0" and prefix.partition("/")[0])
+                if name == "Loopback0" and not router_id:
+                    router_id = prefix.partition("/")[0]
     if router_id:
         yield f"bgp router-id {router_id}", db.location("LOOPBACK_INTERFACE")
     if any(row.get("advertise") != "false" for row in db.table("STATIC_ROUTE").values()):
         yield "redistribute static", db.location("STATIC_ROUTE")
     for prefix, row in db.table("BGP_AGGREGATE_ADDRESS").items():
         if "." in prefix:
-            only = " summary-only" * (row.get("summary-only") == "true")
-            yield f"aggregate-address {prefix}{only}", db.location("BGP_AGGREGATE_ADDRESS", prefix)
+            line = _aggregate_line(prefix, row.get("summary-only"))
+            yield line, db.location("BGP_AGGREGATE_ADDRESS", prefix)
     for key, row in db.table("BGP_NEIGHBOR").items():
         peer, location = key.rpartition("|")[2], db.location("BGP_NEIGHBOR", key)
         yield f"neighbor {peer} remote-as {row.get('asn')}", location
@@ -109,81 +118,111 @@ def _stock_template(db: ConfigDb) -> Lines:
             yield f"neighbor {peer} shutdown", location
 
 
+def _aggregate_line(prefix: str, summary_only: object) -> str:
+    if summary_only == "true":
+        return f"aggregate-address {prefix} summary-only"
+    return f"aggregate-address {prefix}"
+
+
 def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Entry, Location]]:
+    """The VRF's rows of a table that is keyed `VRF|...`, each with the rest of its key."""
     for key, row in db.table(table).items():
         first, *rest = key.split("|")
         if first == vrf and rest:
             yield rest, row, db.location(table, key)
 
 
-def _spelled(
-    db: ConfigDb, row: Entry, lines: Mapping[str, str], location: Location, start: str = ""
-) -> Lines:
+def _report_unmodelled(db: ConfigDb, row: Entry, location: Location) -> None:
     for field in sorted(row.keys() & _NOT_MODELLED):
         if row[field] != "false":
             db.files.not_understood(db.location(*location.key, field), f"{location.key[0]} {field}")
+
+
+def _field_lines(
+    db: ConfigDb, row: Entry, lines: Mapping[str, str], location: Location, start: str = ""
+) -> Lines:
+    """The line of each field that the row has, with `start` before it."""
+    _report_unmodelled(db, row, location)
     for field, line in lines.items():
-        if (value := row.get(field)) is None:
+        value = row.get(field)
+        if value is None:
             continue
-        text = (
-            " ".join(map(str, value)) if isinstance(value, list) else str(value).replace(",", " ")
-        )
         if "{}" in line or value == "true":
-            yield start + line.format(text), db.location(*location.key, field)
+            yield start + line.format(_as_words(value)), db.location(*location.key, field)
         elif lines is _PROCESS:
             yield f"no {line}", db.location(*location.key, field)
 
 
+def _as_words(value: object) -> str:
+    """SONiC writes several values as a list, or with commas between them."""
+    if isinstance(value, list):
+        return " ".join(map(str, value))
+    return str(value).replace(",", " ")
+
+
 def _instance(db: ConfigDb, vrf: str) -> Lines:
+    """The `router bgp` block of one VRF."""
     row, location = dict(db.row("BGP_GLOBALS", vrf)), db.location("BGP_GLOBALS", vrf)
     in_vrf = "" if vrf == DEFAULT_VRF else f" vrf {vrf}"
     yield f"router bgp {row.pop('local_asn', None)}{in_vrf}", location
     yield "no bgp ebgp-requires-policy", location
     yield "no bgp default ipv4-unicast", location
-    yield from _spelled(db, row, _PROCESS, location)
+    yield from _field_lines(db, row, _PROCESS, location)
+    yield from _peers(db, vrf)
+    for family, name_in_frr in _FAMILIES.items():
+        yield f"address-family {name_in_frr}", location
+        yield from _family(db, vrf, family)
+        yield from _peers_in_family(db, vrf, family)
+        yield "exit-address-family", location
+
+
+def _peers(db: ConfigDb, vrf: str) -> Lines:
     for table in ("BGP_PEER_GROUP", "BGP_NEIGHBOR"):
         for (name, *_), row, location in _rows(db, table, vrf):
             if table == "BGP_PEER_GROUP":
                 yield f"neighbor {name} peer-group", location
             elif name[:1].isalpha() and ":" not in name:
                 yield f"neighbor {name} interface", location
-            yield from _spelled(db, row, _PEER, location, f"neighbor {name} ")
+            yield from _field_lines(db, row, _PEER, location, f"neighbor {name} ")
             if row.get("admin_status") in ("down", "false"):
                 yield f"neighbor {name} shutdown", location
-    for key, family in _FAMILIES.items():
-        yield f"address-family {family}", db.location("BGP_GLOBALS", vrf)
-        yield from _family(db, vrf, key)
-        yield "exit-address-family", db.location("BGP_GLOBALS", vrf)
 
 
 def _family(db: ConfigDb, vrf: str, family: str) -> Lines:
+    """An address family's own settings, and the routes that it originates."""
     for key, row, location in _rows(db, "BGP_GLOBALS_AF", vrf):
-        yield from _spelled(db, row, _FAMILY, location) if key == [family] else ()
-    for table, word in (("NETWORK", "network"), ("AGGREGATE_ADDR", "aggregate-address")):
-        for key, row, location in _rows(db, f"BGP_GLOBALS_AF_{table}", vrf):
-            if key[0] == family:
-                yield from _spelled(db, row, {}, location)
-                yield (
-                    f"{word} {key[-1]}{' summary-only' * (row.get('summary_only') == 'true')}",
-                    location,
-                )
+        if key == [family]:
+            yield from _field_lines(db, row, _FAMILY, location)
+    for key, row, location in _rows(db, "BGP_GLOBALS_AF_NETWORK", vrf):
+        if key[0] == family:
+            _report_unmodelled(db, row, location)
+            yield f"network {key[-1]}", location
+    for key, row, location in _rows(db, "BGP_GLOBALS_AF_AGGREGATE_ADDR", vrf):
+        if key[0] == family:
+            _report_unmodelled(db, row, location)
+            yield _aggregate_line(key[-1], row.get("summary_only")), location
     for key, row, location in _rows(db, "ROUTE_REDISTRIBUTE", vrf):
         if f"{key[-1]}_unicast" == family:
             line = f"redistribute {key[0]}"
-            filtered = list(_spelled(db, row, {"route_map": " route-map {}"}, location, line))
+            filtered = list(_field_lines(db, row, {"route_map": " route-map {}"}, location, line))
             yield from filtered or [(line, location)]
+
+
+def _peers_in_family(db: ConfigDb, vrf: str, family: str) -> Lines:
     for table in ("BGP_PEER_GROUP_AF", "BGP_NEIGHBOR_AF"):
         for key, row, location in _rows(db, table, vrf):
-            if key[-1] == family:
-                if (status := row.get("admin_status")) is not None:
-                    yield (
-                        f"{'' if status in ('up', 'true') else 'no '}neighbor {key[0]} activate",
-                        location,
-                    )
-                yield from _spelled(db, row, _PEER_FAMILY, location, f"neighbor {key[0]} ")
+            if key[-1] != family:
+                continue
+            status = row.get("admin_status")
+            if status in ("up", "true"):
+                yield f"neighbor {key[0]} activate", location
+            elif status is not None:
+                yield f"no neighbor {key[0]} activate", location
+            yield from _field_lines(db, row, _PEER_FAMILY, location, f"neighbor {key[0]} ")
 
 
-def _policy(db: ConfigDb) -> Lines:
+def _prefix_lists(db: ConfigDb) -> Lines:
+    """A key is `NAME|SEQUENCE|PREFIX|24..32`, and may lack the sequence. IPv6 is passed over."""
     for key, row in db.table("PREFIX").items():
         parts, location = key.split("|"), db.location("PREFIX", key)
         if len(parts) < 3:
@@ -194,24 +233,35 @@ def _policy(db: ConfigDb) -> Lines:
             sequence = f" seq {parts[1]}" if len(parts) == 4 else ""
             rule = f"{row.get('action', 'permit')} {parts[-2]}{lengths}"
             yield f"ip prefix-list {parts[0]}{sequence} {rule}", location
-    for table, kind in (
-        ("AS_PATH_SET", "as-path access-list"),
-        ("COMMUNITY_SET", "community-list"),
-    ):
-        for name, row in db.table(table).items():
-            style = f" {str(row.get('set_type', 'standard')).lower()}" * (table == "COMMUNITY_SET")
-            members = row.get("as_path_set_member") or row.get("community_member") or []
-            members = members if isinstance(members, list) else str(members).split(",")
-            if str(row.get("match_action")).upper() == "ALL":
-                members = [" ".join(map(str, members))]
-            for member in members:
-                line = f"bgp {kind}{style} {name} {row.get('action', 'permit')} {member}"
-                yield line, db.location(table, name)
+
+
+def _as_path_lists(db: ConfigDb) -> Lines:
+    for name, row in db.table("AS_PATH_SET").items():
+        for rule in _rules_of_set(row):
+            yield f"bgp as-path access-list {name} {rule}", db.location("AS_PATH_SET", name)
+
+
+def _community_lists(db: ConfigDb) -> Lines:
+    for name, row in db.table("COMMUNITY_SET").items():
+        style = str(row.get("set_type", "standard")).lower()
+        for rule in _rules_of_set(row):
+            yield f"bgp community-list {style} {name} {rule}", db.location("COMMUNITY_SET", name)
+
+
+def _rules_of_set(row: Entry) -> list[str]:
+    """A rule for each member of the set, or one rule for all if a route must match them all."""
+    members = row.get("as_path_set_member") or row.get("community_member") or []
+    if not isinstance(members, list):
+        members = str(members).split(",")
+    if str(row.get("match_action")).upper() == "ALL":
+        members = [" ".join(map(str, members))]
+    return [f"{row.get('action', 'permit')} {member}" for member in members]
+
+
+def _route_maps(db: ConfigDb) -> Lines:
     for key, row in db.table("ROUTE_MAP").items():
         name, _, sequence = key.partition("|")
+        action = str(row.get("route_operation", "permit")).lower()
         location = db.location("ROUTE_MAP", key)
-        yield (
-            f"route-map {name} {str(row.get('route_operation', 'permit')).lower()} {sequence}",
-            location,
-        )
-        yield from _spelled(db, row, _CLAUSE, location)
+        yield f"route-map {name} {action} {sequence}", location
+        yield from _field_lines(db, row, _CLAUSE, location)

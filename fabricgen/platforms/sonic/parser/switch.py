@@ -46,6 +46,7 @@ _NOT_MODELLED = ("PORTCHANNEL_MEMBER", "VLAN_SUB_INTERFACE", "PBH_RULE", "FG_NHG
 
 
 def parse_sonic(files: DeviceFiles) -> Router | None:
+    """Return the router that a switch's files describe, or None if one cannot be read."""
     db = read_config_db(files)
     in_tables = db is not None and _bgp_is_in_tables(db)
     frr_text = "" if in_tables else files.text("frr.conf")

@@ -21,6 +21,7 @@ class SonicRenderer(Renderer):
     """Writes config_db.json and frr.conf for each switch."""
 
     def render(self, topology: Topology, devices: list[Device], templates: Templates) -> Files:
+        """Yield the path and the text of each switch's files."""
         for switch in devices:
             yield from switch_files(topology, switch, templates)
 
