@@ -197,6 +197,6 @@ def test_a_template_that_uses_chance_gives_the_same_build_each_time(site):
 
 
 def test_the_limit_on_range_is_the_one_that_the_manual_gives(site):
-    assert "| 100,000 numbers |" in (ROOT / "docs/safety.md").read_text()
+    assert "| 100,000 numbers |" in (ROOT / "docs/reference/limits.md").read_text()
     build_of(write(site, {FRR: "! {{ range(100000) | length }}"}))
     assert "100000" in refusal(write(site, {FRR: "! {{ range(100001) | length }}"}))
