@@ -87,7 +87,7 @@ def test_a_gate_tries_other_hashes_although_the_first_is_lucky():
         ("size: huge, max_time_us: 1", "is not a size"),
         ("size: 1G, min_busbw_gb_s: 400 Gbps", "is in bits"),
         ("size: 1G, max_time_us: 1, collective: gossip", "gossip"),
-        ("size: 8, max_time_us: 1, down: spine9", "did you mean spine0"),
+        ("size: 8, max_time_us: 1, down: spine9", "did you mean 'spine0"),
         ("size: 8, max_time_us: 1, gpus: 64", "does not fit"),
     ],
 )

@@ -169,7 +169,7 @@ def test_a_failure_finds_its_links(cluster):
     wiring = cluster.fabric.wiring
     named = ("SPINE01", "leaf01:spine02", "leaf01:Ethernet32", "gpu001")
     assert [len(fault_of(wiring, parse_failure(text)).ports) for text in named] == [16, 4, 1, 8]
-    with pytest.raises(InputError, match="did you mean spine0"):
+    with pytest.raises(InputError, match="did you mean 'spine0"):
         fault_of(wiring, parse_failure("spine1"))
 
 
@@ -181,5 +181,5 @@ def test_assumptions():
 
 
 def test_every_assumption_is_documented():
-    page = (ROOT / "docs/simulator.md").read_text()
+    page = (ROOT / "docs/reference/assumptions.md").read_text()
     assert [key for key in Assumptions.model_fields if f"`{key}`" not in page] == []

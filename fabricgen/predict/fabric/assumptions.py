@@ -1,7 +1,6 @@
 """Figures that no config holds and no maker publishes. `--assume KEY=VALUE` sets each."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Annotated
 
 from pydantic import Field, ValidationError
@@ -9,7 +8,7 @@ from pydantic import Field, ValidationError
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.scalars import Bytes, Count, Index, Number, Section
 from fabricgen.sim.settings import Dcqcn
-from fabricgen.spelling import key_of
+from fabricgen.spelling import did_you_mean, key_of
 
 _Microseconds = Annotated[Number, Field(le=1e8)]
 _Period = Annotated[Number, Field(ge=0.1, le=1e8)]
@@ -76,8 +75,7 @@ def parse_assumptions(settings: Iterable[str]) -> Assumptions:
         name, _, value = setting.partition("=")
         key, known = key_of(name), list(Assumptions.model_fields)
         if key not in known:
-            close = get_close_matches(key, known, 1)
-            fix = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+            fix = did_you_mean(key, known)
             raise InputError(Problem(f"--assume: there is no assumption {name!r}", fix))
         if not value.strip():
             raise InputError(Problem(f"--assume {key} has no value", f"write {key}=NUMBER"))

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 from fabricgen.errors import InputError, Problem
 from fabricgen.network.nics import NicNames
 from fabricgen.phrases import some_of
 from fabricgen.sim.fabric import SimWiring
 from fabricgen.sim.faults import LinkFault
+from fabricgen.spelling import did_you_mean
 
 _FAILURE = re.compile(
     r"(?P<device>[^:=@\s]+)\s*(?::\s*(?P<port>[^=@]+?))?\s*"
@@ -124,7 +124,6 @@ def never_happened(names: Sequence[str], end_us: float, what: str = "the traffic
 def _spelled(name: str, known: list[str], what: str) -> str:
     spellings = {each.casefold(): each for each in known if each}
     if name.casefold() not in spellings:
-        close = get_close_matches(name.casefold(), spellings, 1)
-        fix = f"did you mean {spellings[close[0]]}?" if close else ""
+        fix = did_you_mean(name, spellings.values()) if spellings else ""
         raise InputError(Problem(f"there is no {what} named {name!r}", fix))
     return spellings[name.casefold()]
