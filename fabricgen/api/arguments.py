@@ -19,8 +19,12 @@ BATFISH_TIMEOUT_S = 900
 
 def refusal(name: str, value: object, fix: str) -> InputError:
     """The error for a wrong argument. It quotes only simple values: others may hold a config."""
-    is_simple = value is None or isinstance(value, str | Real)
-    shown = repr(value)[:60] if is_simple else f"of type {type(value).__name__}"
+    if value is None or isinstance(value, str | Real):
+        shown = repr(value)[:60]
+    elif isinstance(value, list | tuple) and not value:
+        shown = "empty"
+    else:
+        shown = f"of type {type(value).__name__}"
     return InputError(Problem(f"{name} is {shown}", fix))
 
 

@@ -6,7 +6,7 @@
 Every value becomes the text that a file would hold, so both follow the rules of an intent file.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +75,8 @@ def _as_text(value: Any, depth: int = 0) -> Any:
         return str(value).lower()
     if isinstance(value, Mapping):
         return {str(key): _as_text(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, Set):
+        value = sorted(value, key=str)  # A set's own order differs from one run to the next.
     if isinstance(value, list | tuple):
         return [_as_text(inner, depth + 1) for inner in value]
     return str(value)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from fabricgen.errors import InputError, Problem
 from fabricgen.spelling import key_of
 
 MAX_NUMBER = 1e15
@@ -41,6 +42,14 @@ class Section(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+
+    if not TYPE_CHECKING:  # Or else mypy would accept an assignment to any name.
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if not name.startswith("_"):
+                cause = f"{name} cannot be set, because a loaded intent does not change"
+                raise InputError(Problem(cause, "get a changed copy from `api.vary`"))
+            super().__setattr__(name, value)
 
     @model_validator(mode="before")
     @classmethod

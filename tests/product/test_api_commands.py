@@ -156,6 +156,24 @@ def test_a_wrong_argument_is_an_input_error(call):
         call()
 
 
+def test_an_empty_list_is_refused_for_being_empty():
+    with pytest.raises(api.InputError, match="dumps is empty"):
+        api.guids(SMALL, [])
+
+
+def test_an_assignment_to_an_intent_points_at_vary():
+    intent = api.load(SMALL)
+    for section, key in ((intent, "gpus"), (intent.fabric, "planes")):
+        with pytest.raises(api.InputError, match=r"api\.vary"):
+            setattr(section, key, 2)
+    assert intent == api.load(SMALL)
+
+
+def test_a_set_in_a_mapping_counts_as_a_list():
+    intent = api.vary(SMALL, gpus=32, left_out={"gpu004", "gpu002"})
+    assert intent.left_out == ("gpu002", "gpu004")
+
+
 def test_a_sweep_writes_and_prints_nothing(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     intent = api.load(SMALL)
