@@ -1,13 +1,14 @@
 """The names by which every command takes a host's NIC.
 
     gpu003:2  gpu003:rail2    the NIC on that rail, with its port on each plane
-    gpu003:enp94s0np0         one port, by its interface
-    gpu003:mlx5_2             one port, by its RDMA device
+    gpu003:enp79s0np0         one port, by its interface
+    gpu003:mlx5_4             one port, by its RDMA device
     100.64.0.37               one port, by its address
     gpu003                    the host's first NIC
     18                        the NIC of the GPU with that rank in the cluster
 
-Letter case does not matter, and a slash or a space may stand for the colon.
+Letter case does not matter, and a slash may stand for the colon. So may a space, except in a
+failure, where `leaf01 spine01` could also mean two devices.
 """
 
 import re
