@@ -73,6 +73,13 @@ class FabricKind:
         """Whether each switch is a router of its own, with BGP to its neighbours."""
         return not (self.subnet_managed or self.scheduled)
 
+    def packet_gap(self, is_tunnelled: bool) -> int | None:
+        """Return the gap that a server's NICs leave between packets, if this type sets one."""
+        if self.packet_gaps is None:
+            return None
+        plain, tunnelled = self.packet_gaps
+        return tunnelled if is_tunnelled else plain
+
 
 ROCE = FabricKind(
     name="roce",

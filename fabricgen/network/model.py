@@ -142,6 +142,8 @@ class NicSetup:
     """None if the NIC has no such setting."""
     splits_into: int = 1
     """The ports that each card's firmware is told to make."""
+    packet_gap: int | None = None
+    """The gap between packets that the script sets. None if it leaves the card's own."""
     marks_uec_classes: bool = False
     """Commands tell the NIC the DSCPs of acknowledgements and of trimmed packets."""
     profile: str | None = None

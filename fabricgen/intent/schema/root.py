@@ -140,6 +140,13 @@ class Fabric(Section):
         """What the NICs speak."""
         return self.kind.transport
 
+    @property
+    def nic_congestion_control(self) -> str:
+        """What the NICs run. Some types have an algorithm of their own in place of DCQCN."""
+        if self.congestion_control == "dcqcn" and self.kind.nic_algorithm:
+            return self.kind.nic_algorithm
+        return self.congestion_control
+
 
 class ServerGroup(Section):
     """GPU servers of one model."""

@@ -72,9 +72,6 @@ def _host_files(topology: Topology, host: Device, library: Library, templates: T
     fabric, settings = topology.fabric_of(host), topology.settings(host)
     classes = class_plan(topology.intent, settings.qos)
     tenant = topology.tenants.get(host.tenant or "")
-    congestion_control: str = fabric.congestion_control
-    if congestion_control == "dcqcn":
-        congestion_control = fabric.kind.nic_algorithm or congestion_control
     values = {
         "device": host,
         "intent": topology.intent,
@@ -82,7 +79,7 @@ def _host_files(topology: Topology, host: Device, library: Library, templates: T
         "classes": classes,
         "transport": fabric.transport.value,
         "vlan": tenant.vlan if tenant and fabric.kind.tags_tenants else None,
-        "congestion_control": congestion_control,
+        "congestion_control": fabric.nic_congestion_control,
         "nic": topology.nic_models[host.nic or ""],
         "server": topology.server_models.get(host.model) if host.role is Role.SERVER else None,
         "type_of_service": (classes.data.dscp << 2) | _ECT0,
@@ -90,7 +87,7 @@ def _host_files(topology: Topology, host: Device, library: Library, templates: T
         "library": library,
         "planes": fabric.planes,
         "hcas": _hca_entries(host, fabric.planes),
-        "packet_gap": _packet_gap(topology, host),
+        "packet_gap": fabric.kind.packet_gap(is_tunnelled=bool(host.tenant)),
         "long_cables_m": _long_cables_m(topology, host) if classes.lossless else {},
     }
     folder = f"hosts/{host.name}"
@@ -119,14 +116,6 @@ def _hca_entries(host: Device, planes: int) -> list[str]:
         place = f":1:{port.rail}:{port.plane}" if has_place else ""
         entries[port.rdma_device] = port.rdma_device + place
     return list(entries.values())
-
-
-def _packet_gap(topology: Topology, host: Device) -> int | None:
-    gaps = topology.fabric_of(host).kind.packet_gaps
-    if gaps is None:
-        return None
-    plain, tunnelled = gaps
-    return tunnelled if host.tenant else plain
 
 
 def _long_cables_m(topology: Topology, host: Device) -> dict[str, int]:

@@ -18,7 +18,8 @@ _MADE_UP_NAME = re.compile(r"(rail|nic)[0-9]+(p[0-9])?")
 def nic_setup(context: CheckContext) -> Observations:
     """Each port whose PCI address or MAC is known is found by it, and a udev rule gives it its
     name. A name such as rail0, which no kernel gives, comes from some rule. On several planes, the
-    NIC's firmware is told to make a port for each. Placeholders for names are skipped."""
+    NIC's firmware is told to make a port for each, and on one plane it is not. Placeholders for
+    names are skipped."""
     guessed, unsplit = [], []
     stated = {
         (record.device.lower(), record.port.lower())
@@ -34,10 +35,17 @@ def nic_setup(context: CheckContext) -> Observations:
         elif not context.build.is_imported:  # A running server has its names.
             yield from _name_faults(context, host, device, stated)
         planes = context.topology.fabric_of(device).planes
-        if planes == 1 or host.setup.splits_into == planes:
+        if host.setup.splits_into == planes:
             continue
         nic = context.topology.nic_models[device.nic or ""]
-        if context.is_ethernet and planes in nic.firmware_splits:
+        if planes == 1:
+            message = (
+                f"the cards are split into {host.setup.splits_into} ports at the next boot, but "
+                "their switches expect one, so the links stay down"
+            )
+            fix = "remove `planes` and `split_lanes`"
+            yield context.violation(host.name, Topic.NIC_SETTING, message, fix, subject="planes")
+        elif context.is_ethernet and planes in nic.firmware_splits:
             message = f"nothing splits the cards into {planes} ports, so a new server lacks some"
             fix = f"set `planes {planes}` and `split_lanes {nic.module_lanes}`"
             severity: Severity = "warning" if context.build.is_imported else "error"

@@ -17,7 +17,8 @@ def nic_qos(context: CheckContext) -> Observations:
     """Every NIC gets its settings, sends data and CNPs with the DSCPs that the switches protect,
     pauses on the same priority, runs the planned congestion control, and takes packets out of
     order wherever the fabric reorders them. It warns where a NIC's PFC headroom is short for its
-    cable, or nothing stops a pause storm. `uec-transport` says what no file applies."""
+    cable, nothing stops a pause storm, or the gap between packets is not the fabric's.
+    `uec-transport` says what no file applies."""
     unknown = []
     for host in context.network.hosts.values():
         box = context.network.boxes[host.name]
@@ -28,6 +29,7 @@ def nic_qos(context: CheckContext) -> Observations:
             yield context.violation(host.name, Topic.NIC_SETTING, message, fix, subject=setting)
         if context.is_ethernet and host.nic.pfc_priorities:
             yield from _pfc_warnings(context, host)
+        yield from _gap_warnings(context, host)
     if unknown:
         yield unread(f"there is no readable nic.conf for {some_of(unknown)}", unknown)
 
@@ -53,6 +55,18 @@ def _pfc_warnings(context: CheckContext, host: Host) -> Iterator[Violation]:
             )
 
 
+def _gap_warnings(context: CheckContext, host: Host) -> Iterator[Violation]:
+    device = context.topology.devices[host.name]
+    wanted = context.topology.fabric_of(device).kind.packet_gap(is_tunnelled=bool(device.tenant))
+    if wanted is None or host.setup is None or host.setup.packet_gap == wanted:
+        return
+    message = f"the gap between packets is not {wanted}, which the NIC's maker sets on this fabric"
+    fix = f"set `packet_gap {wanted}`, or build again"
+    yield context.violation(
+        host.name, Topic.NIC_SETTING, message, fix, subject="packet_gap", severity="warning"
+    )
+
+
 def _nic_mistakes(context: CheckContext, nic: NicSettings, box: Box) -> Iterator[Mistake]:
     fabric = context.intent.fabric
     transport = fabric.transport
@@ -68,13 +82,15 @@ def _nic_mistakes(context: CheckContext, nic: NicSettings, box: Box) -> Iterator
     if not context.is_ethernet:
         return
     yield from _class_mistakes(context, nic)
-    plan = context.classes
+    plan, algorithm = context.classes, fabric.nic_congestion_control
     if plan.marks and nic.congestion_control == "none":
         message = "congestion control is off, so the NIC ignores ECN and leans on PFC"
         yield "congestion_control", message, "turn it on, as on the other hosts"
-    elif plan.uec and nic.congestion_control != fabric.congestion_control:
-        message = f"the NIC runs {nic.congestion_control}, which its peers do not answer"
-        yield "congestion_control", message, f"set {fabric.congestion_control}"
+    elif (plan.uec or plan.marks) and nic.congestion_control != algorithm:
+        message = (
+            f"the NIC runs {nic.congestion_control}, but this fabric is set up for {algorithm}"
+        )
+        yield "congestion_control", message, f"set {algorithm}"
     sprays = plan.uec and fabric.load_balancing == "spray"
     if (sprays or fabric.load_balancing == "adaptive") and not nic.accepts_reordering:
         message = "the NIC takes reordered packets for loss, and this fabric reorders"

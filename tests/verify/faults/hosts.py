@@ -69,6 +69,7 @@ RULES, RCCL = "hosts/gpu002/nic-names.rules", "hosts/gpu002/rccl.conf"
 POLLARA = small(server="mi300x", nic="pollara-400")
 PLANES = small({"planes": 2}, server="dgx-b300")
 FAR = small(racks={"per_row": 1, "power_kw": 11, "row_pitch_m": 10})
+SPECTRUM_X = small({"type": "spectrum-x"})
 PROFILED = small({"type": "uec"}, uec={"nic_profile": "spray"})
 
 
@@ -96,5 +97,10 @@ SEEDS += [
     seed("a limit that mlx5 refuses", "syntax", replace(NIC, "storm_ms 100", "storm_ms 50")),
     warning("no limit on pause storms", "nic-qos", replace(NIC, "^pause_storm_ms.*", "")),
     warning("headroom for 7 m", "nic-qos", replace(NIC, r" cable_m=\d+", ""), FAR),
+    seed("DCQCN on Spectrum-X", "nic-qos", replace(NIC, "l delay", "l dcqcn"), SPECTRUM_X),
+    seed("Spectrum-X's algorithm on plain RoCE", "nic-qos", replace(NIC, "l dcqcn", "l delay")),
+    warning("no gap between packets", "nic-qos", replace(NIC, "^packet_gap.*", ""), SPECTRUM_X),
+    warning("a tenant's gap", "nic-qos", replace(NIC, "gap 25", "gap 33"), SPECTRUM_X),
+    seed("cards are split for one plane", "nic-setup", append(NIC, "planes 2", "split_lanes 8")),
     seed("any profile", "uec-transport", replace(NIC, "^nic_profile.*", ""), PROFILED),
 ]

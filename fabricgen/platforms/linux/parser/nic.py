@@ -113,6 +113,7 @@ def _setup(
         cable_m=cable_m if is_nvidia else None,
         stops_pause_storms="pause_storm_ms" in values if is_nvidia else None,
         splits_into=int(values["planes"]) if is_nvidia and "split_lanes" in values else 1,
+        packet_gap=int(values["packet_gap"]) if "packet_gap" in values else None,
         marks_uec_classes=values["tool"] == "nicctl",
         profile=values.get("nic_profile") if values["tool"] == "nicctl" else None,
     )
