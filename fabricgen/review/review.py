@@ -1,7 +1,7 @@
 """The whole comparison of two builds."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.change import ConfigChange
@@ -11,8 +11,6 @@ from fabricgen.deploy.rollout.outcome import Options
 from fabricgen.network.model import Network
 from fabricgen.network.parse import read_network
 from fabricgen.network.reach import Pairs, lost_and_gained, reach_of
-from fabricgen.predict.studies.suite import forecast
-from fabricgen.predict.workloads.collectives import Prediction
 from fabricgen.progress import Progress, no_progress
 from fabricgen.review.configs import ConfigChanges, config_changes
 from fabricgen.review.hardware import Difference, cable_difference, device_difference
@@ -26,6 +24,9 @@ from fabricgen.verify.context import CheckContext
 from fabricgen.verify.run import verify_build, waivers_of
 from fabricgen.verify.transition import Transition, check_transition
 from fabricgen.verify.verdict import BatfishCoverage, Finding, Verdict
+
+if TYPE_CHECKING:
+    from fabricgen.predict.workloads.collectives import Prediction
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +167,8 @@ def _only_in(verdict: Verdict, other: Verdict) -> tuple[Finding, ...]:
 def _bandwidth(
     old: _Side, new: _Side, notes: list[str], progress: Progress
 ) -> tuple[Bandwidth, ...]:
+    from fabricgen.predict.studies.suite import forecast  # It loads numba, which takes a second.
+
     results = []
     for name, side in (("old", old), ("new", new)):
         found = forecast(side.build, side.network, progress=progress)
@@ -177,7 +180,7 @@ def _bandwidth(
 
 
 def _compared(
-    collective: str, size_bytes: int, before: Prediction | None, after: Prediction | None
+    collective: str, size_bytes: int, before: "Prediction | None", after: "Prediction | None"
 ) -> Bandwidth:
     rates = [each.busbw_gb_s if each else None for each in (before, after)]
     overlap = False

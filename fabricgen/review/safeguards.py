@@ -8,7 +8,6 @@ from fabricgen.intent.schema.root import Intent
 from fabricgen.intent.schema.settings import Waiver
 from fabricgen.intent.schema.workloads import Gate
 from fabricgen.phrases import amount, some_of
-from fabricgen.predict.studies.gates import describe
 
 _LIMITS = {"min_busbw_gb_s", "max_time_us", "spines_down", "down"}
 
@@ -67,6 +66,8 @@ def _covers(gate: Gate, demand: Gate) -> bool:
 
 
 def _in_full(gate: Gate) -> str:
+    from fabricgen.predict.studies.gates import describe  # It loads numba, which takes a second.
+
     down = []
     if gate.spines_down:
         down.append(f"{amount(gate.spines_down, 'spine')} down")

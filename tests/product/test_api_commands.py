@@ -245,3 +245,5 @@ def test_a_function_loads_only_its_own_stages():
 
     assert not {"pydantic", "numpy", "jinja2", "fabricgen.verify"} & loaded("pass")
     assert not {"numba", "napalm", "pandas"} & loaded(f"api.verify({SMALL})")
+    review = f"api.format_diff(api.diff({SMALL}, {SMALL}, simulate=False), 'markdown')"
+    assert not {"numba", "napalm"} & loaded(review)
