@@ -260,7 +260,15 @@ class QosSurvey:
             return {}
         keys: Facts = {}
         # By default the thresholds grow with a port's speed. Stating them would fix them.
-        default = ClassPlan(self.data, self.control, None, True, True, self._trims, Qos())
+        default = ClassPlan(
+            self.data,
+            self.control,
+            trimmed=None,
+            lossless=True,
+            marks=True,
+            uec=self._trims,
+            qos=Qos(),
+        )
         if any((ramp.min_bytes, ramp.max_bytes) != default.ecn(gbps)[:2] for ramp, gbps in ramps):
             keys |= {"ecn_min_bytes": usual.min_bytes, "ecn_max_bytes": usual.max_bytes}
         if usual.probability_percent:

@@ -36,8 +36,8 @@ class WorkloadBuilder:
     """Every argument is a number or an array, and they broadcast against each other."""
 
     def __init__(self) -> None:
-        self._flows: list[list[np.ndarray]] = []
-        self._dependencies: list[list[np.ndarray]] = []
+        self._flows: list[dict[str, np.ndarray]] = []
+        self._dependencies: list[dict[str, np.ndarray]] = []
         self._count = 0
         self._reductions = 0
 
@@ -61,7 +61,17 @@ class WorkloadBuilder:
         `lane` (priority or virtual lane) and the `max_gbps` of its first flow. A flow from an
         endpoint to itself sends nothing and ends as it starts: use it to wait or to join.
         """
-        return self._add(src, dst, size_bytes, delay_ns, queue_pair, job, lane, max_gbps, -1)
+        return self._add(
+            src=src,
+            dst=dst,
+            size_bytes=size_bytes,
+            delay_ns=delay_ns,
+            queue_pair=queue_pair,
+            job=job,
+            lane=lane,
+            max_gbps=max_gbps,
+            reduction=-1,
+        )
 
     def add_reduction(
         self,
@@ -80,7 +90,15 @@ class WorkloadBuilder:
         self._reductions += 1
         reduction = self._reductions - 1
         return self._add(
-            members, members, size_bytes, delay_ns, OWN, job, lane, max_gbps, reduction
+            src=members,
+            dst=members,
+            size_bytes=size_bytes,
+            delay_ns=delay_ns,
+            queue_pair=OWN,
+            job=job,
+            lane=lane,
+            max_gbps=max_gbps,
+            reduction=reduction,
         )
 
     def add_dependencies(self, earlier: ArrayLike, later: ArrayLike, on_ack: bool = False) -> None:
@@ -89,24 +107,27 @@ class WorkloadBuilder:
         News takes at least the fabric's shortest link latency to reach another endpoint, so a
         flow that starts elsewhere than where the earlier one ended waits at least that long.
         """
-        self._dependencies.append([a.ravel() for a in np.broadcast_arrays(earlier, later, on_ack)])
+        earlier, later, on_acks = np.broadcast_arrays(earlier, later, on_ack)
+        self._dependencies.append(
+            {"earlier": earlier.ravel(), "later": later.ravel(), "on_ack": on_acks.ravel()}
+        )
 
     def build(self) -> Workload:
         """Return the workload that was collected."""
         flows, edges = self._flows, self._dependencies
         workload = Workload(
-            src=_column(flows, 0, np.int64),
-            dst=_column(flows, 1, np.int64),
-            size_bytes=_column(flows, 2, np.int64),
-            delay_ns=_column(flows, 3, np.float64),
-            queue_pair=_column(flows, 4, np.int64),
-            job=_column(flows, 5, np.int64),
-            lane=_column(flows, 6, np.int64),
-            max_gbps=_column(flows, 7, np.float64),
-            reduction=_column(flows, 8, np.int64),
-            earlier=_column(edges, 0, np.int64),
-            later=_column(edges, 1, np.int64),
-            on_ack=_column(edges, 2, np.bool_),
+            src=_column(flows, "src", np.int64),
+            dst=_column(flows, "dst", np.int64),
+            size_bytes=_column(flows, "size_bytes", np.int64),
+            delay_ns=_column(flows, "delay_ns", np.float64),
+            queue_pair=_column(flows, "queue_pair", np.int64),
+            job=_column(flows, "job", np.int64),
+            lane=_column(flows, "lane", np.int64),
+            max_gbps=_column(flows, "max_gbps", np.float64),
+            reduction=_column(flows, "reduction", np.int64),
+            earlier=_column(edges, "earlier", np.int64),
+            later=_column(edges, "later", np.int64),
+            on_ack=_column(edges, "on_ack", np.bool_),
         )
         named = np.concatenate([workload.earlier, workload.later])
         if ((named < 0) | (named >= self._count)).any():
@@ -117,13 +138,15 @@ class WorkloadBuilder:
             raise ValueError("lanes run from 0 to 15, and a rate limit is above 0")
         return workload
 
-    def _add(self, *values: ArrayLike) -> Ints:
-        columns = np.broadcast_arrays(*values)
-        self._flows.append([column.flatten() for column in columns])
+    def _add(self, **values: ArrayLike) -> Ints:
+        """Add one batch of flows, from arrays or single values, and return their numbers."""
+        columns = np.broadcast_arrays(*values.values())
+        flat = (column.flatten() for column in columns)
+        self._flows.append(dict(zip(values, flat, strict=True)))
         first, self._count = self._count, self._count + columns[0].size
         return np.arange(first, self._count).reshape(columns[0].shape)
 
 
-def _column(batches: list[list[np.ndarray]], index: int, dtype: type) -> np.ndarray:
-    parts = [batch[index] for batch in batches] or [np.empty(0)]
+def _column(batches: list[dict[str, np.ndarray]], name: str, dtype: type) -> np.ndarray:
+    parts = [batch[name] for batch in batches] or [np.empty(0)]
     return np.concatenate(parts).astype(dtype, copy=False)
