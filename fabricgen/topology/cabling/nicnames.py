@@ -65,6 +65,8 @@ def _identify(
         # An IPoIB interface has no MAC of six bytes to be found by.
         port.mac = record.mac if topology.fabric_of(host).is_ethernet else None
     states_rdma_device = record is not None and record.rdma_device is not None
+    if known is not None and port.pci and known.pci and port.pci != known.pci:
+        known = None  # This server is laid out otherwise, so the kernel numbers it otherwise too.
     if known is not None:
         port.pci = port.pci or known.pci
         if not states_rdma_device:  # The inventory may have swapped two interfaces.

@@ -57,6 +57,12 @@ def test_push_refuses_placeholders_on_the_servers_that_it_would_change(tmp_path)
     assert "placeholders" not in refusals("switches")
 
 
+def test_a_card_at_another_address_than_the_catalogues_gets_a_name_that_no_other_card_has():
+    moved, same = {"port": "enp24s0np0", "pci": "19:00.0"}, {"port": "enp64s0np0", "pci": "40:00.0"}
+    nccl_conf = built(with_ports(moved, same)).read("hosts/gpu001/nccl.conf")
+    assert "NCCL_IB_HCA==mlx5_enp24s0np0,mlx5_3," in nccl_conf
+
+
 def test_a_renamed_port_does_not_take_the_catalogues_address():
     build = built(with_ports({"port": "eth9", "planned_port": "enp24s0np0", "rdma_device": "x0"}))
     rules = build.read("hosts/gpu001/nic-names.rules")
