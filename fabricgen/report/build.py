@@ -34,7 +34,7 @@ class BuildResult(Build):
         if self.guessed_guids:
             notes.append(
                 f"Placeholders: {len(self.guessed_guids):,} devices have made-up GUIDs. "
-                "Give the real ones in the inventory before you push."
+                "Before you push, read the real ones into the inventory with `fabricgen guids`."
             )
         if self.unconfirmed:
             first, *others = self.unconfirmed

@@ -1,16 +1,20 @@
 """The keys that keep a tenant's root from running the InfiniBand subnet."""
 
 import re
+from itertools import count
 
 import pytest
+import yaml
 
 from fabricgen import api
 from fabricgen.deploy.audit.subnet_dump import dump_command
+from fabricgen.deploy.changes.change import Impact
 from fabricgen.errors import InputError
 from fabricgen.platforms.linux.dialect import DIALECT
 from fabricgen.predict.workloads.caveats import caveat_notes
 from fabricgen.redact import REFERENCE, find_secrets
 from tests.platforms.opensm import KEYS, managed, needs_opensm
+from tests.support import in_process
 from tests.verify.seeding import TENANTS, append, built, config_findings, small
 
 CONF = "infiniband/opensm.conf"
@@ -43,6 +47,45 @@ def test_a_key_that_opensm_would_pass_over_is_refused_without_showing_it(value):
     with pytest.raises(InputError, match="IB_SM_KEY is not a key") as refusal:
         DIALECT.with_secrets(installed(built(NVIDIA)), KEYS | {"IB_SM_KEY": value})
     assert len(value) < 4 or value not in str(refusal.value)
+
+
+def test_a_key_that_is_made_anew_is_an_outage_but_the_first_key_is_not():
+    wanted = installed(built(NVIDIA))
+    running = DIALECT.with_secrets(wanted, KEYS)
+    change = DIALECT.compare(running, DIALECT.with_secrets(wanted, KEYS | {"IB_M_KEY": "0xfeed"}))
+    assert change.impact is Impact.OUTAGE
+    assert "another m_key than it has" in change.reasons[0]
+
+    in_decimal = {name: str(int(value, 0)) for name, value in KEYS.items()}
+    defaults = {"opensm/opensm.conf": "m_key 0x0000000000000000\nsm_key 0x0000000000000001\n"}
+    for before in (DIALECT.with_secrets(wanted, in_decimal), defaults, wanted):
+        assert DIALECT.compare(before, running).impact is Impact.INTERRUPTS
+
+
+def test_each_refusal_of_a_first_push_says_what_to_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("fabricgen.deploy.rollout.push.Fleet", None)  # So nothing is contacted.
+
+    def push():
+        assert in_process("build", "pod.yaml", "-o", "build", cwd=tmp_path).returncode == 0
+        run = in_process("push", "build", cwd=tmp_path, env=dict.fromkeys(KEYS, ""))
+        return run.stdout + run.stderr
+
+    intent = yaml.safe_load(NVIDIA) | {"addressing": {"management": "192.0.2.0/24"}}
+    (tmp_path / "pod.yaml").write_text(yaml.safe_dump(intent))
+    assert "`fabricgen guids`" in push()
+
+    topology = built(NVIDIA).topology
+    guids = (f"0x{number:016x}" for number in count(0x100, 0x10))
+    devices = [{"name": switch.name, "guid": next(guids)} for switch in topology.switches()]
+    ports = [
+        {"device": host.name, "port": port, "guid": next(guids)}
+        for host in topology.hosts()
+        for port in host.ports
+    ]
+    intent["inventory"] = {"devices": devices, "ports": ports}
+    (tmp_path / "pod.yaml").write_text(yaml.safe_dump(intent))
+    said = push()
+    assert all(f"export {name}=0x$(openssl rand -hex 8)" in said for name in KEYS)
 
 
 def test_tenants_without_keys_draw_a_warning():

@@ -96,6 +96,10 @@ class Dialect(ABC):
         """Return port names by the aliases, in lower case, under which LLDP announces them."""
         return {}
 
+    def secret_advice(self, files: Files) -> dict[str, str]:
+        """Return how to make each of these files' secrets that cannot be just any word."""
+        return {}
+
     def with_secrets(self, files: Files, secrets: Mapping[str, str]) -> Files:
         """Replace each `${secret:NAME}` by its value."""
         return {

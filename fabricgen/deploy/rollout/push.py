@@ -112,10 +112,12 @@ def _whole_config(target: Target, build: Build) -> Files:
 
 def _secrets(build: Build, chosen: list[Target], wanted: dict[str, Files]) -> dict[str, str]:
     """The values of the build's references, once it is clear that none of them would be shown."""
+    advice: dict[str, str] = {}
     for target in chosen:
         paths = {name: str(build.folder / path) for name, path in target.sources.items()}
         check_references(wanted[target.name], paths)
-    secrets = read_secrets(text for files in wanted.values() for text in files.values())
+        advice |= target.dialect.secret_advice(wanted[target.name])
+    secrets = read_secrets((text for files in wanted.values() for text in files.values()), advice)
     if logins := secrets.keys() & login_variables(registry.names_with("driver")):
         cause = f"a config asks for {min(logins)}, which is fabricgen's own login"
         raise InputError(Problem(cause, "give that secret a variable of its own"))
@@ -129,8 +131,8 @@ def _build_refusals(
 
     if build.guessed_guids:
         yield (
-            f"The build holds placeholders for {lowest_of(build.guessed_guids)}. "
-            "Give their real identities in the inventory and build again."
+            f"The build holds placeholders for the GUIDs of {lowest_of(build.guessed_guids)}. "
+            "Read the real ones into the inventory with `fabricgen guids`, and build again."
         )
     # A server's names are in no other device's config, so the others can go ahead.
     if guessed := [name for name in build.guessed_names if name in wanted]:

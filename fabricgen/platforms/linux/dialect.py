@@ -48,6 +48,7 @@ _QOS_FILES = (
 _KEY = re.compile(r"0[xX][0-9a-fA-F]{1,16}|[1-9][0-9]{0,19}")
 # 0 and 1 are the defaults. With all bits set, NVIDIA's manager and its standby each draw their own.
 _SECRET_KEYS = range(2, (1 << 64) - 1)
+_KEY_LINE = re.compile(r"^[ \t]*(m_key|sm_key|sa_key|key_mgr_seed)[ \t]+(\S+)", re.MULTILINE)
 # difflib takes quadratic time, so longer files are compared as sets of lines.
 _LONGEST_ALIGNED = 5000
 _INTERRUPTIONS = {
@@ -133,6 +134,28 @@ def _renames_behind_netplan(running: Files, candidate: Files) -> bool:
     return bool(new_names and configured - _interfaces(candidate))
 
 
+def _is_secret_key(value: str) -> bool:
+    return bool(_KEY.fullmatch(value)) and int(value, 0) in _SECRET_KEYS
+
+
+def _secret_keys(files: Files) -> dict[tuple[str, str], int]:
+    """The subnet manager's keys that are filled in, by file and option."""
+    return {
+        (name, option): int(value, 0)
+        for name, text in files.items()
+        if name.startswith(SUBNET_MANAGER)
+        for option, value in _KEY_LINE.findall(text)
+        if _is_secret_key(value)
+    }
+
+
+def _replaced_keys(running: Files, candidate: Files) -> list[str]:
+    """The ports and the other manager still hold the old value of such a key."""
+    old, new = _secret_keys(running), _secret_keys(candidate)
+    replaced = (place for place in old.keys() & new.keys() if old[place] != new[place])
+    return sorted({option for _, option in replaced})
+
+
 def _manager_files(topology: Topology, built: Sources) -> dict[str, Sources]:
     """The subnet manager's files, by server. A standby's take the master's name on its server."""
     subnets = planned_subnets(topology) if built else []
@@ -170,13 +193,22 @@ class HostDialect(Dialect):
         """Keep the files that `wanted` lacks, unless only fabricgen writes them."""
         return {name: text for name, text in running.items() if name not in OWN_FILES} | wanted
 
+    def secret_advice(self, files: Files) -> dict[str, str]:
+        """Say how to make each of the subnet manager's keys, and that it is made only once."""
+        managers = (text for name, text in files.items() if name.startswith(SUBNET_MANAGER))
+        return {
+            name: f"export the value of the earlier pushes; for the first push, run "
+            f"`export {name}=0x$(openssl rand -hex 8)` and keep that value"
+            for text in managers
+            for name in REFERENCE.findall(text)
+        }
+
     def with_secrets(self, files: Files, secrets: Mapping[str, str]) -> Files:
         """Also refuse a subnet manager's key that is no number, which OpenSM would pass over."""
-        managers = (text for name, text in files.items() if name.startswith(SUBNET_MANAGER))
-        for name in sorted({name for text in managers for name in REFERENCE.findall(text)}):
-            if not _KEY.fullmatch(secrets[name]) or int(secrets[name], 0) not in _SECRET_KEYS:
+        for name, fix in sorted(self.secret_advice(files).items()):
+            if not _is_secret_key(secrets[name]):
                 cause = f"the secret {name} is not a key for the subnet manager: a 64-bit number"
-                raise InputError(Problem(cause, f"export {name}=0x$(openssl rand -hex 8)"))
+                raise InputError(Problem(cause, fix))
         return super().with_secrets(files, secrets)
 
     def merge(self, running: Files, fragment: Files) -> Files:
@@ -209,6 +241,11 @@ class HostDialect(Dialect):
                 change = change.as_outage(loss.reason)
         elif "nic.conf" in changed and _renames_behind_netplan(running, candidate):
             change = change.as_outage("renames a NIC that netplan knows by its old name")
+        if replaced := _replaced_keys(running, candidate):
+            change = change.as_outage(
+                f"gives the subnet another {', '.join(replaced)} than it has, which can lock its "
+                "managers out; unless you mean that, export the values of the earlier push"
+            )
         return change
 
     def file_as_tree(self, name: str, files: Files) -> Tree:
