@@ -108,6 +108,12 @@ class Profile(Protocol):
     """The default of `fabric.release`."""
     release_pattern: str = ".*"
     """A regular expression that each of its releases matches."""
+    max_mtu: int = 9214
+    """The largest IP packet that a port carries."""
+    max_vrf_name: int | None = None
+    """The most characters in a VRF's name, where that is a limit one can meet."""
+    reserved_vrf_pattern: str = "(?!)"
+    """A regular expression that matches each name which a tenant's VRF cannot have."""
     max_tunnelled_mtu: int | None = None
     """The largest `mtu` that leaves room for VXLAN's headers, which tenants need."""
     load_balancing_synonyms: Mapping[str, str] = {}

@@ -70,6 +70,8 @@ class Router:
     os: str
     locations: Locations
     hostname: str | None = None
+    mac: str | None = None
+    """The router MAC, where the config sets it."""
     interfaces: dict[str, Interface] = field(default_factory=dict)
     loopbacks: dict[str, Interface] = field(default_factory=dict)
     bgp: dict[str, Bgp] = field(default_factory=dict)

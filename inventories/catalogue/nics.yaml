@@ -13,6 +13,7 @@ nics:
     max_ports: 2
     lane_gbps: 50G
     qos_tool: mlnx
+    offers_roce_v1: true
     pci_id: "15b3:101b"
     latency_ns: 600
 
@@ -27,6 +28,7 @@ nics:
     fabrics: [roce, infiniband, drivenets]
     max_ports: 4
     qos_tool: mlnx
+    offers_roce_v1: true
     pci_id: "15b3:1021"
     latency_ns: 600
 
@@ -43,6 +45,7 @@ nics:
     ethernet_port_gbps: 400G
     lane_gbps: 200G
     qos_tool: mlnx
+    offers_roce_v1: true
     pci_id: "15b3:1023"
     firmware_splits: [2, 4]
     module_lanes: 8
@@ -57,6 +60,7 @@ nics:
     fabrics: [roce, spectrum-x, infiniband, drivenets]
     max_ports: 2
     qos_tool: mlnx
+    offers_roce_v1: true
     pci_id: "15b3:a2dc"
     firmware_splits: [2]
     latency_ns: 600

@@ -120,6 +120,8 @@ class NicModel(Entry):
     """The numbers of Ethernet ports that `fabricgen-nic firmware` can split it into."""
     module_lanes: Annotated[Count, Field(le=16)] = 4
     """The lanes of its cage, which such a split shares out."""
+    offers_roce_v1: bool = False
+    """Each address has two GIDs, and the even index is RoCE v1."""
     rccl_plugin: PortName | None = None
     """The network plugin that RCCL needs for it."""
     latency_ns: Count

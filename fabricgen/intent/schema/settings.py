@@ -116,7 +116,7 @@ class Nccl(Section):
 class Settings(Section):
     """The settings that `overrides` can change for a role or a device."""
 
-    mtu: Annotated[Whole, Field(ge=1500, le=9214)] = 9000
+    mtu: Annotated[Whole, Field(ge=1500, le=9216)] = 9000
     """IP MTU of every fabric port and NIC."""
     qos: Qos = Qos()
     routing: Routing = Routing()

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from fabricgen.ip import Prefix
+from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import bounded
@@ -137,3 +137,18 @@ class PolicyBuilder:
             else:
                 clause = replace(clause, communities=patterns)
         return clause
+
+
+def six_byte_pair(text: str) -> str:
+    """Return a route distinguisher or target. Raises ValueError unless it fits in six bytes.
+
+    After an IPv4 address or an AS number above 65535, only two are left (RFC 4364, section 4.2).
+    """
+    owner, _, number = text.partition(":")
+    if owner.count(".") == 3:
+        parse_ip(owner)
+        is_wide = True
+    else:
+        is_wide = owner not in ("*", "0") and parse_asn(owner.removesuffix("L")) > 0xFFFF
+    bounded(number, 0, 0xFFFF if is_wide else _MAX_ASN)
+    return text

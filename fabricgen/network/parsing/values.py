@@ -4,6 +4,8 @@ from fabricgen.network.parsing.files import password_digest
 
 HIDDEN_PASSWORD = password_digest("")
 """Stands for a password that the device shows only encrypted or masked."""
+LONGEST_LINUX_INTERFACE = 15
+"""The most characters in the name of a Linux interface."""
 MOST_SERVICE_PORTS = 2
 """The slow ports that a switch may have beyond the cages that the catalogue counts."""
 

@@ -26,6 +26,10 @@ class CumulusProfile(Profile):
     napalm_driver = "cumulus"
     release = "5.15"
     release_pattern = r"5\.[0-9]{1,2}(\.[0-9]+)*"
+    max_mtu = 9216
+    max_vrf_name = 15  # A VRF is a Linux interface, so it cannot have another one's name either.
+    # ifupdown2 (addons/vrf.py) refuses the names of the kernel's own routing tables.
+    reserved_vrf_pattern = r"local|main|unspec|lo|eth0|vxlan(48|99)|swp[0-9]+(s[0-9]+)?"
     max_tunnelled_mtu = 9166
 
     def port_name(

@@ -23,6 +23,8 @@ class SonicProfile(Profile):
     napalm_driver = "sonic"
     release = "202505"
     release_pattern = r"20[0-9]{4}"
+    max_mtu = 9216
+    max_vrf_name = 15  # A VRF is a Linux interface.
     max_tunnelled_mtu = 9166
 
     def port_name(

@@ -171,9 +171,11 @@ def _is_planned(context: CheckContext, end: End, address: Prefix) -> bool:
 )
 def identities(context: CheckContext) -> Observations:
     """Each switch has its planned host name, ASN, loopback and router id, and no two share a
-    router id. The plan's ASNs keep paths free of valleys: two leaves with one ASN drop each
-    other's routes, and a spine with an ASN of its own accepts routes that come through a leaf."""
+    router id. Neighbours, and the ends of tunnels, have different router MACs. The plan's ASNs keep
+    paths free of valleys: two leaves with one ASN drop each other's routes, and a spine with an ASN
+    of its own accepts routes that come through a leaf."""
     planned = {d.cluster or d.name: d for d in context.topology.switches() if d.asn is not None}
+    yield from _shared_macs(context)
     router_ids: dict[int, str] = {}
     for router in context.routers(Topic.BGP):
         if router.name not in planned:
@@ -189,6 +191,25 @@ def identities(context: CheckContext) -> Observations:
             yield context.violation(
                 router.name, Topic.ROUTER_ID, message, "change one", detail=detail
             )
+
+
+def _shared_macs(context: CheckContext) -> Iterator[Violation]:
+    routers = {name: router for name, router in context.network.routers.items() if router.mac}
+    pairs = [(link.a.device, link.b.device) for link in context.network.links] if routers else []
+    tunnel_ends: dict[str | None, str] = {}
+    for router in routers.values():
+        if router.vnis:
+            pairs.append((router.name, tunnel_ends.setdefault(router.mac, router.name)))
+    others = {
+        name: other
+        for name, other in pairs
+        if name != other and {name, other} <= routers.keys()
+        if routers[name].mac == routers[other].mac
+    }
+    for name, other in others.items():
+        message = "a switch that it talks to has the same router MAC, so their frames are confused"
+        fix = "remove the MAC from the config, so that each switch uses its own"
+        yield context.violation(name, Topic.DEVICE, message, fix, detail=other)
 
 
 def _is_called(context: CheckContext, hostname: str, name: str) -> bool:

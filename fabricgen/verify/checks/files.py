@@ -8,6 +8,7 @@ from fabricgen.network.model import End
 from fabricgen.network.parsing.files import NOT_UNDERSTOOD
 from fabricgen.phrases import amount
 from fabricgen.verify.check import Basis, Note, Observations, Violation, check, unread
+from fabricgen.verify.checks.os_limits import limit_violations
 from fabricgen.verify.context import CheckContext
 
 _CABLE_PLAN = "cabling.csv"
@@ -69,8 +70,9 @@ def references(context: CheckContext) -> Observations:
 def platform(context: CheckContext) -> Observations:
     """The config avoids what its platform accepts but does not carry out: on SONiC, for example,
     lanes that the board does not have, a cable length with no headroom row, or a routing mode in
-    which frr.conf is deleted."""
-    return _parse_issues(context, "platform")
+    which frr.conf is deleted. MTUs and names keep to the limits of the OS."""
+    yield from _parse_issues(context, "platform")
+    yield from limit_violations(context)
 
 
 @check("cable-plan", "cabling.csv is the plan that was checked")

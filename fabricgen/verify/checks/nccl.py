@@ -7,17 +7,13 @@ from fabricgen.network.model import Box
 from fabricgen.phrases import some_of
 from fabricgen.topology.model import Role
 from fabricgen.verify.check import Observations, check, unread
+from fabricgen.verify.checks.nccl_values import disagreements, number, ruinous_values
 from fabricgen.verify.checks.nics import Mistake
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.verdict import Severity
 
 _MAX_QUEUE_PAIRS = 128
-# GID 0 is always a link-local address.
-_UNROUTABLE = {
-    "NCCL_IB_ROCE_VERSION_NUM": "1",
-    "NCCL_IB_ADDR_FAMILY": "AF_INET6",
-    "NCCL_IB_GID_INDEX": "0",
-}
+_UNROUTABLE = {"NCCL_IB_ROCE_VERSION_NUM": "1", "NCCL_IB_ADDR_FAMILY": "AF_INET6"}
 
 
 @check("nccl", "NCCL's settings match the fabric")
@@ -25,7 +21,8 @@ def nccl(context: CheckContext) -> Observations:
     """nccl.conf selects exactly the fabric's NICs, leaves RDMA and GPUDirect on, marks traffic with
     the DSCP that the switches protect, and keeps rings on their rail where rails are not joined.
     A server has no more RDMA devices than NCCL takes, and each port of a split NIC has its rail and
-    plane. On AMD's GPUs the file is rccl.conf, and names the NIC's plugin."""
+    plane. On AMD's GPUs the file is rccl.conf, and names the NIC's plugin. Timeouts outlast
+    congestion, and servers that share jobs agree on protocols, algorithms and queue pairs."""
     unknown = []
     for host in context.network.hosts.values():
         box = context.network.boxes[host.name]
@@ -33,6 +30,7 @@ def nccl(context: CheckContext) -> Observations:
             unknown += [host.name] if box.role is Role.SERVER else []
             continue
         mistakes = [*_nccl_mistakes(context, host.nccl, box), *_device_mistakes(host.nccl, box)]
+        mistakes += ruinous_values(context, host.nccl, box)
         plugin = box.nic.rccl_plugin if box.nic and host.uses_rccl else None
         if plugin and "NCCL_NET_PLUGIN" not in host.nccl:
             message = "RCCL is not given this NIC's plugin, so it uses its generic transport"
@@ -43,15 +41,9 @@ def nccl(context: CheckContext) -> Observations:
             yield context.violation(
                 host.name, Topic.NCCL, message, fix, subject=variable, severity=severity
             )
+    yield from disagreements(context)
     if unknown:
         yield unread(f"there is no nccl.conf or rccl.conf for {some_of(unknown)}", unknown)
-
-
-def _number(text: str) -> int | None:
-    try:
-        return int(text, 16 if text.lower().startswith("0x") else 10)
-    except ValueError:
-        return None
 
 
 def _nccl_mistakes(
@@ -74,14 +66,14 @@ def _nccl_mistakes(
             message = "NCCL is told not to use RoCE v2 over IPv4, and nothing else is routed"
             yield "error", (variable, message, f"remove {variable}")
     dscp = context.classes.data.dscp
-    marked = (_number(settings.get("NCCL_IB_TC", "0")) or 0) >> 2
+    marked = (number(settings.get("NCCL_IB_TC", "0")) or 0) >> 2
     if context.is_ethernet and marked != dscp:
         message = f"NCCL marks its traffic DSCP {marked}, not {dscp}, so it is unprotected"
         yield (
             "error",
             ("NCCL_IB_TC", message, f"set NCCL_IB_TC={dscp << 2 | 2}, the whole ToS byte"),
         )
-    if not 1 <= (_number(settings.get("NCCL_IB_QPS_PER_CONNECTION", "1")) or 0) <= _MAX_QUEUE_PAIRS:
+    if not 1 <= (number(settings.get("NCCL_IB_QPS_PER_CONNECTION", "1")) or 0) <= _MAX_QUEUE_PAIRS:
         message = f"NCCL takes 1 to {_MAX_QUEUE_PAIRS} queue pairs for a connection"
         yield "error", ("NCCL_IB_QPS_PER_CONNECTION", message, "correct the value")
     if context.intent.wiring == "rail-only" and settings.get("NCCL_CROSS_NIC") != "0":

@@ -7,7 +7,7 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
-from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
+from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn, six_byte_pair
 from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
@@ -111,10 +111,12 @@ class NvueBgp:
                 self._bgp.multipath_relax = state == "enabled"
             case ["address-family", "ipv4-unicast", *setting]:
                 return self._read_ipv4(setting, location)
+            case ["route-import" | "route-export", "from-evpn" | "to-evpn", "route-target", "auto"]:
+                pass
             case ["route-import", "from-evpn", "route-target", target]:
-                self._bgp.import_targets |= {target.replace("ANY:", "*:")} - {"auto"}
+                self._bgp.import_targets |= {six_byte_pair(target.replace("ANY:", "*:"))}
             case ["route-export", "to-evpn", "route-target", target]:
-                self._bgp.export_targets |= {target} - {"auto"}
+                self._bgp.export_targets |= {six_byte_pair(target)}
             case _:
                 return False
         return True

@@ -10,7 +10,7 @@ from fabricgen.network.model import Router
 from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
-from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
+from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn, six_byte_pair
 from fabricgen.network.parsing.unknowns import is_below_route_count
 from fabricgen.network.parsing.values import HIDDEN_PASSWORD, bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family
@@ -126,12 +126,15 @@ class EosBgp:
                 self._sources[source] = name, location
             case ["aggregate-address", prefix, *rest] if rest in ([], ["summary-only"]):
                 bgp.aggregates.append(Aggregate(Prefix.parse(prefix).network, bool(rest), location))
-            case ["rd", _]:
+            case ["rd", distinguisher]:
+                if distinguisher != "auto":
+                    six_byte_pair(distinguisher)
                 self.has_rd = True
             case ["route-target", "import" | "export" | "both" as way, *kind, target] if kind in (
                 [],
                 ["evpn"],
             ):
+                six_byte_pair(target)
                 bgp.import_targets |= {target} if way != "export" else set()
                 bgp.export_targets |= {target} if way != "import" else set()
             case _:

@@ -10,7 +10,7 @@ from fabricgen.network.model import Router
 from fabricgen.network.parsing.blocks import BlockReader
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
-from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
+from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn, six_byte_pair
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family, RouteMap
 
 _BUILT_IN_MAXIMUM_PATHS = 256
@@ -157,11 +157,14 @@ class BgpBlock:
             case ["advertise", "ipv4", "unicast"]:
                 self.bgp.advertises_evpn = True
             case ["route-target", "import" | "export" | "both" as direction, *targets] if targets:
+                checked = {each if each == "auto" else six_byte_pair(each) for each in targets}
                 if direction != "export":
-                    self.bgp.import_targets |= set(targets)
+                    self.bgp.import_targets |= checked
                 if direction != "import":
-                    self.bgp.export_targets |= set(targets)
-            case ["rd", _] | ["advertise", "ipv6", "unicast"]:
+                    self.bgp.export_targets |= checked
+            case ["rd", distinguisher]:
+                six_byte_pair(distinguisher)
+            case ["advertise", "ipv6", "unicast"]:
                 pass
             case _:
                 return False

@@ -7,7 +7,7 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Host, HostRoute, Interface
 from fabricgen.network.parsing.files import DeviceFiles
-from fabricgen.network.parsing.values import bounded
+from fabricgen.network.parsing.values import LONGEST_LINUX_INTERFACE, bounded
 
 FILE = "netplan.yaml"
 _HARMLESS = {"match", "link-local", "nameservers", "infiniband-mode", "renderer", "macaddress"}
@@ -73,6 +73,7 @@ class _Reader:
             self._files.not_understood(self.location(path), key, key)
             return None
         interface = Interface(_interface_name(key, settings))
+        self._check_name(interface.name, path)
         self._host.locations.exact[Topic.PORT, interface.name] = self.location(path)
         if "match" in settings and "set-name" in settings:
             self._host.named.add(interface.name)
@@ -90,9 +91,16 @@ class _Reader:
         except (ValueError, TypeError, KeyError, AttributeError):
             self._files.not_understood(self.location(path), key)
             return
+        self._check_name(key, path)
         port.vlan, port.tagged, port_mtu = vlan, True, port.mtu
         self._read_settings(port, rest, path)
         port.mtu = min(port.mtu, port_mtu)
+
+    def _check_name(self, name: str, path: KeyPath) -> None:
+        if len(name) > LONGEST_LINUX_INTERFACE:
+            message = "an interface's name is longer than Linux allows, so netplan ignores it"
+            fix = f"use up to {LONGEST_LINUX_INTERFACE} characters"
+            self._files.report("platform", self.location(path), message, fix, port=name)
 
     def _read_settings(self, interface: Interface, settings: dict[str, Any], path: KeyPath) -> None:
         exact = self._host.locations.exact

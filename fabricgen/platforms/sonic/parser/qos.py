@@ -186,8 +186,21 @@ class QosReader:
         low = db.number("WRED_PROFILE", name, "green_min_threshold")
         high = db.number("WRED_PROFILE", name, "green_max_threshold")
         percent = db.number("WRED_PROFILE", name, "green_drop_probability", 0, 100)
+        for colour in ("yellow", "red"):
+            self._check_thresholds(name, colour)
         if not enabled or low is None or high is None:
             return None, False
         if "green" not in mode and mode != "ecn_all":
             return None, True
         return Ecn(low, high, 100 if percent is None else percent), False
+
+    def _check_thresholds(self, name: str, colour: str) -> None:
+        """qosorch refuses the whole profile for any colour, though no packet may have it."""
+        db, field = self._db, f"{colour}_min_threshold"
+        db.number("WRED_PROFILE", name, f"{colour}_drop_probability", 0, 100)
+        low = db.number("WRED_PROFILE", name, field)
+        high = db.number("WRED_PROFILE", name, f"{colour}_max_threshold")
+        if low is not None and high is not None and low > high:
+            message = f"the {colour} minimum is above its maximum, so SONiC refuses the profile"
+            location = db.location("WRED_PROFILE", name, field)
+            db.files.report("platform", location, message, "lower the minimum")

@@ -23,8 +23,18 @@ def check_services(db: ConfigDb) -> None:
 
 
 def _check_addresses(db: ConfigDb) -> None:
-    """sonic-mgmt_interface.yang gives each address a gateway of its own family."""
+    """sonic-mgmt_interface.yang wants each address's port, and a gateway of its own family."""
     for key, row in db.table("MGMT_INTERFACE").items():
+        if key.partition("|")[0] not in db.table("MGMT_PORT"):
+            message = "MGMT_PORT lacks the port of this address, so SONiC's models refuse the file"
+            db.files.report(
+                "platform",
+                db.location("MGMT_INTERFACE", key),
+                message,
+                "add the port to MGMT_PORT",
+                # Releases that do not validate at boot run with it.
+                severity="warning" if db.files.build.ran_on_devices else "error",
+            )
         separator = ":" if ":" in key else "."
         if "|" in key and separator not in str(row.get("gwaddr", "")):
             message = "the management address has no gateway, so SONiC refuses the whole file"

@@ -5,6 +5,7 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.values import LONGEST_LINUX_INTERFACE
 from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
 from fabricgen.platforms.frr.routing.config import FrrConfig
 from fabricgen.platforms.sonic.catalogue import SonicSku, skus_of
@@ -68,6 +69,7 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
         "sonic",
         locations,
         hostname=db.row("DEVICE_METADATA", "localhost").get("hostname"),
+        mac=str(db.row("DEVICE_METADATA", "localhost").get("mac", "")).lower() or None,
         interfaces=read_ports(db, None if "cages" in model.assumed else sku, model.lanes_per_cage),
         loopbacks=read_loopbacks(db),
         static_routes=_static_routes(db),
@@ -88,6 +90,7 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
     check_services(db)
     _refuse_what_is_not_modelled(db)
     _check_mapped_once(db)
+    _check_tunnel_names(db)
     _read_vxlan(db, frr, router)
     return router
 
@@ -164,6 +167,17 @@ def _check_mapped_once(db: ConfigDb) -> None:
                 message = f"two {table} entries have {field} {value}, so SONiC ignores one of them"
                 location = db.location(table, key, field)
                 db.files.report("platform", location, message, "give each tenant its own")
+
+
+def _check_tunnel_names(db: ConfigDb) -> None:
+    """vxlanmgrd makes a Linux interface called TUNNEL-VLAN for each mapping."""
+    for key, row in db.table("VXLAN_TUNNEL_MAP").items():
+        tunnel = key.partition("|")[0]
+        vlan_id = str(row.get("vlan", "")).removeprefix("Vlan")
+        if len(f"{tunnel}-{vlan_id}") > LONGEST_LINUX_INTERFACE:
+            message = f"Linux cannot create the interface {tunnel}-{vlan_id}, so its VNI has none"
+            fix = f"give the tunnel a name of up to {LONGEST_LINUX_INTERFACE - 5} characters"
+            db.files.report("platform", db.location("VXLAN_TUNNEL", tunnel), message, fix)
 
 
 def _read_vxlan(db: ConfigDb, frr: FrrConfig, router: Router) -> None:
