@@ -14,7 +14,7 @@ from fabricgen.adopt.discovery import (
     shown,
 )
 from fabricgen.adopt.importer import importer_of
-from fabricgen.deploy.observers import switch_port_name
+from fabricgen.deploy.observers import observer_of, switch_port_name
 from fabricgen.formats.lldp import is_mac, mac_digits
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN
 from fabricgen.intent.names import plain_name
@@ -107,6 +107,8 @@ def _end(node: Node, seen: LinkEnd) -> End:
     if node.is_host:
         usable = (t for t in texts if re.fullmatch(PORT_NAME_PATTERN, t) and len(t) <= 15)
         return End(node.name, next(usable, "").replace("/", "-"))
+    if seen.in_lab:
+        return _switch_end(node, observer_of(node.os).port_of_lab(seen.port))
     return _switch_end(node, texts[0]) if texts else End(node.name, "")
 
 

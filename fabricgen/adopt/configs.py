@@ -55,6 +55,7 @@ def place_configs(discovery: Discovery, found: list[InputFile], cabled: Collecti
     for saved in by_scope[Scope.SUBNET]:
         path = f"{importer_of(saved.os).shared_folder}/{saved.name}"
         discovery.files.setdefault(path, saved.text)
+        discovery.saved_as.setdefault(path, str(saved.path))
 
     hostnames: list[str] = []
     problems: list[Problem] = []
@@ -90,6 +91,7 @@ def _place_host_file(discovery: Discovery, saved: InputFile, cabled: Collection[
         unused[str(saved.path)] = "its path names no server that has a cable"
         return
     path = f"hosts/{discovery.add(name).name}/{saved.name}"
+    discovery.saved_as.setdefault(path, str(saved.path))
     if discovery.files.setdefault(path, saved.text) != saved.text:
         unused[str(saved.path)] = f"{name} has another {saved.name}, which was used"
 
@@ -147,7 +149,10 @@ def _place_switch(discovery: Discovery, name: str, own: list[InputFile]) -> Iden
     for file in dict.fromkeys(saved.name for saved in own):
         parts = [saved for saved in own if saved.name == file]
         if file in wanted:
-            texts[file] = "".join(saved.text for saved in _one_config(discovery, name, parts))
+            used = _one_config(discovery, name, parts)
+            texts[file] = "".join(saved.text for saved in used)
+            if len(used) == 1:
+                discovery.saved_as[f"configs/{name}/{file}"] = str(used[0].path)
             discovery.files[f"configs/{name}/{file}"] = texts[file]
         else:
             unused |= {str(saved.path): f"{name} is read from {main.path}" for saved in parts}

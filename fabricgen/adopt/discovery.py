@@ -87,6 +87,8 @@ class LinkEnd:
     description: str = ""
     """LLDP's, which holds the interface's name when the port id is a MAC address."""
     chassis: str = ""
+    in_lab: bool = False
+    """The port has containerlab's name for it, such as eth1."""
 
 
 @dataclass(slots=True)
@@ -188,6 +190,8 @@ class Discovery:
     wires: list[DiscoveredLink] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     """The configs without their secrets, by their paths in a build folder."""
+    saved_as: dict[str, str] = field(default_factory=dict)
+    """By the same paths: the saved file, for each config that came from a single one."""
     notes: Notes = field(default_factory=Notes)
     catalogue: Catalogue = field(default_factory=Catalogue)
     """Entries that the folder gave, or that were made from the configs."""

@@ -12,11 +12,11 @@ from pathlib import Path, PurePosixPath
 from fabricgen.adopt.discovery import Notes, is_cluster_os
 from fabricgen.adopt.importer import all_importers, importer_of
 from fabricgen.adopt.saved import Evidence, FileKind, InputFile, Recognition
-from fabricgen.buildfolder.manifest import MANIFEST
 from fabricgen.buildfolder.paths import Boundary
-from fabricgen.buildfolder.read import MAX_CONFIG_BYTES, TOPOLOGY
+from fabricgen.buildfolder.read import MAX_CONFIG_BYTES, is_build_folder
 from fabricgen.deploy.observers import all_observers
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.cable_graphs import looks_like_cable_graph
 from fabricgen.formats.lldp import looks_like_lldp, without_colours
 from fabricgen.formats.text import MIB, read_regular_file, too_large
 from fabricgen.intent.profile import switch_profiles
@@ -51,7 +51,7 @@ def read_folder(folder: Path, output: Path, notes: Notes, progress: Progress) ->
         cause = "this is not a folder" if folder.exists() else "no such folder"
         fix = "name the folder that holds the saved configs and the cabling"
         raise InputError(Problem(cause, fix, str(folder)))
-    is_build = (folder / MANIFEST).is_file() or (folder / TOPOLOGY).is_file()
+    is_build = is_build_folder(folder)
     plans = _any_of(_BUILD_PLANS, (each.planned_files for each in all_importers().values()))
     locations = list(_files(folder, output.resolve()))
     found: list[InputFile] = []
@@ -164,6 +164,8 @@ def _neutral_kind(path: PurePosixPath, text: str) -> FileKind | None:
     has_no_neighbors = "lldp" in str(path).lower() and re.fullmatch(r"\s*\{\s*\}\s*", text)
     if has_no_neighbors or looks_like_lldp(text, all_observers()):
         return FileKind.LLDP
+    if looks_like_cable_graph(text):
+        return FileKind.CABLE_GRAPH
     for kind, mark in _YAML_MARKS.items():
         if re.search(mark, text, re.MULTILINE):
             return kind

@@ -8,6 +8,7 @@ from fabricgen.adopt.discovery import Discovery, Facts, LinkEnd, ReportedLink, n
 from fabricgen.adopt.saved import FileKind, InputFile
 from fabricgen.deploy.observers import all_observers
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.cable_graphs import read_cable_graph
 from fabricgen.formats.csvtext import find_header, parse_table
 from fabricgen.formats.lldp import parse_lldp
 from fabricgen.formats.yamltext import Document, parse_yaml
@@ -62,6 +63,8 @@ def read_cable_lists(discovery: Discovery, found: list[InputFile]) -> list[Repor
                 links += _from_inventory(discovery, saved, read_inventory(saved.location))
             elif saved.kind is FileKind.CONTAINERLAB:
                 links += _from_containerlab(saved)
+            elif saved.kind is FileKind.CABLE_GRAPH:
+                links += _from_graph(saved)
             elif saved.kind is FileKind.CATALOGUE:
                 own = validate(Catalogue, parse_yaml(saved.text, str(saved.location)))
                 discovery.catalogue = discovery.catalogue.before(own)
@@ -155,22 +158,28 @@ def _from_inventory(
         yield ReportedLink(a, b, str(saved.path), facts=facts)
 
 
+def _from_graph(saved: InputFile) -> Iterator[ReportedLink]:
+    for cable in read_cable_graph(saved.text, str(saved.location)):
+        a, b = LinkEnd(cable.a_device, cable.a_port), LinkEnd(cable.b_device, cable.b_port)
+        yield ReportedLink(a, b, str(saved.path))
+
+
 def _from_containerlab(saved: InputFile) -> Iterator[ReportedLink]:
     document = parse_yaml(saved.text, str(saved.location))
     try:
         for index, link in enumerate(document.data["topology"]["links"]):
-            a, b = (
-                LinkEnd(*end.split(":", 1))
-                if isinstance(end, str)
-                else LinkEnd(end["node"], end["interface"])
-                for end in link["endpoints"]
-            )
+            a, b = (_lab_end(end) for end in link["endpoints"])
             yield ReportedLink(
                 a, b, f"{saved.path}:{document.line_of(('topology', 'links', index))}"
             )
     except (KeyError, TypeError, ValueError):
         cause = "a containerlab file needs two `endpoints` in each of `topology.links`"
         raise InputError(saved.problem(cause, "correct it, or remove it")) from None
+
+
+def _lab_end(end: str | dict[str, str]) -> LinkEnd:
+    node, port = end.split(":", 1) if isinstance(end, str) else (end["node"], end["interface"])
+    return LinkEnd(node, port, in_lab=True)
 
 
 def read_lldp(found: list[InputFile]) -> dict[InputFile, list[ReportedLink]]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,6 +53,8 @@ class Imported:
     notes: Notes
     changes: list[SettingChange]
     """What a build of the intent would change."""
+    saved_as: dict[str, str] = field(default_factory=dict)
+    """For each config of the written folder that came from one saved file, that file."""
 
 
 def import_fabric(
@@ -87,7 +89,7 @@ def import_fabric(
         manifest = Manifest(dict.fromkeys((*files, IMPORT_RECORD), ""))
         as_found = read_network(Build(topology, manifest, texts=files))
         changes = would_change(as_found, as_built, class_plan(topology.intent))
-    imported = Imported(topology, discovery.notes, changes)
+    imported = Imported(topology, discovery.notes, changes, discovery.saved_as)
     files[IMPORT_RECORD] = json.dumps(record(imported), indent=2) + "\n"
     placeholders = [device.name for device in topology.devices.values() if device.has_placeholders]
     write_folder(output, files.items(), placeholders, force=force)

@@ -21,6 +21,8 @@ class FileKind(Enum):
     """The output of a platform's own tool that lists every link, such as `ibnetdiscover`."""
     LLDP = auto()
     CONTAINERLAB = auto()
+    CABLE_GRAPH = auto()
+    """The cables in DOT, or in the JSON of NVIDIA Air or of Batfish."""
     TABLE = auto()
     INVENTORY = auto()
     CATALOGUE = auto()

@@ -47,8 +47,9 @@ def verify(
     explain: str | None = None,
     progress: Progress = no_progress,
 ) -> results.Verdict | list[results.CheckExplanation]:
-    """Check a build, a build folder, or the build of an intent. Findings raise nothing.
+    """Check a build, the build of an intent, or a folder of saved configs and cables.
 
+    Findings raise nothing.
     `batfish` is the `HOST[:PORT]` of a server to ask as well. `junit` and `sarif` are files to
     write. With `explain`, the id of a check or `all`, it only says what checks mean.
     """
@@ -62,11 +63,23 @@ def verify(
     ci_files = ci_files_for(source, junit, sarif)
     progress = with_logged_stages(progress)
     with ci_files.recording_errors(), server as service:
-        build = build_of(source, progress)
-        verdict = verify_build(build, batfish=service, progress=progress)
-    ci_files.verdict, ci_files.build = verdict, build
+        if folder := _folder_of_saved_files(source):
+            from fabricgen.adopt.first_look import verify_saved
+
+            verdict = verify_saved(folder, service, progress)
+        else:
+            ci_files.build = build_of(source, progress)
+            verdict = verify_build(ci_files.build, batfish=service, progress=progress)
+    ci_files.verdict = verdict
     ci_files.write()
     return verdict
+
+
+def _folder_of_saved_files(source: Source) -> Path | None:
+    from fabricgen.buildfolder.read import is_build_folder
+
+    path = path_of(source)
+    return path if path and path.is_dir() and not is_build_folder(path) else None
 
 
 def _explain(name: str) -> list[results.CheckExplanation]:

@@ -126,6 +126,12 @@ class Build:
         return replace(self, texts={name: t for name, t in texts.items() if t is not None})
 
 
+def is_build_folder(folder: Path) -> bool:
+    """Return whether fabricgen wrote the folder. Other tools have a topology.json too."""
+    has_plan = (folder / TOPOLOGY).is_file() and (folder / "intent.yaml").is_file()
+    return has_plan or (folder / MANIFEST).is_file()
+
+
 def open_build(folder: Path | str) -> Build:
     """Open a folder that `build` or `import` wrote, first finishing an interrupted build."""
     folder = Path(folder)

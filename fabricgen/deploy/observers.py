@@ -32,6 +32,10 @@ class Observer(VendorFormat, Protocol):
         """Return a port's name as the config has it, given as LLDP or a cable list writes it."""
         return text
 
+    def port_of_lab(self, text: str) -> str:
+        """Return the port that a name in a containerlab file, such as eth1, stands for."""
+        return text
+
     def read_counters(self, device: CounterSource) -> Counters:
         """Count dropped packets and PFC frames, for which napalm has no getter."""
         return {}

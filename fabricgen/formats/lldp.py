@@ -171,12 +171,12 @@ def parse_lldp(text: str, file: str, vendors: Sequence[VendorFormat]) -> list[Ne
     if opening := re.search(r"^[ \t]*(\{)", text, re.MULTILINE):
         with suppress(*_WRONG_SHAPE):
             return _parse_json(_only_document(text, opening.start(1), file), vendors)
-    elif "LLDP neighbors:" in text:
-        return list(_parse_plain_lldpctl(text))
     else:
         for vendor in vendors:
             if (neighbors := vendor.read_lldp_table(text)) is not None:
                 return neighbors
+        if re.search(r"^[ \t]*LLDP neighbors:", text, re.MULTILINE):
+            return list(_parse_plain_lldpctl(text))
     commands = dict.fromkeys(
         f"`{vendor.lldp_command}`" for vendor in vendors if vendor.lldp_command
     )

@@ -20,6 +20,10 @@ class CumulusObserver(Observer):
         """Every name, such as swp1s0, is in lower case."""
         return text.lower()
 
+    def port_of_lab(self, text: str) -> str:
+        """In a virtual machine, eth1 is swp1."""
+        return re.sub(r"^eth(?=[1-9]\d*$)", "swp", text)
+
     def read_counters(self, device: CounterSource) -> Counters:
         """Count each port's discards and its PFC frames, in both directions."""
         output = run_command(device, _ETHTOOL)

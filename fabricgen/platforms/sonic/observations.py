@@ -37,6 +37,11 @@ class SonicObserver(Observer):
         match = _PORT.fullmatch(text)
         return f"Ethernet{match[1]}" if match else text
 
+    def port_of_lab(self, text: str) -> str:
+        """The virtual switch has four lanes a port: eth1 is Ethernet0, and eth2 is Ethernet4."""
+        match = re.fullmatch(r"eth([1-9]\d{0,3})", text)
+        return f"Ethernet{4 * (int(match[1]) - 1)}" if match else text
+
     def read_counters(self, device: CounterSource) -> Counters:
         """Count each port's drops in both directions, and its PFC frames of all priorities."""
         # After `sonic-clear counters`, a line of text comes before the JSON.
