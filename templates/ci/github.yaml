@@ -89,11 +89,7 @@ jobs:
         run: |
           base=$(mktemp -d)
           git archive "$BASE_SHA" | tar -x -C "$base"
-          if [ -f "$base/$INTENT" ]; then
-            fabricgen diff "$base/$INTENT" "$INTENT" --format markdown > diff.md || refused=$?
-          else
-            echo "This change adds the fabric." > diff.md
-          fi
+          @DESCRIBE@
           cat diff.md >> "$GITHUB_STEP_SUMMARY"
           exit "${refused:-0}"
       - name: Comment on the pull request
@@ -151,10 +147,17 @@ jobs:
           @BUILD@
           fabricgen push "$folder" --review "$GITHUB_RUN_ID" "${flags[@]}" | tee dry-run.txt || refused=$?
           {
-            echo "This is dry run **$GITHUB_RUN_ID**. To push it, give that number as reviewed_run."
+            if [ -n "${refused:-}" ]; then
+              echo "This dry run **failed**, so there is nothing to push. The job's log says why."
+            else
+              echo "This is dry run **$GITHUB_RUN_ID**. To push it, give that number as reviewed_run."
+            fi
+            # GitHub drops a summary of more than 1 MiB. The indent can make five bytes of one.
+            if [ "$(wc -c < dry-run.txt)" -gt 200000 ]; then
+              echo "**Only its end fits here.** Read all of it in the job's log."
+            fi
             echo
-            # GitHub drops a summary of more than 1 MiB. The log has all of it.
-            tail -n 4000 dry-run.txt | sed 's/^/    /'
+            tail -c 200000 dry-run.txt | sed 's/^/    /'
           } >> "$GITHUB_STEP_SUMMARY"
           exit "${refused:-0}"
 

@@ -66,13 +66,10 @@ describe:
     - base=$(mktemp -d)
     - git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C "$base"
     - |
-      if [ -f "$base/$INTENT" ]; then
-        fabricgen diff "$base/$INTENT" "$INTENT" --format markdown > diff.md || refused=$?
-      else
-        echo "This change adds the fabric." > diff.md
-      fi
+      @DESCRIBE@
       cat diff.md
-    # The job's own token cannot comment. Set GITLAB_TOKEN to one with the `api` scope.
+    # The job's own token cannot comment. Set GITLAB_TOKEN to one with the `api` scope. Whoever can
+    # push a branch can read it, so give it no more than the Reporter role in this project.
     - |
       if [ -n "${GITLAB_TOKEN:-}" ]; then
         curl --fail --silent --show-error --output /dev/null \
@@ -95,6 +92,7 @@ describe:
   # reach the management network and know the devices' host keys. Its home holds the dry runs, the
   # journal, and backups with real secrets.
   # These must be protected, masked variables of the project: @SECRET_NAMES@
+  # Give each the environment scope `fabric`, or `check` gets them too, on whatever runner it has.
   tags: [fabric]
   resource_group: fabric
   dependencies: [check]

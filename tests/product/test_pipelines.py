@@ -153,6 +153,55 @@ def test_the_inputs_become_flags_of_both_the_dry_run_and_the_push(kind, tmp_path
 
 
 @both_kinds
+def test_an_input_that_narrows_the_push_is_never_dropped(kind, tmp_path):
+    env = runner(tmp_path) | checked(tmp_path, b"files")
+    for script in push_scripts(kind, tmp_path):
+        options = {"PUSH_OPTIONS": "--wave-size 4\r\n--limit *\n"}
+        done = shell(RECORDER + script, tmp_path, env | options)
+        assert done.stdout.splitlines()[-4:] == ["--wave-size", "4", "--limit", "*"]
+        done = shell(RECORDER + script, tmp_path, env | {"PUSH_QOS_ONLY": "True"})
+        assert (done.returncode, done.stdout) == (2, "PUSH_QOS_ONLY must be true or false.\n")
+
+
+def test_the_summary_says_when_a_dry_run_failed_or_is_cut(tmp_path):
+    env = runner(tmp_path) | checked(tmp_path, b"files")
+    dry_run, _ = push_scripts("github", tmp_path)
+
+    def summary(prelude="", **more):
+        (tmp_path / "summary").write_text("")
+        shell(f"set -o pipefail\n{prelude}{RECORDER}{dry_run}", tmp_path, env | more)
+        return (tmp_path / "summary").read_text()
+
+    whole, failed = summary(), summary(EXIT="1")
+    assert ("reviewed_run" in whole, "Only its end" in whole) == (True, False)
+    assert ("reviewed_run" in failed, "failed" in failed) == (False, True)
+    cut = summary("PUSH_LIMIT=$(seq 300000)\n")
+    assert ("Only its end" in cut, len(cut) < 2**20) == (True, True)
+
+
+@needs_programs("git")
+@pytest.mark.parametrize(("kind", "jobs"), [("github", github_jobs), ("gitlab", gitlab_jobs)])
+@pytest.mark.slow
+def test_a_change_that_mends_the_intent_passes_and_one_that_breaks_it_says_so(kind, jobs, tmp_path):
+    pipeline(kind, tmp_path)
+    intent, _, describe = jobs(tmp_path)
+
+    def described(before, after):
+        (tmp_path / intent).write_text(before)
+        base = shell(f"git init -q && {COMMIT} && git rev-parse HEAD", tmp_path).stdout.strip()
+        (tmp_path / intent).write_text(after)
+        env = {"INTENT": intent, "GITHUB_STEP_SUMMARY": "summary.md", "GITLAB_TOKEN": ""}
+        env |= {"BASE_SHA": base, "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
+        return shell(describe, tmp_path, env).returncode, (tmp_path / "diff.md").read_text()
+
+    broken = f"{BASE}mtu: large\n"
+    exit_code, comment = described(broken, BASE)
+    assert (exit_code, "did not build before" in comment) == (0, True)
+    exit_code, comment = described(BASE, broken)
+    assert (exit_code, "could not be described" in comment) == (2, True)
+
+
+@both_kinds
 def test_files_that_were_not_checked_are_not_pushed(kind, tmp_path):
     env = runner(tmp_path) | checked(tmp_path, b"those of another fabricgen")
     for script in push_scripts(kind, tmp_path):
