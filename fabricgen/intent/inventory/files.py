@@ -1,6 +1,7 @@
 """Read an inventory from YAML, or from CSV as spreadsheets and NetBox save it."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from fabricgen.formats.csvtext import CsvTable, find_header, heading_key, parse_
 from fabricgen.formats.text import MIB, read_regular_file
 from fabricgen.formats.yamltext import Document, KeyPath
 from fabricgen.intent.foreign import parse_own
+from fabricgen.intent.inventory.netbox import Records, address_records, interface_records
 from fabricgen.intent.inventory.records import (
     CableRecord,
     DeviceRecord,
@@ -16,7 +18,7 @@ from fabricgen.intent.inventory.records import (
     PortRecord,
     RackRecord,
 )
-from fabricgen.intent.origin import Origin
+from fabricgen.intent.origin import Located, Origin
 from fabricgen.intent.validate import validate
 from fabricgen.spelling import closest
 
@@ -65,6 +67,15 @@ _KINDS = (
     ("racks", RackRecord, ("rack", "row", "bay")),
     ("devices", DeviceRecord, ("name",)),
 )
+_INTERFACE_HEADINGS = {
+    "name": "port",
+    "type": "type",
+    "cable": "cable",
+    "ip_addresses": "address",
+    "mgmt_only": "mgmt_only",
+    "management_only": "mgmt_only",
+}
+_OF_RACKS_TOO = frozenset({"name", "role", "serial", "serial_number"})
 _COMMON_COLUMNS = frozenset({"name", "role", "rack_unit", "model", "os"})
 _ROLE = re.compile(
     r"leaf|spine|switch|(?<![a-z])(core|tor|[cg]pu|server|storage|nc[pfc])(?![a-z])", re.I
@@ -97,6 +108,8 @@ def locate_records(inventory: Inventory, document: Document, path: KeyPath) -> N
 
 
 def _csv_document(text: str, file: str) -> Document:
+    if netbox := _netbox_document(text, file):
+        return netbox
     kind, table = _recognize(text, file)
     records = [_record(row.cells) for row in table.rows]
     document = Document({kind: records} if records else None, file)
@@ -107,6 +120,49 @@ def _csv_document(text: str, file: str) -> Document:
             raise InputError(Problem(cause, "check the path", file, table.header_line))
         document.may_be_foreign = True
     document.lines = {(kind, index): row.line for index, row in enumerate(table.rows)}
+    return document
+
+
+def _netbox_document(text: str, file: str) -> Document | None:
+    """None unless the file is NetBox's list of racks, of interfaces or of addresses."""
+    ports = _headings("ports", PortRecord)
+    addresses = ports | {"is_primary": "is_primary"}
+    if _has_header(text, file, addresses, required := ("device", "port", "is_primary")):
+        return _document_of(address_records(_table(text, file, addresses, required)), file)
+
+    columns = _columns_of(text, file)
+    if columns >= {"device", "name", "type"} and not columns & {"port", "interface"}:
+        interfaces = ports | _INTERFACE_HEADINGS
+        table = _table(text, file, interfaces, ("device", "port"))
+        return _document_of(interface_records(table), file)
+
+    device_facts = (columns & _headings("devices", DeviceRecord).keys()) - _OF_RACKS_TOO
+    is_sized = columns & {"u_height", "height"} and columns & {"width", "facility_id"}
+    if columns >= {"site", "status"} and is_sized and not device_facts:
+        if not columns & {"row", "bay"}:  # NetBox itself does not say where a rack stands.
+            return Document({}, file)
+        racks = _headings("racks", RackRecord) | {"name": "rack"}
+        table = _table(text, file, racks, ("rack", "row", "bay"))
+        return _document_of((("racks", row.line, row.cells) for row in table.rows), file)
+    return None
+
+
+def _columns_of(text: str, file: str) -> set[str]:
+    """All headings of a table that has a `name`, as `heading_key` spells them."""
+    with suppress(InputError):
+        _, _, header = find_header(text, file, {"name": "name"}, ("name",))
+        return {heading_key(cell) for cell in header}
+    return set()
+
+
+def _document_of(records: Records, file: str) -> Document:
+    data: dict[str, list[dict[str, str]]] = defaultdict(list)
+    lines: dict[KeyPath, int] = {}
+    for kind, line, cells in records:
+        lines[kind, len(data[kind])] = line
+        data[kind].append(_record(cells))
+    document = Document(dict(data) or None, file)
+    document.lines = lines
     return document
 
 
@@ -121,14 +177,24 @@ def _lists_network_devices(table: CsvTable) -> bool:
 def _recognize(text: str, file: str) -> tuple[str, CsvTable]:
     """The kind of records that a CSV file holds, by its columns, and its table."""
     for kind, record, required in _KINDS:
-        headings = {column: column for column in record.model_fields}
-        for column, others in _OTHER_HEADINGS[kind].items():
-            headings |= dict.fromkeys([column, *others.split()], column)
+        headings = _headings(kind, record)
         if kind == "devices" or _has_header(text, file, headings, required):
-            table = parse_table(text, file, headings, required)
-            _refuse_misspelt_headings(table, headings, file)
-            return kind, table
+            return kind, _table(text, file, headings, required)
     raise AssertionError("the last kind takes every file")
+
+
+def _headings(kind: str, record: type[Located]) -> dict[str, str]:
+    """The column that each accepted heading stands for."""
+    headings = {column: column for column in record.model_fields}
+    for column, others in _OTHER_HEADINGS[kind].items():
+        headings |= dict.fromkeys([column, *others.split()], column)
+    return headings
+
+
+def _table(text: str, file: str, headings: dict[str, str], required: tuple[str, ...]) -> CsvTable:
+    table = parse_table(text, file, headings, required)
+    _refuse_misspelt_headings(table, headings, file)
+    return table
 
 
 def _has_header(text: str, file: str, headings: dict[str, str], required: tuple[str, ...]) -> bool:
