@@ -4,5 +4,5 @@
   language: python
   entry: fabricgen verify
   args: [intent.yaml]
-  files: \.(ya?ml|csv|j2)$
+  files: \.(ya?ml|json|csv|j2)$
   pass_filenames: false

@@ -7,5 +7,5 @@ repos:
         language: system
         entry: fabricgen verify
         args: [@INTENT@]
-        files: \.(ya?ml|csv|j2)$
+        files: \.(ya?ml|json|csv|j2)$
         pass_filenames: false

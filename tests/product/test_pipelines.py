@@ -348,6 +348,8 @@ def test_the_hook_verifies_the_intent(tmp_path):
     ]
     (offered,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     assert (offered["entry"], offered["args"]) == (hook["entry"], hook["args"])
+    for inventory in ("site.yaml", "site.yml", "site.json", "site.csv"):
+        assert all(re.search(each["files"], inventory) for each in (hook, offered))
     command = f"{hook['entry']} {shlex.join(hook['args'])}"
     assert shell(command, tmp_path).returncode == 0
     (tmp_path / "intent.yaml").write_text("{gpus: 8, fabric: roce, extra_lines: [nonsense]}")
