@@ -42,7 +42,10 @@ def verify(
     as_json: JsonOption = False,
     debug: DebugOption = False,
 ) -> None:
-    """Check the configs: links, routes, tenants, losslessness and failures."""
+    """Check the configs: links, routes, tenants, losslessness and failures.
+
+    SOURCE may also be a folder of saved configs and cables.
+    """
     from fabricgen.report.verdict import explanation_lines, verdict_json, verdict_lines
 
     if explain is not None:
