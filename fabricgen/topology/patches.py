@@ -97,10 +97,10 @@ def _check_patch(
     if not formats:
         raise PatchError(f"{device.name} has no config that can be patched", "remove it", source)
     every_file = {file for os in registry.names_with("patching") for file in formats_of(os)}
-    for key in content if isinstance(content, dict) else ():
-        if key in every_file and key not in formats:
-            fix = f"name one of its files: {', '.join(formats)}"
-            raise PatchError(f"{device.name} has no {key}", fix, source.below(key))
+    named = every_file & content.keys() if isinstance(content, dict) else set()
+    if absent := sorted(named - formats.keys()):
+        fix = f"name one of its files: {', '.join(formats)}"
+        raise PatchError(f"{device.name} has no {absent[0]}", fix, source.below(absent[0]))
     for file, patch in _split(content, source, formats):
         FilePatches(formats[file], [patch]).edits("")
 
