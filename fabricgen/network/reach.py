@@ -42,7 +42,7 @@ def reach_of(topology: Topology, network: Network) -> Reach:
 
 
 def reach_by_routes(forwarding: Forwarding) -> Reach:
-    """Who reaches whom on Ethernet. The groups are the Forwarding's destinations."""
+    """Who reaches whom on Ethernet. NICs that every switch routes alike form one group."""
     reached = [forwarding.reachable_from(d.router, d.vrf) for d in forwarding.destinations]
     return Reach(forwarding.destination_of, reached)
 
@@ -70,7 +70,7 @@ def _by_partition(topology: Topology, network: Network) -> Reach:
 
 
 def _nics(topology: Topology) -> Iterator[tuple[Hashable, End]]:
-    """Known by their position, which outlasts a change of fabric type."""
+    """Yield each NIC with its position. Another fabric type renames it, but does not move it."""
     for host in topology.hosts():
         for port in host.ports.values():
             yield (host.name, port.cage, port.subport), End(host.name, port.name)

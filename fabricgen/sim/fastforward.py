@@ -37,14 +37,14 @@ _GROWTH = 0.5  # one review skips at most this part of the time since the last u
 
 # What is really simulated in the life of each flow.
 _LEAST_PACKETS = 32
-_LEAST_REFILLS = 30  # of what the flow has in the network
+_LEAST_REFILLS = 30  # times that its bytes in flight are replaced
 _LEAST_RTTS = 25
 _LEAST_RTTS_CONGESTED = 200
 
 # A weight above this is used only as far as it takes to get a run down to a quick one.
 _USUAL_WEIGHT = 7
 _QUICK_PACKETS = 2_000_000  # about a second
-_ROUGH_REACH = 0.25  # the part of the reach that a run beyond it is brought down to
+_ROUGH_BUDGET_SHARE = 0.25  # a run that exceeds `budget_packets` is cut to this share of it
 
 _SETTLING_RTTS = 800  # congested flows that are shorter than this never leave their transients
 _LONGEST_REVIEW_PERIODS = 16
@@ -135,7 +135,7 @@ class FastForward:
     def _useful_weight(self) -> float:
         """The weight beyond which the time saved is not worth the error."""
         if self._is_throttled:
-            return ceil(self._packets / (_ROUGH_REACH * self._budget_packets))
+            return ceil(self._packets / (_ROUGH_BUDGET_SHARE * self._budget_packets))
         return max(_USUAL_WEIGHT, self._packets / _QUICK_PACKETS)
 
     def _has_timers_running(self) -> bool:
@@ -167,7 +167,7 @@ class FastForward:
         age_ps = self._reviewed_ps + sim["skipped_ps"] - flows["start_ps"]
         life_ps = age_ps + unsent / rate
 
-        # The end of these must be seen as it is: others start then, or a window runs dry.
+        # The end of these must be seen as it is: others start then, or a reduction waits.
         reduces = senders["reduces"][flows["connection"]]
         watched = reduces | (flows["dependents"] > 0)
         spare_bytes = unsent - np.where(reduces, 2 * sim["reduction_window_bytes"], 0)

@@ -30,7 +30,7 @@ class Symmetry:
         self._network, self._bgp = forwarding.network, forwarding.underlay.bgp
         self._singled_out: set[int] = set()
         """Sets of prefixes that some policy treats differently from the rest."""
-        self._names_asns = False
+        self._names_asns = False  # Once a filter may match one ASN, routers differ by theirs.
         self._policies: dict[tuple[str, int], int] = {}
         self._shapes: dict[Hashable, int] = {}
         self._static = {name: self._static_routes(name) for name in self._network.routers}
@@ -59,7 +59,7 @@ class Symmetry:
         return _classes(keys)
 
     def _static_routes(self, name: str) -> list[NextHops]:
-        """Less the discard routes under a router's own hosts, which only anchor an announcement."""
+        """Without the discard routes that exist only so that BGP announces the router's hosts."""
         sets = self._forwarding.sets
         elsewhere = ~sets.at_router.get(name, 0)
         routes = self._forwarding.underlay.static_routes(self._network.routers[name])
@@ -67,15 +67,17 @@ class Symmetry:
 
     def _session_sides(self) -> dict[int, Hashable]:
         """For each link, all that its session's two ends say, without their names."""
-        steered: dict[tuple[str, int], int] = {}
+        static_prefixes: dict[tuple[str, int], int] = {}
         for name, routes in self._static.items():
             for mask, links in routes:
-                steered |= {(name, link): steered.get((name, link), 0) | mask for link in links}
+                static_prefixes |= {
+                    (name, link): static_prefixes.get((name, link), 0) | mask for link in links
+                }
         sides: dict[int, Hashable] = {}
         for link, a, b in self._forwarding.underlay.sessions.established:
             if link is not None and a.neighbor and b.neighbor:
                 speed_gbps = self._network.speed_gbps(self._network.links[link])
-                statics = [steered.get((side.router.name, link)) for side in (a, b)]
+                statics = [static_prefixes.get((side.router.name, link)) for side in (a, b)]
                 policies = [
                     self._families(a.router.name, a.neighbor),
                     self._families(b.router.name, b.neighbor),
