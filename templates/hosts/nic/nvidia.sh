@@ -71,5 +71,5 @@ nvidia_roce() {
     hold "$ecn/roce_np/cnp_802p_prio" "${setting[control_priority]}"
     [[ -n $rdma ]] || return 0
     hold "/sys/class/infiniband/$rdma/tc/1/traffic_class" "$(type_of_service)"
-    if is_spectrum_x; then spectrum_x "$port"; fi
+    if is_spectrum_x; then spectrum_x "$port"; else spectrum_x_leftovers; fi
 }

@@ -50,6 +50,12 @@ spectrum_x() {
     fi
 }
 
+# Until its next boot, a server that was on Spectrum-X has DCQCN off and adaptive routing forced.
+spectrum_x_leftovers() {
+    local units=("$root"/run/systemd/transient/fabricgen-spcx-cc-*.service)
+    [[ ! -e ${units[0]} ]] || pending "the NICs still run Spectrum-X in place of plain RoCE; reboot"
+}
+
 spectrum_x_routing() {
     local register=(-d "$1" --reg_name ROCE_ACCL) field is_adaptive=0 fields
     [[ ${setting[adaptive_routing]} == off ]] || is_adaptive=1

@@ -142,7 +142,7 @@ class Server:
 
     def boot(self):
         """Load the stored settings, forget all others, and name the devices as the kernel does."""
-        for folder in ("sys", "proc"):
+        for folder in ("sys", "proc", "run/systemd/transient"):
             shutil.rmtree(self.root / folder, ignore_errors=True)
         for folder in ("module/nvidia_peermem", "kernel/config/rdma_cm", "kernel/config/bnxt_re"):
             (self.root / "sys" / folder).mkdir(parents=True)

@@ -99,6 +99,19 @@ def test_dcqcn_stays_on_if_the_new_algorithm_does_not_load(tmp_path):
     assert server.port(RAILS[0])["slots"][15]["enabled"] == 1
 
 
+@pytest.mark.slow
+def test_a_server_that_leaves_spectrum_x_is_pending_until_it_boots(tmp_path):
+    server = with_firmware(Server(tmp_path, SPECTRUM_X))
+    server.must("apply")
+    server.install(built(intent_for("bluefield-3", {"type": "roce"})))
+    server.must("apply", 3)
+    assert server.port(RAILS[0])["slots"][15]["enabled"] == 0  # DCQCN
+    assert "pending: the NICs still run Spectrum-X" in server.must("check", 1)
+    server.boot()
+    server.must("apply")
+    assert server.must("check") == ""
+
+
 def test_pollara_is_read_back_and_its_front_end_card_is_left_alone(tmp_path):
     server = Server(tmp_path, POLLARA)
     front_end = server.port(FRONT_END)

@@ -155,6 +155,7 @@ def systemd_run(state, words):
     # It returns before the program fails. MF: no image loads without USER_PROGRAMMABLE_CC.
     if state["cards"][port["card"]]["running"]["USER_PROGRAMMABLE_CC"] and not state["bad_image"]:
         state["units"].append(unit)
+        write(f"{ROOT}/run/systemd/transient/{unit}.service", "")  # systemd.unit(5)
         port["slots"][0]["algorithm"] = 0xBFFF
 
 
