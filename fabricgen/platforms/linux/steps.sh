@@ -21,7 +21,8 @@ put() { # put PREFIX
 
 changes() { grep -q "$1" files; }
 
-changes_nics() { changes 'fabricgen-nic\|/etc/fabricgen/\|/etc/udev/'; }
+# netplan's VLAN interfaces get their kernel settings from the script too.
+changes_nics() { changes 'fabricgen-nic\|/etc/fabricgen/\|/etc/udev/\|/etc/netplan/'; }
 
 # A rollback may bring back the first release's script, which knows only `apply` and `check`.
 has_revision() { grep -qs '^revision=' "$1"; }
@@ -52,7 +53,7 @@ activate() {
     if changes /etc/udev/; then
         udevadm control --reload || true # Without a running udev, the rules count from the next boot.
     fi
-    # netplan finds the interfaces by their names.
+    # netplan finds the interfaces by their names, and would leave a former tenant's VLANs in place.
     if changes_nics && sets_nics && has_revision $script; then $script names; fi
     if changes '/etc/netplan/\|/etc/udev/' && command -v netplan >/dev/null; then
         netplan generate

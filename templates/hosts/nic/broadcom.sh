@@ -26,6 +26,19 @@ broadcom_qos() {
     else
         dcb_qos "${found_interface[$1]}" shared
     fi
+    [[ ${setting[transport]} != roce ]] || broadcom_roce_priority "${found_interface[$1]}"
+}
+
+# The firmware learns which priority carries RoCE from the entry for RoCE's UDP port.
+broadcom_roce_priority() {
+    local entry=4791:${setting[data_priority]}
+    change dcb app replace dev "$1" dgram-port-prio "$entry"
+    [[ $action == check ]] || return 0
+    if output=$(dcb app show dev "$1" dgram-port-prio 2>&1); then
+        expect "$1 does not give RoCE priority ${entry#*:}" " $entry( |$)"
+    else
+        skipped "RoCE's priority on $1, since 'dcb app show' failed"
+    fi
 }
 
 broadcom_roce() { in_configfs "/sys/kernel/config/bnxt_re/$1" broadcom_congestion_control "$1"; }

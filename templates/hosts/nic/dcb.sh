@@ -10,10 +10,9 @@ dcb_preflight() {
 
 # dcb_qos INTERFACE strict|shared: whether control packets get a third, strict traffic class.
 dcb_qos() {
-    local interface=$1 dscp priority pfc=(all:off) state queue
-    local queues=(all:0 "${setting[data_priority]}:1") algorithms=(0:ets 1:ets)
+    local interface=$1 priority pfc=(all:off) state queue
+    local queues=(all:0 "${setting[data_priority]}:1")
     if [[ $2 == strict ]]; then
-        algorithms+=(2:strict)
         queues+=("${setting[control_priority]}:2")
         [[ -z ${setting[trimmed_priority]:-} ]] || queues+=("${setting[trimmed_priority]}:2")
     fi
@@ -27,11 +26,7 @@ dcb_qos() {
         [[ $action == apply ]] || differs "$interface has link-level pause on"
     fi
     change dcb pfc set dev "$interface" prio-pfc "${pfc[@]}"
-    change dcb ets set dev "$interface" tc-tsa "${algorithms[@]}" tc-bw 0:10 1:90 \
-        prio-tc "${queues[@]}"
-    while read -r dscp priority; do
-        change dcb app replace dev "$interface" dscp-prio "$dscp:$priority"
-    done < <(classes)
+    dcb_queues "$interface" "$2" tc-bw 0:10 1:90 prio-tc "${queues[@]}"
 
     if read_back "PFC on $interface" dcb pfc show dev "$interface" prio-pfc; then
         for priority in {0..7}; do
@@ -44,12 +39,40 @@ dcb_qos() {
             expect "$interface does not put priority ${queue%:*} in class ${queue#*:}" " $queue( |$)"
         done
     fi
-    [[ $action == check ]] || return 0
+    dcb_dscp_map "$interface"
+}
+
+# dcb_queues INTERFACE strict|shared ARGUMENTS...: some of Broadcom's firmware refuses three traffic
+# classes, and takes eight or four. Broadcom's bnxt_setupcc.sh tries them in this order too.
+dcb_queues() {
+    [[ $action != check ]] || return 0
+    local ets=(dcb ets set dev "$1" tc-tsa 0:ets 1:ets)
+    if [[ $2 == shared ]]; then
+        change "${ets[@]}" "${@:3}"
+    elif ! "${ets[@]}" 2:strict "${@:3}" &>/dev/null &&
+        ! "${ets[@]}" {2..7}:strict "${@:3}" &>/dev/null; then
+        change "${ets[@]}" 2:strict 3:ets "${@:3}"
+    fi
+}
+
+# The table keeps its old entries. Thor marks packets with a DSCP that it finds there for their
+# priority, so the driver's default or an earlier build's must not stay beside ours.
+dcb_dscp_map() {
+    local interface=$1 entry wanted found
+    mapfile -t wanted < <(classes | tr ' ' :)
+    change dcb app replace dev "$interface" dscp-prio "${wanted[@]}"
     if ! output=$(dcb -N app show dev "$interface" dscp-prio 2>&1); then # An empty map prints nothing.
         skipped "the DSCP map of $interface, since 'dcb app show' failed"
         return 0
     fi
-    while read -r dscp priority; do
-        expect "$interface does not map DSCP $dscp to priority $priority" " $dscp:$priority( |$)"
-    done < <(classes)
+    read -r -a found <<<"${output#dscp-prio}"
+    for entry in "${found[@]}"; do
+        [[ " ${wanted[*]} " != *" $entry "* && " ${wanted[*]} " == *":${entry#*:} "* ]] || continue
+        change dcb app del dev "$interface" dscp-prio "$entry"
+        [[ $action == apply ]] || differs "$interface also maps DSCP ${entry%:*} to priority ${entry#*:}"
+    done
+    [[ $action == check ]] || return 0
+    for entry in "${wanted[@]}"; do
+        expect "$interface does not map DSCP ${entry%:*} to priority ${entry#*:}" " $entry( |$)"
+    done
 }

@@ -92,7 +92,7 @@ class Server:
             factory["LINK_TYPE_P1"] = 2
         cards = {pci: {"factory": factory, "stored": dict(factory)} for pci in (*RAILS, FRONT_END)}
         cards[FRONT_END]["stored"]["LINK_TYPE_P1"] = 2
-        flags = {"lldpad": False, "service_profiles": False, "bad_image": False}
+        flags = {"lldpad": False, "service_profiles": False, "classes": 3, "bad_image": False}
         self._save(
             {"cards": cards, "absent_modules": [], "mute": [], "profile": "default", **flags}
         )
@@ -123,6 +123,15 @@ class Server:
     def install(self, build):
         tools.write(self.root / "etc/fabricgen/nic.conf", build.read("hosts/gpu001/nic.conf"))
         (self.root / "fabricgen-nic").write_text(build.read("hosts/_common/fabricgen-nic"))
+
+    def netplan(self, build):
+        """Install its file. As netplan-apply(8) warns, the VLANs of an earlier one stay."""
+        text = build.read("hosts/gpu001/netplan.yaml")
+        tools.write(self.root / "etc/netplan/60-fabricgen.yaml", text)
+        for name, vlan in yaml.safe_load(text)["network"].get("vlans", {}).items():
+            tools.write(self.root / "sys/class/net" / name, vlan["link"])
+            tools.write(self.root / "sys/class/net" / vlan["link"] / f"upper_{name}", "")
+            tools.write(self.root / f"proc/sys/net/ipv4/conf/{name}/rp_filter", 1)
 
     def _save(self, state):
         (self.root / "cards").write_bytes(marshal.dumps(deepcopy(state)))
@@ -171,6 +180,7 @@ class Server:
             "trust": "pcp",
             "pfc": [],
             "dscps": {},
+            "udp_ports": {},
             "queues": {},
             "cable_m": 7,
             "storm_ms": 8000,

@@ -175,6 +175,68 @@ def test_thor_gets_its_classes_and_can_be_unloaded(service_profiles, tmp_path):
     assert not list(tmp_path.glob("sys/kernel/config/*/*"))
 
 
+@pytest.mark.parametrize("classes", [8, 4])
+def test_thor_gets_the_number_of_classes_that_its_firmware_takes(classes, tmp_path):
+    server = Server(tmp_path, THOR)
+    with server.changing() as state:
+        state |= {"service_profiles": True, "classes": classes}
+    server.boot()
+    server.must("apply")
+    assert server.port(RAILS[0])["queues"] == {3: 1, 6: 2}
+
+
+@pytest.mark.slow
+def test_thor_learns_roces_priority_and_keeps_no_second_dscp_for_it(tmp_path):
+    server = Server(tmp_path, THOR)
+    server.must("names")
+    with server.changing() as state:
+        state["ports"][RAILS[0]] |= {"dscps": {24: 3, 48: 6, 8: 1}, "udp_ports": {4791: 5}}
+    before = server.must("check", 1)
+    assert "rail0 also maps DSCP 24 to priority 3" in before
+    assert "rail0 does not give RoCE priority 3" in before
+    server.must("apply")
+    assert server.must("check") == ""
+    port = server.port(RAILS[0])
+    assert (port["dscps"], port["udp_ports"]) == ({26: 3, 40: 6, 8: 1}, {4791: 3})
+
+
+def in_tenant(id):
+    tenants = [{"name": "red", "id": id, "servers": ["gpu001"]}] if id else []
+    return intent_for("connectx-7", {"type": "drivenets"}, tenants=tenants)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("new_id", "vlans"), [(2, ["vlan3002n0", "vlan3002n1"]), (None, [])])
+def test_a_server_that_leaves_its_tenant_loses_its_vlans(new_id, vlans, tmp_path):
+    def present():
+        return sorted(path.name for path in tmp_path.glob("sys/class/net/vlan*"))
+
+    server = Server(tmp_path, in_tenant(1)).prepared()
+    server.must("names")
+    server.netplan(server.build)
+    server.install(built(in_tenant(new_id)))  # As --qos-only does, without netplan's file.
+    server.must("apply")
+    assert present() == ["vlan3001n0", "vlan3001n1"]
+
+    server.netplan(built(in_tenant(new_id)))
+    assert "rail1 still has the old VLAN interface vlan3001n1" in server.must("check", 1)
+    server.must("apply")
+    assert (present(), server.must("check")) == (vlans, "")
+
+
+@pytest.mark.slow
+def test_a_tenants_vlans_get_the_kernel_settings_of_a_rail(tmp_path):
+    server = Server(tmp_path, in_tenant(1)).prepared()
+    server.must("names")
+    server.netplan(server.build)
+    assert "vlan3001n1/rp_filter is '1', not 2" in server.must("check", 1)
+    server.must("apply")
+    assert server.read("proc/sys/net/ipv4/conf/vlan3001n1/accept_local") == "1"
+    server.shell("ip link delete dev vlan3001n1")
+    assert server.must("check", 1) == "differs: netplan has not made vlan3001n1\n"
+    assert "run 'netplan apply'" in server.run("apply").stderr
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "intent", [ROCE, SPECTRUM_X, THOR, UEC], ids=["roce", "spx", "thor", "uec"]

@@ -6,7 +6,8 @@ imports next to nothing, not even pathlib.
 
 Sources. MT: Mellanox/mlnx-tools, python/mlnx_qos. MF: Mellanox/mstflint b9d9e844. NC:
 Mellanox/nic-configuration-operator 8bfbeb3. MO: ROCm/mori 624002c8, tools/env_setup.sh and
-env_check.sh. UG: AMD's Pollara guide, UG1801. BR: the README of Broadcom's bnxt_re driver.
+env_check.sh. UG: AMD's Pollara guide, UG1801. BR: the README of Broadcom's bnxt_re driver. BS:
+its bnxt_setupcc.sh.
 """
 
 import marshal
@@ -188,18 +189,28 @@ def dcb(state, words):
     if (kind, verb) == ("pfc", "set"):
         port["pfc"] = [int(priority) for priority, on in items if on == "on"]
     elif (kind, verb) == ("ets", "set"):
-        if "2:strict" in rest and not state["service_profiles"]:  # MO gives these two classes.
+        # MO gives other firmware two classes. BS: this kind takes three, eight or four.
+        if rest.index("tc-bw") - 1 not in (2, state["service_profiles"] and state["classes"]):
             refuse("Attribute write: Invalid argument")
         queues = [word.split(":") for word in rest[rest.index("prio-tc") + 2 :]]
         port["queues"] = {int(priority): int(queue) for priority, queue in queues}
-    elif (kind, verb) == ("app", "replace"):
-        port["dscps"].update({int(dscp): int(priority) for dscp, priority in items})
+    elif kind == "app":
+        dcb_app(port["dscps" if rest[0] == "dscp-prio" else "udp_ports"], verb, rest[0], items)
     elif kind == "pfc":
         print("prio-pfc", *(f"{n}:{'on' if n in port['pfc'] else 'off'}" for n in range(8)))
-    elif kind == "ets":
+    else:
         print("prio-tc", *(f"{n}:{port['queues'].get(n, 0)}" for n in range(8)))
-    elif port["dscps"]:
-        print("dscp-prio", *(f"{dscp}:{priority}" for dscp, priority in port["dscps"].items()))
+
+
+def dcb_app(table, verb, selector, items):
+    """dcb-app(8): `replace` removes only the entries that have the same key."""
+    for key, priority in items:
+        if verb == "replace":
+            table[int(key)] = int(priority)
+        else:
+            del table[int(key)]
+    if verb == "show" and table:
+        print(selector, *(f"{key}:{priority}" for key, priority in table.items()))
 
 
 def nicctl(state, words):
@@ -277,6 +288,11 @@ def ip(state, words):
     if words[0] != "link":
         os.execv("/usr/sbin/ip", ["ip", *words])
     name = option(words, "dev")
+    if words[1] == "delete":
+        net = f"{ROOT}/sys/class/net"
+        os.remove(f"{net}/{read(f'{net}/{name}')}/upper_{name}")
+        os.remove(f"{net}/{name}")
+        return
     port = port_of(state, "net", name)
     if words[1] == "property":
         if port["altname"] != words[-1]:
