@@ -224,6 +224,25 @@ def test_predictions_get_the_part_of_the_buffer_that_the_file_gives(keys, value,
     assert any("at most half" in note for note in notes) is (share == 0.5)
 
 
+@pytest.mark.parametrize(
+    ("dialect", "fabric", "path"),
+    [
+        (CUMULUS, {"os": "cumulus"}, LEAF + "startup.yaml"),
+        (DnosDialect(), {"type": "drivenets"}, "configs/fabric/dnos.cfg"),
+        (EOS, {"os": "eos"}, LEAF + "eos.cfg"),
+    ],
+    ids=["cumulus", "dnos", "eos"],
+)
+def test_a_tenant_that_is_named_like_the_management_vrf_can_be_removed(dialect, fabric, path):
+    def config(name, id):
+        tenants = [{"name": name, "id": id, "servers": ["gpu001"]}]
+        return {path.rpartition("/")[2]: built(small(fabric, tenants=tenants)).read(path)}
+
+    running = config("mgmt-team", 1)
+    (text,) = dialect.complete(running, config("red", 2)).values()
+    assert "mgmt-team" not in text
+
+
 def test_dnos_replaces_a_list_of_servers_whole():
     def config(ntp):
         system = {"ntp": [ntp], "management_vrf": True}

@@ -31,7 +31,7 @@ from fabricgen.redact import HIDDEN, REFERENCE
 # A replace empties these unless the build fills them. The rest belongs to the box.
 _FABRIC = (
     r"interface (?!eth\d)|router |qos |evpn |nve |bridge |system forwarding "
-    r"|vrf (?!mgmt\b)(?!default router static 0\.0\.0\.0/0)"
+    r"|vrf (?!mgmt(?: |$))(?!default router static 0\.0\.0\.0/0)"
 )
 # If the build gives one of these lists, none of the switch's own entries stays in it.
 _REPLACED_IF_GIVEN = (
@@ -54,7 +54,7 @@ _RULES = (
     ),
     ImpactRule(r". .* description |. .*(pfc-watchdog|congestion-control) |. interface eth"),
     ImpactRule(r". interface (?P<port>swp\w+)", Impact.INTERRUPTS, "flaps"),
-    ImpactRule(r". (service|system (?!forwarding)|vrf mgmt)"),
+    ImpactRule(r". (service|system (?!forwarding)|vrf mgmt( |$))"),
     ImpactRule(r". vrf \S+ router bgp \S+ \S+ password ", Impact.INTERRUPTS, "resets BGP sessions"),
     ImpactRule(r"\+ vrf \S+ router bgp neighbor "),
     ImpactRule(r". (vrf \S+ )?router ", Impact.INTERRUPTS, "changes which routes are used"),

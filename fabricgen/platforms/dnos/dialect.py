@@ -21,6 +21,7 @@ from fabricgen.platforms.dnos.syntax import FILE
 _FABRIC = re.compile(
     r"interfaces (?!mgmt|ctrl|console|ipmi)|protocols? (bgp|lldp)|qos |routing-policy "
     r"|network-services (?!.*\b(mgmt|management))"
+    r"|network-services .* interface ge"  # A tenant may be called mgmt-team.
 )
 _QOS = r"qos |interfaces \S+ (qos|priority-flow-control)\b"
 # No public source says what a DNOS commit disturbs, so only the plainest changes count as hitless.

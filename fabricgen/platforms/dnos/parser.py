@@ -273,6 +273,9 @@ class _Cluster:
 
     def _bind_vrfs(self) -> None:
         for name, vrf, location in self._vrfs:
+            if vrf == "mgmt0" and name.startswith("ge"):
+                message = "mgmt0 is the VRF of the management network, so this port joins it"
+                self._files.report("platform", location, message, "rename the tenant")
             if name in self._interfaces:
                 self._interfaces[name].vrf = vrf
                 self._note(name, location, Topic.VRF)

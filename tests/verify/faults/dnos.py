@@ -14,6 +14,7 @@ def seed(name, check, pattern, replacement, intent=DRIVENETS):
 
 SEEDS = [
     Seed("the config is missing", DRIVENETS, "fabric", "syntax", remove(CONFIG)),
+    seed("a tenant in the management VRF", "platform", "instance red", "instance mgmt0", TENANTED),
     seed("a mistyped keyword", "syntax", "strict-priority", "strict-priorty"),
     seed("another vendor's word", "syntax", HOST_PORT + ".*enabled", r"\1    admin-state up"),
     seed("an undefined policy", "references", "qos policy ROCE-400G", "qos policy ROCE"),
