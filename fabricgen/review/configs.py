@@ -2,13 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.change import ConfigChange, Impact
-from fabricgen.deploy.changes.dialect import UnreadableConfigError
+from fabricgen.deploy.changes.dialect import LosslessClasses, UnreadableConfigError
+from fabricgen.deploy.changes.lossless import Transition
 from fabricgen.deploy.changes.targets import Target, find_targets
+from fabricgen.deploy.changes.together import rate_together
+from fabricgen.deploy.changes.waves import WavePlanner
 from fabricgen.progress import Progress
 from fabricgen.topology.model import Role, Topology
 
@@ -57,12 +61,17 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
     own_words = {str(word) for box in boxes for word in (box.name, box.asn, box.cluster) if word}
     alike: dict[Hashable, tuple[ConfigChange, tuple[ChangedLine, ...], list[str]]] = {}
     disturbed: set[str] = set()
+    changes: dict[str, ConfigChange] = {}
     for done, (name, target) in enumerate(after.items()):
         progress("Comparing configs", done, len(after))
         if name in before and (change := _change(old, before[name], new, target)):
-            forms, lines = _condensed(change.diff, own_words)
-            alike.setdefault((change.impact, forms), (change, lines, []))[2].append(name)
-            disturbed |= _servers_disturbed(old.topology, before[name], change)
+            changes[name] = change
+    classes = _lossless_transitions(old, before, new, after, changes)
+    rating = rate_together(WavePlanner(new.topology), after, changes, classes)
+    for name, change in rating.changes.items():
+        forms, lines = _condensed(change.diff, own_words)
+        alike.setdefault((change.impact, forms), (change, lines, []))[2].append(name)
+        disturbed |= _servers_disturbed(old.topology, before[name], change)
     groups = [
         ConfigGroup(tuple(names), change.impact, change.reasons, lines)
         for change, lines, names in alike.values()
@@ -92,7 +101,32 @@ def _change(old: Build, was: Target, new: Build, target: Target) -> ConfigChange
     if len(shown.splitlines()) < len(change.diff.splitlines()):
         # Lines that differ only in a secret are equal once it is hidden.
         shown = f"a secret changes\n{shown}".rstrip()
-    return ConfigChange(shown, change.impact, change.reasons, change.ports)
+    return replace(change, diff=shown)
+
+
+def _lossless_transitions(
+    old: Build,
+    before: Mapping[str, Target],
+    new: Build,
+    after: Mapping[str, Target],
+    changes: Mapping[str, ConfigChange],
+) -> dict[str, Transition]:
+    """Those of all devices that both builds have. Empty unless one of them changes its classes."""
+
+    def classes(build: Build, target: Target) -> LosslessClasses | None:
+        try:
+            return target.dialect.lossless(target.built_files(build))
+        except UnreadableConfigError:
+            return None
+
+    @cache
+    def transition(name: str) -> Transition:
+        return Transition(classes(old, before[name]), classes(new, after[name]))
+
+    disturbing = (transition(name) for name, change in changes.items() if change.impact)
+    if all(pair.old == pair.new for pair in disturbing):
+        return {}
+    return {name: transition(name) for name in after if name in before}
 
 
 def _condensed(diff: str, own_words: set[str]) -> tuple[frozenset[str], tuple[ChangedLine, ...]]:

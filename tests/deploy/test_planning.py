@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fabricgen.deploy.changes.change import ConfigChange, Impact
+from fabricgen.deploy.changes.lossless import servers_go_first
 from fabricgen.deploy.changes.targets import build_targets, find_targets
 from fabricgen.deploy.changes.waves import WavePlanner
 from fabricgen.deploy.connect.access import Access
 from fabricgen.deploy.connect.fleet import Fleet
-from fabricgen.deploy.rollout.lossless import servers_go_first
 from fabricgen.deploy.rollout.ordering import plan_rollout
 from fabricgen.deploy.rollout.outcome import ConfigState, DeviceOutcome, Options, Outcome, Step
 from fabricgen.errors import InputError

@@ -58,6 +58,25 @@ def test_one_more_leaf_is_no_outage(kind):
     assert max(group.impact for group in review(*sides).configs.groups) < Impact.OUTAGE
 
 
+@pytest.mark.parametrize("os", ["sonic", "eos", "cumulus"])
+@pytest.mark.parametrize(
+    ("spines", "keys", "reason"),
+    [
+        (2, {"routing": {"password_secret": "BGP"}}, "until their other ends have changed too"),
+        (2, {"qos": {"roce_dscp": 34}}, "no order of switches and servers stays lossless"),
+        (1, {"routing": {"keepalive_s": 1}}, "is the only way up for leaf01"),
+        (2, {"routing": {"keepalive_s": 1}}, None),
+    ],
+    ids=["password", "class", "only spine", "one of two spines"],
+)
+def test_diff_rates_the_devices_together_as_push_does(os, spines, keys, reason):
+    fabric = {"os": os, "spines": spines}
+    base = {"qos": {"roce_dscp": 42}}  # Cumulus would go on protecting the default DSCP.
+    worst = review(small(fabric, **base), small(fabric, **base | keys)).configs.groups[0]
+    assert worst.impact is (Impact.OUTAGE if reason else Impact.INTERRUPTS)
+    assert reason is None or reason in worst.reasons[0]
+
+
 def test_a_new_tenant_listed_first_without_ids_makes_diff_refuse(tmp_path):
     red, green = tenant("red", None, 1, 2), tenant("green", None, 3, 4)
     (tmp_path / "old.yaml").write_text(small(tenants=[red]))
