@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fabricgen.adopt.identity import Identity
+from fabricgen.adopt.saved import InputFile
 from fabricgen.intent.catalogue.lookup import Catalogue, built_in
 from fabricgen.intent.fabric_types import FABRIC_KINDS, ROCE, FabricKind
 from fabricgen.intent.inventory.records import DeviceRecord, PortRecord
@@ -151,6 +152,13 @@ class Node:
     """The fields of its record in the inventory."""
     port_facts: dict[str, Facts] = field(default_factory=dict)
     """The same for each of its ports."""
+    nic_gbps: int = 0
+    """What the links of hosts like this one run at, if that is known. Its own may be slower."""
+
+    @property
+    def gpu_wires(self) -> list[DiscoveredLink]:
+        """Its links, less those that are known to serve no GPU, as a storage NIC's."""
+        return [wire for wire in self.wires if wire.facts.get("serves_gpu", True)]
 
     @property
     def is_host(self) -> bool:
@@ -184,6 +192,8 @@ class Node:
 class Discovery:
     """The fabric as far as it is known. Each step of the import adds to it."""
 
+    saved: list[InputFile] = field(default_factory=list)
+    """The folder's files as they were read, with their secrets."""
     nodes: dict[str, Node] = field(default_factory=dict)
     clusters: list[Node] = field(default_factory=list)
     """One for each config that governs many boxes. The boxes themselves are in `nodes`."""

@@ -97,8 +97,12 @@ class Importer(Protocol):
         """Add the switches that have no config of their own, from the ports in the cabling."""
         return
 
+    def adjust_hosts(self, discovery: Discovery) -> None:
+        """Correct the hosts' roles and NICs, before the switches' roles follow from them."""
+        return
+
     def adjust_roles(self, discovery: Discovery) -> None:
-        """Correct the roles that were inferred from the cables."""
+        """Correct the switches' roles, which were inferred from the cables."""
         return
 
     # The hardware

@@ -13,7 +13,7 @@ from fabricgen.topology.model import Role
 
 INTENT = "intent.yaml"
 _SITE_FACTS = ("management", "gateway", "mac", "serial", "guid", "rack", "rack_unit")
-_CABLE_FACTS = ("length_m", "media", "label")
+_CABLE_FACTS = ("infiniband_rate", "length_m", "media", "label")
 _HEADING = """\
 # Imported from a running fabric. Raise `gpus` to grow it.
 # To drop a group of pins, delete its line under `inventory`; `fabricgen diff` shows the cost.
@@ -86,7 +86,7 @@ def _groups(discovery: Discovery) -> Iterator[tuple[str, str, str]]:
     yield "cables.csv", _cables(discovery), "the cables; a `missing` one keeps its ports configured"
     yield (
         "ports.csv",
-        ports("rail", "rdma_device", "pci", "mac", "cage", "split", "subport"),
+        ports("rail", "serves_gpu", "rdma_device", "pci", "mac", "cage", "split", "subport"),
         "rails and breakouts",
     )
     yield "site.csv", devices(*_SITE_FACTS), "management addresses, racks and identities"

@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from fabricgen.adopt.discovery import Discovery, Facts, Node
+from fabricgen.adopt.importer import importers_in_use
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.equipment import PLANE_COUNTS
 from fabricgen.intent.scalars import format_ratio
@@ -48,7 +49,11 @@ def assign_roles(discovery: Discovery) -> None:
         fix = "list the servers' cables in a CSV file too, or run LLDP on the servers"
         raise InputError(Problem(cause, fix))
     _host_roles(discovery)
+    for importer in importers_in_use(discovery):
+        importer.adjust_hosts(discovery)
     _switch_roles(discovery)
+    for importer in importers_in_use(discovery):
+        importer.adjust_roles(discovery)
     for wire in discovery.wires:
         lower, upper = (_height(discovery, discovery.nodes[end.device]) for end in wire.ends)
         if lower > upper:
@@ -155,7 +160,7 @@ def _planes(discovery: Discovery) -> None:
         names = (wire.a.port for node in nodes for wire in node.wires if discovery.to_host(wire))
         return [int(match[1]) for name in names if (match := _PLANE_IN_NAME.fullmatch(name))]
 
-    links = commonest(len(server.wires) for server in servers) or 0
+    links = commonest(len(server.gpu_wires) for server in servers) or 0
     if numbers := named_planes(servers):
         planes = max(numbers) + 1
     else:
@@ -175,9 +180,10 @@ def shape(discovery: Discovery) -> tuple[str, Facts]:
     """Return the wiring, and the `fabric` keys that growth, or a design without pins, goes by."""
     servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
     part_of = {switch: number for number, part in enumerate(fabrics(discovery)) for switch in part}
-    leaves = commonest(len(set(discovery.peers(server))) for server in servers) or 1
-    links = commonest(len(server.wires) for server in servers) or 1
-    spanned = commonest(len({part_of[leaf] for leaf in discovery.peers(s)}) for s in servers) or 1
+    leaves_of = [[discovery.nodes[wire.b.device] for wire in s.gpu_wires] for s in servers]
+    leaves = commonest(len(set(own)) for own in leaves_of) or 1
+    links = commonest(map(len, leaves_of)) or 1
+    spanned = commonest(len({part_of[leaf] for leaf in own}) for own in leaves_of) or 1
     fabric: Facts = {}
     if spanned > discovery.planes:
         wiring = "rail-only"

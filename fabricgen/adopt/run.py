@@ -111,7 +111,7 @@ def record(imported: Imported) -> Facts:
 def _discover(folder: Path, output: Path, progress: Progress) -> Discovery:
     """Find the devices, their configs and the cables between them."""
     discovery = Discovery()
-    found = read_folder(folder, output, discovery.notes, progress)
+    found = discovery.saved = read_folder(folder, output, discovery.notes, progress)
 
     reported = reported_links.read_cable_lists(discovery, found)
     for saved in found:
@@ -161,8 +161,6 @@ def _refuse_if_incomplete(discovery: Discovery, has_cables: bool, folder: Path) 
 
 def _infer_intent(discovery: Discovery, name: str, server: str | None, switch: str | None) -> Facts:
     roles.assign_roles(discovery)
-    for importer in importers_in_use(discovery):
-        importer.adjust_roles(discovery)
     links.settle_speeds(discovery)
     links.settle_lengths(discovery)
     kind = discovery.kind = fabric_kind(discovery)

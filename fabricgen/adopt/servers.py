@@ -28,12 +28,12 @@ def identify_servers(discovery: Discovery, stated: str | None) -> Facts:
     Those name the newest kind of server, since that is what growth adds.
     """
     servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
-    nics = math.ceil(max(len(server.wires) for server in servers) / discovery.planes)
+    nics = math.ceil(max(len(server.gpu_wires) for server in servers) / discovery.planes)
     kinds: dict[tuple[str, str, bool], list[Node]] = defaultdict(list)
     for server in servers:
         named = discovery.stated(server, "model") or stated
         model = _known(discovery, named) if named else _likely_model(discovery, server, nics)
-        if model.gpus * discovery.planes < len(server.wires):
+        if model.gpus * discovery.planes < len(server.gpu_wires):
             cause = (
                 f"{server.name} has {len(server.wires)} links, but a {model.id} {model.gpus} GPUs"
             )
@@ -64,7 +64,7 @@ def identify_servers(discovery: Discovery, stated: str | None) -> Facts:
 
 
 def _link_gbps(host: Node) -> int:
-    return max(wire.speed_gbps or 0 for wire in host.wires)
+    return max(host.nic_gbps, *(wire.speed_gbps or 0 for wire in host.gpu_wires))
 
 
 def _known(discovery: Discovery, name: str) -> ServerModel:
@@ -87,7 +87,7 @@ def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
     if server.host and server.host.uses_rccl:
         usual = _known(discovery, _AMD_SERVER)
     labels = {*server.port_names(), *_rdma_devices(server).values()}
-    labels |= {wire.facts.get("nic_label") or "" for wire in server.wires}
+    announced = {wire.facts.get("nic_label") or "" for wire in server.gpu_wires}
 
     def shared_names(model: ServerModel) -> int:
         """How many of the server's names the model has, if that is one for each of its links."""
@@ -96,8 +96,9 @@ def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
             for port in model.ports
             for name in (port.interface, port.infiniband_interface, port.rdma_device)
         }
-        shared = len(labels & names)
-        return shared if shared >= len(server.wires) else 0
+        # Every server has an mlx5_0, so a few such names do not show the model.
+        shared = len((labels | announced if nics > model.gpus / 2 else labels) & names)
+        return shared if shared >= len(server.gpu_wires) else 0
 
     def likeness(model: ServerModel) -> tuple[int, bool, bool]:
         is_from_the_folder = model in discovery.catalogue.servers and "gpus" not in model.assumed
@@ -124,7 +125,7 @@ def _likely_model(discovery: Discovery, server: Node, nics: int) -> ServerModel:
 
 def _likely_nic(discovery: Discovery, host: Node, model: ServerModel | None) -> NicModel:
     nics = discovery.hardware.nics
-    if name := discovery.stated(host, "nic"):
+    if name := discovery.stated(host, "nic") or host.facts.get("nic"):
         if (stated := find(nics, name)) is None:
             fix = did_you_mean(name, [nic.id for nic in nics])
             raise InputError(Problem(f"the catalogue has no NIC {name!r}", fix))
@@ -146,7 +147,7 @@ def _likely_nic(discovery: Discovery, host: Node, model: ServerModel | None) -> 
 def _name_ports(discovery: Discovery, host: Node, model: ServerModel | None) -> None:
     """An adapter that gave only its RDMA device, or its MAC address, still needs a name."""
     interfaces = {p.rdma_device: p.infiniband_interface for p in model.ports} if model else {}
-    labels = {wire.facts.get("nic_label") for wire in host.wires}
+    labels = {wire.facts.get("nic_label") for wire in host.gpu_wires}
     interfaces = interfaces if labels <= interfaces.keys() else {}
     interfaces |= {rdma: name for name, rdma in _rdma_devices(host).items()}
     for wire in sorted(host.wires, key=lambda wire: tuple(map(natural_key, wire.b))):
@@ -159,7 +160,7 @@ def _name_ports(discovery: Discovery, host: Node, model: ServerModel | None) -> 
             )
             wire.a = End(host.name, name)
             note = "NICs that gave no name are numbered by their leaves, so rails go unchecked."
-            if not label and note not in discovery.notes.assumed:
+            if model and not label and note not in discovery.notes.assumed:
                 discovery.notes.assumed.append(note)
         rdma = label if re.fullmatch(r"[a-z][a-z0-9_]*_\w+", label or "") else None
         rdma = _rdma_devices(host).get(wire.a.port, rdma)
@@ -167,6 +168,8 @@ def _name_ports(discovery: Discovery, host: Node, model: ServerModel | None) -> 
         host.port(wire.a.port).update(
             rdma_device=(record and record.rdma_device) or rdma, guid=guid
         )
+        if wire not in host.gpu_wires:
+            host.port(wire.a.port)["serves_gpu"] = "false"
         setup = (host.host and host.host.setup) or NicSetup()
         host.port(wire.a.port).update(
             pci=(record and record.pci) or setup.pci.get(wire.a.port),
@@ -177,8 +180,8 @@ def _name_ports(discovery: Discovery, host: Node, model: ServerModel | None) -> 
 def _assign_rails(discovery: Discovery, servers: list[Node]) -> None:
     """Names are ranked among all servers that use them, so that a missing cable shifts nothing."""
     series: list[tuple[set[str], list[Node]]] = []
-    for server in sorted(servers, key=lambda server: -len(server.wires)):
-        names = set(server.port_names())
+    for server in sorted(servers, key=lambda server: -len(server.gpu_wires)):
+        names = {wire.a.port for wire in server.gpu_wires}
         most = _known(discovery, server.facts["model"]).gpus * discovery.planes
         for known_names, members in series:
             if known_names & names and len(known_names | names) <= most:
@@ -189,7 +192,7 @@ def _assign_rails(discovery: Discovery, servers: list[Node]) -> None:
             series.append((names, [server]))
     leaf_rails: dict[str, int | None] = {}
     for _, members in sorted(series, key=lambda each: -len(each[1])):
-        wires = [wire for server in members for wire in server.wires]
+        wires = [wire for server in members for wire in server.gpu_wires]
         rails = _rails_by_name(discovery, members[0], wires) or _rails_by_order(
             discovery, wires, leaf_rails
         )

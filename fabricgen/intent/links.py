@@ -37,7 +37,7 @@ def fastest_host_mode(
     switch: SwitchModel, os: str, nic: NicModel, limit_gbps: int
 ) -> PortMode | None:
     """Return the fastest mode, up to the limit, in which the NIC and the switch can be joined."""
-    speeds = (speed for speed in SPEEDS_GBPS if speed <= limit_gbps)
+    speeds = (s for s in (*SPEEDS_GBPS, *profile_of(os).slower_speeds_gbps) if s <= limit_gbps)
     return next(filter(None, (port_mode(switch, os, s, nic.lane_gbps) for s in speeds)), None)
 
 

@@ -108,6 +108,8 @@ class Profile(Protocol):
     """The default of `fabric.release`."""
     release_pattern: str = ".*"
     """A regular expression that each of its releases matches."""
+    slower_speeds_gbps: tuple[int, ...] = ()
+    """The speeds below 100G at which its older switches join hosts, the fastest first."""
     max_mtu: int = 9214
     """The largest IP packet that a port carries."""
     max_vrf_name: int | None = None

@@ -51,6 +51,10 @@ class Topic(Enum):
     """Subject: a VRF."""
     FILTER = auto()
     """ACLs and policy routing. No parser models them, so they only make checks skip."""
+    SUBNET_ROUTES = auto()
+    PARTITIONS = auto()
+    LANES = auto()
+    """These three are a subnet manager's, and only make checks skip."""
     HOST_ROUTE = auto()
     NIC_SETTING = auto()
     """Subject: a field of NicSettings."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from fabricgen.formats.ibrate import IbRate
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
 from fabricgen.ip import Prefix
 from fabricgen.network.location import Location, Locations, ParseIssue, Topic
@@ -31,6 +32,8 @@ class Link(NamedTuple):
     speed_gbps: int
     """What the hardware at its ends is planned for. Configs may say otherwise."""
     length_m: float
+    infiniband_rate: IbRate | None = None
+    """What it was found to run at."""
 
     @property
     def ends(self) -> tuple[End, End]:
@@ -195,6 +198,11 @@ class Box:
     nic: NicModel | None = None
     nic_ports: tuple[NicPort, ...] = ()
     guid: int | None = None
+
+    @property
+    def rail_ports(self) -> list[NicPort]:
+        """The NIC ports that serve a GPU."""
+        return [port for port in self.nic_ports if port.rail is not None]
 
 
 @dataclass(eq=False)

@@ -46,7 +46,13 @@ def _boxes_by_config(topology: Topology, network: Network) -> list[tuple[Parser,
 def _hardware(topology: Topology) -> Network:
     """All that is taken from the plan: the boxes and the cables."""
     links = [
-        Link(End(c.a.device, c.a.name), End(c.b.device, c.b.name), c.a.speed_gbps, c.length_m)
+        Link(
+            End(c.a.device, c.a.name),
+            End(c.b.device, c.b.name),
+            c.a.speed_gbps,
+            c.length_m,
+            c.infiniband_rate,
+        )
         for c in topology.cables
     ]
     return Network(

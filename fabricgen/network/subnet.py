@@ -7,6 +7,7 @@ from fabricgen.network.location import Location
 DEFAULT_PKEY = 0x7FFF
 DEFAULT_PREFIX = 0xFE80 << 48
 DROP_LANE = 15
+NO_HIGH_LIMIT = 255
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,28 @@ class Partition:
     location: Location
     has_ipoib: bool = False
     manager_is_full: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Arbitration:
+    """How a port shares its link among lanes: each table gives the lanes' weights."""
+
+    high: dict[int, int]
+    low: dict[int, int]
+    high_limit: int
+    """How many full packets the high table may send for each of the low table's."""
+
+    def share(self, lane: int, rival: int) -> float:
+        """Return the part of the link that a lane gets while a rival lane is busy too."""
+        high, low = ({n: table.get(n, 0) for n in (lane, rival)} for table in (self.high, self.low))
+        high_total, low_total = sum(high.values()), sum(low.values())
+        turns_of_high = max(self.high_limit, 1) / (max(self.high_limit, 1) + 1)
+        if not high_total:
+            turns_of_high = 0
+        elif not low_total or self.high_limit == NO_HIGH_LIMIT:
+            turns_of_high = 1
+        in_high, in_low = high[lane] / (high_total or 1), low[lane] / (low_total or 1)
+        return turns_of_high * in_high + (1 - turns_of_high) * in_low
 
 
 @dataclass(slots=True)
@@ -40,8 +63,10 @@ class Subnet:
     host_sl_to_vl: tuple[int, ...] = (0,) * 16
     data_lanes: int = 1
     """Virtual lanes that the ports run."""
-    lane_weights: dict[int, int] = field(default_factory=dict)
-    """Each lane's arbitration weight, over both tables."""
+    arbitration: dict[str, Arbitration] = field(default_factory=dict)
+    """Of switch ports (`swe`) and host ports (`ca`). Empty while QoS is off."""
+    manager_level: int = 0
+    """The service level on which hosts ask the manager for paths."""
     policy_levels: dict[int, int] = field(default_factory=dict)
     """The service level that path queries get, by P_Key."""
     qos_options: dict[str, str] = field(default_factory=dict)
@@ -51,6 +76,12 @@ class Subnet:
     connects_roots: bool = False
     enforces_partitions: bool = True
     names_root_file: bool = False
+    lists_compute_nodes: bool = False
+    """A file tells ftree which hosts to balance, so the others may be on any tier."""
+    is_assumed: bool = False
+    """There is no opensm.conf, so the routing is what the intent asks for."""
+    unsaved: frozenset[str] = frozenset()
+    """Options that name a file of a running fabric which was not saved with the others."""
     keys_digest: str = ""
     """Enough to compare the keys of two managers; the keys themselves are never kept."""
     open_keys: tuple[str, ...] = ()

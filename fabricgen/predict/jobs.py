@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.accelerators import GpuModel
 from fabricgen.intent.catalogue.lookup import find
 from fabricgen.network.model import Network
+from fabricgen.ordering import commonest
 from fabricgen.predict.fabric.assumptions import Assumptions
 from fabricgen.predict.fabric.cluster import Cluster, read_cluster
 from fabricgen.predict.fabric.failures import FailureSpec
@@ -21,7 +22,8 @@ from fabricgen.progress import Progress, no_progress
 from fabricgen.sim.fabric import Ints
 from fabricgen.sim.faults import LinkFault
 from fabricgen.spelling import did_you_mean
-from fabricgen.topology.model import Role
+from fabricgen.topology.cabling.brownfield import components
+from fabricgen.topology.model import Role, Topology
 
 
 class UnknownGpuError(InputError):
@@ -36,6 +38,8 @@ class Machine:
     gpu_models: tuple[GpuModel, ...]
     tenants: dict[str, str]
     """By server."""
+    subnets: dict[str, int] = field(default_factory=dict)
+    """On InfiniBand, a number for each host. Hosts that no cables join have different ones."""
 
     @cached_property
     def servers(self) -> dict[str, list[int]]:
@@ -57,16 +61,30 @@ class Machine:
     def notes(self, tenant: str | None = None) -> tuple[str, ...]:
         """Where a job's simulation departs from what the reader may expect."""
         notes, servers = self.cluster.notes, self.servers_of(tenant)
-        if tenant is None and len(servers) < len(self.servers):
+        of_tenant = self._of_tenant(tenant)
+        if tenant is None and len(of_tenant) < len(self.servers):
             name = self.tenants.get(self.cluster.gpus[servers[0][0]].server)
             whose = f"the largest tenant, {name}" if name else "no tenant"
-            notes += (f"Jobs run on the {len(servers):,} servers of {whose}.",)
+            notes += (f"Jobs run on the {len(of_tenant):,} servers of {whose}.",)
+        if len(servers) < len(of_tenant):
+            notes += (f"Jobs run on the {len(servers):,} servers that share the largest subnet.",)
+        if (fewest := min(map(len, servers))) < max(map(len, servers)):
+            notes += (f"A server has only {fewest} cabled NICs, so jobs use that many in each.",)
         if len(_gpu_names(self, [gpus[0] for gpus in servers])) > 1:
             notes += ("A job on different GPUs is predicted as if all were its slowest.",)
         return notes
 
     def servers_of(self, tenant: str | None) -> list[list[int]]:
-        """Without a name, those of the largest tenant, or all if there are no tenants."""
+        """Without a name, those of the largest tenant, or all if there are no tenants.
+
+        Of servers in separate InfiniBand subnets, only those of the largest.
+        """
+        servers = self._of_tenant(tenant)
+        subnets = [self.subnets.get(self.cluster.gpus[gpus[0]].server) for gpus in servers]
+        largest = commonest(subnets)
+        return [gpus for gpus, subnet in zip(servers, subnets, strict=True) if subnet == largest]
+
+    def _of_tenant(self, tenant: str | None) -> list[list[int]]:
         sizes = Counter(self.tenants.get(name, "") for name in self.servers)
         spelled = {name.casefold(): name for name in sizes if name}
         if not sizes:
@@ -88,7 +106,17 @@ def read_machine(
     """Read a build's configs into a Machine. Pass `network` if they are parsed already."""
     cluster = read_cluster(build, assumptions, failures, progress, network)
     tenants = {host.name: host.tenant for host in build.topology.hosts() if host.tenant}
-    return Machine(cluster, build.intent.hardware.gpus, tenants)
+    return Machine(cluster, build.intent.hardware.gpus, tenants, _subnets(build.topology))
+
+
+def _subnets(topology: Topology) -> dict[str, int]:
+    """Hosts that share any subnet count as one, so that rails and planes split nothing."""
+    intent = topology.intent
+    if intent.fabric.is_ethernet or not intent.inventory.complete:  # A design is of one piece.
+        return {}
+    links = [(c.a.device, c.b.device) for c in topology.cables]
+    parts = components(topology.devices, links)
+    return {name: number for number, part in enumerate(parts) for name in part}
 
 
 def spines_of(build: Build) -> tuple[str, ...]:

@@ -73,7 +73,7 @@ OBJECTS: dict[type, Meanings] = {
     Cable: {
         "a": "The [Port](#port) that is nearer the hosts.",
         "b": "The other [Port](#port).",
-        **{key: EDGE_KEYS[key] for key in ("length_m", "media", "label")},
+        **{key: EDGE_KEYS[key] for key in ("length_m", "media", "label", "infiniband_rate")},
     },
     Prefix: {
         "address": f"The address alone. {_NUMBER} The prefix itself prints as `10.0.0.1/31`.",

@@ -75,7 +75,7 @@ def expand(intent: Intent) -> Topology:
         refuse(identify_nics(topology))
         if not intent.fabric.is_ethernet:
             assign_placeholder_guids(topology)
-            topology.subnet_managers = overrides.choose_subnet_managers(topology)
+            topology.subnet_managers = overrides.choose_subnet_managers(topology, names)
     return topology
 
 

@@ -68,6 +68,7 @@ EDGE_KEYS = {
     "media": "The kind of cable, such as `copper` or `multimode`.",
     "label": "What the cable's labels say.",
     "ends": "Two lists, for the port of `source` and for that of `target`.",
+    "infiniband_rate": "The rate at which the link was found to run, such as `4xNDR`, if it was.",
 }
 END_ITEMS = {
     "cage": "The port's cage, from 1. On a host, the NIC's position.",
@@ -75,7 +76,7 @@ END_ITEMS = {
     "subport": "The port's place in the cage, from 0.",
     "plane": "The port's plane, from 0.",
     "address": "Its address with the prefix length, if it has one.",
-    "rail": "On a GPU server, the index of the GPU that the NIC serves.",
+    "rail": "On a GPU server, the index of the GPU that the NIC serves, if it serves one.",
     "rdma_device": "On a host, the NIC's RDMA device, such as `mlx5_0`.",
     "guid": "On an InfiniBand host, the port's GUID.",
     "pci": "On a host, the port's PCI address, if it is known.",

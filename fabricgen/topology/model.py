@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from fabricgen.formats.ibrate import IbRate
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
 from fabricgen.intent.profile import PortPosition
 from fabricgen.intent.schema.settings import Settings, overridden
@@ -57,7 +58,7 @@ class Port:
     address: Prefix | None = None
     """None on unnumbered links, cell-fabric links and InfiniBand switches."""
     rail: int | None = None
-    """On a GPU server: the index of the GPU that this NIC serves."""
+    """On a GPU server: the index of the GPU that this NIC serves, if it serves one."""
     plane: int = 0
     rdma_device: str | None = None
     guid: int | None = None
@@ -90,6 +91,8 @@ class Cable:
     length_m: float = 0.0
     media: str = ""
     label: str = ""
+    infiniband_rate: IbRate | None = None
+    """What the link was found to run at. None for one that is only planned."""
 
     def __post_init__(self) -> None:
         self.a.cable = self.b.cable = self
@@ -151,6 +154,12 @@ class Device:
     def has_placeholders(self) -> bool:
         """Whether its files hold a made-up GUID or name, which `push` refuses."""
         return self.placeholder_guids or self.placeholder_names
+
+    @property
+    def job_ports(self) -> list[Port]:
+        """Its cabled ports, less those of a GPU server that serve no GPU."""
+        ports = self.ports.values()
+        return [port for port in ports if port.rail is not None or self.role is not Role.SERVER]
 
     @property
     def is_host(self) -> bool:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from fabricgen import registry
 from fabricgen.collector import collector_paused
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.ibrate import IbRate
 from fabricgen.intent.catalogue.hardware import Entry, NicModel, ServerModel, SwitchModel
 from fabricgen.intent.catalogue.platform_keys import platform_keys
 from fabricgen.intent.load import intent_data
@@ -151,10 +152,11 @@ def _edges(topology: Topology) -> Iterator[str]:
     """Formatted by hand, at a fifth of the cost. No name or label can hold a quote."""
     for cable in topology.cables:
         a, b = cable.a, cable.b
+        rate = f',"infiniband_rate":"{cable.infiniband_rate}"' if cable.infiniband_rate else ""
         yield (
             f'{{"source":"{a.device}","target":"{b.device}","source_port":"{a.name}",'
             f'"target_port":"{b.name}","speed_gbps":{a.speed_gbps},"length_m":{cable.length_m},'
-            f'"media":"{cable.media}","label":"{cable.label}","ends":[{_end(a)},{_end(b)}]}}'
+            f'"media":"{cable.media}","label":"{cable.label}","ends":[{_end(a)},{_end(b)}]{rate}}}'
         )
 
 
@@ -185,6 +187,8 @@ def _topology(document: dict[str, Any]) -> Topology:
         a = _port(devices[edge["source"]], edge["source_port"], edge["speed_gbps"], edge["ends"][0])
         b = _port(devices[edge["target"]], edge["target_port"], edge["speed_gbps"], edge["ends"][1])
         cables.append(Cable(a, b, float(edge["length_m"]), edge["media"], edge["label"]))
+        if "infiniband_rate" in edge:
+            cables[-1].infiniband_rate = IbRate.parse(edge["infiniband_rate"])
         check_cable(cables[-1])
     for device in devices.values():
         sort_ports(device)

@@ -6,7 +6,7 @@ from fabricgen.errors import Problem
 from fabricgen.intent.names import expand_names
 from fabricgen.intent.schema.settings import Qos
 from fabricgen.phrases import some_of
-from fabricgen.topology.facts import DeviceNames
+from fabricgen.topology.facts import DeviceNames, refuse
 from fabricgen.topology.model import Device, Role, Topology
 
 MANAGERS = 2
@@ -115,13 +115,20 @@ def role_or_device_fix(names: DeviceNames, key: str) -> str:
     return f"did you mean {role!r}?" if role in set(Role) else names.fix(key)
 
 
-def choose_subnet_managers(topology: Topology) -> tuple[str, ...]:
+def choose_subnet_managers(topology: Topology, names: DeviceNames) -> tuple[str, ...]:
     """Return the hosts that run the master and the standby subnet manager.
 
-    These are the manager nodes if there are any, or else the first GPU servers, with those of no
-    tenant first.
+    These are the ones that the intent names, or the manager nodes if there are any, or else the
+    first GPU servers, with those of no tenant first. Raises InputError for a name of no such host.
     """
     hosts = [host for host in topology.hosts() if host.ports]
+    intent, key, problems = topology.intent, "infiniband.managers", list[Problem]()
+    stated = devices_named(names, key, intent.infiniband.managers or (), problems)
+    for name in set(stated) - {host.name for host in hosts}:
+        problems.append(intent.problem(f"{name} is no cabled host", "name another", key))
+    refuse(problems)
+    if stated:
+        return tuple(dict.fromkeys(stated))
     managers = [host for host in hosts if host.role is Role.MANAGER]
     servers = (host for host in hosts if host.role is Role.SERVER)
     chosen = managers or sorted(servers, key=lambda host: host.tenant is not None)

@@ -38,6 +38,7 @@ from fabricgen.verify.checks import (
     tenants,
 )
 from fabricgen.verify.checks.infiniband.levels import service_levels
+from fabricgen.verify.checks.infiniband.links import link_rates
 from fabricgen.verify.checks.infiniband.managers import subnet_managers
 from fabricgen.verify.checks.infiniband.partitions import partitions
 from fabricgen.verify.checks.infiniband.routes import credit_loops, root_guids
@@ -55,6 +56,7 @@ CHECKS: tuple[Check, ...] = (
     secrets.literal_secrets,
     files.cable_plan,
     cables.rails,
+    link_rates,
     cables.links,
     cables.mtu,
     addressing.addresses,

@@ -65,6 +65,31 @@ nics:
     firmware_splits: [2]
     latency_ns: 600
 
+  - id: connectx-5
+    title: NVIDIA ConnectX-5
+    aliases: [cx5]
+    source: four EDR lanes; linux-rdma/rdma-core, providers/mlx5/mlx5.c, for its id
+    assumed: [latency_ns]
+    speed_gbps: 100G
+    fabrics: [infiniband]
+    lane_gbps: 25G
+    qos_tool: mlnx
+    pci_id: "15b3:1017"
+    latency_ns: 600
+
+  - id: connectx-3
+    title: Mellanox ConnectX-3
+    aliases: [cx3]
+    source: four FDR lanes; linux-rdma/rdma-core, providers/mlx4/mlx4.c, for its id
+    assumed: [latency_ns]
+    speed_gbps: 56G
+    fabrics: [infiniband]
+    lane_gbps: 14G
+    qos_tool: mlnx
+    rdma_prefix: mlx4_
+    pci_id: "15b3:1003"
+    latency_ns: 600
+
   - id: pollara-400
     title: AMD Pensando Pollara 400
     aliases: [pollara]

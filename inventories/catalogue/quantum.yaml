@@ -1,4 +1,4 @@
-# NVIDIA Quantum InfiniBand switches. docs/reference/intent.md explains every key.
+# NVIDIA's InfiniBand switches. docs/reference/intent.md explains every key.
 switches:
   - id: qm8700
     title: NVIDIA QM8700
@@ -49,3 +49,35 @@ switches:
     latency_ns: 230
     rack_units: 4
     power_w: 2900
+
+  - id: sb7800
+    title: Mellanox SB7800
+    aliases: [switch-ib, switch-ib-2, sb7700, sb7790, sb7890]
+    source: netbox-community/devicetype-library, device-types/Mellanox/SB7800.yml
+    assumed: [latency_ns, power_w]
+    asic: Switch-IB 2
+    fabrics: [infiniband]
+    os: [infiniband]
+    cages: 36
+    cage_gbps: 100G
+    lanes_per_cage: 4
+    splits: [1]
+    latency_ns: 130
+    rack_units: 1
+    power_w: 250
+
+  - id: sx6036
+    title: Mellanox SX6036
+    aliases: [switchx-2, sx6025]
+    source: netbox-community/devicetype-library, device-types/Mellanox/SX6036.yml
+    assumed: [latency_ns, power_w]
+    asic: SwitchX-2
+    fabrics: [infiniband]
+    os: [infiniband]
+    cages: 36
+    cage_gbps: 56G
+    lanes_per_cage: 4
+    splits: [1]
+    latency_ns: 200
+    rack_units: 1
+    power_w: 250

@@ -1,11 +1,13 @@
 """Real OpenSM brings up the generated fabric, and the verifier's model agrees with its tables."""
 
+import re
 from collections import Counter
 from itertools import combinations
 
 import pytest
 
 from fabricgen.network.parse import read_network
+from fabricgen.platforms.infiniband.parser.known_options import UPSTREAM, is_known
 from fabricgen.render.source import build_of
 from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.verify.checks.infiniband.partitions import first_slots
@@ -68,10 +70,12 @@ def test_the_requested_engine_routes_without_credit_loops(shape, engine, tmp_pat
 
 
 @pytest.mark.parametrize("conf", ["opensm.conf", "opensm-standby.conf"])
-def test_upstream_passes_over_only_nvidias_engine(conf, tmp_path):
+def test_upstream_passes_over_only_nvidias_engine_and_options(conf, tmp_path):
     with managed(built(TENANTED), tmp_path, conf) as subnet:
         assert subnet.engine == "updn"
-        assert all("ar_updn" in error for error in subnet.errors)
+        ignored = {re.split("['\"]", error)[1] for error in subnet.errors}
+        assert "ar_updn" in ignored
+        assert all(is_known(name) and name not in UPSTREAM for name in ignored - {"ar_updn"})
         uplinks = Counter(path[0] for path in subnet.paths() if len(path) > 1)
         assert len(uplinks) == 32
         assert max(uplinks.values()) - min(uplinks.values()) <= 1

@@ -101,7 +101,8 @@ def test_topology_json_has_exactly_the_listed_keys():
     assert list(document) == list(json_keys.DOCUMENT_KEYS)
     assert list(document["graph"]) == list(json_keys.GRAPH_KEYS)
     assert list(document["graph"]["tenants"][0]) == list(json_keys.TENANT_KEYS)
-    assert {tuple(edge) for edge in document["edges"]} == {tuple(json_keys.EDGE_KEYS)}
+    of_a_design = tuple(key for key in json_keys.EDGE_KEYS if key != "infiniband_rate")
+    assert {tuple(edge) for edge in document["edges"]} == {of_a_design}
     stored = {field.name for field in dataclasses.fields(Device)} - {"name", "ports"}
     assert set(json_keys.DEVICE_KEYS) == stored
 

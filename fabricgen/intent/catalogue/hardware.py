@@ -1,5 +1,6 @@
 """Entries of the hardware catalogue."""
 
+from math import ceil
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -89,8 +90,8 @@ class SwitchModel(Entry):
 
     @property
     def lane_gbps(self) -> int:
-        """The speed of one electrical lane."""
-        return self.cage_gbps // self.lanes_per_cage
+        """The speed of one electrical lane, rounded up: SDR's is 2.5G."""
+        return ceil(self.cage_gbps / self.lanes_per_cage)
 
     def splits_on(self, os: str) -> tuple[int, ...]:
         """Return the numbers of ports that a cage can be split into on this OS, in rising order."""

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from fabricgen.errors import Problem
+from fabricgen.formats.ibrate import RATE_PATTERN
 from fabricgen.intent.identifiers import (
     Address,
     Asn,
@@ -117,6 +118,9 @@ class PortRecord(Located):
     """An Ethernet NIC port's MAC. It identifies the port where `pci` is left out."""
     rail: Annotated[Whole, Field(ge=0, le=63)] | None = None
     """The GPU that a NIC serves, in a complete inventory."""
+    serves_gpu: bool | None = None
+    """False for a GPU server's NIC that is no rail, such as its storage NIC, in a complete
+    inventory."""
     split: Annotated[Count, Field(le=8)] | None = None
     """Ports in a switch port's cage, in a complete inventory. Default: as its speed suggests."""
     cage: Annotated[Count, Field(le=4096)] | None = None
@@ -142,6 +146,8 @@ class CableRecord(Located):
     """Its port."""
     speed_gbps: Gbps | None = None
     """Link speed."""
+    infiniband_rate: Annotated[str, StringConstraints(pattern=RATE_PATTERN)] | None = None
+    """The width and generation at which the link was found to run, such as `2xNDR`."""
     length_m: Metres | None = None
     """Real length."""
     media: Media | None = None

@@ -170,6 +170,9 @@ class InfiniBand(Section):
     """Adaptive routing and SHARP exist only in NVIDIA's; `opensm` is the upstream program."""
     routing_engine: Annotated[Literal["updn", "ftree"], AnyCase] = "updn"
     """`updn` copes with every shape. Adaptive routing uses the engine's `ar_` form."""
+    managers: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=2)] | None = None
+    """The hosts that run the master and the standby. Default: the first nodes with the role
+    `manager`, or else the first GPU servers."""
     service_level: Annotated[Whole, Field(ge=0, le=15)] = 1
     """Service level of GPU traffic. Any but 0 gets a virtual lane of its own."""
     secret_keys: bool | None = None

@@ -16,6 +16,7 @@ class InfinibandProfile(Profile):
     fabric_types = ("infiniband",)
     preference = 5
     release_pattern = ""
+    slower_speeds_gbps = (56, 40, 20, 10)  # Four lanes of FDR, QDR, DDR and SDR
 
     def port_name(
         self, switch: NumberedSwitch, model: SwitchModel, position: PortPosition, speed_gbps: int

@@ -109,7 +109,7 @@ def _host_files(topology: Topology, host: Device, library: Library, templates: T
 def _hca_entries(host: Device, planes: int) -> list[str]:
     """Without a rail and a plane, NCCL pairs the ports at a connection's two ends by position."""
     entries: dict[str, str] = {}
-    for port in host.ports.values():
+    for port in host.job_ports:
         if port.rdma_device is None:
             continue
         has_place = planes > 1 and port.rail is not None and port.rdma_device not in entries

@@ -185,7 +185,7 @@ def _wire(
             continue
         port_of_link[index] = builder.connect(
             (a, b),
-            network.speed_gbps(link),
+            link.infiniband_rate.data_gbps if link.infiniband_rate else network.speed_gbps(link),
             link.length_m * _NS_PER_METRE,
             (settings.port(link.a), settings.port(link.b)),
             (link.a.port, link.b.port),

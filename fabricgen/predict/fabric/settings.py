@@ -64,6 +64,9 @@ class SettingsReader:
         self._routes_adaptively = bool(
             network.subnet and level in network.subnet.adaptive_service_levels
         )
+        if network.subnet and network.subnet.is_assumed:
+            routing = "adaptive" if self._routes_adaptively else "static"
+            self.notes.append(f"There is no opensm.conf, so the routing is assumed: {routing}.")
         self._switch_port = cache(self._read_qos)
 
     def nccl_number(self, name: str, default: int) -> int:

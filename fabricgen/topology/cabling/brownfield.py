@@ -178,7 +178,7 @@ def _only_rail(switch: Device) -> int | None:
 
 def _infer_groups(topology: Topology) -> None:
     servers = [host for host in topology.hosts() if host.role is Role.SERVER]
-    leaves_of = {s.name: tuple(port.peer.device for port in s.ports.values()) for s in servers}
+    leaves_of = {s.name: tuple(port.peer.device for port in s.job_ports) for s in servers}
     # A group is first known by the name of one of its leaves. The commonest cabling goes first,
     # so a miscabled server finds most of its leaves in a group already, and joins that.
     group_of_leaf: dict[str, str] = {}

@@ -64,7 +64,7 @@ class Growth:
         """The pattern of each group whose servers have this many links, by majority."""
         votes: dict[int, dict[tuple[int, int], Counter[str]]] = {}
         for server in self._servers:
-            for port in server.ports.values():
+            for port in server.job_ports:
                 nics = votes.setdefault(server.group, {})
                 nics.setdefault((port.rail or 0, port.plane), Counter())[port.peer.device] += 1
         devices = self._topology.devices

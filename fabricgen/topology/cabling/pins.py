@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.ibrate import IbRate
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
 from fabricgen.ip import Prefix
 from fabricgen.spelling import did_you_mean
@@ -139,7 +140,7 @@ class CablePins:
             return
         fabric = topology.fabric_of(upper)
         usual_gbps = fabric.link_speed if lower.is_host else fabric.uplink_speed
-        gbps = record.speed_gbps or (a.speed_gbps if a else usual_gbps)
+        gbps = _stated_gbps(record) or (a.speed_gbps if a else usual_gbps)
         if planned and gbps == planned.a.speed_gbps:
             _with_facts(planned, record)
             return
@@ -178,6 +179,14 @@ class CablePins:
         other.address = far_address(owner.address) if owner.address else None
 
 
+def _stated_gbps(record: CableRecord) -> int | None:
+    rate = IbRate.parse(record.infiniband_rate or "")
+    if rate and record.speed_gbps not in (None, rate.speed_gbps):
+        cause = f"{rate} is {rate.speed_gbps}G, not {record.speed_gbps}G"
+        raise InputError(record.problem(cause, "correct `infiniband_rate` or `speed_gbps`"))
+    return rate.speed_gbps if rate else record.speed_gbps
+
+
 def _ends(record: CableRecord) -> list[tuple[str, str]]:
     ends = ((record.a_device, record.a_port), (record.b_device, record.b_port))
     return [(device.lower(), port.lower()) for device, port in ends]
@@ -214,6 +223,7 @@ def missing_cables_plugged_in(topology: Topology) -> Iterator[None]:
 def _with_facts(cable: Cable, record: CableRecord) -> Cable:
     cable.length_m, cable.media = record.length_m or 0.0, record.media or ""
     cable.label = record.label or ""
+    cable.infiniband_rate = IbRate.parse(record.infiniband_rate or "")
     return cable
 
 

@@ -155,9 +155,13 @@ class PortFinder:
             for position, port in enumerate(server.ports)
             for name in (port.interface, port.infiniband_interface, port.rdma_device)
         }
+        others: list[Port] = []  # Those that serve no GPU take the places after the GPUs'.
         for port in new:
             record = self._record(host, port.name)
-            if record and record.rail is not None:
+            if record and record.serves_gpu is False:
+                others.append(port)
+                port.cage = server.gpus + len(others)
+            elif record and record.rail is not None:
                 port.cage = record.rail + 1
             elif numbered := _NUMBERED_NIC.fullmatch(port.name):
                 port.cage = int(numbered[1]) + 1
@@ -167,13 +171,15 @@ class PortFinder:
             siblings = [p for p in host.ports.values() if p is not port and p.plane == port.plane]
             taken = {sibling.cage for sibling in siblings}
             port.cage = port.cage or next(cage for cage in count(1) if cage not in taken)
-            if host.role is Role.SERVER and port.cage > server.gpus:
+            is_rail = host.role is Role.SERVER and port not in others
+            if is_rail and port.cage > server.gpus:
                 cause = f"{host.name} has {server.gpus} GPUs, so none is left for {port.name}"
-                yield self._cables[port].problem(cause, "give its `rail`, or leave its cable out")
+                fix = "give its `rail` or `serves_gpu: false`, or leave its cable out"
+                yield self._cables[port].problem(cause, fix)
                 return
-            port.rail = port.cage - 1 if host.role is Role.SERVER else None
+            port.rail = port.cage - 1 if is_rail else None
             port.split, port.subport = planes, port.plane
-            model = server if host.role is Role.SERVER else server.model_copy(update={"ports": ()})
+            model = server if is_rail else server.model_copy(update={"ports": ()})
             _, port.rdma_device = nic_names(
                 model, nic, port.cage - 1, port.plane, planes, infiniband=False
             )

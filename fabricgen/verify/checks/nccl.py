@@ -82,7 +82,7 @@ def _nccl_mistakes(
 
 
 def _device_mistakes(settings: dict[str, str], box: Box) -> Iterator[tuple[Severity, Mistake]]:
-    devices = list(dict.fromkeys(port.rdma_device for port in box.nic_ports if port.rdma_device))
+    devices = list(dict.fromkeys(port.rdma_device for port in box.rail_ports if port.rdma_device))
     if not devices:
         return
     selection = settings.get("NCCL_IB_HCA", "")
@@ -95,7 +95,7 @@ def _device_mistakes(settings: dict[str, str], box: Box) -> Iterator[tuple[Sever
         yield "error", ("NCCL_IB_HCA", message, f"set `fabric.planes: {box.server.most_planes}`")
     elif cause := _selection_mistake(selection, devices):
         yield "error", ("NCCL_IB_HCA", cause, f"set NCCL_IB_HCA=={','.join(devices)}")
-    elif len(devices) == len(box.nic_ports):
+    elif len(devices) == len(box.rail_ports):
         yield from _place_mistakes(selection, box)
 
 
@@ -110,8 +110,8 @@ def _place_mistakes(selection: str, box: Box) -> Iterator[tuple[Severity, Mistak
     if len({port.plane for port in box.nic_ports}) == 1:
         return
     written = {fields[0]: tuple(fields[2:4]) for fields in entries if len(fields) >= 4}
-    wanted = {port.rdma_device: (str(port.rail), str(port.plane)) for port in box.nic_ports}
-    first = box.nic_ports[0]
+    wanted = {port.rdma_device: (str(port.rail), str(port.plane)) for port in box.rail_ports}
+    first = box.rail_ports[0]
     example = f"{first.rdma_device}:1:{first.rail}:{first.plane}"
     fix = f"write each as DEVICE:1:RAIL:PLANE, such as {example}"
     if written.keys() != wanted.keys():

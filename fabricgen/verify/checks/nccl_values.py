@@ -42,7 +42,7 @@ def ruinous_values(
     yield from _retry_mistakes(settings)
     if context.is_ethernet and (cause := _gid_mistake(settings, box)):
         yield "error", ("NCCL_IB_GID_INDEX", cause, "remove it, so that NCCL finds the right one")
-    rails = len({port.rail for port in box.nic_ports})
+    rails = len({port.rail for port in box.rail_ports})
     if context.intent.wiring == "rail-only" and rails > 1:
         yield from _relay_mistakes(context, settings, box)
     if number(settings.get("NCCL_P2P_DISABLE", "0")) or settings.get("NCCL_P2P_LEVEL") == "LOC":

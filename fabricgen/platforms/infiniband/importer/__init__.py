@@ -1,18 +1,20 @@
 """Importing InfiniBand: its switches have no configs, so a dump or a cable list names them."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from fabricgen.adopt.discovery import Discovery, Node, ReportedLink, name_key
+from fabricgen.adopt.discovery import Discovery, Facts, Node, ReportedLink, name_key
 from fabricgen.adopt.importer import Importer, OwnKeys
 from fabricgen.adopt.panel import Panel, blank_model
 from fabricgen.adopt.saved import Evidence, FileKind, InputFile, Recognition
+from fabricgen.formats.ibnetdiscover import looks_like_ibnetdiscover, parse_node_name_map
 from fabricgen.intent.catalogue.hardware import SwitchModel
-from fabricgen.platforms.infiniband.importer import dump, manager
+from fabricgen.platforms.infiniband.importer import dump, hardware, hosts, manager
 from fabricgen.platforms.infiniband.profile import PROFILE
+from fabricgen.topology.model import Role
 
 _MANAGER_FILE = re.compile(r"(opensm|partitions|root_guids?|qos-policy)[\w-]*\.conf")
-_DUMP_MARK = re.compile(r'^(Switch|Ca|Hca)\s+\d+\s+"', re.MULTILINE)
 
 
 class InfinibandImporter(Importer):
@@ -27,8 +29,10 @@ class InfinibandImporter(Importer):
         """Know the manager's files by their names, and a dump by its nodes."""
         if _MANAGER_FILE.fullmatch(path.name):
             return Recognition(path.name, Evidence.NAME)
-        if _DUMP_MARK.search(text):
+        if looks_like_ibnetdiscover(text):
             return Recognition(path.name, Evidence.STRUCTURE, FileKind.DISCOVERED_LINKS)
+        if "map" in path.name.lower() and parse_node_name_map(text):
+            return Recognition(dump.NAME_MAP, Evidence.STRUCTURE)
         return None
 
     def clean(self, name: str, text: str, location: Path) -> str:
@@ -36,8 +40,9 @@ class InfinibandImporter(Importer):
         return text
 
     def read_links(self, discovery: Discovery, saved: InputFile) -> list[ReportedLink]:
-        """Read the output of `ibnetdiscover`."""
-        return dump.read_links(discovery, saved)
+        """Read the output of `ibnetdiscover`, with the names of the folder's node name map."""
+        maps = (each.text for each in discovery.saved if each.name == dump.NAME_MAP)
+        return dump.read_links(discovery, saved, "\n".join(maps))
 
     def add_devices(self, discovery: Discovery, links: list[ReportedLink]) -> None:
         """Without any switch's config, a device whose ports are all like `P1` is a switch."""
@@ -49,17 +54,37 @@ class InfinibandImporter(Importer):
             if name_key(end.device) not in hosts:
                 discovery.add(end.device).os = PROFILE.name
 
-    def adjust_roles(self, discovery: Discovery) -> None:
-        """Mark the hosts that run a subnet manager."""
+    def adjust_hosts(self, discovery: Discovery) -> None:
+        """Tell managers, storage hosts and storage NICs from the GPUs' own, and name the cards."""
+        hardware.take_dumped_speeds(discovery)
+        hosts.settle_roles(discovery)
         manager.mark_managers(discovery)
+        hosts.mark_other_nics(discovery)
+        hardware.identify_nics(discovery, hosts.in_series(discovery.hosts()))
+
+    def adjust_roles(self, discovery: Discovery) -> None:
+        """A director's leaf module that has no cables yet is in the tier of its other ones."""
+        modules = [switch for switch in discovery.switches() if "module" in switch.facts]
+        tiers = list(Role)
+        for switch in modules:
+            alike = (
+                each.role for each in modules if each.facts["module"] == switch.facts["module"]
+            )
+            is_idle = all(peer in modules for peer in discovery.peers(switch))
+            if is_idle and not discovery.stated(switch, "role"):
+                switch.role = min(alike, key=tiers.index)
 
     def model_name(self, switch: Node) -> str:
-        """A dump gives only the number of ports."""
-        return ""
+        """A dump gives a switch's generation, such as NDR, and its number of ports."""
+        return hardware.generation_of(switch)
+
+    def is_called(self, model: SwitchModel, name: str) -> bool:
+        """Return whether the model is of this generation."""
+        return hardware.is_of_generation(model, name)
 
     def panel(self, switch: Node, model: SwitchModel) -> Panel:
         """All cages have one split, which the number of ports shows, or else their speed."""
-        if count := dump.port_count(switch):
+        if count := hardware.port_count(switch):
             # A switch counts one more port for its SHARP engine.
             splits = [split for split in model.splits if count - model.cages * split in (0, 1)]
         else:
@@ -71,6 +96,10 @@ class InfinibandImporter(Importer):
     def unlisted_panel(self, switch: Node) -> Panel:
         """Count each port as a cage."""
         return _panel(switch, 1)
+
+    def unlisted_keys(self, panels: Mapping[Node, Panel], speeds_gbps: set[int]) -> Facts:
+        """Return its ports, lanes and latency."""
+        return hardware.unlisted_switch_keys(panels)
 
     def own_keys(self, discovery: Discovery) -> OwnKeys:
         """Return the routing engine, the service level and the tenants."""

@@ -1,79 +1,99 @@
 """The switches and the links in the output of `ibnetdiscover`."""
 
 import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Mapping
 
-from fabricgen.adopt.discovery import Discovery, Facts, LinkEnd, Node, ReportedLink
+from fabricgen.adopt.discovery import Discovery, Facts, LinkEnd, ReportedLink
 from fabricgen.adopt.saved import InputFile
-from fabricgen.formats.ibnetdiscover import IbNode, parse_ibnetdiscover
-from fabricgen.intent.names import plain_name
-from fabricgen.phrases import amount
+from fabricgen.formats.ibnetdiscover import IbLink, IbNode, parse_ibnetdiscover, parse_node_name_map
+from fabricgen.phrases import amount, lowest_of
+from fabricgen.platforms.infiniband.importer import hardware
+from fabricgen.platforms.infiniband.importer.labels import in_one_style
+from fabricgen.platforms.infiniband.importer.names import NodeName, name_nodes, note_made_up_names
 from fabricgen.platforms.infiniband.profile import PROFILE
-from fabricgen.topology.cabling.guids import announced_name
+from fabricgen.topology.cabling.brownfield import components
 
-_FACTORY_DESCRIPTION = re.compile(
-    r"Mellanox|NVIDIA Tech|ConnectX|Quantum|^[SH]-[0-9a-f]{16}$", re.IGNORECASE
-)
+NAME_MAP = "node-name-map"
+_SLOT = re.compile(r"([LS])\d+/.*")
 
 
-def read_links(discovery: Discovery, saved: InputFile) -> list[ReportedLink]:
-    """Add the dump's switches, and return each link as each switch sees it."""
+def read_links(discovery: Discovery, saved: InputFile, name_map: str) -> list[ReportedLink]:
+    """Add the dump's switches, and return each link as each switch sees it.
+
+    `name_map` is the text of the folder's node name map, if it has one.
+    """
     nodes = parse_ibnetdiscover(saved.text, str(saved.location))
     # SHARP's reduction engines show as adapters on each switch's last port.
     nodes = {id: node for id, node in nodes.items() if "Aggregation Node" not in node.description}
-    names = _names(discovery, nodes)
+    names = name_nodes(discovery, nodes, parse_node_name_map(name_map))
+    names = in_one_style(discovery, nodes, names)
+    note_made_up_names(discovery, names)
+    _note_directors(discovery, nodes)
+    _warn_if_partial(discovery, saved, nodes, names)
     links = []
     for node in nodes.values():
         if not node.is_switch:
             continue
-        switch = discovery.add(names[node.id], PROFILE.name)
+        switch = discovery.add(names[node.id].device, PROFILE.name)
         switch.facts["guid"] = node.guid and f"{node.guid:#018x}"
-        switch.identity.hardware = f"{node.port_count} ports"
+        if slot := _SLOT.fullmatch(node.chip):
+            switch.facts["module"] = (node.own_name, slot[1])
+        switch.identity.hardware = hardware.switch_kind(node)
         for number, link in node.links.items():
             if (far := nodes.get(link.peer)) is None:
                 continue
-            facts: Facts = {"speed_gbps": round(link.speed_gbps)} if link.speed_gbps else {}
-            if not far.is_switch:
-                facts |= _adapter_facts(far, link.peer_port)
+            facts = _link_facts(link, far, names[far.id])
             near_end = LinkEnd(switch.name, f"P{number}")
-            far_end = LinkEnd(names[far.id], f"P{link.peer_port}" if far.is_switch else "")
+            far_end = LinkEnd(names[far.id].device, f"P{link.peer_port}" if far.is_switch else "")
             source = f"{saved.path}:{node.line}"
             links.append(ReportedLink(near_end, far_end, source, observed=True, facts=facts))
     return links
 
 
-def port_count(switch: Node) -> int:
-    """Return the number of ports that a dump gave for the switch, or 0 if it is in no dump."""
-    return int(switch.identity.hardware.partition(" ")[0] or 0)
-
-
-def _adapter_facts(adapter: IbNode, port: int) -> Facts:
-    link = adapter.links.get(port)
-    _, label = announced_name(adapter)
-    return {
-        "nic_guid": link and link.port_guid and f"{link.port_guid:#018x}",
-        "nic_label": label if re.fullmatch(r"[\w-]{1,15}", label) else None,
+def _link_facts(link: IbLink, far: IbNode, name: NodeName) -> Facts:
+    facts: Facts = {}
+    if link.rate:
+        facts |= {"speed_gbps": link.rate.speed_gbps, "infiniband_rate": str(link.rate)}
+    if far.is_switch:
+        return facts
+    back = far.links.get(link.peer_port)
+    return facts | {
+        "nic_guid": back and back.port_guid and f"{back.port_guid:#018x}",
+        "nic_label": name.label or None,
+        "nic_device_id": far.device_id,
+        # An older card is one node with two ports, which share its PCIe link.
+        "is_second_port": link.peer_port > min(far.links, default=link.peer_port),
     }
 
 
-def _names(discovery: Discovery, nodes: dict[str, IbNode]) -> dict[str, str]:
-    """A node that has kept its factory description, or shares one, is named after its GUID."""
-    uses = Counter(node.description for node in nodes.values())
-    stated = {each.guid: each.name for each in discovery.stated_devices.values() if each.guid}
-    names, nameless = {}, []
+def _note_directors(discovery: Discovery, nodes: Mapping[str, IbNode]) -> None:
+    chips = defaultdict(list)
     for node in nodes.values():
-        words = node.own_name
-        name = plain_name(words if node.is_switch else words.partition(" ")[0])
-        is_shared = uses[node.description] > 1 and (node.is_switch or " " in words)
-        if node.guid and node.guid in stated:
-            name = stated[node.guid]
-        elif not name or is_shared or _FACTORY_DESCRIPTION.search(words):
-            name = f"{'switch' if node.is_switch else 'hca'}-{node.guid or node.line:x}"
-            nameless.append(node)
-        names[node.id] = name
-    if nameless:
-        discovery.notes.assumed.append(
-            f"{amount(len(nameless), 'node')} in the dump have no name of their own and are named "
-            "after their GUIDs; each such adapter counts as a host. A CSV of name,guid names them."
+        if node.is_switch and _SLOT.fullmatch(node.chip):
+            chips[node.own_name].append(node)
+    for name, members in chips.items():
+        discovery.notes.inferred.append(
+            f"{name} is a director: its {amount(len(members), 'chip')} count as switches, and the "
+            "links inside it as cables."
         )
-    return names
+
+
+def _warn_if_partial(
+    discovery: Discovery,
+    saved: InputFile,
+    nodes: Mapping[str, IbNode],
+    names: Mapping[str, NodeName],
+) -> None:
+    """ibnetdiscover finds each switch by way of another, so a whole dump is all of one piece."""
+    switches = [id for id, node in nodes.items() if node.is_switch]
+    parts = components(
+        switches, ((id, k.peer) for id in switches for k in nodes[id].links.values())
+    )
+    if len(parts) > 1:
+        parts.remove(max(parts, key=len))
+        apart = lowest_of(names[id].device for part in parts for id in part)
+        discovery.notes.warnings.append(
+            f"{saved.path} is a part of a dump, or holds several: no link in it joins {apart} to "
+            "the other switches."
+        )

@@ -1,29 +1,30 @@
 """Each manager's opensm.conf, with the files that it names."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from posixpath import basename
 from typing import Any, TypeVar, cast
 
 from fabricgen.buildfolder.read import Build
-from fabricgen.network.location import Location
+from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Network
 from fabricgen.network.parsing.files import DeviceFiles, password_digest, quoted
-from fabricgen.network.subnet import DEFAULT_PREFIX, DROP_LANE, Manager, Partition, Subnet
-from fabricgen.platforms.infiniband.parser.options import KEYS, Options
+from fabricgen.network.subnet import DEFAULT_PREFIX, Manager, Partition, Subnet
+from fabricgen.platforms.infiniband.parser.known_options import (
+    ADAPTIVE_ENGINES,
+    KEYS,
+    MODELLED_ENGINES,
+)
+from fabricgen.platforms.infiniband.parser.lanes import read_lanes
+from fabricgen.platforms.infiniband.parser.options import Options, c_number, split_list
 from fabricgen.platforms.infiniband.parser.partitions import PartitionReader, open_subnet
 from fabricgen.platforms.infiniband.parser.qospolicy import read_qos_policy
+from fabricgen.platforms.infiniband.parser.traps import find_traps
 from fabricgen.topology.cabling.subnets import planned_subnets
 
 FOLDER = "infiniband"
-_LANES_OF_CODE = {1: 1, 2: 2, 3: 4, 4: 8, 5: 15}
-_DEFAULT_SL_TO_VL = "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,7"
-_DEFAULT_ARBITRATION = {
-    "vlarb_high": "0:4",
-    "vlarb_low": ",".join(f"{lane}:4" for lane in range(1, 15)),
-}
 _DEFAULT_FILES = {"partition_config_file": "partitions.conf", "qos_policy_file": "qos-policy.conf"}
+_NAMING_OPTIONS = ("root_guid_file", *_DEFAULT_FILES)
 ContentT = TypeVar("ContentT")
 Locations = dict[str | int, Location]
 
@@ -54,12 +55,28 @@ def parse_infiniband(build: Build, network: Network) -> None:
                 )
     if managers:
         network.subnet = replace(managers[0].settings, managers=managers)
+    else:
+        network.subnet = _assumed_subnet(build, network, reader)
+
+
+def _assumed_subnet(build: Build, network: Network, reader: "_Reader") -> Subnet:
+    """Without an opensm.conf, OpenSM's defaults hold, with the routing that the intent names."""
+    intent = build.intent
+    host = next(iter(build.topology.subnet_managers), intent.name)
+    files = DeviceFiles(host, FOLDER, build, [], network.issues)
+    subnet = reader.settings(files, Options(files, "opensm.conf", ""))
+    subnet.is_assumed = True
+    subnet.routing_engines = (intent.infiniband.routing_engine,)
+    if intent.fabric.load_balancing == "adaptive":
+        subnet.adaptive_service_levels = frozenset(range(16))
+    return subnet
 
 
 class _Reader:
     """Managers share files, each of which is read and complained of once."""
 
     def __init__(self, build: Build, network: Network) -> None:
+        self._network = network
         self._ports = frozenset(
             port.guid for box in network.boxes.values() for port in box.nic_ports if port.guid
         )
@@ -68,17 +85,16 @@ class _Reader:
 
     def settings(self, files: DeviceFiles, options: Options) -> Subnet:
         """Return what a manager with these options would program."""
-        engines = tuple(options.values.get("routing_engine", "minhop").replace(",", " ").split())
-        adapts = engines[0].startswith("ar_") and options.number("ar_mode", 1) != 0
+        engines = tuple(split_list(options.values.get("routing_engine", "minhop")))
+        _report_options(files, options, engines, self._network)
+        unsaved = {option for option in _NAMING_OPTIONS if _is_unsaved(files, options, option)}
+        adapts = engines[0].startswith(ADAPTIVE_ENGINES) and options.number("ar_mode", 1) != 0
         mask = options.number("ar_sl_mask", 0xFFFF) if adapts else 0
         no_roots: tuple[frozenset[int], Locations] = (frozenset(), {})
         roots, root_places = self._named(files, options, "root_guid_file", _roots) or no_roots
         partitions, member_places = self._named(
             files, options, "partition_config_file", self._partitions
         ) or (open_subnet(self._ports, options.locations[""]), {})
-        if options.is_on("sm_inactive"):
-            message = "this manager is inactive, so it never brings the subnet up"
-            files.report("platform", options.locations["sm_inactive"], message, "remove the line")
         subnet = Subnet(
             routing_engines=engines,
             root_guids=roots,
@@ -90,14 +106,17 @@ class _Reader:
             connects_roots=options.is_on("connect_roots"),
             enforces_partitions=options.values.get("part_enforce") != "off"
             and not options.is_on("no_partition_enforcement"),
-            names_root_file="root_guid_file" in options.values,
+            names_root_file="root_guid_file" in options.values.keys() - unsaved,
+            lists_compute_nodes=bool(options.values.keys() & {"cn_guid_file", "io_guid_file"}),
+            unsaved=frozenset(unsaved),
+            manager_level=options.number("sm_sl"),
             keys_digest=password_digest(str([options.key(key) for key in KEYS])),
             open_keys=options.open_keys(),
             lacking_protections=options.lacking_protections(),
             locations=options.locations | member_places | root_places,
         )
         if options.is_on("qos"):
-            _read_lanes(options, subnet)
+            read_lanes(options, subnet)
             subnet.locations["policy"] = Location(files.path(_file_of(options, "qos_policy_file")))
             subnet.policy_levels = (
                 self._named(files, options, "qos_policy_file", read_qos_policy) or {}
@@ -113,6 +132,8 @@ class _Reader:
         read: Callable[[DeviceFiles, str, str], ContentT],
     ) -> ContentT | None:
         file = _file_of(options, option)
+        if _is_unsaved(files, options, option):
+            return None
         if (option, file) not in self._read:
             known = len(files.issues)
             text = files.optional_text(file) if file.strip(".") else None
@@ -136,6 +157,26 @@ class _Reader:
         return reader.read(file, text), reader.locations
 
 
+def _report_options(
+    files: DeviceFiles, options: Options, engines: tuple[str, ...], network: Network
+) -> None:
+    for trap in find_traps(options, network):
+        message = f"{quoted(f'{trap.option} {options.values[trap.option]}')}: {trap.harm}"
+        location = options.locations[trap.option]
+        files.report("platform", location, message, trap.fix, severity=trap.severity)
+    if engines[0] not in (*MODELLED_ENGINES, "no_fallback"):
+        location, topics = options.locations["routing_engine"], frozenset({Topic.SUBNET_ROUTES})
+        files.not_modelled(location, f"routing_engine {engines[0]}", topics)
+
+
+def _is_unsaved(files: DeviceFiles, options: Options, option: str) -> bool:
+    """On a running fabric, a file that was never imported may well be on the manager's server."""
+    build, file = files.build, _file_of(options, option)
+    if option not in options.values or not build.intent.inventory.describes_running_fabric:
+        return False
+    return files.path(file) not in build.manifest.files
+
+
 def _file_of(options: Options, option: str) -> str:
     """All files are installed in one folder, so only the last part of a path counts."""
     return basename(options.values.get(option, _DEFAULT_FILES.get(option, "")))
@@ -146,9 +187,9 @@ def _roots(files: DeviceFiles, file: str, text: str) -> tuple[frozenset[int], Lo
     guids = set()
     for number, line in enumerate(text.split("\n"), 1):
         words, location = line.partition("#")[0].split(), Location(files.path(file), number)
-        if words and re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", words[0]):
-            guids.add(int(words[0], 16))
-            locations[int(words[0], 16)] = location
+        if words and (guid := c_number(words[0])) is not None:
+            guids.add(guid)
+            locations[guid] = location
         elif words:
             message = (
                 f"{quoted(line)} is no GUID, so OpenSM leaves out this root and those after it"
@@ -156,30 +197,3 @@ def _roots(files: DeviceFiles, file: str, text: str) -> tuple[frozenset[int], Lo
             files.report("syntax", location, message, "write one 0x GUID on each line")
             break
     return frozenset(guids), locations
-
-
-def _read_lanes(options: Options, subnet: Subnet) -> None:
-    subnet.qos_options = {
-        name: value
-        for name, value in options.values.items()
-        if name.startswith("qos_") and name != "qos_policy_file"
-    }
-    subnet.data_lanes = _LANES_OF_CODE[options.number("max_op_vls", 5)]
-
-    def lanes(ports: str) -> tuple[int, ...]:
-        """OpenSM folds a lane that the port does not run onto one that it does."""
-        written = [
-            int(n, 0) for n in (options.of_ports(ports, "sl2vl") or _DEFAULT_SL_TO_VL).split(",")
-        ]
-        return tuple(n if n == DROP_LANE else n % subnet.data_lanes for n in written)
-
-    subnet.sl_to_vl, subnet.host_sl_to_vl = lanes("swe"), lanes("ca")
-    weights = []
-    for ports in ("swe", "ca"):
-        totals = dict.fromkeys(range(subnet.data_lanes), 0)
-        for table, default in _DEFAULT_ARBITRATION.items():
-            for entry in (options.of_ports(ports, table) or default).split(","):
-                lane, weight = map(int, entry.split(":"))
-                totals[lane % subnet.data_lanes] += weight
-        weights.append(totals)
-    subnet.lane_weights = {lane: min(w[lane] for w in weights) for lane in weights[0]}

@@ -1,92 +1,100 @@
 """opensm.conf as options with checked values."""
 
 import re
+from collections.abc import Iterator
 from difflib import get_close_matches
 
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
+from fabricgen.platforms.infiniband.parser import known_options as known
+from fabricgen.platforms.infiniband.parser.known_options import KEYS
 from fabricgen.redact import HIDDEN
 from fabricgen.redact.rules import REFERENCE
 
-ENGINES = ("minhop", "updn", "ftree", "ar_updn", "ar_ftree", "no_fallback")
-KEYS = ("m_key", "sm_key", "sa_key", "key_mgr_seed")
 PROTECTIONS = {
     "m_key_per_port": "TRUE",
     "sa_enhanced_trust_model": "TRUE",
     **dict.fromkeys(("cc_key_enable", "n2n_key_enable", "vs_key_enable"), "2"),
 }
 """What NVIDIA asks of its own manager where there are tenants, beside the keys."""
-_NUMBER = r"0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]*"
+UNSET = "(null)"
+_NUMBER = re.compile(r"0[xX][0-9a-fA-F]{1,20}|0[0-7]{0,24}|[1-9][0-9]{0,20}")
 # A build refers to its keys, and a saved audit hides them.
 _WITHHELD = re.compile(f"{REFERENCE.pattern}|{re.escape(HIDDEN)}")
-_UP_TO_15 = r"[0-9]|1[0-5]|0[xX]0*[0-9a-fA-F]"
-_BOOLEAN = ("TRUE|FALSE", "write TRUE or FALSE")
-_PATH = (r"\S+", "give one path")
-_ARBITRATION = (
-    r"(1[0-4]|[0-9]):(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])(,(1[0-4]|[0-9]):[0-9]{1,3})*",
-    "write lane:weight pairs, such as 0:32,1:224",
-)
-_ENGINE = "|".join(ENGINES)
-_VALUES = {
-    "guid": (_NUMBER, "give the manager's port GUID"),
-    "sm_priority": (_UP_TO_15, "use 0 to 15"),
-    "lmc": ("[0-7]", "use 0"),
-    "max_op_vls": ("[1-5]", "use 1 to 5, which stand for 1, 2, 4, 8 and 15 lanes"),
-    "routing_engine": (rf"({_ENGINE})([, ]+({_ENGINE}))*", f"use {', '.join(ENGINES[:-1])}"),
-    "part_enforce": ("both|in|out|off", "use both"),
-    "ar_sl_mask": (_NUMBER, "use 0xFFFF"),
-    "ar_mode": ("[0-3]", "use 0 to 3"),
-    "sharp_enabled": ("[0-2]", "use 2 for on and 1 for off"),
-    "subnet_prefix": (_NUMBER, "give a number"),
-    **dict.fromkeys(KEYS, (f"{_NUMBER}|{_WITHHELD.pattern}", "give a number or ${secret:NAME}")),
-    "m_key_protection_level": ("[0-3]", "use 2"),
-    **dict.fromkeys(("m_key_per_port", "sa_enhanced_trust_model"), _BOOLEAN),
-    "sa_check_sgid_spoofing": _BOOLEAN,
-    **dict.fromkeys(("cc_key_enable", "n2n_key_enable", "vs_key_enable"), ("[0-2]", "use 2")),
-    **dict.fromkeys(("qos", "connect_roots", "no_partition_enforcement", "sm_inactive"), _BOOLEAN),
-    **dict.fromkeys(("root_guid_file", "partition_config_file", "qos_policy_file"), _PATH),
-    **{
-        f"qos_{ports}{name}": form
-        for ports in ("", "ca_", "swe_", "sw0_", "rtr_")
-        for name, form in {
-            "sl2vl": (rf"({_UP_TO_15})(,({_UP_TO_15})){{15}}", "list a lane for all 16 levels"),
-            "vlarb_high": _ARBITRATION,
-            "vlarb_low": _ARBITRATION,
-            "max_vls": (_UP_TO_15, "use 1 to 15"),
-            "high_limit": (rf"-1|{_NUMBER}", "use 0 to 255"),
-        }.items()
-    },
-}
-# Options that change neither the possible paths, nor who reaches whom, nor the lanes.
-_HARMLESS = frozenset(
-    """
-    m_key_lease_period m_key_lookup periodic_key_update sa_rate_threshold
-    lmc_esp0 sm_sl packet_life_time
-    vl_stall_count leaf_vl_stall_count head_of_queue_lifetime leaf_head_of_queue_lifetime
-    fdr10 subnet_timeout
-    local_phy_errors_threshold overrun_errors_threshold use_mfttop allow_both_pkeys
-    keep_pkey_indexes sm_assigned_guid sweep_interval reassign_lids force_heavy_sweep sweep_on_trap
-    port_profile_switch_nodes port_prof_ignore_file port_search_ordering_file avoid_throttled_links
-    use_ucast_cache cn_guid_file io_guid_file quasi_ftree_indexing max_reverse_hops
-    guid_routing_order_file do_mesh_analysis lash_start_vl nue_max_num_vls nue_include_switches
-    port_shifting scatter_ports guid_routing_order_no_scatter sa_db_file sa_db_dump torus_config
-    ignore_other_sm sminfo_polling_timeout polling_retry_number honor_guid2lid_file max_wire_smps
-    max_wire_smps2 max_smps_timeout transaction_timeout transaction_retries long_transaction_timeout
-    max_msg_fifo_timeout single_thread daemon babbling_port_policy drop_event_subscriptions
-    ipoib_mcgroup_creation_validation mcgroup_join_validation use_original_extended_sa_rates_only
-    use_optimized_slvl fsync_high_avail_files event_db_dump_file event_plugin_name
-    event_plugin_options node_name_map_name log_flags force_log_flush log_file log_max_size
-    accum_log_file per_module_logging_file dump_files_dir enable_quirks no_clients_rereg
-    disable_multicast exit_on_fatal console console_port suppress_sl2vl_mad_status_errors
-    congestion_control prefix_routes_file consolidate_ipv6_snm_req log_prefix perfmgr
-    shield_mode virt_enabled virt_max_ports_in_process mlnx_congestion_control topo_config_file
-    routing_threads_num smp_threads
-    """.split()  # noqa: SIM905
-)
-_HARMLESS_FAMILIES = ("perfmgr_", "cc_", "hbf_", "sa_etm_", "n2n_key_", "vs_key_")
-# The values that leave a link all the speed and width that it has.
-_UNFORCED = {"force_link_speed": "15", "force_link_speed_ext": "31", "force_link_width": "255"}
-_UNSET = "(null)"
+_MEANS_FALSE = ("false", "no", "off", "0")
+_ENGINES = (*known.UPSTREAM_ENGINES, *known.NVIDIA_ENGINES)
+
+
+def c_number(text: str) -> int | None:
+    """Return the number as C's strtoul reads it, with 0x for hex and 0 for octal, or None."""
+    text = text.strip()
+    if not _NUMBER.fullmatch(text):
+        return None
+    return int(text, 8) if text.isdecimal() and text.startswith("0") else int(text, 0)
+
+
+def option_lines(text: str) -> Iterator[tuple[int, str, str]]:
+    """Yield the line number, the name and the value of each option, as OpenSM splits them."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if words := line.partition("#")[0].split():
+            value = " ".join(words[1:])
+            is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+            yield number, words[0], value[1:-1] if is_quoted else value
+
+
+def meant_option(name: str) -> str | None:
+    """Return the option of which this unknown name is a misspelling, if it is one."""
+    close = get_close_matches(name.lower(), sorted(known.KNOWN), 1, 0.85)
+    # A known name with a word added is more likely a newer option than a slip.
+    return close[0] if close and not name.startswith(f"{close[0]}_") else None
+
+
+def split_list(value: str) -> list[str]:
+    """Return the items of an option that lists engines, lanes or GUIDs."""
+    return value.replace(",", " ").split()
+
+
+def _is_up_to(text: str, highest: int) -> bool:
+    number = c_number(text)
+    return number is not None and number <= highest
+
+
+def _is_arbitration(entry: str) -> bool:
+    lane, _, weight = entry.partition(":")
+    return _is_up_to(lane, 14) and _is_up_to(weight, 255)
+
+
+def _objection(name: str, value: str) -> str | None:
+    """How to mend a value that OpenSM would refuse, or would read otherwise than it is meant."""
+    items = split_list(value)
+    is_valid: object
+    if name in KEYS or name == "cc_key":
+        is_valid = _WITHHELD.fullmatch(value) or _is_up_to(value, known.NUMBERS[name])
+        fix = "give a number or ${secret:NAME}"
+    elif name == "guid":  # NVIDIA's manager binds to several.
+        is_valid = items and all(_is_up_to(item, known.NUMBERS[name]) for item in items)
+        fix = "give the manager's port GUID"
+    elif name in known.NUMBERS:
+        is_valid = _is_up_to(value, known.NUMBERS[name])
+        fix = f"give a number from 0 to {known.NUMBERS[name]:,}"
+    elif name in known.BOOLEANS:  # OpenSM takes all but TRUE for false.
+        is_valid, fix = value == "TRUE" or value.lower() in _MEANS_FALSE, "write TRUE or FALSE"
+    elif name == "routing_engine":
+        is_valid = items and all(item in _ENGINES for item in items)
+        fix = f"use {', '.join(known.MODELLED_ENGINES)}"
+    elif name == "part_enforce":
+        is_valid, fix = value in ("both", "in", "out", "off"), "use both"
+    elif name in known.qos_options("sl2vl"):
+        is_valid = items and all(_is_up_to(item, 15) for item in items)
+        fix = "list a lane for each of the 16 levels"
+    elif name in (*known.qos_options("vlarb_high"), *known.qos_options("vlarb_low")):
+        is_valid = items and all(map(_is_arbitration, items))
+        fix = "write lane:weight pairs, such as 0:32,1:224"
+    elif name in known.qos_options("high_limit"):
+        is_valid, fix = value == "-1" or _is_up_to(value, 255), "use 0 to 255"
+    else:
+        return None
+    return None if is_valid else fix
 
 
 class Options:
@@ -97,18 +105,23 @@ class Options:
         self.locations: dict[str | int, Location] = {"": Location(files.path(file))}
         self.spoiled: set[str] = set()
         self._files = files
-        for number, line in enumerate(text.split("\n"), 1):
-            if words := line.partition("#")[0].split():
-                self._read(words[0], " ".join(words[1:]), Location(files.path(file), number))
+        for number, name, value in option_lines(text):
+            self._read(name, value, Location(files.path(file), number))
+        for name, topic in known.NOT_MODELLED.items():
+            if self.values.get(name, "0").lower() not in _MEANS_FALSE:
+                statement = f"{name} {self.values[name]}"
+                files.not_modelled(self.locations[name], statement, frozenset({topic}))
 
     def number(self, name: str, default: int = 0) -> int:
-        """Return a numeric option, in decimal or hex, or `default` if the file has none."""
-        return int(self.values[name], 0) if name in self.values else default
+        """Return a numeric option, or `default` if the file has none. Of a list, the first."""
+        items = split_list(self.values.get(name, ""))
+        number = c_number(items[0]) if items else None
+        return default if number is None else number
 
     def key(self, name: str) -> int | str:
         """One of KEYS, or what stands in its place."""
         written = self.values.get(name, "0" if name == "m_key" else "1")
-        return written if _WITHHELD.fullmatch(written) else int(written, 0)
+        return written if _WITHHELD.fullmatch(written) else c_number(written) or 0
 
     def open_keys(self) -> tuple[str, ...]:
         """Return the keys' options whose values protect nothing, because everyone knows them."""
@@ -122,38 +135,37 @@ class Options:
         """Return those of PROTECTIONS that the file does not turn on."""
         return tuple(name for name, on in PROTECTIONS.items() if self.values.get(name) != on)
 
-    def is_on(self, name: str) -> bool:
-        """Return whether the option is TRUE."""
-        return self.values.get(name) == "TRUE"
+    def is_on(self, name: str, default: bool = False) -> bool:
+        """Return whether the option is TRUE, or `default` if the file has none."""
+        return self.values[name] == "TRUE" if name in self.values else default
 
     def of_ports(self, ports: str, name: str) -> str | None:
         """A QoS option for `ca` or `swe` ports, which falls back to the general one."""
         return self.values.get(f"qos_{ports}_{name}") or self.values.get(f"qos_{name}")
 
     def _read(self, name: str, value: str, location: Location) -> None:
-        if value == _UNSET:
+        if not known.is_known(name):
+            self._read_unknown(name, location)
+        elif value == UNSET or (value == "-1" and name.endswith("_high_limit")):
             self.values.pop(name, None)
-        elif name in _VALUES:
-            self.locations[name] = location
-            form, fix = _VALUES[name]
-            if re.fullmatch(form, value):
-                self.values[name] = value
-                return
+            self.locations.pop(name, None)
+        elif fix := _objection(name, value):
             self.spoiled.add(name)
-            shown = name if name in KEYS else quoted(f"{name} {value}")
-            message = (
-                f"{shown} is not a value that can be checked; OpenSM ignores one that is wrong"
-            )
+            self.locations[name] = location
+            shown = name if "key" in name else quoted(f"{name} {value}")
+            message = f"{shown} has a value that OpenSM does not take, and it starts without it"
             self._files.report("syntax", location, message, fix)
-        elif name in _UNFORCED:
-            if value not in ("0", _UNFORCED[name]):
-                message = f"{name} limits every link, so they may come up slower than planned"
-                self._files.report("platform", location, message, "remove it")
-        elif name not in _HARMLESS and not name.startswith(_HARMLESS_FAMILIES):
-            meant = get_close_matches(name.lower(), [*_VALUES, *sorted(_HARMLESS)], 1, 0.85)
-            self.spoiled.update(meant)
-            if meant:
-                message = f"OpenSM has no option {quoted(name)}, and starts without it"
-                self._files.report("syntax", location, message, f"did you mean {meant[0]}?")
-            else:
-                self._files.not_understood(location, name)
+        else:
+            self.values[name], self.locations[name] = value, location
+
+    def _read_unknown(self, name: str, location: Location) -> None:
+        """Upstream's options are all known. NVIDIA's manager may well have further ones."""
+        meant = meant_option(name)
+        is_nvidias = self._files.build.intent.infiniband.subnet_manager == "nvidia"
+        if is_nvidias and not meant and re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)+", name):
+            self._files.not_modelled(location, name, known.ALL_TOPICS)
+            return
+        self.spoiled.update(filter(None, [meant]))
+        message = f"OpenSM has no option {quoted(name)}, and starts without it"
+        fix = f"did you mean {meant}?" if meant else "correct or remove the line"
+        self._files.report("syntax", location, message, fix)

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.network.subnet import DEFAULT_PKEY, Partition
+from fabricgen.platforms.infiniband.parser.options import c_number
 
 _LINE_BYTES = 4094
 _MEMBERSHIPS = ("full", "limited", "both")
 _GROUP_FLAGS = ("mtu", "rate", "sl", "scope", "Q_Key", "TClass", "FlowLabel")
-_MTU_CODES = ("1", "2", "3", "4", "5")
+_MTU_CODES = range(1, 6)
 # The rate codes of the InfiniBand specification.
-_RATE_GBPS = {2: 2.5, 3: 10, 4: 30, 5: 5, 6: 20, 7: 40, 8: 60, 9: 80, 10: 120, 11: 14, 12: 56}
-_RATE_GBPS |= {13: 112, 14: 168, 15: 25, 16: 100, 17: 200, 18: 300, 19: 28, 20: 50, 21: 400}
-_RATE_GBPS |= {22: 600, 23: 800, 24: 1200}
+RATE_GBPS = {2: 2.5, 3: 10, 4: 30, 5: 5, 6: 20, 7: 40, 8: 60, 9: 80, 10: 120, 11: 14, 12: 56}
+RATE_GBPS |= {13: 112, 14: 168, 15: 25, 16: 100, 17: 200, 18: 300, 19: 28, 20: 50, 21: 400}
+RATE_GBPS |= {22: 600, 23: 800, 24: 1200}
 
 
 class _RejectedError(Exception):
@@ -131,23 +132,32 @@ class PartitionReader:
             draft.has_ipoib = True
         elif flag == "defmember" and (membership := _membership(value)):
             self._default_is_full = membership != "limited"
-        elif flag == "rate" and value.isdecimal():
-            if _RATE_GBPS.get(int(value), 0) > self._slowest_gbps:
-                message = (
-                    f"rate={value} is above the {self._slowest_gbps}G of the slowest link, so "
-                    "hosts cannot join the IPoIB broadcast group"
-                )
-                self._files.report("platform", location, message, "leave `rate` out")
-        elif flag == "mtu" and value.isdecimal() and value.lstrip("0") not in _MTU_CODES:
-            message = f"mtu={value[:20]} is no MTU code, so hosts cannot join the IPoIB group"
-            self._files.report(
-                "platform", location, message, "use 4 for 2,048 bytes or 5 for 4,096"
-            )
+        elif flag in ("rate", "mtu", "sl") and value:
+            self._check_group_flag(flag, value, location)
         elif flag not in _GROUP_FLAGS or not value:
             written = quoted(f"{flag}={value}" if value else flag)
             message = f"OpenSM ignores {written} without a word, and members default to limited"
             fix = "use indx0, ipoib, mtu=N or defmember=full"
             self._files.report("syntax", location, message, fix)
+
+    def _check_group_flag(self, flag: str, value: str, location: Location) -> None:
+        """These set up the IPoIB broadcast group. Each takes a code, not the quantity itself."""
+        code, shown = c_number(value), quoted(f"{flag}={value}")
+        cut_off = "so hosts cannot join the IPoIB broadcast group"
+        if flag == "mtu" and code not in _MTU_CODES:
+            message = f"{shown} is no MTU code, so IPoIB does not get that MTU"
+            fix = "use 4 for 2,048 bytes or 5 for 4,096"
+        elif flag == "rate" and code not in RATE_GBPS:
+            message = f"{shown} is no rate code, so IPoIB does not get that rate"
+            fix = "leave `rate` out, or use a code such as 3 for 10G or 16 for 100G"
+        elif flag == "rate" and RATE_GBPS[code or 0] > self._slowest_gbps:
+            message = f"{shown} is above the {self._slowest_gbps}G of the slowest link, {cut_off}"
+            fix = "leave `rate` out"
+        elif flag == "sl" and code not in range(16):
+            message, fix = f"{shown} is no service level, so OpenSM skips it", "use 0 to 15"
+        else:
+            return
+        self._files.report("platform", location, message, fix)
 
     def _add_member(self, draft: _Draft, name: str, written: str, location: Location) -> None:
         full = _membership(written) in ("full", "both") if written else self._default_is_full

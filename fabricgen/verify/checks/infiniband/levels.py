@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fabricgen.network.location import Topic
-from fabricgen.network.subnet import DROP_LANE, Manager
+from fabricgen.network.subnet import DROP_LANE, Arbitration, Manager
 from fabricgen.topology.cabling.subnets import PlannedSubnet
 from fabricgen.verify.check import Observations, Violation, check, unread
 from fabricgen.verify.checks.infiniband.partitions import first_slots
@@ -12,6 +12,8 @@ from fabricgen.verify.checks.infiniband.subnets import for_each_manager, is_infi
 from fabricgen.verify.context import CheckContext
 
 _LEVEL, _ADAPTIVE = "NCCL_IB_SL", "NCCL_IB_ADAPTIVE_ROUTING"
+_ARBITRATION = ("vlarb_low", "vlarb_high", "high_limit")
+_LEAST_SHARE = 0.1
 _LEVELS = [str(level) for level in range(16)]
 
 
@@ -27,10 +29,16 @@ def _level_in_use(context: CheckContext) -> int:
     return int(max((planned, *_LEVELS), key=counts.__getitem__))
 
 
-@check("service-levels", "GPU traffic gets its lane and adaptive routing", applies=is_infiniband)
+@check(
+    "service-levels",
+    "GPU traffic gets its lane and adaptive routing",
+    Topic.LANES,
+    applies=is_infiniband,
+)
 def service_levels(context: CheckContext) -> Observations:
     """All servers send with one service level. On switch and host ports it maps to a virtual lane
-    that is running, has arbitration weight, and is not shared with level 0 unless that is planned.
+    that is running, keeps a tenth of a busy link, and is not shared with level 0 unless that is
+    planned. Level 0, which IPoIB uses, and the level of the manager's own queries get through too.
     Path queries get the same level. Where the intent asks for adaptive routing, the engine is an
     adaptive one, its mask covers the level, and NCCL has not turned it off."""
     level, hosts = context.once(_level_in_use), _host_levels(context)
@@ -51,7 +59,11 @@ def service_levels(context: CheckContext) -> Observations:
             yield context.violation(
                 name, Topic.NCCL, message, f"set {_ADAPTIVE}=1", subject=_ADAPTIVE
             )
-    yield from for_each_manager(context, _level_faults)
+    yield from for_each_manager(context, _level_faults, "qos_policy_file")
+
+
+def _is_blocked(arbitration: Arbitration | None, lane: int) -> bool:
+    return lane == DROP_LANE or (arbitration is not None and not arbitration.share(lane, lane))
 
 
 def _level_faults(
@@ -70,22 +82,40 @@ def _level_faults(
         fix = "start `routing_engine` with ar_updn, and keep the level in `ar_sl_mask`"
         yield fault(message, fix, "ar_sl_mask", "ar_mode", "routing_engine")
     own_lane = context.intent.infiniband.service_level != 0
+    others = dict.fromkeys((0, settings.manager_level))
     for ports, lanes in (("swe", settings.sl_to_vl), ("ca", settings.host_sl_to_vl)):
         table = (f"qos_{ports}_sl2vl", "qos_sl2vl")
+        weights = [f"qos_{kind}{name}" for name in _ARBITRATION for kind in (f"{ports}_", "")]
+        arbitration = settings.arbitration.get(ports)
+        share = arbitration.share(lanes[level], lanes[0]) if arbitration else 1
+        blocked = [other for other in others if _is_blocked(arbitration, lanes[other])]
         if lanes[level] == DROP_LANE:
             message = f"service level {level} maps to lane {DROP_LANE}, so its packets are dropped"
             yield fault(message, "map it to lane 1", *table)
         elif own_lane and lanes[level] == lanes[0]:
             message = f"service level {level} shares a lane with all other traffic, and its stalls"
             causes = table if settings.data_lanes > 1 else ("max_op_vls",)
-            causes = causes if settings.lane_weights else ("qos",)
+            causes = causes if settings.arbitration else ("qos",)
             yield fault(message, "set `qos TRUE`, run two lanes, and map it to lane 1", *causes)
-        elif settings.lane_weights.get(lanes[level]) == 0:
+        elif _is_blocked(arbitration, lanes[level]):
             message = f"lane {lanes[level]} has no arbitration weight, so GPU traffic starves"
-            yield fault(message, "give it weight", f"qos_{ports}_vlarb_low", "qos_vlarb_low")
+            yield fault(message, "give it weight", *weights)
+        elif share < _LEAST_SHARE:
+            message = (
+                f"lane {lanes[level]} gets {share:.0%} of a link while lane {lanes[0]} is busy"
+            )
+            fix = "give it more weight, in the same table as the other lane"
+            yield fault(f"{message}, so GPU traffic starves", fix, *weights)
+        elif blocked:
+            what = "IPoIB" if blocked[0] == 0 else "the hosts' queries to the manager"
+            message = f"service level {blocked[0]} has no lane that sends, which stops {what}"
+            options = table if lanes[blocked[0]] == DROP_LANE else weights
+            yield fault(message, "map it to a lane that has arbitration weight", *options)
         else:
             continue
         return
+    if context.has_site_conventions and not context.once(_host_levels):
+        return  # The servers' level is a guess.
     slots = first_slots(settings)
     for pkey in sorted({slots[port.guid or 0].pkey for port in subnet.host_ports}):
         if settings.policy_levels.get(pkey, level) != level:

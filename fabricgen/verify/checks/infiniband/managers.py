@@ -38,8 +38,10 @@ def subnet_managers(context: CheckContext) -> Observations:
     for subnet, managers in context.once(managed_subnets):
         if len(managers) == 2:
             yield from _pair_faults(*managers)
-        elif managers:
+        elif managers and not context.has_site_conventions:
             yield Note(f"subnet {subnet.number} has no standby manager")
+        elif managers:
+            yield Note(f"there is no {subnet.manager_files[1]}, so no standby was checked")
     upstream = context.intent.infiniband.subnet_manager == "opensm"
     if upstream and any(link.speed_gbps >= _NDR_GBPS for link in context.network.links):
         yield Note("upstream OpenSM is reported to break large packets on NDR; NVIDIA's is not")
@@ -50,6 +52,8 @@ def _manager_faults(
 ) -> Iterator[Violation]:
     settings = manager.settings
     own = {port.guid for port in subnet.host_ports if port.device == manager.host}
+    if context.has_site_conventions:  # The manager may run on a switch.
+        own |= {switch.guid for switch in subnet.switches}
     if manager.port_guid is not None and manager.port_guid not in own:
         message = "`guid` is not a port of this host in this subnet, so OpenSM does not start"
         yield Violation(

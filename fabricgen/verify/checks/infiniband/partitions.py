@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fabricgen.network.location import Topic
 from fabricgen.network.subnet import DEFAULT_PKEY, Manager, Partition, Subnet
 from fabricgen.phrases import some_of
 from fabricgen.topology.cabling.subnets import PlannedSubnet
@@ -15,6 +16,8 @@ from fabricgen.verify.checks.infiniband.subnets import (
 )
 from fabricgen.verify.context import CheckContext
 
+_FILE = "partition_config_file"
+
 
 def first_slots(settings: Subnet) -> dict[int, Partition]:
     """The partition in slot 0 of each port, which GPU libraries and IPoIB use."""
@@ -25,7 +28,12 @@ def first_slots(settings: Subnet) -> dict[int, Partition]:
     return slots
 
 
-@check("partitions", "tenants reach their own hosts, and no others", applies=is_infiniband)
+@check(
+    "partitions",
+    "tenants reach their own hosts, and no others",
+    Topic.PARTITIONS,
+    applies=is_infiniband,
+)
 def partitions(context: CheckContext) -> Observations:
     """All ports of a tenant are full members of one partition, which stands in slot 0, where NCCL
     and NVSHMEM look for it, and has IPoIB. No partition lets two tenants talk, the switches
@@ -38,7 +46,7 @@ def partitions(context: CheckContext) -> Observations:
             context.topology.subnet_managers,
         )
         return
-    yield from for_each_manager(context, _partition_faults)
+    yield from for_each_manager(context, _partition_faults, _FILE)
     hosts = {m.host: None for _, managers in context.once(managed_subnets) for m in managers}
     if shared := [host for host in hosts if topology.devices[host].tenant]:
         yield Note(
@@ -51,7 +59,7 @@ def _partition_faults(
     context: CheckContext, subnet: PlannedSubnet, manager: Manager
 ) -> Iterator[Violation]:
     settings, topology = manager.settings, context.topology
-    if "partition_config_file" in settings.spoiled:
+    if _FILE in settings.spoiled | settings.unsaved:
         return
     groups: dict[str | None, list[Port]] = {}
     for port in subnet.host_ports:

@@ -25,8 +25,12 @@ def managed_subnets(context: CheckContext) -> list[tuple[PlannedSubnet, list[Man
 def for_each_manager(
     context: CheckContext,
     faults_of: Callable[[CheckContext, PlannedSubnet, Manager], Iterator[Violation]],
+    needs: str = "",
 ) -> Observations:
-    """A standby is checked like a master. A fault in a file that they share is given once."""
+    """A standby is checked like a master. A fault in a file that they share is given once.
+
+    `needs` is the option that names a further file on which the faults depend.
+    """
     first_finder: dict[object, Manager] = {}
     for subnet, managers in context.once(managed_subnets):
         if not managers:
@@ -35,6 +39,8 @@ def for_each_manager(
                 [port.device for port in subnet.manager_ports] or [context.intent.name],
             )
         for manager in managers:
+            if needs in manager.settings.unsaved:
+                yield unread(f"the file that `{needs}` names was not imported", [manager.host])
             for fault in faults_of(context, subnet, manager):
                 key = (fault.location, fault.message, fault.device == manager.host or fault.device)
                 if first_finder.setdefault(key, manager) is manager:
