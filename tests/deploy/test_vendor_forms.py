@@ -182,6 +182,20 @@ def test_cumulus_replaces_each_management_list_that_the_build_gives(release):
     assert sum("198.51.100." in line for line in lines) == 4
 
 
+@pytest.mark.parametrize(
+    ("release", "factory"),
+    [
+        ("5.14", "ip: {address: {dhcp: {}}, vrf: mgmt}"),
+        ("5.15", "ipv4: {dhcp-client: {state: enabled, set-hostname: enabled}}, vrf: mgmt"),
+    ],
+)
+def test_a_new_cumulus_switch_stops_its_dhcp_client_only_if_it_gets_an_address(release, factory):
+    running = {"startup.yaml": f"- set: {{interface: {{eth0: {{{factory}}}}}}}\n"}
+    for keys, uses_dhcp in ((MANAGED, False), ({}, True)):
+        files = CUMULUS.complete(running, cumulus_config(release, **keys))
+        assert ("dhcp" in files["startup.yaml"]) is uses_dhcp
+
+
 @pytest.mark.parametrize("mask", ["'*'", "$nvsec$0a1b2c"])
 def test_cumulus_reads_back_either_mask_and_folded_numbers(mask):
     def config(password, dscps):

@@ -35,7 +35,7 @@ _FABRIC = (
 )
 # If the build gives one of these lists, none of the switch's own entries stays in it.
 _REPLACED_IF_GIVEN = (
-    r"interface eth0 (ip|ipv4) address [\d.]+/|interface eth0 (ip|ipv4) address dhcp",
+    r"interface eth0 (ip|ipv4) address ([\d.]+/|dhcp)|interface eth0 ipv4 dhcp-client ",
     r"interface eth0 (ip|ipv4) gateway [\d.]+$|vrf mgmt router static 0\.0\.0\.0/0",
     r"(system ntp|service ntp \S+) (server|pool) ",
     r"(system dns|service dns \S+) server ",
@@ -108,10 +108,12 @@ class CumulusDialect(Dialect):
     def complete(self, running: Files, wanted: Files) -> Files:
         """Keep all of `running` but the fabric's settings and those that `wanted` gives anew."""
         new = read_tree(wanted)
+        # A patch that only tunes the DHCP client does not take the port's address away.
+        lines = [line for line in settings(new) if " dhcp-client set-hostname " not in line]
         given = [
             pattern
             for pattern in _REPLACED_IF_GIVEN
-            if any(re.match(pattern, line) for line in settings(new))
+            if any(re.match(pattern, line) for line in lines)
         ]
         replaced = graft(read_tree(running), new, "|".join([_FABRIC, *given]))
         return {FILE: syntax.write(overlay(replaced, new))}
