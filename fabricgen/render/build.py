@@ -11,10 +11,12 @@ from fabricgen.errors import InputError
 from fabricgen.intent.load import dump_intent
 from fabricgen.intent.pin import require_tenant_ids
 from fabricgen.progress import Progress, no_progress
+from fabricgen.redact import REFERENCE
 from fabricgen.render.exports.bom import render_bom
 from fabricgen.render.exports.cabling import render_cabling
 from fabricgen.render.exports.cluster import render_cluster
 from fabricgen.render.exports.containerlab import fits_a_lab, render_lab_copies
+from fabricgen.render.exports.ztp import render_ztp
 from fabricgen.render.patches import with_patches
 from fabricgen.render.renderer import Files, renderer_of
 from fabricgen.render.templating import Templates
@@ -37,15 +39,19 @@ def render_files(topology: Topology, progress: Progress = no_progress) -> Files:
     templates = Templates(topology)
     folders: set[str] = set()
     for_the_lab: dict[str, str] = {}
+    need_secrets: set[str] = set()
     configs = templates.files(lambda: with_patches(topology, _device_files(topology, templates)))
     for path, text in configs:
         yield path, text
         if fits_a_lab(topology):
             for_the_lab[path] = text
+        if REFERENCE.search(text):
+            need_secrets.add(path)
         folders.add(path.rpartition("/")[0])
         progress("Rendering", min(len(folders), len(topology.devices)), len(topology.devices))
     for export in EXPORTS:
         yield from export(topology)
+    yield from render_ztp(topology, need_secrets)
     yield from render_lab_copies(topology, for_the_lab)
     yield "intent.yaml", dump_intent(topology.intent)
     yield TOPOLOGY, to_json(topology)

@@ -1,6 +1,6 @@
 """What the `renderer` module of a platform exports, and how `render` finds it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -31,6 +31,8 @@ class BootFile:
     suffix: str
     """Follows the switch's name in the file's name, as `.json` does."""
     text: str
+    beside: tuple[tuple[str, str], ...] = ()
+    """The name and the text of each further file that it fetches from its own folder."""
 
 
 class Renderer(Protocol):
@@ -51,8 +53,14 @@ class Renderer(Protocol):
         """
         return iter(())
 
-    def boot_file(self, topology: Topology, switch: Device, build_url: str) -> BootFile | None:
-        """Return the file that sets up the switch at first boot from the build at this URL."""
+    def boot_file(
+        self, topology: Topology, switch: Device, build_url: str, need_secrets: Container[str]
+    ) -> BootFile | None:
+        """Return the file that sets up the switch at first boot from the build at this URL.
+
+        It must load none of the paths in `need_secrets`. Only a push fills in secrets, so the
+        switch would take each reference for the password itself.
+        """
         return None
 
 

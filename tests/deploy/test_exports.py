@@ -92,6 +92,26 @@ def test_ztp_leaves_routing_with_a_secret_to_the_push():
     assert [path for _, path in downloads(built, "leaf01")] == ["/etc/sonic/config_db.json"]
 
 
+@pytest.mark.parametrize(
+    ("patch", "fetched"),
+    [
+        ({"frr.conf": "password ${secret:KEY}"}, ["config_db.json"]),
+        (
+            {"SNMP_COMMUNITY": {"${secret:KEY}": {"TYPE": "RO"}}},
+            ["frr.conf", "leaf01.config_db.json"],
+        ),
+        ({"SFLOW": {"global": {"admin_state": "up"}}}, ["frr.conf", "config_db.json"]),
+    ],
+    ids=["routing", "tables", "no secret"],
+)
+def test_ztp_never_makes_a_patchs_reference_the_password(patch, fetched):
+    built = build_in_memory(small_topology(patches={"leaf": patch}, **SITE))
+    paths = [url.removeprefix(f"{URL}/") for url, _ in downloads(built, "leaf01")]
+    assert [PurePosixPath(path).name for path in paths] == fetched
+    assert not any("${secret:" in built.read(path) for path in paths)
+    assert json.loads(built.read(paths[-1]))["DEVICE_METADATA"]["localhost"]["hostname"] == "leaf01"
+
+
 def test_a_url_cannot_break_out_of_the_dhcp_file():
     with pytest.raises(InputError, match="ztp_url"):
         small_topology(exports={"ztp_url": 'http://a"; next-server b'})

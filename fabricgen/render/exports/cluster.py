@@ -1,4 +1,4 @@
-"""cluster/: the fabric as schedulers, automation tools, NetBox, containerlab and ZTP want it."""
+"""cluster/: the fabric as schedulers, automation tools, NetBox and containerlab want it."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,6 @@ from fabricgen.render.exports.automation import render_ansible, render_nornir
 from fabricgen.render.exports.containerlab import render_containerlab
 from fabricgen.render.exports.netbox import render_netbox
 from fabricgen.render.exports.schedulers import render_kubernetes, render_slurm
-from fabricgen.render.exports.ztp import render_ztp
 from fabricgen.topology.model import Topology
 
 _EXPORTS = (
@@ -16,12 +15,11 @@ _EXPORTS = (
     render_ansible,
     render_netbox,
     render_containerlab,
-    render_ztp,
 )
 
 
 def render_cluster(topology: Topology) -> Iterator[tuple[str, str]]:
-    """Yield every file under cluster/."""
+    """Yield the files under cluster/ that follow from the topology alone."""
     for render in _EXPORTS:
         for path, text in render(topology):
             yield f"cluster/{path}", text

@@ -1,23 +1,30 @@
 """First boot: DHCP reservations, and the file that each one tells its switch to fetch."""
 
+from collections.abc import Container
+
 from fabricgen.ip import format_ip
 from fabricgen.render.renderer import Files, renderer_of
 from fabricgen.topology.model import Device, Topology
 
+FOLDER = "cluster/ztp"
 _UNSET_URL = "http://ztp.invalid"
 
 
-def render_ztp(topology: Topology) -> Files:
-    """Yield the files for the switches that have a management address and an OS with ZTP."""
+def render_ztp(topology: Topology, need_secrets: Container[str]) -> Files:
+    """Yield the files for the switches that have a management address and an OS with ZTP.
+
+    `need_secrets` has the paths of the configs that refer to a secret.
+    """
     url = (topology.intent.exports.ztp_url or _UNSET_URL).rstrip("/")
     boot_urls: dict[Device, str] = {}
     for switch in topology.switches():
         if not switch.management_interface:
             continue
-        if boot_file := renderer_of(switch.os).boot_file(topology, switch, url):
-            path = f"ztp/{switch.name}{boot_file.suffix}"
-            boot_urls[switch] = f"{url}/cluster/{path}"
+        if boot_file := renderer_of(switch.os).boot_file(topology, switch, url, need_secrets):
+            path = f"{FOLDER}/{switch.name}{boot_file.suffix}"
+            boot_urls[switch] = f"{url}/{path}"
             yield path, boot_file.text
+            yield from ((f"{FOLDER}/{name}", text) for name, text in boot_file.beside)
     if not boot_urls:
         return
     heading = "# Written by fabricgen. Include it in a configuration that declares the subnet.\n"
@@ -25,8 +32,8 @@ def render_ztp(topology: Topology) -> Files:
         heading += "# The URLs lead nowhere until the intent sets exports.ztp_url.\n"
     heading += "".join(f"# No MAC in the inventory: {s.name}\n" for s in boot_urls if not s.mac)
     reserved = [(switch, boot_url) for switch, boot_url in boot_urls.items() if switch.mac]
-    yield "ztp/dhcpd.conf", heading + "".join(_isc_host(*entry) for entry in reserved)
-    yield "ztp/dnsmasq.conf", heading + "".join(_dnsmasq_host(*entry) for entry in reserved)
+    yield f"{FOLDER}/dhcpd.conf", heading + "".join(_isc_host(*entry) for entry in reserved)
+    yield f"{FOLDER}/dnsmasq.conf", heading + "".join(_dnsmasq_host(*entry) for entry in reserved)
 
 
 def _isc_host(switch: Device, ztp_file: str) -> str:

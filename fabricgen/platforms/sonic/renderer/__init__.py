@@ -1,9 +1,11 @@
 """SONiC: config_db.json and frr.conf, its stand-in in containerlab, and its first boot."""
 
 import json
+from collections.abc import Container
 
 from fabricgen.ip import format_ip
-from fabricgen.platforms.sonic.renderer.files import switch_files
+from fabricgen.platforms.sonic.renderer.files import switch_files, unpatched_config_db
+from fabricgen.render.exports import ztp
 from fabricgen.render.exports.containerlab import address_commands
 from fabricgen.render.renderer import BootFile, Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
@@ -43,25 +45,30 @@ class SonicRenderer(Renderer):
             files={"daemons": _FRR_DAEMONS},
         )
 
-    def boot_file(self, topology: Topology, switch: Device, build_url: str) -> BootFile:
+    def boot_file(
+        self, topology: Topology, switch: Device, build_url: str, need_secrets: Container[str]
+    ) -> BootFile:
         """The ZTP file. frr.conf goes first, because the reload that follows starts BGP from it.
 
         Sections and keys follow doc/ztp/ztp.md of sonic-net/SONiC, and sonic-net/sonic-ztp.
         """
-        folder = f"{build_url}/configs/{switch.name}"
+        folder = f"configs/{switch.name}"
         sections: dict[str, object] = {}
-        settings = topology.settings(switch)
-        own_lines = "".join(settings.switch_lines(topology.intent))
-        # Only a push fills in secrets. ZTP would make the reference itself the password.
-        if not (settings.routing.password_secret or "${secret:" in own_lines):
-            frr_conf = {"source": f"{folder}/frr.conf", "destination": "/etc/sonic/frr/frr.conf"}
+        if f"{folder}/frr.conf" not in need_secrets:
+            frr_conf = {
+                "source": f"{build_url}/{folder}/frr.conf",
+                "destination": "/etc/sonic/frr/frr.conf",
+            }
             sections["01-download"] = {"files": [{"url": frr_conf}], "halt-on-failure": True}
-        config_db = {
-            "source": f"{folder}/config_db.json",
-            "destination": "/etc/sonic/config_db.json",
-        }
+        path, beside = f"{folder}/config_db.json", {}
+        if path in need_secrets:
+            # Without only its secrets, a patch can be invalid, as TACACS+ is without a key.
+            name = f"{switch.name}.config_db.json"
+            path, beside = f"{ztp.FOLDER}/{name}", {name: unpatched_config_db(topology, switch)}
+        config_db = {"source": f"{build_url}/{path}", "destination": "/etc/sonic/config_db.json"}
         sections["02-configdb-json"] = {"url": config_db, "halt-on-failure": True}
-        return BootFile(".json", json.dumps({"ztp": sections}, indent=2) + "\n")
+        text = json.dumps({"ztp": sections}, indent=2) + "\n"
+        return BootFile(".json", text, tuple(beside.items()))
 
 
 RENDERER: Renderer = SonicRenderer()

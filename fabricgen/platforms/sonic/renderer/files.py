@@ -50,6 +50,12 @@ def switch_files(topology: Topology, switch: Device, templates: Templates) -> Fi
     yield f"configs/{switch.name}/frr.conf", frr_conf
 
 
+def unpatched_config_db(topology: Topology, switch: Device) -> str:
+    """Return the switch's config_db.json as it is without the intent's patches."""
+    sku = sku_of(topology, switch)
+    return _dump(_config_db(topology, switch, sku, topology.settings(switch)), sku)
+
+
 def _config_db(
     topology: Topology, switch: Device, sku: SonicSku, settings: Settings
 ) -> dict[str, Table]:
