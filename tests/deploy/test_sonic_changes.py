@@ -168,10 +168,36 @@ def test_a_new_management_address_replaces_the_old_one_and_its_routes():
     "keys", [BUILDS["services"], MANAGED], ids=["turned off", "section removed"]
 )
 def test_the_management_vrf_goes_off_and_takes_its_services_along(keys):
-    running = edited(files_of(IN_VRF), TACPLUS_SERVER={"192.0.2.8": {"vrf": "mgmt"}})
+    running = edited(
+        files_of(IN_VRF),
+        TACPLUS_SERVER={"192.0.2.8": {"vrf": "mgmt"}},
+        SNMP_AGENT_ADDRESS_CONFIG={"0.0.0.0|161|mgmt": {}},
+    )
     tables, _ = pushed(running, keys)
+    assert tables["SNMP_AGENT_ADDRESS_CONFIG"] == {"0.0.0.0|161|": {}}
     assert tables["MGMT_VRF_CONFIG"] == {"vrf_global": {"mgmtVrfEnabled": "false"}}
     assert '"mgmt"' not in json.dumps(tables)
+
+
+def test_the_management_vrf_comes_on_and_takes_the_switchs_own_services_along():
+    (key,) = json.loads(files_of(MANAGED)[DB])["MGMT_INTERFACE"]
+    address = key.removeprefix("eth0|").partition("/")[0]
+    running = edited(
+        files_of(MANAGED),
+        NTP_SERVER={"192.0.2.5": {}},
+        SYSLOG_SERVER={"192.0.2.6": {"source": address}},
+        TACPLUS_SERVER={"192.0.2.8": {"priority": "1"}},
+        RADIUS_SERVER={"192.0.2.7": {"vrf": "default"}, "10.9.9.9": {"src_intf": "Loopback0"}},
+        SNMP_AGENT_ADDRESS_CONFIG={f"{address}|161|": {}, "10.126.0.1|161|": {}},
+    )
+    keys = MANAGED | {"system": {"management_vrf": True}}
+    tables, _ = pushed(running, keys)
+    assert tables["NTP"] == {"global": {"vrf": "mgmt"}}
+    assert tables["SYSLOG_SERVER"]["192.0.2.6"]["vrf"] == "mgmt"
+    assert tables["TACPLUS_SERVER"] == {"192.0.2.8": {"priority": "1", "vrf": "mgmt"}}
+    assert [row.get("vrf") for _, row in sorted(tables["RADIUS_SERVER"].items())] == [None, "mgmt"]
+    assert tables["SNMP_AGENT_ADDRESS_CONFIG"].keys() == {f"{address}|161|mgmt", "10.126.0.1|161|"}
+    assert not pushed(running | {DB: write_tables(tables)}, keys)[1]
 
 
 def test_a_build_that_says_nothing_of_management_leaves_it_alone():

@@ -7,6 +7,8 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.platforms.sonic.syntax import CONFIG_DB, metadata
 
 VRF = "mgmt"
+_CLIENT_TABLES = ("NTP", "SYSLOG_SERVER", "TACPLUS_SERVER", "RADIUS_SERVER")
+_SNMP_AGENT = "SNMP_AGENT_ADDRESS_CONFIG"
 _IPV4_ADDRESS = re.compile(r"[^|]+\|([\d.]+/\d+)")
 
 
@@ -57,6 +59,9 @@ def settle_management(old: Tree, wanted: Tree, merged: Tree) -> Tree:
             del tables["MGMT_VRF_CONFIG"]
         elif has_management_vrf(old):
             tables = {name: _in_default_vrf(table) for name, table in tables.items()}
+            tables |= _snmp_listening_in("", tables)
+    elif has_management_vrf(wanted) and not has_management_vrf(old):
+        tables |= _clients_in_management_vrf(tables, wanted) | _snmp_listening_in(VRF, tables)
     return tables | {"STATIC_ROUTE": _kept_routes(old, tables) | wanted.get("STATIC_ROUTE", {})}
 
 
@@ -79,6 +84,45 @@ def _in_default_vrf(table: Tree) -> Tree:
         key: row | {"vrf": "default"} if row.get("vrf") == VRF else row
         for key, row in table.items()
     }
+
+
+def _clients_in_management_vrf(tables: Tree, wanted: Tree) -> Tree:
+    """Once the management port has left the default VRF, nothing there reaches these servers.
+
+    An entry stays if the build gives its VRF, or if it sends from another port.
+    """
+
+    def follows_the_port(table: str, key: str, row: Tree) -> bool:
+        is_in_band = row.get("src_intf", "eth0") != "eth0" or (
+            "source" in row and not _is_management_address(row["source"], tables)
+        )
+        is_given = "vrf" in branch(wanted, table, key)
+        return row.get("vrf", "default") == "default" and not (is_in_band or is_given)
+
+    clients = {table: branch(tables, table) for table in _CLIENT_TABLES}
+    if branch(tables, "NTP_SERVER"):
+        clients["NTP"] = {"global": {}} | clients["NTP"]
+    return {
+        table: {
+            key: row | {"vrf": VRF} if follows_the_port(table, key, row) else row
+            for key, row in rows.items()
+        }
+        for table, rows in clients.items()
+    }
+
+
+def _snmp_listening_in(vrf: str, tables: Tree) -> Tree:
+    """The agent's keys read ADDRESS|PORT|VRF, with nothing for the default VRF."""
+    rows = {}
+    for key, row in branch(tables, _SNMP_AGENT).items():
+        socket, _, old_vrf = key.rpartition("|")
+        moves = old_vrf == VRF or _is_management_address(socket.partition("|")[0], tables)
+        rows[f"{socket}|{vrf}" if moves else key] = row
+    return {_SNMP_AGENT: rows}
+
+
+def _is_management_address(address: str, tables: Tree) -> bool:
+    return any(f"|{address}/" in key for key in branch(tables, "MGMT_INTERFACE"))
 
 
 def _kept_routes(old: Tree, new: Tree) -> Tree:
