@@ -58,21 +58,21 @@ dcb_queues() {
 # The table keeps its old entries. Thor marks packets with a DSCP that it finds there for their
 # priority, so the driver's default or an earlier build's must not stay beside ours.
 dcb_dscp_map() {
-    local interface=$1 entry wanted found
-    mapfile -t wanted < <(classes | tr ' ' :)
-    change dcb app replace dev "$interface" dscp-prio "${wanted[@]}"
+    local interface=$1 entry planned present
+    mapfile -t planned < <(classes | tr ' ' :)
+    change dcb app replace dev "$interface" dscp-prio "${planned[@]}"
     if ! output=$(dcb -N app show dev "$interface" dscp-prio 2>&1); then # An empty map prints nothing.
         skipped "the DSCP map of $interface, since 'dcb app show' failed"
         return 0
     fi
-    read -r -a found <<<"${output#dscp-prio}"
-    for entry in "${found[@]}"; do
-        [[ " ${wanted[*]} " != *" $entry "* && " ${wanted[*]} " == *":${entry#*:} "* ]] || continue
+    read -r -a present <<<"${output#dscp-prio}"
+    for entry in "${present[@]}"; do
+        [[ " ${planned[*]} " != *" $entry "* && " ${planned[*]} " == *":${entry#*:} "* ]] || continue
         change dcb app del dev "$interface" dscp-prio "$entry"
         [[ $action == apply ]] || differs "$interface also maps DSCP ${entry%:*} to priority ${entry#*:}"
     done
     [[ $action == check ]] || return 0
-    for entry in "${wanted[@]}"; do
+    for entry in "${planned[@]}"; do
         expect "$interface does not map DSCP ${entry%:*} to priority ${entry#*:}" " $entry( |$)"
     done
 }
