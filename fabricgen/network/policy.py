@@ -50,6 +50,8 @@ class Clause:
     additive: bool = False
     continues: bool = False
     """Later clauses see the route too."""
+    skips: int = 0
+    """How many of the later clauses it then passes over."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +114,10 @@ class Bgp:
     aggregates: list[Aggregate] = field(default_factory=list)
     maximum_paths: int = 1
     multipath_relax: bool = False
+    table_maps: tuple[RouteMap, ...] = ()
+    """A route enters the forwarding table only if it passes each of these in turn."""
+    announces_only_installed: bool = False
+    """A learned route that stays out of the forwarding table is not passed on either."""
     advertises_evpn: bool = False
     """A tenant VRF exports its IPv4 routes as EVPN type-5 routes."""
     import_targets: frozenset[str] = frozenset()

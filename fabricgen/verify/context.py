@@ -141,6 +141,8 @@ class CheckContext:
 
     def is_on_the_fabric(self, device: str, port: str | None) -> bool:
         """Whether a setting of this port, or of the whole device, can meet the GPUs' traffic."""
+        if port is not None and device in self.network.hosts:
+            return port in self.topology.devices[device].ports
         if port is None or device not in self.network.routers:
             return True
         return any(end.port == port for _, end in self.network.router_links.get(device, ()))

@@ -3,7 +3,8 @@
 Say leaf01 should reach leaf02's hosts through spine01, and does not. If spine01 has no route
 either, the cause is looked for there. If it has one, the route is followed on its way to leaf01: is
 it announced, does the spine's outbound policy pass it, does the leaf's loop check, does its inbound
-policy, and does it then win? The first step that loses it is the cause.
+policy, may it enter the forwarding table, and does it then win? The first step that loses it
+is the cause.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ from fabricgen.network.policy import DEFAULT_VRF, RouteMap
 from fabricgen.network.routing.destinations import DestinationMask
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.network.routing.prefixes import bits, lowest_bit
-from fabricgen.network.routing.routemaps import RouteSet
+from fabricgen.network.routing.routemaps import Attributes, RouteSet
 from fabricgen.network.routing.selection import KEPT_INSIDE, union
 from fabricgen.network.routing.sessions import Peering
 from fabricgen.phrases import some_of
@@ -172,10 +173,16 @@ class RootCauses:
             yield lost, self._own_as_in_path(name)
         missing &= free_of_loops
 
-        accepted = self._covered(bgp.accept(name, peering.inbound, offer))
+        routes = bgp.accept(name, peering.inbound, offer)
+        accepted = self._covered(routes)
         if lost := missing & ~accepted:
             yield lost, self._policy(name, peering.inbound.inbound, "rejects", port)
         missing &= accepted
+
+        installed = self._covered([(Attributes(), bgp.installed(name, routes))])
+        if lost := missing & ~installed:
+            yield lost, self._kept_out(name)
+        missing &= installed
 
         if missing:
             yield missing, self._outranked(name, peering, missing)
@@ -200,6 +207,13 @@ class RootCauses:
                 return violation
         message, fix = "it does not pass its routes on", "look at its policies"
         return self._violation(name, Topic.BGP, message, fix, follows=True)
+
+    def _kept_out(self, name: str) -> Violation:
+        maps = self._bgp.speakers[name].table_maps
+        names = " or ".join(each.name for each in maps)
+        message = f"{names} keeps BGP's routes to hosts out of the forwarding table"
+        violation = self._violation(name, Topic.BGP, message, "let the hosts' prefixes pass")
+        return replace(violation, location=maps[0].location or violation.location)
 
     def _own_as_in_path(self, name: str) -> Violation:
         message = "its own ASN is in the path of routes from other switches, which it drops"

@@ -87,6 +87,11 @@ class UnmodelledStatements:
         for issue in issues:
             if issue.port is None:
                 doubt.devices.add(issue.device)
+            elif issue.device in context.network.hosts:
+                own_end = End(issue.device, issue.port)
+                far = context.planned_port(own_end).peer
+                doubt.ports.update((own_end, End(context.owner(far.device), far.name)))
+                doubt.port_owners.add(issue.device)
             own = [
                 (index, end)
                 for index, end in context.network.router_links.get(issue.device, ())

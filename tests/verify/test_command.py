@@ -122,7 +122,7 @@ def test_independent_faults_on_one_port_are_all_reported():
         NO_PFC,
         put(DB, "PORT", "Ethernet4", "mtu", "1500"),
         put(DB, "QUEUE", "Ethernet4|3", "wred_profile", None),
-        append("configs/leaf02/frr.conf", "router ospf"),
+        append("configs/leaf02/frr.conf", "ruoter bgp 1"),
     )
     checks = [finding.check for finding in verdict_after(edit).findings]
     assert checks == ["syntax", "mtu", "lossless-chain", "ecn"]
@@ -138,7 +138,9 @@ def test_checks_that_could_not_see_a_device_are_not_passed():
 def test_no_secret_reaches_a_finding():
     edit = together(
         replace("configs/leaf02/frr.conf", "FABRIC timers.*", "FABRIC password hunter2"),
-        append("configs/leaf03/frr.conf", "snmp-server community hunter2 ro"),
+        append(
+            "configs/leaf03/frr.conf", "snmp-server community hunter2 ro", "enable pasword hunter2"
+        ),
     )
     verdict = verdict_after(edit)
     assert {f.check for f in verdict.findings} == {"syntax", "bgp-sessions", "literal-secrets"}

@@ -118,3 +118,58 @@ def test_next_hops_equal_the_computed_ones(intent, edit, sessions_down):
     with Lab() as lab:
         routers = start(lab, build, network)
         assert wait_for_convergence(routers, sessions_down) == computed(Underlay(network))
+
+
+def _table_maps(build):
+    """Each switch filters its forwarding table in another way."""
+    first, second = (build.topology.devices[name] for name in ("leaf01", "leaf02"))
+
+    def without(leaf):
+        """All routes with these next hops. FRR 8.4 at times drops one that is kept beside them."""
+        return (
+            f"ip prefix-list GONE permit {leaf.aggregates[0]}",
+            f"ip prefix-list GONE permit {format_ip(leaf.loopback)}/32",
+            *("route-map KERNEL deny 10", " match ip address prefix-list GONE"),
+            "route-map KERNEL permit 20",
+        )
+
+    def before_bgp(path, *lines):
+        """So that no route is learned before its filter is in place."""
+        return replace(path, "^router bgp", "\n".join([*lines, "router bgp"]))
+
+    in_zebra, table_map = "ip protocol bgp route-map KERNEL", "  table-map KERNEL"
+    return together(
+        before_bgp(SPINE, *without(first), in_zebra),
+        before_bgp("configs/spine02/frr.conf", *without(second), in_zebra),
+        replace("configs/spine02/frr.conf", "^ bgp log-.*", " bgp suppress-fib-pending"),
+        # zebra never gets the line that matches a path, so the entry lets every route in.
+        before_bgp(
+            "configs/leaf01/frr.conf",
+            *("bgp as-path access-list NONE deny .*", "route-map KERNEL permit 10"),
+            *(" match as-path NONE", in_zebra),
+            *("route-map NOTHING deny 10", "ip protocol any route-map NOTHING"),
+        ),
+        before_bgp(
+            "configs/leaf02/frr.conf",
+            "route-map KERNEL deny 10",
+            "ip protocol any route-map KERNEL",
+        ),
+        before_bgp(
+            "configs/leaf03/frr.conf",
+            f"bgp as-path access-list FIRST permit _{first.asn}$",
+            *("route-map KERNEL permit 10", " on-match goto 30", "route-map KERNEL deny 20"),
+            *("route-map KERNEL deny 30", " match as-path FIRST", "route-map KERNEL permit 40"),
+        ),
+        in_family("configs/leaf03/frr.conf", table_map),
+        before_bgp("configs/leaf04/frr.conf", "ip protocol bgp route-map ABSENT"),
+    )(build)
+
+
+def test_the_kernel_gets_the_routes_that_zebras_maps_and_table_maps_let_in():
+    build = built(THIN)
+    build = build.edited(_table_maps(build))
+    network = read_network(build)
+    expected = computed(Underlay(network))
+    assert len({len(table) for table in expected.values()}) > 2
+    with Lab() as lab:
+        assert wait_for_convergence(start(lab, build, network), quiet_s=3) == expected

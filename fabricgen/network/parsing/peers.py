@@ -54,6 +54,15 @@ class PeerDrafts:
         """Return the peer group or the neighbour of this name, if one was declared."""
         return self._groups.get(name) or self._peers.get(name)
 
+    def members(self, name: str) -> list[PeerDraft]:
+        """Return the neighbours that a setting for this neighbour or peer group applies to."""
+        named = self.get(name)
+        return [
+            peer
+            for peer in self._peers.values()
+            if named and (peer is named or peer.group is named)
+        ]
+
     def declare_group(self, name: str, location: Location) -> PeerDraft:
         """Return the peer group of this name, and make it if it is new."""
         return self._groups.setdefault(name, PeerDraft(location))

@@ -1,6 +1,7 @@
 """Collects a config's named lists and route-maps, then resolves the names into policies."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -67,6 +68,8 @@ class ClauseDraft:
     clause: Clause
     location: Location
     matches: dict[ListKind, tuple[str, Location]] = field(default_factory=dict)
+    continues_at: int = 0
+    """The lowest sequence number that a route which continues goes on to."""
 
 
 class PolicyBuilder:
@@ -98,6 +101,10 @@ class PolicyBuilder:
             drafts[sequence] = ClauseDraft(Clause(permit), location)
         return drafts[sequence]
 
+    def drafts_of(self, name: str) -> list[ClauseDraft]:
+        """Return a route-map's entries in order. An undefined map has none."""
+        return [draft for _, draft in sorted(self._drafts.get(name, {}).items())]
+
     def route_map(
         self, name: str, used_at: Location, *, undefined_permits: bool = False
     ) -> RouteMap:
@@ -106,8 +113,14 @@ class PolicyBuilder:
         An undefined map denies every route, or permits every route if `undefined_permits`.
         """
         if name not in self._resolved:
-            drafts = [draft for _, draft in sorted(self._drafts.get(name, {}).items())]
-            clauses = tuple(self._clause(draft) for draft in drafts)
+            drafts, numbers = self.drafts_of(name), sorted(self._drafts.get(name, {}))
+            clauses = tuple(
+                replace(
+                    self._clause(draft),
+                    skips=max(0, bisect_left(numbers, draft.continues_at) - following),
+                )
+                for following, draft in enumerate(drafts, 1)
+            )
             if not drafts:
                 effect = "every route passes" if undefined_permits else "every route is denied"
                 self._files.undefined(used_at, f"route-map {name}", effect)

@@ -39,7 +39,7 @@ QUEUES: Topics = frozenset({Topic.SCHEDULER, Topic.QUEUE_BUFFER})
 LOSSLESS: Topics = frozenset({Topic.CLASSIFIER, Topic.PFC, Topic.POOLS})
 EVERYTHING: Topics = frozenset(Topic)
 
-_KEYWORD = re.compile(r"[a-z][a-z0-9-]{2,39}")
+_KEYWORD = re.compile(r"[a-z][a-z0-9_-]{2,39}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from fabricgen.ip import Prefix
 from fabricgen.network.policy import Bgp, PeerPolicy
 from fabricgen.network.routing.prefixes import PrefixMask, PrefixSpace
 from fabricgen.network.routing.routemaps import ORIGIN, Attributes, RouteMapRunner, RouteSet
-from fabricgen.network.routing.selection import Candidate, Offer, Rib, merged, select_paths
+from fabricgen.network.routing.selection import Candidate, Offer, Rib, merged, select_paths, union
 from fabricgen.network.routing.sessions import Peering
 
 _UPDATES_PER_ROUTER = 200
@@ -93,6 +93,10 @@ class BgpState:
         """The offered routes that pass the receiver's loop check and its inbound policy."""
         return self._runner.run(policy.inbound, self.without_loops(receiver, policy, offer))
 
+    def installed(self, name: str, routes: Iterable[RouteSet]) -> PrefixMask:
+        """The prefixes of those routes that a router lets into its forwarding table."""
+        return union(self._runner.run(self.speakers[name].table_maps, routes))
+
     def _route_sets(self, routes: Mapping[Prefix, Attributes]) -> list[RouteSet]:
         return list(merged((route, self.space.mask([prefix])) for prefix, route in routes.items()))
 
@@ -149,7 +153,20 @@ class BgpState:
         ]
 
     def _select(self, name: str, candidates: list[Candidate]) -> Rib:
-        return select_paths(self.speakers[name], self._own[name], candidates, self.space)
+        speaker = self.speakers[name]
+        rib = select_paths(speaker, self._own[name], candidates, self.space)
+        if not speaker.table_maps:
+            return rib
+        paths = [
+            path._replace(mask=mask)
+            for path in rib.paths
+            if (mask := self.installed(name, [(path.attributes, path.mask)]))
+        ]
+        rib = rib._replace(paths=tuple(paths))
+        if speaker.announces_only_installed:
+            held_back = rib.learned & ~union((path.attributes, path.mask) for path in paths)
+            rib = rib._replace(best=merged((route, mask & ~held_back) for route, mask in rib.best))
+        return rib
 
 
 def _surviving(peerings: Iterable[Peering], failed_links: Collection[int]) -> Iterator[Peering]:

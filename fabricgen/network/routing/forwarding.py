@@ -91,6 +91,7 @@ class Forwarding:
         if vrf == DEFAULT_VRF:
             return self.delivered[router] & self._in_default_vrf
         imported = self.overlay.wanted(router, vrf) & self.overlay.heard(router, self.evpn)
+        imported &= ~self.overlay.kept_out(router, vrf)
         return self.sets.in_vrf.get((router, vrf), 0) | imported & self.delivered[router]
 
     def reaches(self, source: End, target: End) -> bool:

@@ -9,7 +9,8 @@ from fabricgen.network.routing.bgp import BgpState
 from fabricgen.network.routing.destinations import Destinations
 from fabricgen.network.routing.origination import originate
 from fabricgen.network.routing.prefixes import PrefixSpace, bits
-from fabricgen.network.routing.routemaps import Attributes
+from fabricgen.network.routing.routemaps import Attributes, RouteMapRunner
+from fabricgen.network.routing.selection import union
 from fabricgen.network.routing.sessions import Sessions, peerings
 
 
@@ -40,6 +41,7 @@ class Overlay:
         self.exported = 0
         """Destinations that their switch advertises."""
         self._by_target: dict[str, int] = {}
+        self._announced: dict[tuple[str, str], PrefixSpace] = {}
         self._behind_vtep = [0] * len(self.space.prefixes)
         for (name, vrf), mask in destinations.in_vrf.items():
             if name in self._vteps and (exported := self._exported(name, vrf, mask)):
@@ -64,6 +66,20 @@ class Overlay:
             wanted |= self._by_target.get(target, 0)
         return wanted
 
+    def kept_out(self, name: str, vrf: str) -> int:
+        """Destinations whose imported routes this VRF does not let into its forwarding table."""
+        bgp = self._network.routers[name].bgp.get(vrf)
+        if bgp is None or not bgp.table_maps:
+            return 0
+        kept_out = 0
+        for origin, announced in self._announced.items():
+            routes = [(Attributes(), announced.mask(announced.prefixes))]
+            passed = union(RouteMapRunner(announced, {}).run(bgp.table_maps, routes))
+            installed = PrefixSpace(announced.members(passed))
+            mask = self._destinations.in_vrf[origin]
+            kept_out |= mask & ~self._held(installed, mask)
+        return kept_out
+
     def heard(self, name: str, bgp: BgpState) -> int:
         """Destinations whose EVPN routes reach this router."""
         rib = bgp.ribs.get(name)
@@ -73,7 +89,11 @@ class Overlay:
         router = self._network.routers[name]
         if vrf not in router.vnis or vrf not in router.bgp or not router.bgp[vrf].advertises_evpn:
             return 0
-        announced = PrefixSpace(originate(router, vrf))
+        self._announced[name, vrf] = PrefixSpace(originate(router, vrf))
+        return self._held(self._announced[name, vrf], mask)
+
+    def _held(self, announced: PrefixSpace, mask: int) -> int:
+        """Those of the destinations whose every host lies in one of the prefixes."""
         return sum(
             1 << index
             for index in bits(mask)

@@ -50,7 +50,10 @@ class RouteMapRunner:
             matched = mask & self._matches(clause, route)
             mask &= ~matched
             if matched and clause.permit:
-                changed, later = _set_attributes(clause, route), clauses[position + 1 :]
+                changed, later = (
+                    _set_attributes(clause, route),
+                    clauses[position + 1 + clause.skips :],
+                )
                 if clause.continues and later:
                     passed += self._run(later, changed, matched)
                 else:

@@ -38,7 +38,7 @@ class Rib(NamedTuple):
     best: Offer = ()
     """What it would advertise before outbound policy."""
     paths: tuple[Candidate, ...] = ()
-    """The equal-cost paths of the learned prefixes."""
+    """The equal-cost paths of the learned prefixes that enter the forwarding table."""
 
 
 def select_paths(

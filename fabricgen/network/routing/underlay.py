@@ -11,6 +11,7 @@ from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.network.routing.bgp import BgpState
 from fabricgen.network.routing.origination import originate
 from fabricgen.network.routing.prefixes import PrefixSpace
+from fabricgen.network.routing.routemaps import Attributes
 from fabricgen.network.routing.sessions import Sessions, find_sessions, peerings
 
 
@@ -76,7 +77,7 @@ class Underlay:
         width = self.bgp.speakers[name].maximum_paths
         routes += [NextHops(mask, tuple(links[:width])) for mask, links in _disjoint(links_by_mask)]
         summaries = self.space.mask(a.prefix for a in self.bgp.speakers[name].aggregates)
-        if discarded := rib.local & summaries & free:
+        if discarded := self.bgp.installed(name, [(Attributes(), rib.local & summaries & free)]):
             routes.append(NextHops(discarded, ()))
         return routes
 

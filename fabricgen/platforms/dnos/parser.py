@@ -13,22 +13,20 @@ from fabricgen.network.model import Interface, Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.parser import Parser, RouterParser
 from fabricgen.network.parsing.policy_builder import parse_asn
+from fabricgen.network.parsing.unknowns import LAYER_2
 from fabricgen.network.parsing.values import bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp
 from fabricgen.network.qos import Ecn, PortQos, Queue
 from fabricgen.platforms.dnos import syntax
 from fabricgen.platforms.dnos.syntax import CLUSTER_FILE, FILE, parse_port_name
+from fabricgen.platforms.dnos.unknowns import UNKNOWNS
+from fabricgen.spelling import is_typo_of
 
 _OWN_TEMPLATE = "templates/dnos/unconfirmed.j2"
 _QOS_TOPICS = (Topic.CLASSIFIER, Topic.QUEUE_MAP, Topic.GROUP_MAP, Topic.ECN, Topic.SCHEDULER)
 GUESSED_TOPICS = frozenset(
     {*_QOS_TOPICS, Topic.PFC, Topic.WATCHDOG, Topic.HEADROOM, Topic.BREAKOUT, Topic.FEC}
     | {Topic.VRF, Topic.BGP, Topic.ROUTER_ID}
-)
-_HARMLESS = re.compile(
-    r"interfaces (mgmt|ctrl|console|ipmi)\S*( .*)?|interfaces \S+ (description|ipv6-\S+) .*"
-    r"|system (?!nc[pf] )\S+( .*)?|system nc[pf] \d+ (description|model|serial-number) .*"
-    r"|protocols lldp( .*)?|protocols bgp \S+ address-family ipv4-unicast"
 )
 
 
@@ -64,6 +62,13 @@ def _port_of(interface: str) -> syntax.PortName | None:
     return parse_port_name(re.sub(r"\.\d+$", "", interface))
 
 
+def _interface_in(words: list[str]) -> str | None:
+    """The port that a statement configures. A loopback's settings are the whole router's."""
+    if words[0] != "interfaces" or not words[1:] or re.fullmatch(r"lo\d+", words[1]):
+        return None
+    return re.sub(r"\.\d+$", "", words[1])
+
+
 def _is_fabric_interface(name: str) -> bool:
     return _port_of(name) is not None or re.fullmatch(r"lo\d+", name) is not None
 
@@ -95,10 +100,10 @@ class _Cluster:
                     self._own_template or opens or self._read_guessed(words, location)
                 )
             except ValueError:
-                understood = False
-            if not understood and not _HARMLESS.fullmatch(" ".join(words)):
-                port = words[1] if words[0] == "interfaces" and words[1:] else None
-                self._files.not_understood(location, " ".join(words), port)
+                self._files.not_understood(location, " ".join(words), _interface_in(words))
+                continue
+            if not understood:
+                UNKNOWNS.report(self._files, location, " ".join(words), _interface_in(words))
         if self._own_template:
             self._router.unreadable = GUESSED_TOPICS
             self._assume_plain_settings()
@@ -130,6 +135,8 @@ class _Cluster:
             self._router.hostname = words[2].strip('"')
             self._router.locations.patterns[Topic.DEVICE] = location
             return True
+        if words[0] == "system" and words[1:] and is_typo_of(words[1], "name"):
+            raise ValueError("misspelt, though the rest of `system` passes unread")
         if words[0] != "interfaces" or not words[1:] or not _is_fabric_interface(words[1]):
             return words in (["interfaces"], ["system"])
         port = self._interface(words[1], location)
@@ -310,6 +317,10 @@ class _Cluster:
                 classes[dscp] = rule.index
         return PortQos(tuple(classes), queues=tuple(queues))
 
+    def _has_other_tags(self, name: str) -> bool:
+        """Whether a statement that is not modelled may give the sub-interface its VLAN."""
+        return any(issue.topics and name in issue.message for issue in self._files.issues)
+
     def _fold_interfaces(self) -> None:
         """A port with one routed sub-interface counts as a port in that VLAN."""
         router = self._router
@@ -327,10 +338,12 @@ class _Cluster:
             )
             if not dot:
                 continue
-            if parent is None or parent.addresses or child.vlan is None:
-                message = f"{name} needs a vlan-id, and a port that has no other address"
-                fix = "keep one tagged sub-interface on the port"
-                self._files.report("syntax", location, message, fix, port=parent_name)
+            if parent is None or (child.vlan is None and not self._has_other_tags(name)):
+                message = f"{name} needs a vlan-id, and a port that is configured"
+                self._files.report("syntax", location, message, "add it", port=parent_name)
+                continue
+            if parent.addresses or child.vlan is None:
+                self._files.not_modelled(location, f"interfaces {name}", LAYER_2, parent_name)
                 continue
             parent.addresses, parent.vlan, parent.vrf = child.addresses, child.vlan, child.vrf
             parent.up, parent.tagged = parent.up and child.up, True

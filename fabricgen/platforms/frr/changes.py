@@ -13,7 +13,8 @@ from fabricgen.platforms.frr import syntax
 # Written by FRR itself or injected by SONiC's bgpcfgd.
 _BOX_OWNED = re.compile(
     r"frr version|hostname |domainname |log |agentx|service |(enable )?password |line vty"
-    r"|(no )?ip(v6)? forwarding|(no )?zebra |(no )?fpm |ip(v6)? nht |.*RM_SET_SRC"
+    r"|(no )?ip(v6)? forwarding|(no )?zebra |(no )?fpm |ip(v6)? nht "
+    r"|route-map RM_SET_SRC6? permit 10( set src |$)|ip(v6)? protocol bgp route-map RM_SET_SRC6?$"
     r"|.* bgp log-neighbor-changes"  # Not printed back where it is the profile's default.
 )
 
@@ -26,6 +27,7 @@ RULES = (
     ImpactRule(r". router bgp .*(shutdown$|password)", Impact.INTERRUPTS, "resets BGP sessions"),
     ImpactRule(r". router bgp .* route-map ", Impact.INTERRUPTS, "changes which routes are used"),
     ImpactRule(r"\+ .*ip route .* (blackhole|reject|Null0)", Impact.INTERRUPTS, "discards traffic"),
+    ImpactRule(r". .*(ip protocol|table-map) ", Impact.INTERRUPTS, "changes which routes are used"),
     ImpactRule(r"\+ (router bgp|vrf|ip route|ip prefix-list \S+ seq \d+ permit) "),
     ImpactRule(r". router bgp .* maximum-paths "),
     ImpactRule(

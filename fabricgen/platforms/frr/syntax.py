@@ -6,9 +6,10 @@ FRR ignores indentation. A line belongs to the innermost open block that has suc
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from fabricgen.formats.blocks import Tree, write_blocks
-from fabricgen.formats.modal import Grammar, Mode, ModeStack
+from fabricgen.formats.modal import Grammar, Mode, ModeStack, Words
 from fabricgen.formats.statements import Statement
 
 FILE = "frr.conf"
@@ -19,11 +20,13 @@ _BGP_COMMANDS = (
 )
 _FAMILY = Mode(
     "address-family",
-    rf"{_BGP_COMMANDS}|advertise\S*|route-target|rd|import vrf|autort|default-originate",
+    rf"{_BGP_COMMANDS}|advertise\S*|route-target|rd|import vrf|autort|default-originate"
+    r"|route-map vpn (im|ex)port",
     submodes=(Mode(r"vni \S+$", r"rd|route-target|advertise-\S+", exit_word="exit-vni"),),
     exit_word="exit-address-family",
 )
 _BFD_COMMANDS = r"detect-multiplier|(receive|transmit)-interval|echo\S*|shutdown|passive-mode"
+_IGP_COMMANDS = r"network|redistribute|passive-interface|area|ospf6?|net|is-type|neighbor|timers"
 _TOP = Mode(
     "",
     r"frr|hostname|domainname|log|debug|service|password|enable|agentx|fpm|zebra|router|write|do"
@@ -31,14 +34,49 @@ _TOP = Mode(
     r"|bgp (as-path|(large-|ext)?community-list)",
     submodes=(
         Mode("router bgp", _BGP_COMMANDS, submodes=(_FAMILY,)),
-        Mode("route-map", "match|set|on-match|continue|call|description"),
+        Mode(r"route-map (?!vpn (im|ex)port )\S+", "match|set|on-match|continue|call|description"),
         Mode(r"vrf \S+$", "vni|ip(v6)? (route|nht|protocol|router-id)", exit_word="exit-vrf"),
-        Mode("interface", "description|link-detect|ipv6 (nd|address)|ip address|shutdown"),
+        Mode(
+            "interface",
+            "description|link-detect|ipv6 (nd|address)|ip (address|ospf|router)|shutdown",
+        ),
+        Mode("router (ospf6?|isis|openfabric|rip(ng)?|eigrp|babel)", _IGP_COMMANDS),
         Mode("line vty", "exec-timeout|login|access-class"),
         Mode("bfd$", _BFD_COMMANDS, submodes=(Mode("profile|peer", _BFD_COMMANDS),)),
     ),
 )
-_GRAMMAR = Grammar(_TOP, other=Mode("", "description"), trusts_indentation=False)
+# vtysh takes any unambiguous start of a keyword. These are the ones that people shorten, each with
+# the words before it and the fewest letters that do.
+_SHORTENED = (
+    ("(no )?", "interface", 3),
+    ("(no )?", "neighbor", 3),
+    ("(no )?", "network", 4),
+    ("(no )?", "redistribute", 3),
+    ("(no )?", "description", 3),
+    ("(no )?", "shutdown", 3),
+    ("", "address-family", 3),
+    ("(no )?ip(v6)? ", "address", 3),
+    ("address-family ipv[46] ", "unicast", 3),
+    (r"(no )?neighbor \S+ ", "remote-as", 5),
+    (r"(no )?neighbor \S+ ", "activate", 3),
+)
+
+
+@lru_cache(maxsize=1 << 14)
+def _spell_out(words: Words) -> Words:
+    spelled: list[str] = []
+    for word in words[:4]:
+        before = "".join(f"{each} " for each in spelled)
+        meant = (
+            keyword
+            for start, keyword, fewest in _SHORTENED
+            if len(word) >= fewest and keyword.startswith(word) and re.fullmatch(start, before)
+        )
+        spelled.append(next(meant, word))
+    return (*spelled, *words[4:])
+
+
+_GRAMMAR = Grammar(_TOP, Mode("", "description"), trusts_indentation=False, spell_out=_spell_out)
 _VTYSH_OUTPUT = ("Building configuration", "Current configuration")
 
 

@@ -72,6 +72,8 @@ class _Policies:
             for number, clause in enumerate(chain[0].clauses or (Clause(False),), 1):
                 self.maps.append(f"route-map {name} {_action(clause.permit)} {number}")
                 self.maps += self._clause_lines(f"{name}-{number}", clause)
+                if clause.skips:
+                    self.maps.append(f" on-match goto {number + 1 + clause.skips}")
             return name
         for number, called in enumerate([self.name((each,)) for each in chain], 1):
             self.maps += [f"route-map {name} permit {number}", f" call {called}", " on-match next"]
@@ -107,7 +109,7 @@ class _Policies:
             listed = " ".join(sorted(clause.set_communities))
             option = " additive" if clause.additive else ""
             yield f" set community {listed}{option}"
-        if clause.continues:
+        if clause.continues and not clause.skips:
             yield " on-match next"
 
 

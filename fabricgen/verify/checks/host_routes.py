@@ -17,7 +17,7 @@ from fabricgen.verify.context import CheckContext, on_ethernet
 @check(
     "host-routes",
     "each NIC routes through its own leaf",
-    Topic.ADDRESS,
+    *(Topic.ADDRESS, Topic.HOST_ROUTE),
     applies=on_ethernet,
     follows=LINKS_AND_ASNS,
 )

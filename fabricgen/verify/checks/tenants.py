@@ -81,6 +81,11 @@ def overlay_gaps(context: CheckContext) -> Iterator[Violation]:
             elif not overlay.heard(name, forwarding.evpn) >> index & 1:
                 culprit, topic = _evpn_blocker(context, name, far[0]), Topic.BGP
                 cause, fix = "gets no EVPN routes through here", "activate EVPN and let them pass"
+            elif overlay.kept_out(*vrf) >> index & 1:
+                maps = " or ".join(m.name for m in _router(context, vrf).bgp[vrf[1]].table_maps)
+                culprit, topic = vrf, Topic.BGP
+                cause = f"has {maps}, which keeps routes out of its forwarding table"
+                fix = "let the tenant's prefixes pass"
             else:
                 continue
             message = f"a tenant's VRF {cause}, so its servers cannot reach each other"

@@ -68,7 +68,7 @@ def static(name, prefix, towards):
 NO_FILTER = replace(LEAF, " match ip address prefix-list OWN\n", "")
 
 SEEDS = [
-    leaf("unknown statement", "syntax", append(LEAF, "router ospf")),
+    leaf("mistyped heading", "syntax", append(LEAF, "ruoter bgp 1")),
     leaf(
         "mistyped keyword", "syntax", replace(LEAF, "log-neighbor-changes", "log-neighbour-changes")
     ),

@@ -1,6 +1,8 @@
 """One `router bgp` block of frr.conf, with FRR's defaults and peer-group inheritance."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -8,10 +10,14 @@ from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.blocks import BlockReader
-from fabricgen.network.parsing.files import DeviceFiles, password_digest
-from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
-from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn, six_byte_pair
+from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.policy_builder import six_byte_pair
+from fabricgen.network.parsing.unknowns import ROUTES
+from fabricgen.network.parsing.values import bounded
 from fabricgen.network.policy import DEFAULT_VRF, Aggregate, Bgp, Family, RouteMap
+from fabricgen.platforms.frr.routing.peers import FrrPeers, ports_in
+from fabricgen.platforms.frr.routing.policies import FrrPolicies
+from fabricgen.platforms.frr.routing.unknowns import UNKNOWNS
 
 _BUILT_IN_MAXIMUM_PATHS = 256
 _FAMILIES: dict[str, Family | None] = {
@@ -22,19 +28,26 @@ _FAMILIES: dict[str, Family | None] = {
     "ipv6 unicast": None,
 }
 _HARMLESS = re.compile(
-    r"(no )?(bgp (log-neighbor-changes|graceful-restart\S*|suppress-fib-pending|deterministic-med"
+    r"(no )?(bgp (log-neighbor-changes|graceful-restart\S*|deterministic-med"
     r"|long-lived-graceful-restart|default show-\S+|bestpath compare-routerid|fast-convergence"
     r"|hard-administrative-reset|suppress-duplicates|max-med on-startup)"
     r"|timers bgp|update-delay|coalesce-time|(read|write)-quanta|maximum-paths ibgp)( .*)?"
 )
-_HARMLESS_ON_PEER = re.compile(
-    r"description .*|timers (connect )?\d+( \d+)?|bfd( .*)?|advertisement-interval \d+"
-    r"|capability (extended-nexthop|dynamic)|soft-reconfiguration inbound|update-source \S+"
-    r"|ebgp-multihop( \d+)?|send-community( \S+)?|next-hop-self( force)?|graceful-restart\S*"
-    r"|attribute-unchanged next-hop|enforce-first-as|ttl-security hops \d+|solo"
-    r"|disable-connected-check|maximum-prefix \d+( \d+)? warning-only|capability software-version"
+_OTHER_FAMILY_LINES = re.compile(
+    r"(no )?(neighbor|network|redistribute|aggregate-address|maximum-paths|table-map|distance) .*"
 )
-_IPV6_LINES = {"neighbor", "network", "redistribute", "aggregate-address", "maximum-paths"}
+_STATIC_DISTANCE = 1
+
+
+@dataclass(slots=True)
+class Defaults:
+    """What a config's first lines say about the settings that it leaves out (bgpd/bgp_vty.c)."""
+
+    datacenter: bool = False
+    before_7_4: bool = False
+    """`frr version` names such a release, whose defaults a later one keeps for this file."""
+    announces_only_installed: bool = False
+    """`bgp suppress-fib-pending` stands outside `router bgp`, and so holds for every VRF."""
 
 
 class BgpBlock:
@@ -44,21 +57,29 @@ class BgpBlock:
         self,
         files: DeviceFiles,
         router: Router,
-        policies: PolicyBuilder,
+        policies: FrrPolicies,
         *,
         asn: int,
         vrf: str,
         location: Location,
-        datacenter: bool,
+        defaults: Defaults,
     ) -> None:
         self.bgp = Bgp(asn, maximum_paths=_BUILT_IN_MAXIMUM_PATHS)
+        self.bgp.networks_need_route = defaults.datacenter or not defaults.before_7_4
         self.advertises_all_vnis = False
         self._files, self._router, self._policies = files, router, policies
-        self._vrf, self._place = vrf, location
-        self._peers = PeerDrafts(files, policies)
-        self._requires_policy = not datacenter
+        self._vrf, self._place, self._defaults = vrf, location, defaults
+        self._peers = FrrPeers(files, router, policies, vrf)
+        self._requires_policy = not (defaults.datacenter or defaults.before_7_4)
         self._activates_ipv4 = True
         self._redistributed: dict[Literal["connected", "static"], tuple[str | None, Location]] = {}
+        self._table_map: tuple[str, Location] | None = None
+
+    def reader(self, family: Family | None = "ipv4") -> BlockReader:
+        """Return the reader of the block, or of one of its address families."""
+        # `move_to_members` later puts a VRF's ports in the place of its name.
+        scope: Sequence[str] = () if self._vrf == DEFAULT_VRF else (self._vrf,)
+        return BlockReader(partial(self._read, family=family), ports=scope)
 
     def finish(self, vni: int | None) -> Bgp:
         """Return the block's model, with FRR's defaults. `vni` is the VRF's, if it has one."""
@@ -67,85 +88,112 @@ class BgpBlock:
         if self._requires_policy:
             name = "`bgp ebgp-requires-policy`, the default without `frr defaults datacenter`,"
             unfiltered = RouteMap((), name, self._place)
-        bgp.neighbors = self._peers.neighbors(self._activates_ipv4, unfiltered)
+        bgp.neighbors = self._peers.finish(self._activates_ipv4, unfiltered)
         for source, (route_map, location) in self._redistributed.items():
             bgp.redistribute[source] = (
-                (self._policies.route_map(route_map, location),) if route_map else ()
+                (self._policies.redistribution(route_map, location, source),) if route_map else ()
             )
+        if self._table_map:
+            bgp.table_maps = (self._resolve_table_map(*self._table_map),)
+        bgp.announces_only_installed |= self._defaults.announces_only_installed
         if vni is not None:
             bgp.export_targets = bgp.export_targets or frozenset({f"{bgp.asn & 0xFFFF}:{vni}"})
             bgp.import_targets = bgp.import_targets or frozenset({f"*:{vni}"})
         return bgp
 
-    def read(
-        self, words: list[str], location: Location, family: Family | None = "ipv4"
+    def _resolve_table_map(self, name: str, location: Location) -> RouteMap:
+        route_map = self._policies.route_map(name, location)
+        reads_attributes = any(each.as_paths or each.communities for each in route_map.clauses)
+        if reads_attributes and self._vrf != DEFAULT_VRF:  # EVPN routes are followed without them.
+            self._files.not_modelled(location, f"table-map {name}", ROUTES, self._vrf)
+        return route_map
+
+    def _read(
+        self, words: list[str], location: Location, family: Family | None
     ) -> bool | BlockReader:
         """Read one line. `family` is None under IPv6, which carries no fabric routes."""
+        statement = " ".join(words)
         match words:
             case ["address-family", *name] if " ".join(name) in _FAMILIES:
-                return BlockReader(partial(self.read, family=_FAMILIES[" ".join(name)]))
-            case [first, *_] if family is None and first in _IPV6_LINES:
-                pass
-            case ["neighbor", name, *setting]:
-                return self._read_neighbor(name, setting, family or "ipv4", location)
-            case ["no", "neighbor", name, "activate"]:
-                if family and (peer := self._known_peer(name, location)):
-                    peer.activated[family] = False
-            case ["no", "neighbor", _, "enforce-first-as" | "bfd" | "capability", *_]:
-                pass
-            case ["no", "neighbor", name, "send-community", *kind]:
-                if kind in ([], ["all"], ["both"], ["standard"]) and (
-                    peer := self._peers.get(name)
-                ):
-                    peer.sends_communities = False
-            case ["no", "neighbor", name, "shutdown"]:
-                if peer := self._known_peer(name, location):
-                    peer.shutdown = False
-            case _:
-                read_family = self._read_evpn if family == "evpn" else self._read_ipv4
-                return (
-                    read_family(words, location)
-                    or self._read_process(words, location)
-                    or bool(_HARMLESS.fullmatch(" ".join(words)))
+                return self.reader(_FAMILIES[" ".join(name)])
+            case ["address-family", *_]:
+                scope = None if self._vrf == DEFAULT_VRF else self._vrf
+                UNKNOWNS.report(self._files, location, statement, scope, ["router bgp 1"])
+                return BlockReader(
+                    lambda words, _: bool(_OTHER_FAMILY_LINES.fullmatch(" ".join(words))),
+                    ignores_indented=True,
                 )
-        return True
+            case _ if family is None and _OTHER_FAMILY_LINES.fullmatch(statement):
+                return True
+            case ["neighbor", _, _, *_] | ["no", "neighbor", _, _, *_]:
+                return self._peers.read(words, family or "ipv4", location)
+        read_family = self._read_evpn if family == "evpn" else self._read_ipv4
+        return (
+            read_family(words, location)
+            or self._read_process(words, location)
+            or bool(_HARMLESS.fullmatch(statement))
+        )
 
     def _read_process(self, words: list[str], location: Location) -> bool:
         on = words[0] != "no"
         match words if on else words[1:]:
-            case ["bgp", "router-id", address] if on:
+            case ["bgp", "router-id", *rest] if on:
+                (address,) = rest
                 self.bgp.router_id = parse_ip(address)
                 self._note(Topic.ROUTER_ID, location)
             case ["bgp", "default", "ipv4-unicast"]:
                 self._activates_ipv4 = on
             case ["bgp", "ebgp-requires-policy"]:
                 self._requires_policy = on
+            case ["bgp", "suppress-fib-pending", *_]:
+                self.bgp.announces_only_installed = on
+            case ["bgp", "listen", "range", prefix, "peer-group", _] if on:
+                ports = (
+                    [] if ":" in prefix else ports_in(self._router, self._vrf, Prefix.parse(prefix))
+                )
+                for port in ports:
+                    self._files.not_modelled(location, " ".join(words), ROUTES, port)
+                return bool(ports)
             case ["bgp", "network", "import-check"]:
                 self.bgp.networks_need_route = on
-            case ["bgp", "bestpath", "as-path", "multipath-relax", *rest] if rest in (
-                [],
-                ["no-as-set"],
-            ):
+            case ["bgp", "bestpath", "as-path", "multipath-relax", *rest]:
                 self.bgp.multipath_relax = on
+                return rest in ([], ["no-as-set"])
             case _:
                 return False
         return True
 
     def _read_ipv4(self, words: list[str], location: Location) -> bool:
+        """A line with an option that is not modelled is read without it, and is still reported."""
         match words:
-            case ["network", prefix]:
-                self.bgp.networks.append(Prefix.parse(prefix).network)
-            case ["redistribute", "connected" | "static" as source, *rest]:
-                if rest and (len(rest) != 2 or rest[0] != "route-map"):
-                    return False
-                self._redistributed[source] = (rest[1] if rest else None, location)
-            case ["aggregate-address", prefix, *rest] if rest in ([], ["summary-only"]):
-                self.bgp.aggregates.append(
-                    Aggregate(Prefix.parse(prefix).network, bool(rest), location)
-                )
-            case ["maximum-paths", count] if int(count) >= 1:
-                self.bgp.maximum_paths = int(count)
+            case ["network", address, "mask", mask, *options]:
+                prefix = f"{address}/{parse_ip(mask).bit_count()}"
+                return self._read_ipv4(["network", prefix, *options], location)
+            case ["network", prefix, *options] if "/" in prefix and ":" not in prefix:
+                if (
+                    network := Prefix.parse(prefix).network
+                ) not in self.bgp.networks or not options:
+                    self.bgp.networks.append(network)
+                return not options
+            case ["redistribute", "connected" | "static" as source, *options]:
+                values = dict(zip(options[::2], options[1::2], strict=True))
+                self._redistributed[source] = (values.get("route-map"), location)
+                return values.keys() <= {"route-map"}
+            case ["aggregate-address", prefix, *options] if "/" in prefix and ":" not in prefix:
+                network = Prefix.parse(prefix).network
+                aggregate = Aggregate(network, "summary-only" in options, location)
+                if aggregate not in self.bgp.aggregates:
+                    self.bgp.aggregates.append(aggregate)
+                return options in ([], ["summary-only"])
+            case ["maximum-paths", *rest] if rest[:1] != ["ibgp"]:
+                (count,) = rest
+                self.bgp.maximum_paths = bounded(count, 1)
                 self._note(Topic.MULTIPATH, location)
+            case ["table-map", name]:
+                self._table_map = name, location
+            case ["distance", "bgp", external, _, _]:
+                # Below 255, which is never installed, only its order with static routes counts.
+                return _STATIC_DISTANCE < bounded(external, 1, 255) < 255
             case _:
                 return False
         return True
@@ -173,55 +221,3 @@ class BgpBlock:
     def _note(self, topic: Topic, location: Location) -> None:
         if self._vrf == DEFAULT_VRF:
             self._router.locations.patterns[topic] = location
-
-    def _read_neighbor(
-        self, name: str, words: list[str], family: Family, location: Location
-    ) -> bool:
-        if words[:1] == ["interface"]:
-            self._peers.declare(name, location, interface=True)
-            words = words[2:] if words[1:2] == ["v6only"] else words[1:]
-            if not words:
-                return True
-        match words:
-            case ["peer-group"]:
-                self._peers.declare_group(name, location)
-            case ["peer-group", group]:
-                self._peers.join_group(name, group, location)
-            case ["remote-as", "external" | "internal" as kind]:
-                self._peers.declare(name, location).remote_as = kind
-            case ["remote-as", asn]:
-                self._peers.declare(name, location).remote_as = parse_asn(asn)
-            case _:
-                peer = self._known_peer(name, location)
-                return peer is None or self._read_peer_setting(peer, words, family, location)
-        return True
-
-    def _known_peer(self, name: str, location: Location) -> PeerDraft | None:
-        peer = self._peers.get(name)
-        if peer is None and ":" not in name:
-            what = f"neighbor {name} (by `remote-as` or `peer-group`, on an earlier line)"
-            self._files.undefined(location, what, "FRR refuses this line")
-        return peer
-
-    def _read_peer_setting(
-        self, peer: PeerDraft, words: list[str], family: Family, location: Location
-    ) -> bool:
-        match words:
-            case ["activate"]:
-                peer.activated[family] = True
-            case ["shutdown", *_]:
-                peer.shutdown, peer.location = True, location
-            case ["send-community", *kind] if kind in ([], ["all"], ["both"], ["standard"]):
-                peer.sends_communities = True
-            case ["passive"]:
-                peer.passive = True
-            case ["password", *password] if password:
-                peer.password_digest = password_digest(" ".join(password))
-            case ["allowas-in", *count] if len(count) <= 1:
-                times = count[0] if count else "3"
-                peer.allow_own_as[family] = 1 if times == "origin" else int(times)
-            case ["route-map" | "prefix-list" | "filter-list" as kind, name, "in" | "out" as way]:
-                peer.filters[family, way, kind] = (name, location)
-            case _:
-                return bool(_HARMLESS_ON_PEER.fullmatch(" ".join(words)))
-        return True

@@ -1,42 +1,38 @@
 """frr.conf: its blocks, lists and static routes. `router bgp` is read in bgp.py."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 from fabricgen.formats.blocks import UnreadableConfigError
-from fabricgen.ip import Prefix, parse_ip
+from fabricgen.formats.statements import Statement
+from fabricgen.ip import parse_ip
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.blocks import BlockReader, read_blocks
 from fabricgen.network.parsing.files import DeviceFiles, quoted
-from fabricgen.network.parsing.policy_builder import (
-    PolicyBuilder,
-    community_rule,
-    parse_asn,
-    regex_rule,
-)
-from fabricgen.network.parsing.policy_lines import (
-    read_clause_line,
-    read_prefix_rule,
-    split_sequence,
-)
+from fabricgen.network.parsing.policy_builder import parse_asn
+from fabricgen.network.parsing.policy_lines import read_prefix_rule
 from fabricgen.network.parsing.ranges import Ranges
-from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
+from fabricgen.network.parsing.unknowns import move_to_members
+from fabricgen.network.policy import DEFAULT_VRF, RouteMap, StaticRoute
+from fabricgen.network.routing.prefixes import PrefixSpace
+from fabricgen.network.routing.routemaps import Attributes, RouteMapRunner
 from fabricgen.platforms.frr import syntax
-from fabricgen.platforms.frr.routing.bgp import BgpBlock
+from fabricgen.platforms.frr.routing.bgp import BgpBlock, Defaults
+from fabricgen.platforms.frr.routing.interfaces import FrrInterfaces
+from fabricgen.platforms.frr.routing.policies import FrrPolicies
+from fabricgen.platforms.frr.routing.static import read_static_route
+from fabricgen.platforms.frr.routing.unknowns import UNKNOWNS
 
 # Lines that cannot change which IPv4 routes a switch holds.
 _HARMLESS = re.compile(
-    r"(no )?(frr version|hostname|domainname|log|debug|service|password|enable password|agentx"
-    r"|fpm|zebra nexthop|ip nht|ipv6 (nht|forwarding|prefix-list|protocol|route)|ip router-id"
-    r"|ip protocol bgp route-map RM_SET_SRC)( .*)?"
-    r"|ip forwarding|(do )?write( memory)?|configure( terminal)?|(no )?zebra \S+( .*)?"
+    r"(no )?(frr version|hostname|domainname|log(?! extended)|debug|service|password|agentx"
+    r"|enable password|fpm (address|connection|use-\S+)|zebra \S+|ip nht|ip router-id"
+    r"|ipv6 (nht|forwarding|prefix-list|protocol|route))( .*)?"
+    r"|ip forwarding|(do )?write( memory)?|configure( terminal)?|exit-(vrf|address-family)"
 )
 _HARMLESS_IN_BLOCK = {
-    "interface": re.compile(
-        r"(no )?(description|link-detect|ipv6 (nd|address)|ip address)( .*)?|no shutdown"
-    ),
     "line": re.compile(r"(no )?(exec-timeout|login)( .*)?"),
     "bfd": re.compile(
         r"(no )?(profile|peer|detect-multiplier|(receive|transmit)-interval|echo\S*|shutdown)( .*)?"
@@ -44,7 +40,8 @@ _HARMLESS_IN_BLOCK = {
 }
 # From the commands' definitions in FRR's source. SONiC builds it for 514 equal paths.
 _RANGES = Ranges(
-    "route-map * * (1-65535)",
+    "route-map * permit (1-65535)",
+    "route-map * deny (1-65535)",
     "ip prefix-list * seq (1-4294967295)",
     "bgp as-path access-list * seq (0-4294967295)",
     "bgp community-list * * seq (0-4294967295)",
@@ -55,16 +52,15 @@ _RANGES = Ranges(
     "neighbor * advertisement-interval (0-600)",
     "neighbor * ebgp-multihop (1-255)",
     "neighbor * ttl-security hops (1-254)",
-    "neighbor * allowas-in (1-10|origin)",
+    "neighbor * allowas-in (1-10|origin|route-map)",
     "neighbor * maximum-prefix (1-4294967295)",
     "timers bgp (0-65535) (0|3-65535)",
     "update-delay (0-3600) (1-3600)",
     "coalesce-time (0-4294967295)",
     "maximum-paths ibgp (1-514)",
     "maximum-paths (1-514)",
-    "set local-preference (0-4294967295)",
-    "set metric (0-4294967295)",
-    "set tag (1-4294967295|untagged)",
+    "match ip address prefix-len (0-32)",
+    "set tag (0-4294967295|untagged)",
     "vni (1-16777215)",
     "detect-multiplier (1-255)",
     "receive-interval (10-4294967)",
@@ -75,11 +71,20 @@ _RANGES = Ranges(
 class FrrConfig:
     """Reads FRR's config into a router: its BGP, its policies and its static routes."""
 
-    def __init__(self, files: DeviceFiles, router: Router) -> None:
-        self._files = files
-        self._router = router
-        self._policies = PolicyBuilder(files)
-        self._datacenter = False
+    def __init__(
+        self,
+        files: DeviceFiles,
+        router: Router,
+        interfaces: FrrInterfaces,
+        injected_maps: Collection[str] = (),
+    ) -> None:
+        """`injected_maps` are those that the OS defines by itself, to set the routes' source."""
+        self._files, self._router, self._interfaces = files, router, interfaces
+        self._injected_maps = injected_maps
+        self._policies = FrrPolicies(files, router)
+        self._defaults = Defaults()
+        self._zebra_maps: dict[tuple[str, str], tuple[str, Location]] = {}
+        """By VRF and protocol."""
         self.bgp_blocks: dict[str, BgpBlock] = {}
         self.vnis: dict[str, int] = {}
 
@@ -99,22 +104,51 @@ class FrrConfig:
         except UnreadableConfigError as error:
             self._files.unreadable(syntax.FILE, error)
             return
-        read_blocks(self._files, statements, BlockReader(self._read), _RANGES)
+        # Other lines refer to the interfaces' addresses, wherever those stand.
+        statements.sort(key=lambda pair: not _is_of_an_interface(pair[0]))
+        read_blocks(self._files, statements, BlockReader(self._read), _RANGES, UNKNOWNS)
+        router = self._router
         for vrf, block in self.bgp_blocks.items():
-            self._router.bgp[vrf] = block.finish(self.vnis.get(vrf))
+            bgp = router.bgp[vrf] = block.finish(self.vnis.get(vrf))
+            bgp.table_maps += self._zebra_map(vrf, "bgp")
+        router.static_routes = list(filter(self._is_installed, router.static_routes))
+        self._interfaces.finish()
+        in_vrf: dict[str, list[str]] = {}
+        for port in router.interfaces.values():
+            in_vrf.setdefault(port.vrf, []).append(port.name)
+        move_to_members(self._files, in_vrf)
+
+    def _zebra_map(self, vrf: str, protocol: str) -> tuple[RouteMap, ...]:
+        """The map for `any` holds only for a protocol that has none of its own."""
+        bound = self._zebra_maps.get((vrf, protocol)) or self._zebra_maps.get((vrf, "any"))
+        if bound is None:
+            return ()
+        if bound[0] in self._injected_maps and not self._policies.drafts_of(bound[0]):
+            return ()
+        return (self._policies.in_zebra(*bound, protocol),)
+
+    def _is_installed(self, route: StaticRoute) -> bool:
+        runner = RouteMapRunner(space := PrefixSpace([route.prefix]), {})
+        routes = [(Attributes(), space.mask([route.prefix]))]
+        return bool(runner.run(self._zebra_map(route.vrf, "static"), routes))
 
     def _read(self, words: list[str], location: Location) -> bool | BlockReader:
         match words:
-            case ["router", "bgp", asn]:
+            case ["router", "bgp", asn] | ["router", "bgp", asn, "as-notation", _]:
                 return self._open_bgp(parse_asn(asn), DEFAULT_VRF, location)
-            case ["router", "bgp", asn, "vrf", vrf]:
+            case ["router", "bgp", asn, "vrf", vrf, *_]:
                 return self._open_bgp(parse_asn(asn), vrf, location)
-            case ["route-map", name, "permit" | "deny" as action, sequence]:
-                draft = self._policies.draft(name, int(sequence), action == "permit", location)
-                return BlockReader(partial(read_clause_line, draft))
+            case ["router", "bgp"] if DEFAULT_VRF in self.bgp_blocks:
+                return self.bgp_blocks[DEFAULT_VRF].reader()
+            case ["route-map", name, "permit" | "deny" as action, *rest]:
+                (sequence,) = rest
+                return self._policies.open_entry(name, action, int(sequence), location)
             case ["vrf", vrf]:
-                return BlockReader(partial(self._read_vrf_line, vrf))
-            case ["interface", _] | ["interface", _, "vrf", _] | ["line", "vty"] | ["bfd"]:
+                scope = () if vrf == DEFAULT_VRF else (vrf,)
+                return BlockReader(partial(self._read_vrf_line, vrf), ports=scope)
+            case ["interface", name] | ["interface", name, "vrf", _]:
+                return self._interfaces.open(name, words, location)
+            case ["line", "vty"] | ["bfd"]:
                 harmless = _HARMLESS_IN_BLOCK[words[0]]
                 return BlockReader(lambda words, _: bool(harmless.fullmatch(" ".join(words))))
         return self._read_top_level(words, location)
@@ -129,18 +163,23 @@ class FrrConfig:
                 asn=asn,
                 vrf=vrf,
                 location=location,
-                datacenter=self._datacenter,
+                defaults=self._defaults,
             )
         block = self.bgp_blocks[vrf]
         if block.bgp.asn != asn:
             message = f"a second `router bgp` names AS {asn}, not {block.bgp.asn}; FRR refuses it"
             self._files.report("platform", location, message, "use one AS number")
-        return BlockReader(block.read)
+        return block.reader()
 
     def _read_top_level(self, words: list[str], location: Location) -> bool:
         match words:
             case ["frr", "defaults", "datacenter" | "traditional" as profile]:
-                self._datacenter = profile == "datacenter"
+                self._defaults.datacenter = profile == "datacenter"
+            case ["frr", "version", version, *_]:
+                numbers = tuple(map(int, re.findall(r"[0-9]{1,4}", version)[:2]))
+                self._defaults.before_7_4 = (0,) < numbers < (7, 4)
+            case ["bgp", "suppress-fib-pending", *_]:
+                self._defaults.announces_only_installed = True
             case ["hostname", hostname]:
                 self._check_hostname(hostname, location)
             case ["fpm", "address", address, *_] if ":" not in address:
@@ -149,14 +188,15 @@ class FrrConfig:
                 self._router.forwards = False
             case ["ip", "prefix-list", name, *rule]:
                 return read_prefix_rule(self._policies, name, rule)
-            case ["ip", "route", *route]:
-                return self._read_static_route(DEFAULT_VRF, route, location)
-            case ["bgp", "as-path", "access-list", name, *rule]:
-                return self._read_pattern_rule("as-path", name, rule)
-            case ["bgp", "community-list", "standard" | "expanded" as kind, name, *rule]:
-                return self._read_pattern_rule(kind, name, rule)
-            case ["exit-vrf"]:
-                pass
+            case ["ip", "route" | "protocol", *_]:
+                return self._read_routing_table_line(DEFAULT_VRF, words, location)
+            # Before release 7, these lists started with `ip`.
+            case ["bgp" | "ip", "as-path", "access-list", name, *rule]:
+                return self._policies.read_pattern_rule("as-path", name, rule)
+            case ["bgp" | "ip", "community-list", "standard" | "expanded" as kind, name, *rule]:
+                return self._policies.read_pattern_rule(kind, name, rule)
+            case ["bgp" | "ip", "community-list", number, *rule] if number.isdecimal():
+                return self._policies.read_pattern_rule("numbered", number, rule)
             case _:
                 return bool(_HARMLESS.fullmatch(" ".join(words)))
         return True
@@ -175,41 +215,29 @@ class FrrConfig:
             message = f"FRR sends its routes to {address}, so none of them reaches the chip"
             self._files.report("platform", location, message, "set `fpm address 127.0.0.1`")
 
-    def _read_pattern_rule(self, kind: str, name: str, words: list[str]) -> bool:
-        sequence, words = split_sequence(words)
-        if len(words) < 2 or words[0] not in ("permit", "deny"):
-            return False
-        permit, values = words[0] == "permit", words[1:]
-        if kind == "standard":
-            rule = community_rule(permit, values)
-        else:
-            rule = regex_rule(permit, " ".join(values))
-        self._policies.add_pattern_rule(
-            "as-path list" if kind == "as-path" else "community list", name, sequence, rule
-        )
-        return True
-
     def _read_vrf_line(self, vrf: str, words: list[str], location: Location) -> bool:
         match words:
             case ["vni", vni] | ["vni", vni, "prefix-routes-only"]:
                 self.vnis[vrf] = int(vni)
                 self._router.locations.exact[Topic.VNI, vrf] = location
-                return True
-            case ["ip", "route", *route]:
-                return self._read_static_route(vrf, route, location)
-        return False
-
-    def _read_static_route(self, vrf: str, words: list[str], location: Location) -> bool:
-        match words:
-            case [prefix, "blackhole" | "Null0" | "reject"]:
-                via = None
-            case [_, _, "eth0", *_]:  # The management port is no part of the fabric.
-                return True
-            case [prefix, gateway]:
-                via = parse_ip(gateway)
+            case ["ip", "route" | "protocol", *_]:
+                if not self._read_routing_table_line(vrf, words, location):
+                    # Left to the top level, the line would be read for the default VRF.
+                    scope = None if vrf == DEFAULT_VRF else vrf
+                    UNKNOWNS.report(self._files, location, " ".join(words), scope, [f"vrf {vrf}"])
             case _:
                 return False
-        self._router.static_routes.append(
-            StaticRoute(Prefix.parse(prefix).network, location, via, vrf)
-        )
         return True
+
+    def _read_routing_table_line(self, vrf: str, words: list[str], location: Location) -> bool:
+        match words:
+            case ["ip", "route", *route]:
+                return read_static_route(self._router, vrf, route, location)
+            case ["ip", "protocol", "bgp" | "static" | "any" as protocol, "route-map", name]:
+                self._zebra_maps[vrf, protocol] = name, location
+                return True
+        return False
+
+
+def _is_of_an_interface(statement: Statement) -> bool:
+    return statement.path[0] == "interface"

@@ -2,41 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
 
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.platforms.sonic import syntax
+from fabricgen.platforms.sonic.parser.tables import DATA_PLANE
 from fabricgen.platforms.sonic.syntax import CONFIG_DB, Entry
 
-_COLOURED = " ".join(
-    f"wred_{c}_enable {c}_min_threshold {c}_max_threshold {c}_drop_probability"
-    for c in ("green", "yellow", "red")
-)
-# The fields of the tables that decide forwarding and losslessness. Other tables pass unread.
-_FIELDS = {
-    table: frozenset(fields.split())
-    for table, fields in {
-        "PORT": "alias index lanes speed subport fec mtu admin_status description autoneg role "
-        "tpid adv_speeds adv_interface_types interface_type link_training pfc_asym mode "
-        "dom_polling dhcp_rate_limit tx_power laser_freq mux_cable macsec asic_port_name "
-        "fast_linkup",
-        "INTERFACE": "vrf_name ipv6_use_link_local_only scope family mac_addr NULL loopback_action",
-        "PORT_QOS_MAP": "dscp_to_tc_map tc_to_queue_map tc_to_pg_map pfc_to_queue_map pfc_enable "
-        "pfcwd_sw_enable pfc_to_pg_map dot1p_to_tc_map scheduler tc_to_dscp_map",
-        "QUEUE": "scheduler wred_profile",
-        "SCHEDULER": "type weight meter_type cir pir cbs pbs priority",
-        "WRED_PROFILE": f"ecn {_COLOURED}",
-        "BUFFER_POOL": "type mode size xoff percentage",
-        "BUFFER_PROFILE": "pool size dynamic_th static_th xon xoff xon_offset headroom_type "
-        "packet_discard_action",
-        "BUFFER_PG": "profile",
-        "BUFFER_QUEUE": "profile",
-        "PFC_WD": "action detection_time restoration_time POLL_INTERVAL pfc_stat_history",
-        "SWITCH_HASH": "ecmp_hash lag_hash ecmp_hash_algorithm lag_hash_algorithm",
-        "SWITCH_TRIMMING": "size dscp_value tc_value queue_index",
-    }.items()
-}
 _LISTS = {"ecmp_hash", "lag_hash", "adv_speeds", "adv_interface_types"}
 
 
@@ -46,6 +18,10 @@ class ConfigDb:
     def __init__(self, files: DeviceFiles, tables: dict[str, dict[str, Entry]]) -> None:
         self.files = files
         self._tables = tables
+
+    def table_names(self) -> list[str]:
+        """Return the names of the well-formed tables."""
+        return list(self._tables)
 
     def table(self, name: str) -> dict[str, Entry]:
         """Return a table's rows by key. An absent table is empty."""
@@ -122,8 +98,8 @@ def read_config_db(files: DeviceFiles) -> ConfigDb | None:
     for key in repeated:
         message = f"the key {quoted(key)} stands twice in one object, and only the last counts"
         files.report("syntax", db.location(key), message, "merge or remove one")
-    for table, fields in _FIELDS.items():
-        _check_fields(db, table, fields)
+    for table in DATA_PLANE:
+        _check_strings(db, table)
     return db
 
 
@@ -136,25 +112,17 @@ def _well_formed_tables(
             message = f"table {quoted(name)} is not an object of objects, so SONiC refuses it"
             files.report("syntax", location, message, "give each entry an object of fields")
             continue
-        if name not in _FIELDS and not document.keys() >= _FIELDS.keys():
-            for meant in get_close_matches(name.upper(), _FIELDS.keys() - document.keys(), 1, 0.9):
-                message = f"SONiC has no table {quoted(name)}, so its settings never apply"
-                files.report("syntax", location, message, f"did you mean {meant}?")
-        may_be_old = files.build.ran_on_devices and name in _FIELDS
+        may_be_old = files.build.ran_on_devices and name in DATA_PLANE
         yield name, syntax.in_current_form(table) if may_be_old else table
 
 
-def _check_fields(db: ConfigDb, table: str, fields: frozenset[str]) -> None:
+def _check_strings(db: ConfigDb, table: str) -> None:
     for key, row in db.table(table).items():
         for field, value in list(row.items()):
-            if field in fields and (
-                type(value) is str or (field in _LISTS and type(value) is list)
-            ):
+            if type(value) is str or (type(value) is list and field in _LISTS):
                 continue
-            location, port = db.location(table, key, field), key.partition("|")[0]
-            if field in fields:
+            row[field] = str(value)
+            if field in DATA_PLANE[table].names:
+                location, port = db.location(table, key, field), key.partition("|")[0]
                 message = f"{table} {field} is not a JSON string; such a file can load halfway"
                 db.files.report("syntax", location, message, "put the value in quotes", port=port)
-                row[field] = str(value)
-            else:
-                db.files.not_understood(location, f"{table} {field}", port)

@@ -6,6 +6,7 @@ from fabricgen.ip import Prefix
 from fabricgen.network.model import Interface
 from fabricgen.network.parsing.files import quoted
 from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.platforms.frr.routing.interfaces import FrrInterfaces
 from fabricgen.platforms.sonic.catalogue import SonicSku
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb
 
@@ -35,7 +36,7 @@ def read_ports(db: ConfigDb, sku: SonicSku | None, lanes_per_cage: int) -> dict[
         if vlan in vlans and member in ports:
             port = ports[member]
             port.addresses, port.vrf = vlans[vlan].addresses, vlans[vlan].vrf
-            port.vlan = vlans[vlan].vlan
+            port.vlan, port.link_local = vlans[vlan].vlan, vlans[vlan].link_local
     _check_port_references(db)
     return ports
 
@@ -65,6 +66,14 @@ def _check_port_references(db: ConfigDb) -> None:
             db.files.undefined(location, f"port {quoted(port)}", f"SONiC refuses {table}", port)
 
 
+def note_ipv6_addresses(db: ConfigDb, interfaces: FrrInterfaces) -> None:
+    """Hand on the ports' IPv6 addresses, which matter on a port that has no other."""
+    for key in db.table("INTERFACE"):
+        name, _, address = key.partition("|")
+        if ":" in address:
+            interfaces.add_address(name, address, f"INTERFACE {key}", db.location("INTERFACE", key))
+
+
 def read_loopbacks(db: ConfigDb) -> dict[str, Interface]:
     """Return the loopback interfaces by name, with their addresses."""
     names = (key.partition("|")[0] for key in db.table("LOOPBACK_INTERFACE"))
@@ -81,13 +90,18 @@ def _port(db: ConfigDb, name: str) -> Interface:
     for field in ("speed", "lanes"):
         if field not in row:
             message = f"a PORT entry has no {field}, so SONiC refuses the whole file"
-            db.files.report("syntax", db.location("PORT", name), message, f"add {field}", port=name)
+            location, fix = db.location("PORT", name), f"add {field}"
+            if db.files.build.ran_on_devices:  # `config load` merges it into the running ports.
+                message = f"a PORT entry has no {field}, so `config reload` would refuse the file"
+                db.files.report("platform", location, message, fix, severity="warning", port=name)
+            else:
+                db.files.report("syntax", location, message, fix, port=name)
     db.choice("PORT", name, "autoneg", ("on", "off"))
-    speed_mbps = db.number("PORT", name, "speed", 1000, 1_600_000)
+    speed_mbps = db.number("PORT", name, "speed", 1, 1_600_000)
     return Interface(
         name,
         up=db.choice("PORT", name, "admin_status", ("up", "down")) == "up",
-        speed_gbps=speed_mbps // 1000 if speed_mbps else None,
+        speed_gbps=max(1, speed_mbps // 1000) if speed_mbps else None,
         lanes=row["lanes"].count(",") + 1 if "lanes" in row else None,
         fec=db.choice("PORT", name, "fec", ("rs", "fc", "none", "auto")),
         mtu=db.number("PORT", name, "mtu", 68, 9216) or _DEFAULT_MTU,

@@ -1,9 +1,14 @@
 """BGP that is kept in config_db.json, as the FRR lines that SONiC's daemons make of it."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
+from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location
+from fabricgen.network.model import Router
+from fabricgen.network.parsing.unknowns import PATHS, ROUTES
 from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.platforms.frr.routing.peers import ports_in
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb
 from fabricgen.platforms.sonic.syntax import Entry
 
@@ -19,13 +24,46 @@ _PROCESS = {
     "network_import_check": "bgp network import-check",
     "ebgp_requires_policy": "bgp ebgp-requires-policy",
 }
-_FAMILY = {"max_ebgp_paths": "maximum-paths {}", "advertise-all-vni": "advertise-all-vni"}
+# The same, for switches that are off unless they are set.
+_PROCESS_OPTIONS = {
+    "always_compare_med": "bgp always-compare-med",
+    "ignore_as_path_length": "bgp bestpath as-path ignore",
+    "med_missing_as_worst": "bgp bestpath med missing-as-worst",
+    "as_path_mp_as_set": "bgp bestpath as-path multipath-relax as-set",
+    "default_local_preference": "bgp default local-preference {}",
+    "max_med_admin": "bgp max-med administrative",
+    "graceful_shutdown": "bgp graceful-shutdown",
+    "default_shutdown": "bgp default shutdown",
+    "confed_id": "bgp confederation identifier {}",
+    "confed_peers": "bgp confederation peers {}",
+}
+_FAMILY = {
+    "max_ebgp_paths": "maximum-paths {}",
+    "advertise-all-vni": "advertise-all-vni",
+    "route_download_filter": "table-map {}",
+    "import_vrf": "import vrf {}",
+    "ebgp_route_distance": "distance bgp {} 200 200",
+    "autort": "autort {}",
+}
+_ORIGINATION = {
+    "route_map": " route-map {}",
+    "policy": " route-map {}",
+    "metric": " metric {}",
+    "backdoor": " backdoor",
+    "as_set": " as-set",
+    "summary_only": " summary-only",
+}
 _PEER = {
     "peer_group_name": "peer-group {}",
     "asn": "remote-as {}",
     "peer_type": "remote-as {}",
     "auth_password": "password {}",
     "passive_mode": "passive",
+    "local_asn": "local-as {}",
+    "peer_port": "port {}",
+    "dont_negotiate_capability": "dont-capability-negotiate",
+    "override_capability": "override-capability",
+    "strict_capability_match": "strict-capability-match",
 }
 _PEER_FAMILY = {
     "route_map_in": "route-map {} in",
@@ -36,25 +74,48 @@ _PEER_FAMILY = {
     "filter_list_out": "filter-list {} out",
     "allow_as_in": "allowas-in",
     "allow_as_count": "allowas-in {}",
+    "allow_as_origin": "allowas-in origin",
+    "send_default_route": "default-originate",
+    "unsuppress_map_name": "unsuppress-map {}",
+    "rrclient": "route-reflector-client",
+    "route_server_client": "route-server-client",
+    "weight": "weight {}",
+    "as_override": "as-override",
+    "tx_add_paths": "addpath-tx-all-paths",
+    "unchanged_as_path": "attribute-unchanged as-path",
+    "unchanged_med": "attribute-unchanged med",
+    "remove_private_as_enabled": "remove-private-AS",
+    "cap_orf": "capability orf prefix-list {}",
 }
 _CLAUSE = {
     "match_prefix_set": "match ip address prefix-list {}",
+    "match_ipv6_prefix_set": "match ipv6 address prefix-list {}",
     "match_as_path": "match as-path {}",
     "match_community": "match community {}",
+    "match_ext_community": "match extcommunity {}",
+    "match_interface": "match interface {}",
+    "match_protocol": "match source-protocol {}",
+    "match_next_hop_set": "match ip next-hop prefix-list {}",
+    "match_src_vrf": "match source-vrf {}",
+    "match_neighbor": "match peer {}",
+    "match_tag": "match tag {}",
+    "match_med": "match metric {}",
+    "match_origin": "match origin {}",
+    "match_local_pref": "match local-preference {}",
+    "call_route_map": "call {}",
+    "set_origin": "set origin {}",
     "set_local_pref": "set local-preference {}",
     "set_med": "set metric {}",
     "set_metric": "set metric {}",
+    "set_next_hop": "set ip next-hop {}",
+    "set_asn": "set as-path prepend {}",
     "set_asn_list": "set as-path prepend {}",
     "set_community_inline": "set community {}",
+    "set_ext_community_inline": "set extcommunity rt {}",
+    "set_ext_community_ref": "set extcommunity rt {}",
 }
-# Fields that change routes in ways which are not modelled. The rest are timers and the like.
-_NOT_MODELLED = frozenset(
-    """local_asn send_default_route as_override weight remove_private_as_enabled unsuppress_map_name
-    unchanged_as_path import_vrf route_download_filter default_shutdown graceful_shutdown confed_id
-    ignore_as_path_length policy as_set match_interface match_protocol match_next_hop_set match_tag
-    match_src_vrf match_neighbor match_med match_origin match_local_pref match_ext_community
-    call_route_map set_origin set_next_hop set_asn set_community_ref""".split()  # noqa: SIM905
-)
+# These change what the lines above mean.
+_QUALIFIERS = {"set_metric_action": PATHS, "set_repeat_asn": PATHS, "set_community_ref": ROUTES}
 
 
 def holds_bgp(db: ConfigDb) -> bool:
@@ -62,13 +123,36 @@ def holds_bgp(db: ConfigDb) -> bool:
     return bool(db.table("BGP_NEIGHBOR"))
 
 
+def _uses_frrcfgd(db: ConfigDb) -> bool:
+    return db.row("DEVICE_METADATA", "localhost").get("frr_mgmt_framework_config") == "true"
+
+
+def report_bgp_beside_the_file(db: ConfigDb, router: Router) -> None:
+    """Report the BGP in the tables, which SONiC's daemons add to a frr.conf that it keeps."""
+    if _uses_frrcfgd(db):
+        for vrf in db.table("BGP_GLOBALS"):
+            scope = None if vrf == DEFAULT_VRF else vrf
+            location = db.location("BGP_GLOBALS", vrf)
+            db.files.not_modelled(location, f"BGP_GLOBALS {vrf}", ROUTES, scope)
+        return
+    bgp = router.bgp.get(DEFAULT_VRF)
+    in_file = {neighbor.address for neighbor in bgp.neighbors} if bgp else set()
+    for key in db.table("BGP_NEIGHBOR"):
+        with suppress(ValueError):  # IPv6 carries no fabric routes.
+            address = parse_ip(key.rpartition("|")[2])
+            # The factory's neighbors are on no port's subnet, and so never come up.
+            for port in ports_in(router, DEFAULT_VRF, Prefix(address, 32)):
+                if address not in in_file:
+                    location = db.location("BGP_NEIGHBOR", key)
+                    db.files.not_modelled(location, f"BGP_NEIGHBOR {key}", ROUTES, port)
+
+
 def routing_lines(db: ConfigDb) -> Lines:
     """Yield the FRR lines that the tables stand for, each with the key that it comes from.
 
     The daemon frrcfgd writes them if DEVICE_METADATA turns it on. Otherwise bgpcfgd does.
     """
-    uses_frrcfgd = db.row("DEVICE_METADATA", "localhost").get("frr_mgmt_framework_config") == "true"
-    if uses_frrcfgd:
+    if _uses_frrcfgd(db):
         yield from _prefix_lists(db)
         yield from _as_path_lists(db)
         yield from _community_lists(db)
@@ -109,13 +193,24 @@ def _stock_template(db: ConfigDb) -> Lines:
         if "." in prefix:
             line = _aggregate_line(prefix, row.get("summary-only"))
             yield line, db.location("BGP_AGGREGATE_ADDRESS", prefix)
+    yield from _stock_peers(db, metadata)
+
+
+def _stock_peers(db: ConfigDb, metadata: Entry) -> Lines:
+    bounces_back = db.row("BGP_BBR", "all").get("status") == "enabled"
+    kind = metadata.get("type")
+    allows_own_as = kind == "ToRRouter" or (kind == "LeafRouter" and bounces_back)
     for key, row in db.table("BGP_NEIGHBOR").items():
         peer, location = key.rpartition("|")[2], db.location("BGP_NEIGHBOR", key)
         yield f"neighbor {peer} remote-as {row.get('asn')}", location
-        if metadata.get("type") == "ToRRouter":
+        if allows_own_as:
             yield f"neighbor {peer} allowas-in 1", location
-        if row.get("admin_status") == "down":
+        if row.get("admin_status", metadata.get("default_bgp_status")) == "down":
             yield f"neighbor {peer} shutdown", location
+    for key, row in db.table("BGP_PEER_RANGE").items():
+        name, location = key.rpartition("|")[2], db.location("BGP_PEER_RANGE", key)
+        for prefix in _as_words(row.get("ip_range", "")).split():
+            yield f"bgp listen range {prefix} peer-group {name}", location
 
 
 def _aggregate_line(prefix: str, summary_only: object) -> str:
@@ -132,17 +227,10 @@ def _rows(db: ConfigDb, table: str, vrf: str) -> Iterator[tuple[list[str], Entry
             yield rest, row, db.location(table, key)
 
 
-def _report_unmodelled(db: ConfigDb, row: Entry, location: Location) -> None:
-    for field in sorted(row.keys() & _NOT_MODELLED):
-        if row[field] != "false":
-            db.files.not_understood(db.location(*location.key, field), f"{location.key[0]} {field}")
-
-
 def _field_lines(
     db: ConfigDb, row: Entry, lines: Mapping[str, str], location: Location, start: str = ""
 ) -> Lines:
     """The line of each field that the row has, with `start` before it."""
-    _report_unmodelled(db, row, location)
     for field, line in lines.items():
         value = row.get(field)
         if value is None:
@@ -168,7 +256,10 @@ def _instance(db: ConfigDb, vrf: str) -> Lines:
     yield "no bgp ebgp-requires-policy", location
     yield "no bgp default ipv4-unicast", location
     yield from _field_lines(db, row, _PROCESS, location)
+    yield from _field_lines(db, row, _PROCESS_OPTIONS, location)
     yield from _peers(db, vrf)
+    for (prefix, *_), entry, place in _rows(db, "BGP_GLOBALS_LISTEN_PREFIX", vrf):
+        yield f"bgp listen range {prefix} peer-group {entry.get('peer_group')}", place
     for family, name_in_frr in _FAMILIES.items():
         yield f"address-family {name_in_frr}", location
         yield from _family(db, vrf, family)
@@ -195,17 +286,17 @@ def _family(db: ConfigDb, vrf: str, family: str) -> Lines:
             yield from _field_lines(db, row, _FAMILY, location)
     for key, row, location in _rows(db, "BGP_GLOBALS_AF_NETWORK", vrf):
         if key[0] == family:
-            _report_unmodelled(db, row, location)
-            yield f"network {key[-1]}", location
+            yield f"network {key[-1]}{_options(db, row, location)}", location
     for key, row, location in _rows(db, "BGP_GLOBALS_AF_AGGREGATE_ADDR", vrf):
         if key[0] == family:
-            _report_unmodelled(db, row, location)
-            yield _aggregate_line(key[-1], row.get("summary_only")), location
+            yield f"aggregate-address {key[-1]}{_options(db, row, location)}", location
     for key, row, location in _rows(db, "ROUTE_REDISTRIBUTE", vrf):
         if f"{key[-1]}_unicast" == family:
-            line = f"redistribute {key[0]}"
-            filtered = list(_field_lines(db, row, {"route_map": " route-map {}"}, location, line))
-            yield from filtered or [(line, location)]
+            yield f"redistribute {key[0]}{_options(db, row, location)}", location
+
+
+def _options(db: ConfigDb, row: Entry, location: Location) -> str:
+    return "".join(words for words, _ in _field_lines(db, row, _ORIGINATION, location))
 
 
 def _peers_in_family(db: ConfigDb, vrf: str, family: str) -> Lines:
@@ -219,6 +310,10 @@ def _peers_in_family(db: ConfigDb, vrf: str, family: str) -> Lines:
             elif status is not None:
                 yield f"no neighbor {key[0]} activate", location
             yield from _field_lines(db, row, _PEER_FAMILY, location, f"neighbor {key[0]} ")
+            if row.get("send_community") in ("none", "extended", "large"):
+                yield f"no neighbor {key[0]} send-community standard", location
+            if "max_prefix_limit" in row and row.get("max_prefix_warning_only") != "true":
+                yield f"neighbor {key[0]} maximum-prefix {row['max_prefix_limit']}", location
 
 
 def _prefix_lists(db: ConfigDb) -> Lines:
@@ -265,3 +360,7 @@ def _route_maps(db: ConfigDb) -> Lines:
         location = db.location("ROUTE_MAP", key)
         yield f"route-map {name} {action} {sequence}", location
         yield from _field_lines(db, row, _CLAUSE, location)
+        for field in sorted(row.keys() & _QUALIFIERS.keys()):
+            if row[field] != "METRIC_SET_VALUE":
+                place = db.location("ROUTE_MAP", key, field)
+                db.files.not_modelled(place, f"ROUTE_MAP {field}", _QUALIFIERS[field])

@@ -1,21 +1,28 @@
 """A SONiC switch: config_db.json for ports and QoS, frr.conf for routing."""
 
 from fabricgen.intent.catalogue.hardware import SwitchModel
-from fabricgen.ip import Prefix, parse_ip
+from fabricgen.ip import parse_ip
 from fabricgen.network.location import Location, Locations, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.values import LONGEST_LINUX_INTERFACE
-from fabricgen.network.policy import DEFAULT_VRF, StaticRoute
+from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.platforms.frr.routing.config import FrrConfig
+from fabricgen.platforms.frr.routing.interfaces import FrrInterfaces
 from fabricgen.platforms.sonic.catalogue import SonicSku, skus_of
 from fabricgen.platforms.sonic.parser.buffers import Buffers
 from fabricgen.platforms.sonic.parser.chip import read_hashing, read_trimming
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb, read_config_db
-from fabricgen.platforms.sonic.parser.ports import read_loopbacks, read_ports
+from fabricgen.platforms.sonic.parser.ports import note_ipv6_addresses, read_loopbacks, read_ports
 from fabricgen.platforms.sonic.parser.qos import QosReader
-from fabricgen.platforms.sonic.parser.routing import holds_bgp, routing_lines
+from fabricgen.platforms.sonic.parser.routing import (
+    holds_bgp,
+    report_bgp_beside_the_file,
+    routing_lines,
+)
 from fabricgen.platforms.sonic.parser.services import check_services
+from fabricgen.platforms.sonic.parser.static import read_static_routes
+from fabricgen.platforms.sonic.parser.unknowns import move_to_ports, report_unknowns
 
 _KEYS = {
     Topic.DEVICE: "DEVICE_METADATA localhost",
@@ -43,7 +50,8 @@ _KEYS = {
     Topic.TRIMMING: "SWITCH_TRIMMING GLOBAL",
 }
 _MODE_FIELD = "docker_routing_config_mode"
-_NOT_MODELLED = ("PORTCHANNEL_MEMBER", "VLAN_SUB_INTERFACE", "PBH_RULE", "FG_NHG_PREFIX")
+_INJECTED_MAPS = ("RM_SET_SRC",)
+"""bgpcfgd defines this one from Loopback0, so a file may name it without defining it."""
 
 
 def parse_sonic(files: DeviceFiles) -> Router | None:
@@ -72,7 +80,7 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
         mac=str(db.row("DEVICE_METADATA", "localhost").get("mac", "")).lower() or None,
         interfaces=read_ports(db, None if "cages" in model.assumed else sku, model.lanes_per_cage),
         loopbacks=read_loopbacks(db),
-        static_routes=_static_routes(db),
+        static_routes=read_static_routes(db),
         pools=tuple(buffers.pools.values()),
     )
     read_hashing(db, sku, router)
@@ -81,17 +89,21 @@ def parse_sonic(files: DeviceFiles) -> Router | None:
     for port in router.interfaces.values():
         if port.up:
             port.qos = qos.port_qos(port)
-    frr = FrrConfig(files, router)
+    interfaces = FrrInterfaces(files, router, kernel_forwards=False)
+    note_ipv6_addresses(db, interfaces)
+    frr = FrrConfig(files, router, interfaces, _INJECTED_MAPS if router.loopbacks else ())
     if in_tables:
         frr.read_lines(routing_lines(db))
     else:
         frr.read(frr_text)
         _check_routing_mode(db)
+        report_bgp_beside_the_file(db, router)
     check_services(db)
-    _refuse_what_is_not_modelled(db)
+    report_unknowns(db)
     _check_mapped_once(db)
     _check_tunnel_names(db)
     _read_vxlan(db, frr, router)
+    move_to_ports(db, router)
     return router
 
 
@@ -125,36 +137,6 @@ def _check_routing_mode(db: ConfigDb) -> None:
         message = "in this routing mode SONiC deletes or overwrites frr.conf when BGP starts"
         location = db.location("DEVICE_METADATA", "localhost", field)
         db.files.report("platform", location, message, f'set {field} to "split-unified"')
-
-
-def _refuse_what_is_not_modelled(db: ConfigDb) -> None:
-    for table in _NOT_MODELLED:
-        if db.table(table):
-            db.files.not_understood(db.location(table), table)
-    for key, rule in db.table("ACL_RULE").items():
-        acl = db.row("ACL_TABLE", key.partition("|")[0])
-        drops = str(rule.get("PACKET_ACTION")).upper() == "DROP"
-        if drops and str(acl.get("type")).upper() != "CTRLPLANE" and acl.get("ports"):
-            message = f"ACL rule {key} drops packets on data ports, and ACLs are not modelled"
-            fix = "make sure that it spares GPU traffic and BGP, then waive this finding"
-            db.files.report("syntax", db.location("ACL_RULE", key), message, fix)
-
-
-def _static_routes(db: ConfigDb) -> list[StaticRoute]:
-    routes = []
-    for key, row in db.table("STATIC_ROUTE").items():
-        vrf, _, prefix = key.rpartition("|")
-        location = db.location("STATIC_ROUTE", key)
-        if ":" in prefix:
-            continue
-        try:
-            discards = "true" in str(row.get("blackhole"))
-            gateways = [None] if discards else [*map(parse_ip, str(row.get("nexthop")).split(","))]
-            network = Prefix.parse(prefix).network
-            routes += [StaticRoute(network, location, via, vrf or DEFAULT_VRF) for via in gateways]
-        except ValueError:
-            db.files.not_understood(location, f"STATIC_ROUTE {key}")
-    return routes
 
 
 def _check_mapped_once(db: ConfigDb) -> None:
