@@ -3,11 +3,13 @@
 from collections import Counter
 
 from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Facts, Node, shown, tenant
+from fabricgen.errors import InputError, Problem
+from fabricgen.intent.profile import profile_of
 from fabricgen.ip import Prefix, format_ip
 from fabricgen.network.model import End
 from fabricgen.network.policy import DEFAULT_VRF, Bgp
 from fabricgen.ordering import commonest
-from fabricgen.phrases import amount, lowest_of
+from fabricgen.phrases import lowest_of
 from fabricgen.topology.cabling.pins import far_address
 from fabricgen.topology.model import Role, Tenant
 
@@ -26,24 +28,27 @@ class AddressPins:
         self._subnets: set[Prefix] = set()
         self._clashes: list[str] = []
         self._assumed_nics: list[str] = []
-        self._shared: list[str] = []
+        self._gateways: set[tuple[int, Prefix]] = set()
+        self._in_vlans: list[tuple[End, Prefix]] = []
+        """The NICs whose addresses no file gives, each with its gateway."""
 
     def pin(self) -> None:
         """Put ASNs, addresses and aggregates into the facts of the nodes and their ports."""
         discovery = self._discovery
         for node in discovery.nodes.values():
             self._pin_device(node)
-        gateways = Counter(
-            (w.b.device, self._address(w.b)) for w in discovery.wires if discovery.to_host(w)
-        )
         # Links whose ends agree come first, so that a mistyped address displaces no right one.
         for wire in sorted(discovery.wires, key=lambda wire: not self._ends_agree(wire)):
             if discovery.nodes[wire.b.device].is_subnet_managed:
                 self._pin_adapter(wire.a)
-            elif self._address(wire.b) and gateways[wire.b.device, self._address(wire.b)] > 1:
-                self._shared.append(wire.b.device)
+            elif vlan := self._access_vlan(wire):
+                self._pin_vlan_member(wire, vlan)
             else:
                 self._pin_link(wire)
+        self._assume_addresses_in_vlans()
+        for wire in discovery.wires:
+            if self._would_get_an_address(wire):
+                discovery.nodes[wire.b.device].port(wire.b.port)["numbered"] = "false"
         self._pin_aggregates()
         self._report()
 
@@ -84,6 +89,55 @@ class AddressPins:
         """IPoIB: all adapters share one subnet, and switches have no address."""
         if (address := self._address(end)) and self._claim(shown(end), address.address):
             self._discovery.nodes[end.device].port(end.port)["address"] = str(address)
+
+    def _access_vlan(self, wire: DiscoveredLink) -> int | None:
+        """The VLAN of a leaf's port to a host, if it has a gateway that a build can write."""
+        discovery = self._discovery
+        leaf, port = discovery.nodes[wire.b.device], discovery.interface(wire.b)
+        if not (discovery.to_host(wire) and port and port.addresses) or port.tagged:
+            return None
+        can_write = leaf.role is Role.LEAF and profile_of(leaf.os).has_vlan_gateways
+        return port.vlan if can_write else None
+
+    def _pin_vlan_member(self, wire: DiscoveredLink, vlan: int) -> None:
+        gateway, own = self._address(wire.b), self._address(wire.a)
+        assert gateway is not None
+        if (vlan, gateway) not in self._gateways:
+            if not self._claim(shown(wire.b), gateway.address):
+                return
+            self._gateways.add((vlan, gateway))
+            self._subnets.add(gateway.network)
+        nodes = self._discovery.nodes
+        nodes[wire.b.device].port(wire.b.port).update(address=str(gateway), vlan=vlan)
+        if own and own.network == gateway.network and self._claim(shown(wire.a), own.address):
+            nodes[wire.a.device].port(wire.a.port)["address"] = str(own)
+        else:
+            self._in_vlans.append((wire.a, gateway))
+
+    def _assume_addresses_in_vlans(self) -> None:
+        """From the top of the subnet, since gateways and their virtual addresses start it."""
+        for nic, gateway in self._in_vlans:
+            subnet = gateway.network
+            usable = range(subnet.last - 1, subnet.address, -1) or (gateway.address ^ 1,)
+            if (address := next((a for a in usable if a not in self._taken), None)) is None:
+                cause = f"{shown(nic)} is in {subnet}, which has no address left for it"
+                raise InputError(Problem(cause, "check the cabling, or widen the VLAN's subnet"))
+            self._taken.add(address)
+            self._assumed_nics.append(shown(nic))
+            facts = self._discovery.nodes[nic.device].port(nic.port)
+            facts["assumed_address"] = str(Prefix(address, gateway.length))
+
+    def _would_get_an_address(self, wire: DiscoveredLink) -> bool:
+        """Whether a build would hand out an address for a link whose configs have none for it."""
+        discovery = self._discovery
+        upper = discovery.nodes[wire.b.device]
+        if upper.router is None or "address" in upper.port_facts.get(wire.b.port, ()):
+            return False
+        if discovery.to_host(wire):
+            return True
+        ports = [discovery.interface(end) for end in wire.ends]
+        is_unnumbered = all(port and port.link_local for port in ports) and bgp_of(upper)
+        return not (upper.is_in_cluster or is_unnumbered)
 
     def _pin_link(self, wire: DiscoveredLink) -> None:
         discovery = self._discovery
@@ -148,8 +202,7 @@ class AddressPins:
 
     def _blocks(self, leaf: Node, subnets: set[Prefix]) -> list[Prefix]:
         """The prefixes that hold the addresses of the leaf's servers."""
-        # The hosts of a VLAN get their /31s from its subnet, so that its route stays.
-        blocks = [each for each in subnets if each not in self._subnets and each.length < 30]
+        blocks = []
         if bgp := bgp_of(leaf):
             aggregates = [aggregate.prefix for aggregate in bgp.aggregates]
             blocks += [prefix for prefix in aggregates if prefix in subnets]
@@ -163,11 +216,6 @@ class AddressPins:
         if self._clashes:
             notes.warnings.append(
                 f"The address of {lowest_of(self._clashes)} is in use elsewhere: not pinned."
-            )
-        if self._shared:
-            notes.warnings.append(
-                f"{amount(len(self._shared), 'server port')} of {lowest_of(set(self._shared))} "
-                "share a VLAN's gateway. They are verified so, but a build routes each port."
             )
         if self._assumed_nics:
             notes.assumed.append(

@@ -14,6 +14,7 @@ from fabricgen.adopt.discovery import (
     shown,
 )
 from fabricgen.adopt.importer import importer_of
+from fabricgen.adopt.other_networks import SWITCH_MANAGEMENT_PORT
 from fabricgen.deploy.observers import observer_of, switch_port_name
 from fabricgen.formats.lldp import is_mac, mac_digits
 from fabricgen.intent.identifiers import PORT_NAME_PATTERN
@@ -21,7 +22,6 @@ from fabricgen.intent.names import plain_name
 from fabricgen.network.model import End, Interface
 from fabricgen.phrases import amount, lowest_of
 
-_MANAGEMENT_PORT = re.compile(r"eth0|ma\D*\d.*|mgmt.*|console.*", re.I)
 # For a device without a config, whose OS is not known
 _LOOKS_LIKE_A_SWITCH = re.compile(r"(Ethernet|Et|swp|etp|(et|xe|ge)-)\d.*|Eth\d+/\d.*")
 
@@ -43,7 +43,7 @@ def add_wires(discovery: Discovery, links: list[ReportedLink]) -> None:
         unknown_switches = [
             end for node, end in sides if node is None and _LOOKS_LIKE_A_SWITCH.fullmatch(end.port)
         ]
-        is_management = any(map(_MANAGEMENT_PORT.fullmatch, switch_ports))
+        is_management = any(map(SWITCH_MANAGEMENT_PORT.fullmatch, switch_ports))
         if is_management or not (switch_ports or unknown_switches):
             outside += 1
         elif unknown_switches:

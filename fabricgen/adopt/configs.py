@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
+from fabricgen import registry
 from fabricgen.adopt.discovery import Discovery, is_cluster_os, name_key
 from fabricgen.adopt.folder import is_main_config
 from fabricgen.adopt.identity import Identity
@@ -12,6 +13,8 @@ from fabricgen.adopt.importer import all_importers, importer_of
 from fabricgen.adopt.saved import FileKind, InputFile
 from fabricgen.adopt.secrets import Scrubber
 from fabricgen.errors import InputError, Problem
+from fabricgen.formats.blocks import UnreadableConfigError, settings
+from fabricgen.formats.statements import TreeSyntax
 from fabricgen.intent.names import plain_name
 from fabricgen.intent.profile import profile_of, switch_profiles
 from fabricgen.network.parse import parser_of
@@ -69,7 +72,8 @@ def place_configs(discovery: Discovery, found: list[InputFile], cabled: Collecti
         raise InputError(problems)
     if renamed := [hostname for hostname in hostnames if re.search(r"[_.]", hostname)]:
         discovery.notes.warnings.append(
-            f"Names hold only letters, digits and hyphens, so a build renames {lowest_of(renamed)}."
+            f"Names hold only letters, digits and hyphens, so the intent spells "
+            f"{lowest_of(renamed)} otherwise. The configs keep their own."
         )
 
 
@@ -170,6 +174,18 @@ def _is_running_config(saved: InputFile) -> bool:
     return "run" in str(saved.path).lower()
 
 
+def _has_the_same_settings(one: InputFile, other: InputFile) -> bool:
+    """As an NVUE config has in its YAML and in its `nv set` lines."""
+    if one.text == other.text or not registry.has(one.os, "syntax"):
+        return one.text == other.text
+    syntax: TreeSyntax = registry.load(one.os, "syntax")
+    try:
+        first, second = (set(settings(syntax.read_tree(s.name, s.text))) for s in (one, other))
+    except UnreadableConfigError:
+        return False
+    return first == second
+
+
 def _one_config(discovery: Discovery, name: str, parts: list[InputFile]) -> list[InputFile]:
     """Fragments are joined. Of two whole configs, the running one counts."""
     wholes, fragments = [], []
@@ -178,10 +194,11 @@ def _one_config(discovery: Discovery, name: str, parts: list[InputFile]) -> list
             wholes.append(saved)
         else:
             fragments.append(saved)
-    wholes.sort(key=_is_running_config, reverse=True)
+    # Then the form that the device itself keeps, as its ending shows.
+    wholes.sort(key=lambda s: (not _is_running_config(s), not s.name.endswith(s.path.suffix)))
     for other in wholes[1:]:
         is_outranked = _is_running_config(wholes[0]) and not _is_running_config(other)
-        if other.text != wholes[0].text and not is_outranked:
+        if not (is_outranked or _has_the_same_settings(other, wholes[0])):
             cause = f"{name} has two different configs: this and {wholes[0].path}"
             raise InputError(other.problem(cause, "remove the one that it does not run"))
         discovery.notes.unused[str(other.path)] = f"{name} is read from {wholes[0].path}"

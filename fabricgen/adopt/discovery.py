@@ -145,6 +145,8 @@ class Node:
     identity: Identity = field(default_factory=Identity)
     router: Router | None = None
     host: Host | None = None
+    layer_2_ports: set[str] = field(default_factory=set)
+    """Its ports that are in a bond, a trunk or a stretched VLAN, which are not modelled."""
     role: Role = Role.SERVER
     plane: int = 0
     wires: list[DiscoveredLink] = field(default_factory=list)

@@ -18,7 +18,7 @@ def verify_saved(folder: Path, batfish: Service | None, progress: Progress) -> V
     """Verify the saved files as they are. Each finding names the user's own file."""
     with TemporaryDirectory() as scratch:
         site = Path(scratch, "site")
-        imported = import_fabric(folder, site, progress=progress)
+        imported = import_fabric(folder, site, for_building=False, progress=progress)
         verdict = verify_build(open_build(site), batfish=batfish, progress=progress)
     findings = tuple(
         replace(finding, file=imported.saved_as.get(finding.file, finding.file))

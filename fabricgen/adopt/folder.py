@@ -26,7 +26,7 @@ from fabricgen.progress import Progress
 MAX_FILE_BYTES = 256 * MIB
 _BUILD_PLANS = (
     r"(manifest|topology|audit|import)\.json|intent\.yaml|bom\.csv|report\.html"
-    r"|(cluster|templates|inventory)/.*"
+    r"|(cluster|templates|inventory|patches)/.*"
 )
 _CABLING_NAMES = "lldp|cabl"
 _TEXT_SUFFIXES = ("", ".json", ".conf", ".cfg", ".csv", ".txt", ".yaml", ".yml")

@@ -8,6 +8,7 @@ import yaml
 
 from fabricgen.adopt.discovery import Discovery, Facts, Node, name_key
 from fabricgen.intent.inventory.records import DeviceRecord
+from fabricgen.intent.load import dump_keys
 from fabricgen.ordering import natural_key
 from fabricgen.topology.model import Role
 
@@ -18,7 +19,24 @@ _HEADING = """\
 # Imported from a running fabric. Raise `gpus` to grow it.
 # To drop a group of pins, delete its line under `inventory`; `fabricgen diff` shows the cost.
 """
+_PATCH_FILES = {
+    "patches": ("patches/own.yaml", "what the configs have beyond a build"),
+    "as_found": (
+        "patches/as-found.yaml",
+        "undoes what a build would change in them",
+    ),
+}
 _ROLE_ORDER = {role: position for position, role in enumerate(Role)}
+
+
+def with_patch_files(files: dict[str, str], sections: dict[str, Facts]) -> dict[str, str]:
+    """Return the files of `plan_files`, and one for each of the intent's keys of patches."""
+    files = dict(files)
+    for key, (path, why) in _PATCH_FILES.items():
+        if sections[key]:
+            files[path] = dump_keys({key: sections[key]})
+            files[INTENT] += f"{key}: {path}  # {why}\n"
+    return files
 
 
 def plan_files(discovery: Discovery, intent: Facts) -> dict[str, str]:
@@ -93,8 +111,16 @@ def _groups(discovery: Discovery) -> Iterator[tuple[str, str, str]]:
     yield "guids.csv", ports("guid"), "port GUIDs"
     yield "asns.csv", devices("asn"), "ASNs"
     yield "loopbacks.csv", devices("loopback"), "loopbacks and router ids"
-    yield "link-addresses.csv", ports("address", to_hosts=False), "links between switches"
-    yield "host-addresses.csv", ports("address", to_hosts=True), "links to servers"
+    yield (
+        "link-addresses.csv",
+        ports("address", "numbered", to_hosts=False),
+        "links between switches",
+    )
+    yield (
+        "host-addresses.csv",
+        ports("address", "vlan", "numbered", to_hosts=True),
+        "links to servers",
+    )
     assumed = ports("assumed_address", column="address")
     yield "assumed-nic-addresses.csv", assumed, "made up; they go with the line above"
     yield "aggregates.csv", devices("aggregates"), "what each leaf announces"

@@ -22,7 +22,10 @@ _HEIGHTS = {Role.LEAF: 1, Role.NCP: 1, Role.SPINE: 2, Role.NCF: 2, Role.CORE: 3}
 _HOST_WORDS = {
     Role.STORAGE: re.compile(r"stor|nfs|lustre|weka|vast|ceph|\b(oss|mds)\b"),
     Role.MANAGER: re.compile(r"\b(sm|ufm|opensm)\b"),
-    Role.CPU: re.compile(r"cpu|login|\bhead|mgmt|^hca\b"),
+    Role.CPU: re.compile(
+        r"cpu|login|\bhead|mgmt|manage|^hca\b"
+        r"|\b(oob|dhcp|dns|ntp|pxe|bastion|jump\w*|support|admin|monitor\w*|provision\w*)\b"
+    ),
 }
 _PLANE_IN_NAME = re.compile(r"(?:rail|nic)\d+p(\d)")
 _USUAL_GPUS = 8
@@ -44,10 +47,14 @@ def assign_roles(discovery: Discovery) -> None:
         discovery.notes.warnings.append(f"No cable leads to {names}: left out, with its config.")
     for switch in idle:
         discovery.remove(switch)
-    if not any(discovery.to_host(wire) and not wire.missing for wire in discovery.wires):
-        cause = "no cable leads to a server"
-        fix = "list the servers' cables in a CSV file too, or run LLDP on the servers"
-        raise InputError(Problem(cause, fix))
+    if not discovery.wires:
+        cause = "no cable joins two of the devices that are here"
+        raise InputError(Problem(cause, "check that the cabling names them as their configs do"))
+    if not discovery.hosts():
+        discovery.notes.warnings.append(
+            "No cable leads to a server, so the checks of servers are skipped and nothing can be "
+            "simulated. List the servers' cables too, or run LLDP on the servers."
+        )
     _host_roles(discovery)
     for importer in importers_in_use(discovery):
         importer.adjust_hosts(discovery)
@@ -83,7 +90,7 @@ def _host_roles(discovery: Discovery) -> None:
     if not undecided and all(host.role is not Role.SERVER for host in discovery.hosts()):
         undecided = discovery.hosts()
     most = max((len(host.wires) for host in undecided), default=0)
-    stems = {_stem(host) for host in undecided if 4 * len(host.wires) > most}
+    stems = {_stem(host) for host in undecided if len(host.wires) > max(most / 4, min(1, most - 1))}
     for host in undecided:
         host.role = Role.SERVER if _stem(host) in stems else Role.CPU
     if few := [host.name for host in undecided if host.role is Role.CPU]:
@@ -103,7 +110,9 @@ def _switch_roles(discovery: Discovery) -> None:
         switch: {peer for peer in discovery.peers(switch) if not peer.is_host}
         for switch in switches
     }
-    leaves = _leaves_with_gpus(discovery, neighbors)
+    leaves = _leaves_with_gpus(discovery, neighbors) or _leaves_without_servers(
+        discovery, neighbors
+    )
     roles = dict.fromkeys(leaves, Role.LEAF)
     for switch in switches:
         named = _named_role(discovery, switch)
@@ -114,6 +123,8 @@ def _switch_roles(discovery: Discovery) -> None:
         )
         if stated := _stated_role(discovery, switch, _TIERS):
             roles[switch] = stated
+        elif named is Role.LEAF and switch.router and not switch.router.bgp:
+            roles[switch] = Role.LEAF  # It only bridges, so it hangs below the leaves.
         elif neighbors[switch].isdisjoint(leaves) and (has_hosts or named is Role.LEAF or is_twin):
             roles[switch] = Role.LEAF
 
@@ -144,6 +155,33 @@ def _leaves_with_gpus(discovery: Discovery, neighbors: dict[Node, set[Node]]) ->
     return leaves
 
 
+def _leaves_without_servers(discovery: Discovery, neighbors: dict[Node, set[Node]]) -> set[Node]:
+    """Go by the names, or else by the shape: a spine has more neighbours than any of its leaves."""
+    roles = {switch: _named_role(discovery, switch) for switch in neighbors}
+    spines = {switch for switch, role in roles.items() if role is Role.SPINE}
+    if Role.LEAF in roles.values():  # Border and service leaves have names of other kinds.
+        unnamed = {
+            switch for switch, role in roles.items() if not role and neighbors[switch] & spines
+        }
+        return unnamed | {switch for switch, role in roles.items() if role is Role.LEAF}
+
+    def rank(switch: Node) -> tuple[int, int]:
+        """Of two with as many neighbours, the leaf is the one with more ports towards hosts."""
+        ports = switch.router.interfaces.values() if switch.router else ()
+        addressed = sum(1 for port in ports if port.up and port.addresses)
+        return len(neighbors[switch]), len(switch.wires) - addressed
+
+    leaves: set[Node] = set()
+    for switch in sorted(neighbors, key=lambda switch: (rank(switch), natural_key(switch.name))):
+        if neighbors[switch].isdisjoint(leaves) and roles[switch] is None:
+            leaves.add(switch)
+    if leaves:
+        discovery.notes.assumed.append(
+            f"{lowest_of(leaf.name for leaf in leaves)}: taken as the leaves, by their cables."
+        )
+    return leaves
+
+
 def fabrics(discovery: Discovery) -> list[list[Node]]:
     """Return the sets of switches that cables join."""
     names = sorted((switch.name for switch in discovery.switches()), key=natural_key)
@@ -164,7 +202,7 @@ def _planes(discovery: Discovery) -> None:
     if numbers := named_planes(servers):
         planes = max(numbers) + 1
     else:
-        planes = 1 if links % _USUAL_GPUS else links // _USUAL_GPUS
+        planes = 1 if links % _USUAL_GPUS or not links else links // _USUAL_GPUS
     if planes == 1 or planes not in PLANE_COUNTS or len(parts) % planes:
         return
     discovery.planes = planes

@@ -14,7 +14,9 @@ from fabricgen.adopt.configs import place_configs
 from fabricgen.adopt.discovery import Discovery, Facts, Notes, name_key, with_ids
 from fabricgen.adopt.folder import read_folder
 from fabricgen.adopt.importer import all_importers, importer_of, importers_in_use
-from fabricgen.adopt.plan import INTENT, plan_files
+from fabricgen.adopt.other_networks import leave_out_other_networks
+from fabricgen.adopt.patches import patches_that_keep
+from fabricgen.adopt.plan import INTENT, plan_files, with_patch_files
 from fabricgen.adopt.qos import QosSurvey, fabric_kind
 from fabricgen.adopt.saved import FileKind
 from fabricgen.adopt.servers import identify_servers
@@ -30,7 +32,6 @@ from fabricgen.formats.text import read_text
 from fabricgen.intent.classes import class_plan
 from fabricgen.intent.load import load
 from fabricgen.intent.names import plain_name
-from fabricgen.network.model import End
 from fabricgen.network.parse import read_network
 from fabricgen.ordering import commonest
 from fabricgen.progress import Progress, no_progress
@@ -64,11 +65,13 @@ def import_fabric(
     server: str | None = None,
     switch: str | None = None,
     force: bool = False,
+    for_building: bool = True,
     progress: Progress = no_progress,
 ) -> Imported:
     """Read the saved files in `folder`, and write them to `output` with an intent that pins them.
 
-    `server` and `switch` name catalogue entries, for hardware that the files do not name.
+    `server` and `switch` name catalogue entries, for hardware that the files do not name. Without
+    `for_building`, the folder serves only to verify and simulate, which takes half the time.
     """
     if folder.resolve().is_relative_to(output.resolve()):
         cause = "the import would be written over its own input"
@@ -78,17 +81,20 @@ def import_fabric(
         name = plain_name(folder.resolve().name) or "fabric"
         files = plan_files(discovery, _infer_intent(discovery, name, server, switch))
         topology = _expanded(files)
-        build = build_in_memory(topology, progress)
-        as_built = read_network(build)
-
-        files.update(_own_scripts(folder, build, discovery.notes))
-        _forget_what_is_not_there(discovery, topology)
+        as_built = None
+        if for_building:
+            build, files = _build_as_found(discovery, topology, files, progress)
+            topology, as_built = build.topology, read_network(build)
+            files.update(_own_scripts(folder, build, discovery.notes))
+        _forget_pinned_mtus(topology)
         files[TOPOLOGY] = to_json(topology)
         files.update(render_cabling(topology))
         files.update(_configs_of(topology, discovery))
-        manifest = Manifest(dict.fromkeys((*files, IMPORT_RECORD), ""))
-        as_found = read_network(Build(topology, manifest, texts=files))
-        changes = would_change(as_found, as_built, class_plan(topology.intent))
+        changes = []
+        if as_built:
+            manifest = Manifest(dict.fromkeys((*files, IMPORT_RECORD), ""))
+            as_found = read_network(Build(topology, manifest, texts=files))
+            changes = would_change(as_found, as_built, class_plan(topology.intent))
     imported = Imported(topology, discovery.notes, changes, discovery.saved_as)
     files[IMPORT_RECORD] = json.dumps(record(imported), indent=2) + "\n"
     placeholders = [device.name for device in topology.devices.values() if device.has_placeholders]
@@ -135,6 +141,7 @@ def _discover(folder: Path, output: Path, progress: Progress) -> Discovery:
     survey(discovery, progress)
     cables.reconcile(discovery, reporting | lldp_speakers)
     cables.find_missing(discovery)
+    leave_out_other_networks(discovery, reported)
     return discovery
 
 
@@ -188,6 +195,18 @@ def _infer_intent(discovery: Discovery, name: str, server: str | None, switch: s
     return intent | infer_settings(discovery, qos, bool(intent["tenants"]))
 
 
+def _build_as_found(
+    discovery: Discovery, topology: Topology, files: dict[str, str], progress: Progress
+) -> tuple[Build, dict[str, str]]:
+    """A build with the patches that make it the saved fabric, and the intent's files with those."""
+    build = build_in_memory(topology, progress)
+    kept = patches_that_keep(discovery, build)
+    if not any(kept.values()):
+        return build, files
+    files = with_patch_files(files, kept)
+    return build_in_memory(_expanded(files), progress), files
+
+
 def _expanded(files: dict[str, str]) -> Topology:
     """From the very files that the user will build from."""
     with TemporaryDirectory() as scratch:
@@ -221,15 +240,8 @@ def _own_scripts(folder: Path, build: Build, notes: Notes) -> Iterator[tuple[str
                 yield path, text
 
 
-def _forget_what_is_not_there(discovery: Discovery, topology: Topology) -> None:
-    """The imported folder's plan holds no number that only a build would hand out."""
+def _forget_pinned_mtus(topology: Topology) -> None:
+    """So that `verify` names a port which departs from the usual MTU."""
     for device in topology.devices.values():
-        node = discovery.nodes[device.name]
-        if node.router and not node.facts.get("loopback"):
-            device.loopback = None
         for port in device.ports.values():
-            port.mtu = None  # So that a port which departs from the usual MTU is the one named.
-            if "address" not in node.port_facts.get(port.name, ()):
-                found = discovery.interface(End(device.name, port.name))
-                is_gateway = found and found.vlan and found.addresses
-                port.address = found.addresses[0] if found and is_gateway else None
+            port.mtu = None

@@ -4,6 +4,7 @@ Equal secrets get equal references, so two ends' passwords can still be compared
 """
 
 from fabricgen.adopt.importer import all_importers
+from fabricgen.deploy.changes.imported_secrets import IMPORTED
 from fabricgen.redact import HIDDEN, Secret, remember, replace_in_free_text, replace_secrets
 
 
@@ -24,7 +25,7 @@ class Scrubber:
         if secret.certain:
             remember([secret.value])
         number = len(self._references) + 1
-        reference = self._references.setdefault(secret.value, f"${{secret:IMPORTED_{number}}}")
+        reference = self._references.setdefault(secret.value, f"${{secret:{IMPORTED}{number}}}")
         # The parsers tell an encrypted password, which cannot be compared, by this mark.
         for importer in all_importers().values():
             if importer.encrypted_mark and secret.value.startswith(importer.encrypted_mark):

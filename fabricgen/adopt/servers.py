@@ -28,6 +28,8 @@ def identify_servers(discovery: Discovery, stated: str | None) -> Facts:
     Those name the newest kind of server, since that is what growth adds.
     """
     servers = [host for host in discovery.hosts() if host.role is Role.SERVER]
+    if not servers:
+        return {}
     nics = math.ceil(max(len(server.gpu_wires) for server in servers) / discovery.planes)
     kinds: dict[tuple[str, str, bool], list[Node]] = defaultdict(list)
     for server in servers:

@@ -8,9 +8,12 @@ from pydantic import ValidationError
 from fabricgen.adopt.addresses import bgp_of, link_styles
 from fabricgen.adopt.discovery import Discovery, Facts, Node, commonest_facts
 from fabricgen.adopt.qos import QosSurvey
+from fabricgen.deploy.changes.imported_secrets import IMPORTED
 from fabricgen.intent.profile import profile_of
 from fabricgen.intent.schema.settings import Routing, Settings, System
+from fabricgen.network.parsing.files import password_digest
 from fabricgen.ordering import commonest
+from fabricgen.redact import REFERENCE
 from fabricgen.topology.model import VXLAN_BYTES
 
 _PASSWORD_SECRET = "BGP_PASSWORD"
@@ -28,6 +31,7 @@ def infer_settings(discovery: Discovery, survey: QosSurvey | None, has_tenants: 
     if survey is None:
         return settings | {"nccl": _nccl(discovery)}
     settings |= survey.sections()
+    _name_the_password(discovery)
     styles, switches = link_styles(discovery), [s for s in discovery.switches() if s.router]
     own = {
         switch: {
@@ -73,7 +77,12 @@ def _nic_mtu(discovery: Discovery) -> int:
     if mtu := commonest(port.mtu for wire in host_wires if (port := discovery.interface(wire.a))):
         return _bounded_mtu(mtu)
     usual = Settings().mtu
-    facing = commonest(port.mtu for wire in host_wires if (port := discovery.interface(wire.b)))
+    # A port in a bond or a trunk does not say what its host sends, so the other links then decide.
+    ports = [port for wire in discovery.wires if (port := discovery.interface(wire.b))]
+    gateways = [port for wire in host_wires if (port := discovery.interface(wire.b))]
+    facing = commonest(port.mtu for port in gateways if port.addresses) or commonest(
+        port.mtu for port in ports if port.addresses or port.link_local
+    )
     mtu = _bounded_mtu(min(usual, facing or usual))
     discovery.notes.assumed.append(f"There are no host files, so the NICs' MTU is taken as {mtu}.")
     return mtu
@@ -107,6 +116,20 @@ def _routing(discovery: Discovery, switch: Node, links: str | None) -> Facts:
         own = re.search(r"\$\{secret:(?!IMPORTED_)([A-Z][A-Z0-9_]*)\}", "".join(texts))
         keys["password_secret"] = own[1] if own else _PASSWORD_SECRET
     return keys
+
+
+def _name_the_password(discovery: Discovery) -> None:
+    """Call the sessions' usual password as the intent does, so that new sessions agree with old."""
+    instances = filter(None, map(bgp_of, discovery.switches()))
+    digests = (neighbor.password_digest for bgp in instances for neighbor in bgp.neighbors)
+    usual = commonest(filter(None, digests))
+    references = {
+        match[0] for text in discovery.files.values() for match in REFERENCE.finditer(text)
+    }
+    for reference in references:
+        if IMPORTED in reference and password_digest(reference) == usual:
+            for path, text in discovery.files.items():
+                discovery.files[path] = text.replace(reference, f"${{secret:{_PASSWORD_SECRET}}}")
 
 
 def _system(switch: Node) -> Facts:

@@ -6,6 +6,7 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.intent.load import parse_intent
+from fabricgen.network.location import Topic
 from fabricgen.network.model import Box, Network, Router
 from fabricgen.network.parse import parser_of
 from fabricgen.network.parsing.parser import Scope
@@ -46,6 +47,7 @@ def _router(build: Build, node: Node) -> Router:
     if node.name not in network.routers:
         issue = network.issues[0]
         raise InputError(Problem(f"the config of {node.name}: {issue.message}", issue.fix))
+    node.layer_2_ports = {i.port for i in network.issues if i.port and Topic.ADDRESS in i.topics}
     return network.routers[node.name]
 
 

@@ -89,7 +89,7 @@ class Build:
     @property
     def ran_on_devices(self) -> bool:
         """Whether devices have accepted these configs, so that their ports and syntax exist."""
-        return self.is_imported
+        return self.is_imported or bool(self.intent.as_found and self.intent.inventory.complete)
 
     @property
     def may_lack_files(self) -> bool:

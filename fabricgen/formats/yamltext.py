@@ -33,6 +33,8 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)
     may_be_foreign: bool = False
     """The file may not be what it was taken for, so no message may quote it."""
+    included: dict[str, "Document"] = field(default_factory=dict)
+    """By top-level key: the file that the key names, and that holds its value under that key."""
     _lines_by_plain_key: dict[KeyPath, int] = field(default_factory=dict, repr=False)
 
     def line_of(self, path: KeyPath) -> int | None:
@@ -54,6 +56,8 @@ class Document:
 
     def problem(self, path: KeyPath, cause: str, fix: str = "") -> Problem:
         """Return a problem at the line of this key."""
+        if len(path) > 1 and (included := self.included.get(key_of(str(path[0])))):
+            return included.problem(path, cause, fix)
         if self.may_be_foreign:
             cause, fix = "this does not fit the design", "check that this is the right file"
         return Problem(cause, fix, self.file, self.line_of(path))

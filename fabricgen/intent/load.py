@@ -33,6 +33,8 @@ MAX_NAMED_BYTES = 256 * MIB
 TEMPLATES_FOLDER = "templates"
 """Where a written intent expects the user's templates: beside it."""
 
+_PATCH_KEYS = ("as_found", "patches")
+_LEFT_OUT_IF_EMPTY = ("gpus", "max_gpus", *_PATCH_KEYS)
 _MANIFEST = "manifest.json"
 _SafeDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 # What describes the cluster itself, and so carries over to another fabric type.
@@ -44,6 +46,9 @@ class _Dumper(_SafeDumper):  # type: ignore[misc]
 
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> Any:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
 
 
 def load(path: Path | str) -> Intent:
@@ -112,8 +117,9 @@ def intent_data(intent: Intent) -> dict[str, Any]:
     data |= intent.model_dump(
         mode="json", include={"catalogue", "inventory"}, exclude_defaults=True
     )
-    if not intent.patches:
-        del data["patches"]
+    for key in _LEFT_OUT_IF_EMPTY:
+        if not getattr(intent, key):
+            del data[key]
     if intent.templates is not None:
         data["templates"] = TEMPLATES_FOLDER
     # The keys that the intent inherits from `Settings` go after the design, not at the top.
@@ -124,9 +130,12 @@ def intent_data(intent: Intent) -> dict[str, Any]:
 
 def dump_intent(intent: Intent) -> str:
     """Return the intent as YAML that gives the same intent again, without any other file."""
-    text: str = yaml.dump(
-        intent_data(intent), Dumper=_Dumper, sort_keys=False, allow_unicode=False, width=1 << 20
-    )
+    return dump_keys(intent_data(intent))
+
+
+def dump_keys(data: dict[str, Any]) -> str:
+    """Return keys of an intent as YAML."""
+    text: str = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=False, width=1 << 20)
     return text
 
 
@@ -154,7 +163,7 @@ def with_fabric_type(intent: Intent, fabric_type: str) -> Intent:
         "naming": without(stated.naming, "leaf", "spine", "core", "ncc"),
     }
     dropped = ["inventory", "drained", "overrides", "extra_lines", "templates", "waivers"]
-    dropped += ["patches"]  # They are written in the old fabric's OS.
+    dropped += _PATCH_KEYS  # They are written in the old fabric's OS.
     if any(record.planned_name for record in intent.inventory.devices) or intent.inventory.complete:
         dropped += ["tenants", "left_out"]
     return resolve(without(stated, *dropped).model_copy(update=changes))
@@ -182,12 +191,36 @@ def _read_named_files(document: Document, folder: Path) -> Iterator[Problem]:
         _read_catalogue,
         lambda parts: reduce(Catalogue.before, parts),
     )
+    for key in _PATCH_KEYS:
+        try:
+            _read_patches(document, key, folder)
+        except InputError as error:
+            yield from error.problems
     key = _spelling(document, "templates")
     if isinstance(name := document.data.get(key), str):
         document.data[key] = path = _path(folder, name).absolute()
         if not _exists(path.is_dir):
             cause = f"the template folder {name!r} does not exist"
             yield document.problem((key,), cause, "give its path, relative to this file")
+
+
+def _read_patches(document: Document, key: str, folder: Path) -> None:
+    """The file repeats the key, which shows that it is no unrelated file."""
+    spelled = _spelling(document, key)
+    if not isinstance(name := document.data.get(spelled), str):
+        return
+    document.data[spelled] = None
+    path = _path(folder, name)
+    if not _exists(path.is_file):
+        cause = f"{key} has neither keys of its own, nor the name of a file that exists"
+        fix = "write it like `patches: {leaf: ...}`, or give a path relative to this file"
+        raise InputError(document.problem((spelled,), cause, fix))
+    text = read_regular_file(path, MAX_INVENTORY_BYTES)
+    included = parse_own(text, str(path), Intent, "a file of patches", f"the one key `{key}:`")
+    if list(included.data or ()) != [key] or not isinstance(included.data[key] or {}, dict):
+        fix = f"it needs the one key `{key}:`, with its entries under it"
+        raise InputError(included.problem((), "this does not look like a file of patches", fix))
+    document.data[spelled], document.included[key] = included.data[key], included
 
 
 def _read_catalogue(path: Path) -> Catalogue:

@@ -118,6 +118,8 @@ class Profile(Protocol):
     """A regular expression that matches each name which a tenant's VRF cannot have."""
     max_tunnelled_mtu: int | None = None
     """The largest `mtu` that leaves room for VXLAN's headers, which tenants need."""
+    has_vlan_gateways: bool = False
+    """Its builds can put hosts into a VLAN that has a gateway, where the inventory pins one."""
     load_balancing_synonyms: Mapping[str, str] = {}
     """Values of `fabric.load_balancing` that stand for another value on this OS."""
 

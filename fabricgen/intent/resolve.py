@@ -163,7 +163,7 @@ def size_problems(intent: Intent) -> Iterator[Problem]:
         return
     listed = each * sum(group.count for group in intent.servers)
     gpus = intent.gpus or listed
-    if not gpus:
+    if not (gpus or intent.inventory.complete):  # A fabric may be listed without its servers.
         yield intent.problem("the key 'gpus' is missing", "add it, as in `gpus: 512`")
     elif listed not in (0, gpus):
         cause = f"gpus is {gpus:,}, but `servers` adds up to {listed:,} GPUs"

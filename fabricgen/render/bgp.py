@@ -18,6 +18,16 @@ class PlannedPeer:
 
 
 @dataclass(frozen=True, slots=True)
+class VlanGateway:
+    """The routed interface of a VLAN that hosts are in."""
+
+    vlan: int
+    address: Prefix
+    tenant: Tenant | None
+    mtu: int
+
+
+@dataclass(frozen=True, slots=True)
 class BgpPlan:
     """One switch's sessions, and what it announces."""
 
@@ -51,6 +61,18 @@ def local_tenants(topology: Topology, switch: Device) -> list[Tenant]:
     """Return the tenants that have a host on this switch, by id."""
     tenants = {port_tenant(topology, port) for port in switch.ports.values()}
     return sorted((tenant for tenant in tenants if tenant), key=lambda tenant: tenant.id)
+
+
+def vlan_gateways(topology: Topology, switch: Device) -> list[VlanGateway]:
+    """Return the VLANs of the switch's access ports, by id."""
+    gateways = {
+        port.vlan: VlanGateway(
+            port.vlan, port.address, port_tenant(topology, port), topology.port_mtu(port)
+        )
+        for port in switch.ports.values()
+        if port.vlan and port.address
+    }
+    return [gateways[vlan] for vlan in sorted(gateways)]
 
 
 def bgp_plan(topology: Topology, switch: Device) -> BgpPlan:

@@ -5,15 +5,17 @@ from fabricgen.formats.blocks import UnreadableConfigError
 from fabricgen.formats.patches.edits import PatchError, Source
 from fabricgen.render.renderer import Files
 from fabricgen.topology.model import Topology
-from fabricgen.topology.patches import patches_by_file, problem_at
+from fabricgen.topology.patches import patches_by_file, problem_at, removed_files
 
 
 def with_patches(topology: Topology, files: Files) -> Files:
     """Yield the files, each with its patches. Raises InputError for a patch that fits no file."""
     intent = topology.intent
-    by_file = patches_by_file(topology)
+    by_file, removed = patches_by_file(topology), removed_files(topology)
     applied: set[Source] = set()
     for path, text in files:
+        if path in removed:
+            continue
         if (found := by_file.get(path)) is None:
             yield path, text
             continue

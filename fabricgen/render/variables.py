@@ -13,7 +13,7 @@ from fabricgen.intent.classes import ClassPlan, EcnRamp, TrafficClass
 from fabricgen.intent.schema.root import Fabric
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import Prefix
-from fabricgen.render.bgp import BgpPlan, PlannedPeer
+from fabricgen.render.bgp import BgpPlan, PlannedPeer, VlanGateway
 from fabricgen.render.cages import Cage, PanelPort
 from fabricgen.topology.json_keys import DEVICE_KEYS, EDGE_KEYS, END_ITEMS, TENANT_KEYS
 from fabricgen.topology.model import Cable, Device, Port, Tenant
@@ -47,6 +47,7 @@ DEVICE = {
 CLASSES = {"classes": "The [ClassPlan](#classplan): the traffic classes of this device."}
 BGP = {"bgp": "The [BgpPlan](#bgpplan): what this switch's BGP must do."}
 CAGES = {"cages": "Each [Cage](#cage) of the front panel, with or without cables."}
+GATEWAYS = {"gateways": "The [VlanGateway](#vlangateway) of each VLAN that the inventory pins."}
 
 _NUMBER = "It is a number; the `ip` filter writes it."
 OBJECTS: dict[type, Meanings] = {
@@ -67,6 +68,7 @@ OBJECTS: dict[type, Meanings] = {
         **END_ITEMS,
         "mtu": "The MTU that the inventory pins for it, if any.",
         "headroom_m": "The cable length that the inventory pins for its PFC headroom, if any.",
+        "vlan": "The VLAN that the inventory pins for it, if any. `address` is then the gateway.",
         "cable": "Its [Cable](#cable).",
         "peer": "The [Port](#port) at the other end of the cable.",
     },
@@ -128,6 +130,12 @@ OBJECTS: dict[type, Meanings] = {
         "address": f"The neighbour's address, or none on an unnumbered link. {_NUMBER}",
         "asn": "The neighbour's AS number.",
         "description": "The neighbour's name and port.",
+    },
+    VlanGateway: {
+        "vlan": "The VLAN's id.",
+        "address": "The gateway's address, with the subnet's length.",
+        "tenant": "The [Tenant](#tenant) of the VLAN's hosts, if they have one.",
+        "mtu": "Its MTU.",
     },
     Cage: {
         "number": "Its number, from 1.",

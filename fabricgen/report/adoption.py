@@ -42,9 +42,10 @@ def import_lines(imported: Imported, output: Path) -> Iterator[str]:
         by_reason.setdefault(reason, []).append(file)
     unused = [f"{some_of(files, _FILES_FOR_A_REASON)}: {why}." for why, files in by_reason.items()]
     changes = [_change(change) for change in imported.changes]
-    if all(change.group is SettingGroup.OTHER for change in imported.changes):
+    if not changes:
+        changes = ["Nothing."]
+    elif all(change.group is SettingGroup.OTHER for change in imported.changes):
         changes.insert(0, "No address, ASN, port or QoS value.")
-    changes.append("Configs are rewritten in fabricgen's style, with its names and route-maps.")
     for title, lines in (
         ("Inferred", notes.inferred),
         ("Assumed", notes.assumed),

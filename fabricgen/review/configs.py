@@ -20,6 +20,7 @@ from fabricgen.topology.model import Role, Topology
 _ADDRESS = r"\d+\.\d+\.\d+\.\d+|0x[0-9a-f]{16}"
 _PORT = r"(?:Ethernet|swp|etp|ge\d+-|fab-nc[pf]\d+-)[\d/s]+[a-h]?|(?:enp|ibp|mlx5_)\w+"
 _PARTICULARS = re.compile(rf"{_ADDRESS}|\b(?:{_PORT})")
+_SAVED_FOLDERS = ("configs/", "hosts/", "infiniband/")
 _WORD = re.compile(r"[\w.-]+")
 
 
@@ -78,7 +79,10 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
     ]
     groups.sort(key=lambda group: (-group.impact, -len(group.devices)))
     taken = {p for target in (*before.values(), *after.values()) for p in target.sources.values()}
-    others = (path for path in old.manifest.files | new.manifest.files if path not in taken)
+    paths = list(old.manifest.files | new.manifest.files)
+    if old.is_imported:  # Of its files, only the saved configs were ever in use.
+        paths = [p for p in old.manifest.files if p.startswith(_SAVED_FOLDERS) and new.read(p)]
+    others = (path for path in paths if path not in taken)
     models, devices = old.topology.server_models, old.topology.devices
     return ConfigChanges(
         tuple(groups),

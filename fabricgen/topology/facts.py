@@ -54,11 +54,19 @@ class DeviceNames:
             return f"the inventory has renamed it to {self.renamed[name.lower()]!r}"
         return did_you_mean(name, islice(self.final.values(), _NAMES_COMPARED))
 
+    def _is_taken_for_a_role(self, name: str) -> bool:
+        """A lab's only spine may be called `spine`, since the name then means nothing else."""
+        if name.lower() not in _ROLE_NUMBERS:
+            return False
+        inventory = self.intent.inventory
+        members = [r.name for r in inventory.devices if role_in(r.role or "") == name.lower()]
+        return not inventory.complete or members not in ([], [name])
+
     def problems(self) -> Iterator[Problem]:
         """Yield the names that clash or are too long, and the records that name no device."""
         seen: set[str] = set()
         for name in map(self.of, self.planned):
-            if name.lower() in seen or name.lower() in _ROLE_NUMBERS:
+            if name.lower() in seen or self._is_taken_for_a_role(name):
                 fix = "put {n} in each naming pattern, and {plane} when there are several planes"
                 records = (r for r in self.intent.inventory.devices if r.name == name)
                 record = next((record for record in records if record.planned_name), None)

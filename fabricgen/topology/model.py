@@ -67,8 +67,12 @@ class Port:
     """A NIC port's PCI address. It, or else `mac`, ties the port's names to the hardware."""
     mac: str | None = None
     mtu: int | None = None
-    """Pinned, like `headroom_m`. Only rendering reads these two."""
+    """Pinned, like all below. They are not stored: only expanding and rendering read them."""
     headroom_m: float | None = None
+    vlan: int | None = None
+    """On a leaf's access port. Its address is then that of the VLAN's gateway."""
+    numbered: bool = True
+    """False where the inventory says that the link gets no address."""
     cable: "Cable" = field(init=False, repr=False)
 
     @property

@@ -8,6 +8,7 @@ from fabricgen import registry
 from fabricgen.errors import Problem
 from fabricgen.formats.patches.edits import Edit, PatchError, PatchFormat, Source
 from fabricgen.intent.schema.root import Intent
+from fabricgen.topology.as_found import GivingWay
 from fabricgen.topology.facts import DeviceNames
 from fabricgen.topology.model import Device, Role, Topology
 from fabricgen.topology.overrides import role_or_device_fix
@@ -40,20 +41,53 @@ def formats_of(os: str) -> Mapping[str, PatchFormat]:
 def patches_by_file(topology: Topology) -> dict[str, FilePatches]:
     """Return the patches of each file, by its path in the build folder."""
     by_file: dict[str, FilePatches] = {}
-    patches = topology.intent.patches
-    for key in sorted(patches, key=lambda key: key not in set(Role)):
-        done: set[str] = set()
-        for device in _devices(topology, key):
-            kind = "hosts" if device.is_host else "configs"
-            folder = f"{kind}/{device.cluster or device.name}"
-            if folder in done:  # The boxes of a cluster share one config.
-                continue
-            done.add(folder)
+    for device, file, patch in _placed_patches(topology):
+        if patch.content is not None:
             formats = formats_of(device.os)
-            for file, patch in _split(patches[key], Source(("patches", key)), formats):
-                found = by_file.setdefault(f"{folder}/{file}", FilePatches(formats[file], []))
-                found.patches.append(patch)
+            path = f"{config_folder(device)}/{file}"
+            by_file.setdefault(path, FilePatches(formats[file], [])).patches.append(patch)
     return by_file
+
+
+def removed_files(topology: Topology) -> set[str]:
+    """Return the paths of the files that a patch sets to null."""
+    placed = _placed_patches(topology)
+    return {f"{config_folder(d)}/{file}" for d, file, patch in placed if patch.content is None}
+
+
+def config_folder(device: Device) -> str:
+    """Return the folder of a build that holds the device's files."""
+    return f"{'hosts' if device.is_host else 'configs'}/{device.cluster or device.name}"
+
+
+def _placed_patches(topology: Topology) -> Iterator[tuple[Device, str, Patch]]:
+    """Each patch with its device and its file, in the order in which they are merged."""
+    giving_way = GivingWay(topology)
+    cut_down = {"config": giving_way.config, "qos": giving_way.qos}
+    for source, key, content in _stated(topology.intent):
+        # The boxes of a cluster share one config.
+        for device in {config_folder(d): d for d in _devices(topology, key)}.values():
+            is_own = source.key[0] == "patches"
+            holding = content if is_own else cut_down[str(source.key[1])](device, content)
+            for file, patch in _split(holding, source, formats_of(device.os)):
+                yield device, file, patch
+
+
+def _stated(intent: Intent) -> Iterator[tuple[Source, str, Any]]:
+    """Each patch with its place in the intent, and the role or the device that it is for."""
+    sections: dict[tuple[str, ...], dict[str, Any]] = {
+        ("as_found", "config"): intent.as_found.config,
+        ("as_found", "qos"): intent.as_found.qos,
+        ("patches",): intent.patches,
+    }
+    for section, patches in sections.items():
+        for key in sorted(patches, key=lambda key: key not in set(Role)):
+            yield Source((*section, key)), key, patches[key]
+
+
+def label_of(source: Source) -> str:
+    """Return the dotted key of the patch that this is a part of, such as `patches.leaf`."""
+    return ".".join(map(str, source.key[: 2 if source.key[0] == "patches" else 3]))
 
 
 def _devices(topology: Topology, key: str) -> Iterator[Device]:
@@ -64,11 +98,14 @@ def _devices(topology: Topology, key: str) -> Iterator[Device]:
 
 
 def _split(content: Any, source: Source, files: Iterable[str]) -> Iterator[tuple[str, Patch]]:
-    """A key that is a file's name holds that file's patch. All else is for the main file."""
+    """A key that is a file's name holds that file's patch. All else is for the main file.
+
+    Null in the place of a patch removes the file, unless it is the main one.
+    """
     names = list(files)
     if isinstance(content, dict):
         for name in names:
-            if content.get(name) is not None:
+            if name in content and (content[name] is not None or name != names[0]):
                 yield name, Patch(content[name], source.below(name))
         content = {key: value for key, value in content.items() if key not in names}
     if content and names:
@@ -78,8 +115,7 @@ def _split(content: Any, source: Source, files: Iterable[str]) -> Iterator[tuple
 def check_patches(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
     """Yield the patches that name no role or device, or that do not fit their files."""
     intent = topology.intent
-    for key, content in intent.patches.items():
-        source = Source(("patches", key))
+    for source, key, content in _stated(intent):
         by_os = {device.os: device for device in _devices(topology, key)}
         if not by_os and key not in set(Role) and names.find(key) != key:
             cause = f"{key!r} is neither a role nor a device"
@@ -102,12 +138,13 @@ def _check_patch(
         fix = f"name one of its files: {', '.join(formats)}"
         raise PatchError(f"{device.name} has no {absent[0]}", fix, source.below(absent[0]))
     for file, patch in _split(content, source, formats):
-        FilePatches(formats[file], [patch]).edits("")
+        if patch.content is not None:
+            FilePatches(formats[file], [patch]).edits("")
 
 
 def problem_at(intent: Intent, source: Source, cause: str, fix: str = "") -> Problem:
     """Return a problem at the line of the intent on which this part of a patch stands."""
-    cause = f"patches.{source.key[1]}: {cause}"
+    cause = f"{label_of(source)}: {cause}"
     document = intent.origin.document
     if document is None:
         return Problem(cause, fix)

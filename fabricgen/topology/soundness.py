@@ -136,7 +136,7 @@ def check_cross_references(topology: Topology) -> None:
             raise UnsoundError(f"a cable of {cable.a.device} leads to no other switch")
         if needs_guids and cable.a.guid is None and cable.a.device in hosts:
             raise UnsoundError(f"{cable.a.device} {cable.a.name} has no GUID")
-    if not (hosts and any(topology.switches())):
+    if not any(topology.switches()) or not (hosts or topology.intent.inventory.complete):
         raise UnsoundError("it has no host, or no switch")
 
 

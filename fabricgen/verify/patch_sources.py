@@ -14,7 +14,7 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.formats.blocks import UnreadableConfigError
 from fabricgen.formats.patches.edits import Edit, PatchError
 from fabricgen.intent.load import load
-from fabricgen.topology.patches import FilePatches, patches_by_file, problem_at
+from fabricgen.topology.patches import FilePatches, label_of, patches_by_file, problem_at
 from fabricgen.verify.verdict import Finding, PatchPlace
 
 _MAX_FINDINGS = 200
@@ -28,7 +28,8 @@ _SAME_SETTING, _SAME_LEVEL = 100, 3
 
 def with_patch_places(build: Build, findings: list[Finding]) -> list[Finding]:
     """Return the findings, each with the part of a patch that bears on it, if there is one."""
-    if not (findings and build.intent.patches):
+    is_patched = (build.intent.patches or build.intent.as_found) and not build.is_imported
+    if not (findings and is_patched):
         return findings
     # Only an intent that was read from its file knows its lines.
     intent = load(build.folder / "intent.yaml") if build.texts is None else build.intent
@@ -39,7 +40,7 @@ def with_patch_places(build: Build, findings: list[Finding]) -> list[Finding]:
     for index, finding in enumerate(findings[:_MAX_FINDINGS]):
         if edit := _likeliest_edit(build, finding, by_owner):
             problem = problem_at(intent, edit.source, "")
-            key = ".".join(map(str, edit.source.key[:2]))
+            key = label_of(edit.source)
             placed[index] = replace(finding, patch=PatchPlace(key, problem.file, problem.line))
     return placed
 

@@ -18,7 +18,7 @@ from fabricgen.verify.batfish import inputs as batfish_inputs
 from fabricgen.verify.batfish import routes as batfish_routes
 from fabricgen.verify.batfish.loaded import batfish_coverage
 from fabricgen.verify.batfish.service import Service
-from fabricgen.verify.check import Check, Note, unread
+from fabricgen.verify.check import Check, Note, skipped, unread
 from fabricgen.verify.checks import (
     addressing,
     balancing,
@@ -42,6 +42,7 @@ from fabricgen.verify.checks.infiniband.links import link_rates
 from fabricgen.verify.checks.infiniband.managers import subnet_managers
 from fabricgen.verify.checks.infiniband.partitions import partitions
 from fabricgen.verify.checks.infiniband.routes import credit_loops, root_guids
+from fabricgen.verify.checks.other_lossless import other_lossless
 from fabricgen.verify.context import CheckContext
 from fabricgen.verify.findings import FindingCollector
 from fabricgen.verify.locate import Locator
@@ -75,6 +76,7 @@ CHECKS: tuple[Check, ...] = (
     buffers.headroom,
     buffers.ecn,
     classes.watchdog,
+    other_lossless,
     balancing.load_balancing,
     nics.nic_qos,
     nics.uec_transport,
@@ -99,6 +101,17 @@ CHECKS: tuple[Check, ...] = (
     batfish_flows.multipath,
     batfish_flows.failures,
     batfish_routes.agreement,
+)
+_OF_SERVERS = (
+    *(cables.rails, tenants.tenant_isolation, host_routes.host_routes, nics.nic_qos),
+    *(nics.uec_transport, nic_setup.nic_setup, nccl.nccl, batfish_routes.planned_routes),
+    *(batfish_flows.reachability, batfish_flows.tenants, batfish_flows.multipath),
+    batfish_flows.failures,
+)
+"""The checks that have nothing to look at where a fabric is listed without its servers."""
+_ON_ROUTES = (
+    *(routes.loops, routes.reachability, routes.ecmp_width, routes.leaf_transit),
+    *(failures.pfc_deadlock, failures.single_failure),
 )
 _OWN_INTENT = "intent.yaml"
 
@@ -127,6 +140,9 @@ def verify_build(
         for done, check in enumerate(checks):
             progress(check.stage, done, len(checks))
             context.earlier = collector.faults_before(check)
+            if check in _OF_SERVERS and not context.network.hosts:
+                collector.record(check, [skipped("no server is listed")])
+                continue
             observations = (*check.run(context), *_limits(check, context))
             collector.record(check, unmodelled.apply(check, observations))
         progress("Verifying", len(checks), len(checks))
@@ -182,6 +198,11 @@ def _limits(check: Check, context: CheckContext) -> Iterator[Note]:
     if not check.topics:
         return
     network = context.network
+    if check in _ON_ROUTES and not network.hosts:
+        if len({each.router for each in context.forwarding.destinations}) < 2:
+            yield skipped("no server is listed, and no two leaves announce an address of their own")
+        else:
+            yield Note("no server is listed, so what the leaves announce stands in for the NICs")
     governed = dict.fromkeys(box.router for box in network.boxes.values() if box.router)
     if missing := [name for name in governed if name not in network.routers]:
         yield unread(f"the config of {some_of(missing)} could not be read", missing)

@@ -105,6 +105,7 @@ def config_db(switch, routing):
     }[routing]
     db = {
         "DEVICE_METADATA": {"localhost": metadata},
+        "MGMT_PORT": {"eth0": {"admin_status": "up"}},
         "MGMT_INTERFACE": {f"eth0|192.0.2.{10 + number}/24": {"gwaddr": "192.0.2.1"}},
         "LOOPBACK_INTERFACE": {"Loopback0": {}, f"Loopback0|{_loopback(switch)}/32": {}},
         "SNMP_COMMUNITY": {COMMUNITY: {"TYPE": "RO"}},

@@ -1,8 +1,12 @@
 """Write a folder, import it, and look at the result."""
 
+import re
+
 from fabricgen.adopt.changes import SettingGroup
 from fabricgen.adopt.run import import_fabric
 from fabricgen.buildfolder.read import open_build
+from fabricgen.render.source import build_of
+from fabricgen.review.review import review_change
 from fabricgen.verify.run import verify_build
 from tests.verify.seeding import config_findings
 
@@ -34,6 +38,21 @@ def changed_values(result):
         for c in result.changes
         if c.group != SettingGroup.OTHER
     ]
+
+
+def assert_kept(tmp_path, result):
+    """A build of the intent is the saved fabric, and verifies as that does."""
+    saved, built = open_build(tmp_path / "out"), build_of(tmp_path / "out/intent.yaml")
+    review = review_change(saved, built, simulate=False)
+    assert (review.configs.groups, review.configs.other_files, result.changes) == ((), (), [])
+    assert not (review.devices or review.cables or review.pairs_lost.count)
+    assert [f.message for f in review.new_findings if f.device not in built.guessed_names] == []
+
+
+def without_patches(tmp_path):
+    text = re.sub(r"(?m)^(patches|as_found): .*\n", "", (tmp_path / "out/intent.yaml").read_text())
+    (path := tmp_path / "out/rewritten.yaml").write_text(text)
+    return path
 
 
 def cable_list(cables):

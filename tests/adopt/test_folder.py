@@ -113,7 +113,7 @@ def test_names_with_underscores_and_domains(tmp_path):
         tmp_path, edited(files, "intended/DC1-LEAF1.cfg", "LEAF1\n", "LEAF1.dc.net\n")
     )
     assert "DC1-LEAF1" in result.topology.devices
-    assert "a build renames DC1_LEAF1.dc.net" in result.notes.warnings[0]
+    assert "the intent spells DC1_LEAF1.dc.net" in result.notes.warnings[0]
     assert findings(tmp_path) == []
 
 
@@ -139,7 +139,6 @@ BROKEN = {
     },
     "cables.csv:1: no header row": {"cables.csv": "gpu-01,rail0,leaf-r1,Ethernet0\n"},
     "patching.csv:2: ": {"patching.csv": "a_device,a_port,b_device,b_port,speed\na,b,c,d,fast\n"},
-    "no cable leads to a server": {"patching.csv": cable_list(handmade.cables()[-2:])},
     "has no port 'Ethernet9x'": {
         "patching.csv": cable_list(
             [*handmade.cables(), ("gpu-09", "rail0", "leaf-r1", "Ethernet9x")]
@@ -254,7 +253,7 @@ def test_the_commands(tmp_path):
     write(tmp_path / "saved", handmade.saved())
     done = fabricgen("import", "saved", "-o", "dir", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert "No address, ASN, port or QoS value." in done.stdout
+    assert "would change:\n  - Nothing." in done.stdout
     assert json.loads(fabricgen("verify", "dir", "--json", cwd=tmp_path).stdout)["ok"]
     arguments = ("--collective", "alltoall", "--sizes", "1M", "--json")
     simulated = fabricgen("simulate", "dir", *arguments, cwd=tmp_path)

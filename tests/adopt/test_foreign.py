@@ -7,13 +7,22 @@ import pytest
 
 from fabricgen import api
 from fabricgen.buildfolder.read import open_build
-from fabricgen.intent.load import load
 from fabricgen.platforms.sonic.dialect import SonicDialect
 from fabricgen.render.source import build_of
 from fabricgen.verify.run import verify_build
 from tests.adopt import generators, handmade
-from tests.adopt.importing import cable_list, changed_values, edited, findings, imported, verdict
+from tests.adopt.importing import (
+    assert_kept,
+    cable_list,
+    changed_values,
+    edited,
+    findings,
+    imported,
+    verdict,
+    without_patches,
+)
 from tests.support import SHARED, needs_shared
+from tests.verify.seeding import config_findings
 
 HOST_CHECKS = {"host-routes", "nic-qos", "nccl", "mtu"}
 
@@ -23,7 +32,7 @@ def assert_adopted(tmp_path, result, secrets=()):
     statuses = {check.id: check.status for check in verdict(tmp_path).checks}
     assert {statuses[check] for check in HOST_CHECKS} == {"skipped"}
     assert statuses["reachability"] == statuses["ecmp-width"] == "passed"
-    assert verify_build(build_of(load(out / "intent.yaml"))).ok
+    assert_kept(tmp_path, result)
     written = "".join(path.read_text() for path in out.rglob("*") if path.is_file()) + repr(result)
     assert [secret for secret in secrets if secret in written] == []
 
@@ -33,8 +42,6 @@ def test_an_irregular_sonic_fabric_is_clean(tmp_path, routing):
     result = imported(tmp_path, handmade.saved(routing))
     assert findings(tmp_path) == []
     assert_adopted(tmp_path, result, (handmade.PASSWORD, handmade.COMMUNITY, handmade.TACACS_KEY))
-    vlans = [("VLAN", "leaf-r1 Ethernet0", "100", "none")]
-    assert changed_values(result) == (vlans if routing == "bgpcfgd" else [])
     devices, qos = result.topology.devices, result.topology.intent.qos
     assert (qos.roce_dscp, qos.roce_priority, qos.cnp_dscp, qos.cnp_priority) == (32, 4, 46, 5)
     assert [devices[leaf].rail for leaf in handmade.LEAVES] == [0, 1, 2, 3]
@@ -45,10 +52,10 @@ def test_an_irregular_sonic_fabric_is_clean(tmp_path, routing):
     ]
 
 
-def test_a_push_leaves_no_bgp_behind_in_the_tables(tmp_path):
+def test_without_the_patches_a_push_leaves_no_bgp_behind_in_the_tables(tmp_path):
     files = handmade.saved("frrcfgd")
     imported(tmp_path, files)
-    build = build_of(tmp_path / "out/intent.yaml")
+    build = build_of(without_patches(tmp_path))
     wanted = {name: build.read(f"configs/agg-a/{name}") for name in ("config_db.json", "frr.conf")}
     pushed = SonicDialect().complete({"config_db.json": files["agg-a_config_db.json"]}, wanted)
     assert [table for table in json.loads(pushed["config_db.json"]) if "BGP" in table] == []
@@ -95,7 +102,11 @@ SONIC_FAULTS = {
 @pytest.mark.parametrize("fault", SONIC_FAULTS)
 def test_a_fault_in_the_sonic_fabric(tmp_path, fault):
     check, change = SONIC_FAULTS[fault]
-    imported(tmp_path, handmade.saved("frrcfgd", lambda name, db: name == "leaf-r3" and change(db)))
+    imported(
+        tmp_path,
+        handmade.saved("frrcfgd", lambda name, db: name == "leaf-r3" and change(db)),
+        for_building=False,
+    )
     assert findings(tmp_path) == [(check, "leaf-r3")]
 
 
@@ -107,13 +118,15 @@ def test_a_server_on_the_wrong_rails(tmp_path, server):
         laid[first][:2] + laid[second][2:],
         laid[second][:2] + laid[first][2:],
     )
-    imported(tmp_path, handmade.saved() | {"patching.csv": cable_list(laid)})
+    imported(tmp_path, handmade.saved() | {"patching.csv": cable_list(laid)}, for_building=False)
     assert findings(tmp_path) == [("rails", server)]
 
 
 def test_a_missing_server_cable_shifts_no_rail(tmp_path):
     laid = [cable for cable in handmade.cables() if cable[:2] != ("old-01", "ens2np0")]
-    result = imported(tmp_path, handmade.saved() | {"patching.csv": cable_list(laid)})
+    result = imported(
+        tmp_path, handmade.saved() | {"patching.csv": cable_list(laid)}, for_building=False
+    )
     assert [port.rail for port in result.topology.devices["old-01"].ports.values()] == [0, 2, 3]
     assert (findings(tmp_path), changed_values(result)) == ([("rails", "old-01")], [])
 
@@ -128,7 +141,7 @@ def test_stock_sonic_announces_no_routed_port(tmp_path):
     assert findings(tmp_path) == [("reachability", "leaf-r1")]
 
 
-def test_servers_that_share_a_vlan_verify_and_their_renumbering_is_listed(tmp_path):
+def test_servers_that_share_a_vlan_keep_it_with_or_without_the_patches(tmp_path):
     def one_vlan(name, db):
         if name in handmade.LEAVES:
             members = [key.partition("|")[2] for key in db["VLAN_MEMBER"]]
@@ -138,13 +151,12 @@ def test_servers_that_share_a_vlan_verify_and_their_renumbering_is_listed(tmp_pa
 
     result = imported(tmp_path, handmade.saved("bgpcfgd", one_vlan))
     assert findings(tmp_path) == []
-    assert changed_values(result)[0] == (
-        "address",
-        "leaf-r1 Ethernet0",
-        "10.1.0.1/24",
-        "10.1.0.0/31",
-    )
-    assert any("share a VLAN" in warning for warning in result.notes.warnings)
+    assert_kept(tmp_path, result)
+    rewritten = build_of(without_patches(tmp_path))
+    assert config_findings(verify_build(rewritten)) == ()
+    tables = json.loads(rewritten.read("configs/leaf-r1/config_db.json"))
+    assert "Vlan10|10.1.0.1/24" in tables["VLAN_INTERFACE"]
+    assert "via: 10.1.0.1" in rewritten.read("hosts/gpu-01/netplan.yaml")
 
 
 def unknown_board(name, db):
@@ -196,7 +208,7 @@ def test_avd_with_an_evpn_overlay(tmp_path):
     result = imported(tmp_path, generators.avd(overlay=True))
     assert [(f.check, f.severity) for f in verdict(tmp_path).findings] == [("platform", "warning")]
     assert list(result.topology.tenants) == ["GPU"]
-    assert [what for what, *_ in changed_values(result)] == ["loopbacks"]
+    assert_kept(tmp_path, result)
 
 
 @pytest.mark.parametrize(
@@ -213,7 +225,9 @@ def test_avd_with_an_evpn_overlay(tmp_path):
     ],
 )
 def test_a_fault_in_avd(tmp_path, check, old, new):
-    imported(tmp_path, edited(generators.avd(), "intended/DC1-LEAF2.cfg", old, new))
+    imported(
+        tmp_path, edited(generators.avd(), "intended/DC1-LEAF2.cfg", old, new), for_building=False
+    )
     assert findings(tmp_path) == [(check, "DC1-LEAF2")]
 
 
@@ -298,5 +312,7 @@ def test_netlab_with_ecmp_is_clean(tmp_path, netlab):
     ],
 )
 def test_a_fault_in_netlab(tmp_path, netlab, check, file, old, new):
-    imported(tmp_path, edited(with_ecmp(netlab), f"node_files/{file}", old, new))
+    imported(
+        tmp_path, edited(with_ecmp(netlab), f"node_files/{file}", old, new), for_building=False
+    )
     assert findings(tmp_path) == sorted([(check, file[:2]), NO_QOS])

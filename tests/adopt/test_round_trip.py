@@ -57,7 +57,7 @@ def test_a_whole_build_folder_gives_the_same_configs(tmp_path):
     again = build_of(tmp_path / "out/intent.yaml")
     for path in (path for path in build.texts if path.startswith("configs/")):
         assert again.texts[path] == build.texts[path]
-    assert [change.what for change in result.changes] == ["prefixes routed to the fabric"]
+    assert result.changes == []
     assert (tmp_path / "out/hosts/_common/fabricgen-nic").exists()
 
 

@@ -258,7 +258,7 @@ def test_the_terminal_and_sarif_show_the_patchs_line(tmp_path):
         (SONIC, {"server": {"nccl.conf": {"A": "1\nB=2"}}}, "name and one value"),
         (SONIC, {"server": {"nccl.conf": "export it\n"}}, "write NAME=value"),
         (EOS, {"leaf": "hostname a\x1b[2J"}, "control character"),
-        (EOS, {"leaf": ["sflow run"] * 20_001}, "the limit is 20,000"),
+        (EOS, {"leaf": ["sflow run"] * 200_001}, "the limit is 200,000"),
         (CUMULUS, {"leaf": [{"unset": {"qos": None}}]}, "with null"),
         (CUMULUS, {"leaf": {"interface": {"swp9-1": {"type": "swp"}}}}, "runs backwards"),
         ("gpus: 64\nfabric: infiniband\n", {"leaf": {"a": "b"}}, "no config that can be patched"),

@@ -9,6 +9,7 @@ from fabricgen.formats.blocks import Tree, UnreadableConfigError
 from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.redact import REFERENCE, hide_config
 from fabricgen.topology.model import Topology
+from fabricgen.topology.patches import removed_files
 
 __all__ = ["Dialect", "LosslessClasses", "Sources", "UnreadableConfigError"]
 
@@ -36,8 +37,13 @@ class Dialect(ABC):
     def sources(
         self, names: Sequence[str], topology: Topology, built_files: Sequence[str]
     ) -> dict[str, Sources]:
-        """Say which files of a build each of the named devices takes."""
-        return {name: {file: f"configs/{name}/{file}" for file in self.files} for name in names}
+        """Say which files of a build each of the named devices takes. A patch may remove one."""
+        removed = removed_files(topology)
+        paths = {name: {file: f"configs/{name}/{file}" for file in self.files} for name in names}
+        return {
+            name: {file: path for file, path in own.items() if path not in removed}
+            for name, own in paths.items()
+        }
 
     @abstractmethod
     def complete(self, running: Files, wanted: Files) -> Files:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from fabricgen import registry
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.bundle import Files
+from fabricgen.deploy.changes.imported_secrets import with_own_secrets, without_imported
 from fabricgen.deploy.changes.patches import main_file_patches, without_patched
 from fabricgen.deploy.changes.references import check_references
 from fabricgen.deploy.changes.targets import Target, find_targets, limited
@@ -51,7 +52,7 @@ def push(request: Request) -> Outcome:
         earlier_patches = pushed_patches(build.folder)
 
         def make_candidate(target: Target, session: DeviceSession, running: Files) -> Files:
-            files = session.dialect.with_secrets(wanted[target.name], secrets)
+            files = with_own_secrets(session.dialect, wanted[target.name], running, secrets)
             check_identity(target, session, running, files)
             own = without_patched(
                 target, running, patches.get(target.name, ()), earlier_patches.get(target.name, ())
@@ -117,7 +118,8 @@ def _secrets(build: Build, chosen: list[Target], wanted: dict[str, Files]) -> di
         paths = {name: str(build.folder / path) for name, path in target.sources.items()}
         check_references(wanted[target.name], paths)
         advice |= target.dialect.secret_advice(wanted[target.name])
-    secrets = read_secrets((text for files in wanted.values() for text in files.values()), advice)
+    texts = (without_imported(text) for files in wanted.values() for text in files.values())
+    secrets = read_secrets(texts, advice)
     if logins := secrets.keys() & login_variables(registry.names_with("driver")):
         cause = f"a config asks for {min(logins)}, which is fabricgen's own login"
         raise InputError(Problem(cause, "give that secret a variable of its own"))

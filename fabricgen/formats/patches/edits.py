@@ -35,6 +35,15 @@ class Edit:
     source: Source
 
 
+class Difference(NamedTuple):
+    """The two patches that turn a built config into a saved one. Each is a tree, as a file is."""
+
+    undone: Tree
+    """What to remove, marked None, and what to put in the place of a built setting."""
+    added: Tree
+    """The settings that the saved config has beyond the built one."""
+
+
 class PatchError(FabricgenError):
     """A patch does not have the structure of its file. The message quotes no value."""
 
@@ -73,6 +82,14 @@ class PatchFormat(ABC):
     @abstractmethod
     def path_of(self, edit: Edit) -> tuple[str, ...]:
         """Return the edited setting's parents, and then its own key or line."""
+
+    @abstractmethod
+    def difference(self, built: Tree, saved: Tree) -> Difference:
+        """Return what turns the built settings into the saved ones."""
+
+    def as_patch(self, additions: Tree) -> Any:
+        """Return settings that are only added in the form in which people write such a patch."""
+        return additions
 
     def path_at(self, config: str, line: int) -> tuple[str, ...]:
         """Return the path of the setting on this line. Empty if there is none."""

@@ -12,7 +12,7 @@ A whole line replaces another only where the platform says that the setting has 
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from textwrap import dedent, indent
@@ -20,7 +20,7 @@ from typing import Any
 
 from fabricgen.formats.blocks import Tree, UnreadableConfigError
 from fabricgen.formats.modal import starts_with
-from fabricgen.formats.patches.edits import Edit, PatchError, PatchFormat, Source
+from fabricgen.formats.patches.edits import Difference, Edit, PatchError, PatchFormat, Source
 from fabricgen.formats.statements import Statement
 
 Reader = Callable[[str], list[Statement]]
@@ -38,8 +38,8 @@ class LineFormat(PatchFormat):
 
     single_valued: str
     """Matches the words before the value of each setting that a block holds only once."""
-    goes_first: str = "(?!)"
-    """Matches the lines that reset others in their block, and so must stand before them."""
+    goes_first: tuple[str, ...] = ()
+    """Patterns for the lines that must stand before the others of their block, in this order."""
 
     @abstractmethod
     def reader(self, config: str) -> Reader:
@@ -126,17 +126,25 @@ class LineFormat(PatchFormat):
         block[line] = {}
         if removed:
             order = [line if each == removed[0] else each for each in old_order]
-        elif edit.parents:
+            block.update({each: block.pop(each) for each in order if each in block})
+
+    def patched(self, config: str, edits: Sequence[Edit]) -> str:
+        """Make the edits, and then order the lines of each block that they have touched."""
+        tree = self.read(config)
+        for edit in edits:
+            self.make(tree, edit)
+        for headings in dict.fromkeys(edit.parents for edit in edits if edit.parents):
+            block = _block_at(tree, headings)
             # A device ignores indentation, so a line after an inner block could fall into it.
-            order = sorted(block, key=lambda each: self._rank(each, block[each]))
-        else:
-            return
-        block.update({each: block.pop(each) for each in order if each in block})
+            order = sorted(block, key=lambda line: self._rank(line, block[line]))
+            block.update({line: block.pop(line) for line in order})
+        return self.write(tree, config)
 
     def _rank(self, line: str, inner: Tree) -> int:
         if inner:
-            return 2
-        return 0 if starts_with(self.goes_first, line) else 1
+            return len(self.goes_first) + 1
+        ranks = (rank for rank, first in enumerate(self.goes_first) if starts_with(first, line))
+        return next(ranks, len(self.goes_first))
 
     def clear(self, tree: Tree, edit: Edit) -> None:
         """Remove the lines that the edit replaces."""
@@ -144,7 +152,7 @@ class LineFormat(PatchFormat):
 
     def _remove(self, tree: Tree, edit: Edit) -> list[str]:
         block = _block_at(tree, edit.parents)
-        replaced = [line for line in block if line != edit.value and _replaces(edit, line)]
+        replaced = [line for line in block if _replaces(edit, line, heads_block=bool(block[line]))]
         for line in replaced:
             del block[line]
         if replaced and not block:
@@ -164,6 +172,40 @@ class LineFormat(PatchFormat):
     def path_of(self, edit: Edit) -> tuple[str, ...]:
         """Return the headings, and then the line."""
         return tuple(map(_without_asn, (*edit.parents, edit.value or edit.name)))
+
+    def difference(self, built: Tree, saved: Tree) -> Difference:
+        """Compare line by line, within the blocks that both configs have."""
+        gone = [line for line in built if line not in saved]
+        undone: Tree = dict.fromkeys(gone)
+        added: Tree = {}
+        in_order = list(saved)
+        for position, (line, block) in enumerate(saved.items()):
+            if line not in built:
+                # Of two lines that contradict each other, a device takes the later.
+                if any(self._takes_place(later, line, saved) for later in in_order[position + 1 :]):
+                    continue
+                replaced = [old for old in gone if self._takes_place(line, old, built)]
+                (undone if replaced else added)[line] = block
+                if not line.startswith("no "):  # That would only remove them, and add nothing.
+                    undone = {key: value for key, value in undone.items() if key not in replaced}
+            elif any(_begins(line, old) for old in gone):
+                undone[line] = block  # The removal of the shorter line takes this one along.
+            elif block != built[line]:
+                inner = self.difference(built[line], block)
+                undone |= {_without_asn(line): inner.undone} if inner.undone else {}
+                added |= {_without_asn(line): inner.added} if inner.added else {}
+        return Difference(undone, added)
+
+    def _takes_place(self, line: str, other: str, block: Tree) -> bool:
+        """Whether adding `line` to the block removes `other`."""
+        if line.removeprefix("no ")[:2] != other.removeprefix("no ")[:2]:
+            return False  # Most pairs end here, which keeps long blocks quick.
+        edit = Edit(parents=(), name=self._name(line), value=line, source=Source(()))
+        return _replaces(edit, other, heads_block=bool(block[other]))
+
+    def as_patch(self, additions: Tree) -> str:
+        """Return the lines as config text."""
+        return re.sub(r"(?m)^end\n\Z", "", self.write_settings(additions))
 
     def path_at(self, config: str, line: int) -> tuple[str, ...]:
         """Return the headings of the statement on this line, and then the statement."""
@@ -197,7 +239,11 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith(("!", "#")) and bool(line.strip(" !#"))
 
 
-def _replaces(edit: Edit, line: str) -> bool:
+def _replaces(edit: Edit, line: str, *, heads_block: bool) -> bool:
+    # `vrf red` replaces `vrf blue` on a port, but under `router bgp` each heads a block.
+    is_removal = edit.value is None or edit.value.startswith("no ")
+    if line == edit.value or (heads_block and not is_removal):
+        return False
     if edit.name and _begins(line, edit.name):
         return True
     return bool(edit.value) and line.startswith("no ") and _begins(edit.value, line[len("no ") :])

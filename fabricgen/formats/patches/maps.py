@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from fabricgen.formats.blocks import Tree, UnreadableConfigError, branch
-from fabricgen.formats.patches.edits import Edit, PatchError, PatchFormat, Source
+from fabricgen.formats.patches.edits import Difference, Edit, PatchError, PatchFormat, Source
 
 
 class MapFormat(PatchFormat):
@@ -16,6 +16,8 @@ class MapFormat(PatchFormat):
 
     example: str
     """A patch to show to someone whose own has the wrong shape."""
+    joins_lists = False
+    """A patch's list is added to the old one, and does not take its place."""
 
     def keys_for(self, parents: tuple[str, ...], key: str) -> list[str]:
         """Return the keys that a patch's key stands for. Raises ValueError for a bad range."""
@@ -60,9 +62,12 @@ class MapFormat(PatchFormat):
             if not isinstance(tree.get(key), dict):
                 tree[key] = {}
             tree = tree[key]
-        if edit.value != {}:
+        old = tree.get(edit.name)
+        if self.joins_lists and isinstance(old, list) and isinstance(edit.value, list):
+            tree[edit.name] = old + [item for item in edit.value if item not in old]
+        elif edit.value != {}:
             tree[edit.name] = edit.value
-        elif not isinstance(tree.get(edit.name), dict):
+        elif not isinstance(old, dict):
             tree[edit.name] = {}
 
     def clear(self, tree: Tree, edit: Edit) -> None:
@@ -85,6 +90,31 @@ class MapFormat(PatchFormat):
     def path_of(self, edit: Edit) -> tuple[str, ...]:
         """Return the keys that lead to the setting."""
         return (*edit.parents, edit.name)
+
+    def difference(self, built: Tree, saved: Tree) -> Difference:
+        """Compare key by key."""
+        undone: Tree = {key: None for key in built if key not in saved}
+        added: Tree = {}
+        for key, value in _as_text(saved).items():
+            old = built.get(key)
+            if key not in built:
+                added[key] = value
+            elif isinstance(old, dict) and isinstance(value, dict):
+                inner = self.difference(old, value)
+                undone |= {key: inner.undone} if inner.undone else {}
+                added |= {key: inner.added} if inner.added else {}
+            elif old != value and self.joins_lists and isinstance(value, list):
+                undone[key], added[key] = None, value
+            elif old != value:
+                undone[key] = value
+        return Difference(undone, added)
+
+
+def _as_text(value: Any) -> Any:
+    """JSON may hold numbers, but every value of a patch is text."""
+    if isinstance(value, dict):
+        return {key: _as_text(inner) for key, inner in value.items()}
+    return [_as_text(item) for item in value] if isinstance(value, list) else str(value)
 
 
 def leading_comments(config: str) -> str:

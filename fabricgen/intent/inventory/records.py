@@ -108,6 +108,11 @@ class PortRecord(Located):
     """The name that the design gives this NIC interface, when `port` replaces it."""
     address: LinkAddress | None = None
     """Pinned address. On a /31 or /30, the other end follows."""
+    numbered: bool | None = None
+    """`false` gives the link no IPv4 address, as on an unnumbered link or a member of a bond."""
+    vlan: Annotated[Count, Field(le=4094)] | None = None
+    """Makes a leaf's port to a host an access port of this VLAN. Its `address` is then the VLAN's
+    gateway, which the other ports of that VLAN share."""
     guid: Guid | None = None
     """Port GUID of an InfiniBand NIC."""
     rdma_device: PortName | None = None

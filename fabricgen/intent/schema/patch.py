@@ -1,11 +1,13 @@
-"""The value of one entry of `patches`: config text, a list, or nested keys."""
+"""Patches in an intent. Each is config text, a list, or nested keys."""
 
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
-MAX_PATCH_LINES = 20_000
+from fabricgen.intent.scalars import Line, Name, Section
+
+MAX_PATCH_LINES = 200_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -31,3 +33,18 @@ def _checked(patch: Any) -> Any:
 
 
 Patch = Annotated[Any, AfterValidator(_checked)]
+
+
+class AsFound(Section):
+    """What `import` wrote to keep a running fabric's configs as they are."""
+
+    config: dict[Name, Patch] = Field(default={})
+    """Patches that undo what a build would change in the ports, the routing and the rest."""
+    qos: dict[Name, Patch] = Field(default={})
+    """Patches that put the site's QoS in the place of a build's."""
+    digests: tuple[Line, ...] = ()
+    """Fingerprints of the QoS and routing keys at the import. Where those keys are changed, the
+    patches give way."""
+
+    def __bool__(self) -> bool:
+        return bool(self.config or self.qos)

@@ -33,7 +33,7 @@ from fabricgen.intent.scalars import (
     Whole,
     also_spelled,
 )
-from fabricgen.intent.schema.patch import Patch
+from fabricgen.intent.schema.patch import AsFound, Patch
 from fabricgen.intent.schema.settings import (
     InfiniBand,
     ScheduledFabric,
@@ -298,7 +298,10 @@ class Intent(Settings, Located):
     overrides: dict[Name, Settings] = Field(default={})
     """`mtu`, `qos`, `routing`, `system`, `nccl` or `extra_lines`, by role or device name."""
     patches: dict[Name, Patch] = Field(default={})
-    """Your own config by role or device name, in the OS's own structure. `null` removes."""
+    """Your own config by role or device name, in the OS's own structure. `null` removes.
+    It may also name a file that holds this key."""
+    as_found: AsFound = AsFound()
+    """Patches that keep an imported fabric as it is, or the name of a file that holds this key."""
     waivers: Annotated[tuple[Waiver, ...], OneOrMany] = ()
     """Findings of `verify` that are accepted."""
     gates: Annotated[tuple[Gate, ...], OneOrMany] = ()

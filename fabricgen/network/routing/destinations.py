@@ -10,10 +10,13 @@ from typing import NamedTuple
 from fabricgen.ip import Prefix
 from fabricgen.network.model import End, Network
 from fabricgen.network.policy import DEFAULT_VRF
+from fabricgen.network.routing.edges import leaf_edges
 from fabricgen.network.routing.prefixes import PrefixMask, PrefixSpace, bits
 
 DestinationMask = int
 """A set of destinations: bit i stands for `Destinations.all[i]`."""
+NO_LINK = -1
+"""The link of a leaf's own port, where that stands in for hosts that are not listed."""
 
 
 class Attachment(NamedTuple):
@@ -45,6 +48,11 @@ class Destination(NamedTuple):
 
 def find_attachments(network: Network) -> Iterator[Attachment]:
     """Every host port that is up at both ends and has a gateway address."""
+    if not network.hosts:
+        for leaf, port in leaf_edges(network):
+            address = port.addresses[0]
+            end = End(leaf.name, port.name)
+            yield Attachment(end, NO_LINK, leaf.name, DEFAULT_VRF, address, address.address)
     for index, (nic, far, *_) in enumerate(network.links):
         router = network.router_of(far.device)
         if router is None or nic.device not in network.hosts:

@@ -16,7 +16,7 @@ from fabricgen.platforms.cumulus import syntax
 from fabricgen.platforms.cumulus.profile import OLDEST_MINOR_RELEASE
 from fabricgen.platforms.cumulus.syntax import FILE
 
-_MARK = re.compile(r"^- +(set|header):|^nv set ", re.MULTILINE)
+_MARK = re.compile(rf"^- +(set|header):|{syntax.SET_COMMAND.pattern}", re.MULTILINE)
 _KEYS_UP_TO_5_14 = re.compile(r"^interface \S+ ip address |\benable on$", re.MULTILINE)
 _DEFAULT_POLLING_MS = 100
 _DEFAULT_POLLS = 3
@@ -38,7 +38,7 @@ class CumulusImporter(Importer):
 
     def clean(self, name: str, text: str, location: Path) -> str:
         """Blank the prompts around the output of `nv config show`."""
-        return without_prompts(text, "nv")
+        return without_prompts(text, "nv (?!set )")
 
     def identity(self, files: Mapping[str, str]) -> Identity:
         """Read the settings, and the release and the model in NVUE's header."""

@@ -21,6 +21,7 @@ class CumulusProfile(Profile):
     fabric_types = ("roce", "spectrum-x")
     files = ("startup.yaml",)
     spellings = ("cumulus-linux",)
+    has_vlan_gateways = True
     preference = 3
     factory_names = ("cumulus",)
     napalm_driver = "cumulus"

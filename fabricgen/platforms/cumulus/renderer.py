@@ -4,7 +4,7 @@ from math import ceil
 
 from fabricgen.intent.classes import class_plan
 from fabricgen.platforms.cumulus.profile import has_nvue_state_keys
-from fabricgen.render.bgp import bgp_plan
+from fabricgen.render.bgp import bgp_plan, vlan_gateways
 from fabricgen.render.cages import cages_of
 from fabricgen.render.renderer import Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
@@ -45,6 +45,7 @@ class CumulusRenderer(Renderer):
                 speeds=[] if marks_as_stock else speeds,
                 cable_m=longest_m if longest_m > _DEFAULT_CABLE_M else None,
                 watchdog={"poll_ms": poll_ms, "polls": watchdog_ms // poll_ms},
+                gateways=vlan_gateways(topology, switch),
                 bgp=bgp_plan(topology, switch),
             )
             yield f"configs/{switch.name}/startup.yaml", config

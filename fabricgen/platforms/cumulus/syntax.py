@@ -13,6 +13,7 @@ no lines, which makes it several times as fast.
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,9 @@ ENCRYPTED = "$nvsec$"
 """How a secret starts in the startup.yaml that NVUE writes."""
 Words = tuple[str, ...]
 
+_PROMPT = re.compile(r"^[\w.-]+@[\w.:~/-]+[$#] ")
+SET_COMMAND = re.compile(r"^(?:[\w.-]+@[\w.:~/-]+[$#] )?nv set ", re.MULTILINE)
+"""A `nv set` line, with or without the prompt at which it was typed."""
 _MAX_INTERFACES = 20_000
 # PyYAML's C class is several times as fast, but not in every build of it.
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -44,10 +48,14 @@ _ENDS_IN_KEY = re.compile(
     r"|aggregate-route|redistribute|route-target|vni|(large-)?community"
     r"|(route-map|acl) \S+ rule \S+ action|prefix-list \S+ rule \S+ match|domain \S+ vlan"
     r"|pfc \S+ switch-priority"
-    r"|egress-eligibility traffic-class|bgp (neighbor|peer-group)|server|pool|search"
-    r"|listening-address|readonly-community|(allow|deny)-users|bridge domain) \S+"
+    r"|bgp (neighbor|peer-group)|server|pool|search|listening-address|(allow|deny)-users"
+    r"|readonly-community(-v6)?( \S+ access)?|bridge domain|trigger|counter-type|priority-group"
+    r"|(egress-eligibility|egress-buffer|latency-measurement) traffic-class|role \S+ class|backup"
+    r"|dhcp-(relay|server)6? \S+ interface|(up|down)stream(-interface)?|domain-name-server|rdnss"
+    r"|dnssl|head-end-replication|authorized-key|trap-destination|member-as|collector|ntp listen"
+    r"|ssh-server (port|vrf)|nexthop-tracking \S+ route-map|stats-group|from-vrf list) \S+"
     r"|(interface|vrf) \S+|qos roce|.* qos pfc-watchdog|.* route-export to-evpn"
-    r"|.* bgp .*address-family \S+"
+    r"|.* bgp .*address-family \S+|.* acl \S+ (in|out)bound( control-plane)?"
 )
 
 # Release 5.15 renamed these. The parser and the importer know only the new spelling.
@@ -131,21 +139,37 @@ def read(text: str, path: str = FILE) -> NvueConfig:
 
 
 def _is_commands(text: str) -> bool:
-    return text.startswith("nv set ") or "\nnv set " in text
+    return "nv set " in text and SET_COMMAND.search(text) is not None
 
 
 def _read_commands(text: str) -> NvueConfig:
     config = NvueConfig()
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            words = tuple(shlex.split(line, comments=True))
-        except ValueError:  # A quote is not closed.
-            words = tuple(line.split()[:1])
+    for number, line, words in _commands(text):
         if words[:2] == ("nv", "set") and words[2:]:
             config.statements.append(Statement(words[2:], number, line))
         elif words and words[:2] != ("nv", "config"):
             config.unknown.append(Statement(words, number, line))
     return config
+
+
+def _commands(text: str) -> Iterator[tuple[int, str, Words]]:
+    """Each command's line number, text and words. A quoted value, as of a banner, may run on."""
+    command, first = "", 0
+    for number, line in enumerate(text.split("\n"), 1):
+        if command and SET_COMMAND.match(line):  # The quote was never closed.
+            yield first, command.partition("\n")[0], tuple(command.split()[:1])
+            command = ""
+        if command:
+            command += f"\n{line}"
+            if "'" not in line and '"' not in line:
+                continue
+        else:
+            command, first = _PROMPT.sub("", line), number
+        with suppress(ValueError):
+            yield first, command, tuple(shlex.split(command, comments=True))
+            command = ""
+    if command:
+        yield first, command.partition("\n")[0], tuple(command.split()[:1])
 
 
 def _read_document(document: yamltext.Document) -> NvueConfig:

@@ -1,11 +1,12 @@
 """What the template of startup.yaml may use."""
 
-from fabricgen.render.variables import BGP, CAGES, CLASSES, DEVICE, TemplateVariables
+from fabricgen.render.variables import BGP, CAGES, CLASSES, DEVICE, GATEWAYS, TemplateVariables
 
 _STARTUP_YAML = {
     **DEVICE,
     **CLASSES,
     **CAGES,
+    **GATEWAYS,
     **BGP,
     "modern": "Whether the release has the keys that NVUE renamed in Cumulus Linux 5.15.",
     "speeds": "The port speeds in Gb/s that need an ECN profile. Empty if the stock one is right.",

@@ -20,8 +20,8 @@ class _EosFormat(LineFormat):
         r"|priority-flow-control pause watchdog (default \S+|action)"
         r"|sflow (sample|polling-interval)|snmp-server (contact|location)|spanning-tree mode"
     )
-    # Each of these takes a port's address away.
-    goes_first = r"vrf \S+$|no switchport$"
+    # The first two take a port's address away, and a peer group must exist before it is used.
+    goes_first = (r"vrf \S+$|no switchport$|neighbor \S+ peer group$",)
 
     def reader(self, config: str) -> Reader:
         ports = syntax.named_ports(syntax.read(config))

@@ -20,6 +20,7 @@ class EosProfile(Profile):
     fabric_types = ("roce",)
     files = ("eos.cfg",)
     spellings = ("arista-eos",)
+    has_vlan_gateways = True
     preference = 2
     factory_names = ("localhost",)
     napalm_driver = "fabricgen_eos"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fabricgen.intent.classes import ClassPlan, class_plan
 from fabricgen.platforms.eos import syntax
 from fabricgen.redact import hide_config
-from fabricgen.render.bgp import bgp_plan
+from fabricgen.render.bgp import bgp_plan, vlan_gateways
 from fabricgen.render.cages import cages_of
 from fabricgen.render.renderer import Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
@@ -37,6 +37,7 @@ class EosRenderer(Renderer):
                 cages=cages_of(topology, switch),
                 speeds=sorted({port.speed_gbps for port in switch.ports.values()}),
                 speed_name=_speed_name,
+                gateways=vlan_gateways(topology, switch),
                 bgp=bgp_plan(topology, switch),
             )
             yield f"configs/{switch.name}/eos.cfg", config

@@ -19,6 +19,8 @@ FILE = "eos.cfg"
 _MAX_STATEMENTS = 1_000_000
 """After ranges are expanded. A few short lines could otherwise stand for billions."""
 
+_SWITCHED_ON_AND_OFF = ("shutdown", "switchport", "routing", "activate", "enable")
+
 _QUEUE = Mode(r"(uc-|mc-)?tx-queue \S+", "priority|bandwidth|random-detect|shape")
 _PORT_QOS = r"qos (trust|cos|dscp)|priority-flow-control(?! pause watchdog (default|action|over))"
 _INTERFACE = Mode(
@@ -219,8 +221,15 @@ def as_tree(statements: Iterable[Statement]) -> Tree:
         count += len(lines) * len(parents)
         if count > _MAX_STATEMENTS:
             raise UnreadableConfigError(f"{FILE} has more than {_MAX_STATEMENTS:,} settings")
+        if statement.words[-1] in _SWITCHED_ON_AND_OFF:
+            for block in parents:  # Fragments that are joined may have both. The later counts.
+                block.pop(_opposite(lines[0]), None)
         blocks_of[statement] = [block.setdefault(line, {}) for block in parents for line in lines]
     return tree
+
+
+def _opposite(line: str) -> str:
+    return line.removeprefix("no ") if line.startswith("no ") else f"no {line}"
 
 
 def write(tree: Tree) -> str:

@@ -1,11 +1,12 @@
 """What the template of eos.cfg may use."""
 
-from fabricgen.render.variables import BGP, CAGES, CLASSES, DEVICE, TemplateVariables
+from fabricgen.render.variables import BGP, CAGES, CLASSES, DEVICE, GATEWAYS, TemplateVariables
 
 _EOS_CFG = {
     **DEVICE,
     **CLASSES,
     **CAGES,
+    **GATEWAYS,
     **BGP,
     "dscp_map": "Pairs of up to eight DSCPs and their traffic class, which cover all 64 DSCPs.",
     "speeds": "The speeds of the cabled ports in Gb/s, in rising order.",

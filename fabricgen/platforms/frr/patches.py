@@ -12,7 +12,13 @@ class FrrFormat(LineFormat):
         r"hostname|frr defaults|log syslog|description|bgp router-id|timers bgp|distance bgp"
         r"|maximum-paths(?= \d)|maximum-paths ibgp|rd|set (local-preference|metric|weight|src)"
         r"|neighbor \S+ (remote-as|description|password|maximum-prefix|advertisement-interval"
-        r"|timers(?= \d)|timers connect|peer-group(?= ))|ip(v6)? prefix-list \S+ seq \d+"
+        r"|interface|timers(?= \d)|timers connect|peer-group(?= ))|ip(v6)? prefix-list \S+ seq \d+"
+    )
+    # FRR refuses any other line about a peer group or a neighbour until these have made it.
+    goes_first = (
+        r"neighbor \S+ peer-group$",
+        r"neighbor \S+ (interface|remote-as)",
+        r"neighbor \S+ peer-group",
     )
 
     def reader(self, config: str) -> Reader:

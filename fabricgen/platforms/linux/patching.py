@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import yaml
 
-from fabricgen.formats.blocks import Tree, branch, parse_yaml
+from fabricgen.formats.blocks import Tree, parse_yaml
 from fabricgen.formats.patches.edits import Edit, PatchError, PatchFormat, Source
 from fabricgen.formats.patches.maps import MapFormat, leading_comments
 
@@ -26,18 +25,12 @@ class _TextDumper(yaml.SafeDumper):
 
 class _NetplanFormat(MapFormat):
     example = "{network: {ethernets: {eth0: {mtu: 9000}}}}, and put variables under `nccl.conf:`"
+    joins_lists = True  # As when netplan merges two files
 
     def objection(self, path: tuple[str, ...], value: Any) -> str | None:
         if path[0] != "network" or (len(path) == 1 and not isinstance(value, dict)):
             return "all of netplan's settings stand under `network`"
         return None
-
-    def make(self, tree: Tree, edit: Edit) -> None:
-        """A list is added to the old one, as when netplan merges two files."""
-        old = branch(tree, *edit.parents).get(edit.name)
-        if isinstance(old, list) and isinstance(edit.value, list):
-            edit = replace(edit, value=old + [item for item in edit.value if item not in old])
-        super().make(tree, edit)
 
     def read(self, config: str) -> Tree:
         tree: Tree = parse_yaml(config, _NETPLAN)

@@ -18,6 +18,7 @@ class SonicProfile(Profile):
     title = "SONiC"
     fabric_types = ("roce", "uec")
     files = ("config_db.json", "frr.conf")
+    has_vlan_gateways = True
     preference = 1
     factory_names = ("sonic",)
     napalm_driver = "sonic"

@@ -17,6 +17,7 @@ from fabricgen.predict.fabric.assumptions import Assumptions
 from fabricgen.predict.fabric.failures import FailureSpec, fault_of
 from fabricgen.predict.fabric.routes import (
     ReachZones,
+    assumed_reach,
     partitioned_reach,
     routed_next_hops,
     routed_reach,
@@ -30,6 +31,10 @@ from fabricgen.sim.workload import Workload
 
 _NS_PER_METRE = 1 / 0.198  # light in fibre, and near enough a signal in copper
 _MOST_QUEUE_PAIRS = 128
+_ASSUMED_ROUTES = (
+    "The routing is assumed: it rests on settings that are not modelled, so packets take every "
+    "shortest path within their VRF, and each member of a bond counts as a NIC."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +115,7 @@ def model_cluster(
 ) -> Cluster:
     """Turn a parsed network into the engine's fabric, with these assumptions and failures."""
     assumptions = assumptions or Assumptions()
+    notes = _unread(network)
     with collector_paused():
         settings = SettingsReader(network, assumptions)
         wiring, endpoints, port_of_link = _wire(network, settings)
@@ -125,11 +131,13 @@ def model_cluster(
             failed = frozenset(link for link, port in port_of_link.items() if port in dead)
             forwarding = compute_forwarding(network, failed)
             reach = routed_reach(forwarding, endpoints, nodes)
-            routes = (
-                shortest_routes(wiring)
-                if settings.is_scheduled
-                else routed_next_hops(forwarding, wiring, port_of_link, reach.zone_of)
-            )
+            if assumed := assumed_reach(network, endpoints, reach):
+                routes, reach = shortest_routes(wiring), assumed
+                notes.append(_ASSUMED_ROUTES)
+            elif settings.is_scheduled:
+                routes = shortest_routes(wiring)
+            else:
+                routes = routed_next_hops(forwarding, wiring, port_of_link, reach.zone_of)
     fabric = SimFabric(
         wiring=wiring,
         routes=routes,
@@ -151,7 +159,7 @@ def model_cluster(
         queue_pairs=min(max(queue_pairs, 1), _MOST_QUEUE_PAIRS),
         pxn=not settings.nccl_number("NCCL_PXN_DISABLE", 0),
         sharp=bool(network.subnet and network.subnet.sharp),
-        notes=(*settings.notes, *_unread(network)),
+        notes=(*settings.notes, *notes),
     )
 
 

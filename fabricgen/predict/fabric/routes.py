@@ -4,9 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fabricgen.network.location import Topic
 from fabricgen.network.model import End, Network
 from fabricgen.network.routing.forwarding import Forwarding
 from fabricgen.sim.fabric import Flags, Ints, NextHopSets, Routes, SimWiring
+from fabricgen.topology.cabling.brownfield import components
+from fabricgen.topology.model import Role
+
+_OF_ROUTES = frozenset({Topic.ADDRESS, Topic.BGP, Topic.VRF, Topic.VNI})
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,39 @@ def routed_reach(forwarding: Forwarding, endpoints: dict[End, int], nodes: int) 
     for zone, found in enumerate(forwarding.destinations):
         allowed[zone] = _flags(forwarding.reachable_from(found.router, found.vrf), count + 1)
     return ReachZones(zone_of, allowed)
+
+
+def assumed_reach(
+    network: Network, endpoints: dict[End, int], computed: ReachZones
+) -> ReachZones | None:
+    """Who talks to whom by the cables and the VRFs alone, where the routes cannot be known.
+
+    Returns None unless routing that is not modelled, such as MLAG's or a stretched VLAN's, may be
+    what keeps GPUs apart in `computed`.
+    """
+    cabled = {end for link in network.links for end in link.ends}
+    if not any(
+        issue.topics & _OF_ROUTES and (issue.port is None or (issue.device, issue.port) in cabled)
+        for issue in network.issues
+    ):
+        return None
+    switches = [box.name for box in network.boxes.values() if box.switch]
+    fabrics = components(switches, ((link.a.device, link.b.device) for link in network.links))
+    fabric_of = {name: number for number, fabric in enumerate(fabrics) for name in fabric}
+    zones: dict[tuple[int, str], int] = {}
+    zone_of = np.zeros(len(computed.zone_of), dtype=np.int64)
+    gpu_nics = []
+    for link in network.links:
+        if link.a in endpoints and (port := network.interface(link.b)) and port.up:
+            zone = zones.setdefault((fabric_of[link.b.device], port.vrf), len(zones) + 1)
+            zone_of[endpoints[link.a]] = zone
+            if network.boxes[link.a.device].role is Role.SERVER:
+                gpu_nics.append(endpoints[link.a])
+    assumed = ReachZones(zone_of, np.diag(np.arange(len(zones) + 1) > 0))
+    # One NIC stands for all that are in the same zone of both.
+    samples = np.array(list({(zone_of[n], computed.zone_of[n]): n for n in gpu_nics}.values()), int)
+    src, dst = samples[:, None], samples[None, :]
+    return assumed if (assumed.between(src, dst) & ~computed.between(src, dst)).any() else None
 
 
 def partitioned_reach(network: Network, endpoints: dict[End, int], nodes: int) -> ReachZones:

@@ -60,7 +60,7 @@ class Numbering:
     def fill(self) -> None:
         """Number every link and router that needs it and is not numbered yet."""
         for cable in self._topology.cables:
-            if not cable.a.address:
+            if not cable.a.address and cable.a.numbered and cable.b.numbered:
                 self._number_link(cable)
         self._number_routers()
 
@@ -166,8 +166,8 @@ def _shared_subnets(topology: Topology) -> set[Prefix]:
 
 
 def _addresses_in_use(topology: Topology) -> Iterator[_AddressInUse]:
-    """The boxes of a cluster share one loopback, which counts once."""
-    routers = set()
+    """A cluster's boxes share a loopback, and a VLAN's ports a gateway. Each counts once."""
+    routers, gateways = set(), set()
     for device in topology.devices.values():
         router = device.cluster or device.name
         if device.loopback and router not in routers:
@@ -176,7 +176,9 @@ def _addresses_in_use(topology: Topology) -> Iterator[_AddressInUse]:
         if device.management:
             yield _AddressInUse(device.management.address, device.name, "management")
         for port in device.ports.values():
-            if port.address:
+            if port.address and (port.vlan, port.address) not in gateways:
+                if port.vlan:
+                    gateways.add((port.vlan, port.address))
                 yield _AddressInUse(port.address.address, device.name, port.name)
 
 

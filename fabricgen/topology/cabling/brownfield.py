@@ -52,8 +52,8 @@ def listed_devices(intent: Intent) -> list[Device]:
         except InputError as error:
             problems += error.problems
     refuse(problems)
-    if not counts[Role.SERVER] or not intent.inventory.cables:
-        cause = "a complete inventory needs at least one GPU server and one cable"
+    if not intent.inventory.cables:
+        cause = "a complete inventory needs at least one cable"
         raise InputError(intent.problem(cause, "list them, or remove `complete`", "inventory"))
     _set_planes(intent, devices)
     return devices

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.ibrate import IbRate
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
+from fabricgen.intent.profile import profile_of
 from fabricgen.ip import Prefix
 from fabricgen.spelling import did_you_mean
 from fabricgen.topology.cabling.portfinder import PortFinder
@@ -253,12 +254,27 @@ def apply_port_facts(topology: Topology, names: DeviceNames) -> Iterator[Problem
                 cause = f"Linux cannot call an interface {port.name!r}"
                 yield record.problem(cause, f"use up to {_LONGEST_INTERFACE} characters, and no /")
         port.mtu, port.headroom_m = record.mtu, record.headroom_m
+        port.vlan, port.numbered = record.vlan, record.numbered is not False
+        if record.vlan and (objection := _why_no_vlan(topology, device, port, record)):
+            yield record.problem(objection, "correct the record, or remove its `vlan`")
+        if not port.numbered:
+            port.address = port.peer.address = None
         if record.address:
             port.address, pinned[port] = record.address, record
     if topology.intent.fabric.is_ethernet:
         yield from _follow_pins(pinned)
     elif pinned and not topology.intent.inventory.complete:
         yield from _lone_pins(topology, pinned)
+
+
+def _why_no_vlan(topology: Topology, device: Device, port: Port, record: PortRecord) -> str | None:
+    if device.role is not Role.LEAF or not topology.peer_device(port).is_host:
+        return "only a leaf's port to a host can be in a VLAN"
+    if not profile_of(device.os).has_vlan_gateways:
+        return f"fabricgen writes no VLANs for {profile_of(device.os).title}"
+    if record.address is None:
+        return "a port in a VLAN needs the `address` of the VLAN's gateway"
+    return None
 
 
 def _lone_pins(topology: Topology, pinned: dict[Port, PortRecord]) -> Iterator[Problem]:

@@ -147,13 +147,23 @@ def _duplicates(
     listed.sort(key=lambda claim: not _is_planned(context, claim[0], claim[2]))
     for end, port, address, where in listed:
         holder, other = owners.setdefault((port.vrf, address.network), (where, end))
-        if holder != where:
+        if holder != where and not _is_shared_vtep(context, address, end, other):
             message = "the subnet is also in use elsewhere, so its traffic is split between the two"
             detail = f"{address.network} is on {other.device} {other.port} too"
             fix = "give each link and loopback a subnet of its own"
             yield context.violation(
                 end.device, Topic.ADDRESS, message, fix, port=end.port, detail=detail
             )
+
+
+def _is_shared_vtep(context: CheckContext, address: Prefix, one: End, other: End) -> bool:
+    """The two switches of an MLAG pair end their tunnels on one address."""
+    network = context.network
+    routers = [network.routers.get(end.device) for end in (one, other)]
+    if not all(router and router.vtep == address.address for router in routers):
+        return False
+    pair = {one.device, other.device}
+    return any({link.a.device, link.b.device} == pair for link in network.links)
 
 
 def _is_planned(context: CheckContext, end: End, address: Prefix) -> bool:

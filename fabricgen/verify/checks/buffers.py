@@ -123,7 +123,7 @@ def headroom(context: CheckContext) -> Observations:
             continue
         speed_gbps = port.speed_gbps or link.speed_gbps
         needed = headroom_needed_bytes(speed_gbps, link.length_m, port.mtu)
-        held, topic = _usable_headroom_bytes(group), Topic.HEADROOM
+        held, topic = usable_headroom_bytes(group), Topic.HEADROOM
         if held is not None and held < needed:
             message = "the headroom is too small, so packets that follow a pause are dropped"
             detail = f"{held:,} bytes; {link.length_m:g} m at {speed_gbps}G needs {needed:,}"
@@ -143,7 +143,7 @@ def headroom(context: CheckContext) -> Observations:
         yield skipped(f"the OS sizes the headroom of {some_of(list(left_to_os))} itself")
 
 
-def _usable_headroom_bytes(group: PriorityGroup) -> int | None:
+def usable_headroom_bytes(group: PriorityGroup) -> int | None:
     """A threshold is worth only the memory behind it: the pool's shared part, or the reserve."""
     if not group.headroom_bytes or group.share is None or group.share.pool.size_bytes is None:
         return group.headroom_bytes

@@ -146,11 +146,12 @@ class EosBgp:
             self._router.locations.patterns[topic] = location
 
     def _read_unnumbered(self, names: str, group: str, rest: list[str], location: Location) -> bool:
-        if len(rest) != 2 or rest[0] not in ("remote-as", "peer-filter"):
+        if rest and (len(rest) != 2 or rest[0] not in ("remote-as", "peer-filter")):
             return False
         for name in interface_names(names, self._ports):
             peer = self._peers.declare(name, location, interface=True)
-            peer.remote_as = parse_asn(rest[1]) if rest[0] == "remote-as" else "external"
+            if rest:  # Otherwise the peer group gives the AS.
+                peer.remote_as = parse_asn(rest[1]) if rest[0] == "remote-as" else "external"
             self._members[name] = group, location
         return True
 

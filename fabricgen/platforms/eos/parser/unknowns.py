@@ -85,7 +85,7 @@ UNKNOWNS = Unknowns(
         (r"ip large-community-list|interface profile|application traffic|link tracking", HARMLESS),
         (r"mlag|lacp|mac security|address locking|hardware access-list|switchport", HARMLESS),
         (r"ipv6|mpls|cfm|mcs|stun|sync-e|radius|vmtracer|kernel|l2-protocol|ip ospf", HARMLESS),
-        (r"platform sfe|patch panel|tap aggregation", HARMLESS),
+        (r"bfd|platform sfe|patch panel|tap aggregation", HARMLESS),
         (r"ip nat|ip(v6)? address virtual source-nat", FILTER),
     ),
     keywords="""
@@ -105,7 +105,7 @@ UNKNOWNS = Unknowns(
     lookalikes="""
         cos ibgp ebgp igp egp ipv6 ipv6-unicast mc-tx-queue mru pvlan routes timer vni rcf trunk
         routed groups profiles peers exports imports metrics watch batch patch
-        vrrp cap tap max mac sec nat fap origin
+        vrrp cap tap max mac sec nat fap origin set
     """,
     before_names="""
         access-group group input name neighbor output peer-filter peer-group prefix-list profile

@@ -4,12 +4,13 @@ import json
 from collections.abc import Hashable, Mapping
 from functools import lru_cache
 
+from fabricgen.formats.blocks import overlay
 from fabricgen.intent.schema.settings import Settings
 from fabricgen.ip import format_ip
 from fabricgen.platforms.sonic.catalogue import SonicSku, Table
 from fabricgen.platforms.sonic.renderer.ports import port_tables, resplit_is_unconfirmed, sku_of
 from fabricgen.platforms.sonic.renderer.qos import qos_tables
-from fabricgen.render.bgp import bgp_plan, local_tenants, port_tenant
+from fabricgen.render.bgp import bgp_plan, local_tenants, port_tenant, vlan_gateways
 from fabricgen.render.renderer import Files
 from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Role, Tenant, Topology
@@ -64,7 +65,7 @@ def _config_db(
         **_system_tables(switch, settings),
         **port_tables(topology, switch, sku, settings.mtu),
         **_interface_tables(topology, switch),
-        **_tenant_tables(topology, switch),
+        **overlay(_tenant_tables(topology, switch), _vlan_tables(topology, switch)),
         **qos_tables(topology, switch, sku, settings),
     }
 
@@ -133,6 +134,8 @@ def _interface_tables(topology: Topology, switch: Device) -> dict[str, Table]:
     assert switch.loopback is not None
     interfaces: Table = {}
     for port in switch.ports.values():
+        if port.vlan:
+            continue
         tenant = port_tenant(topology, port)
         interfaces[port.name] = {"vrf_name": vrf_name(tenant)} if tenant else {}
         if port.address:
@@ -141,6 +144,22 @@ def _interface_tables(topology: Topology, switch: Device) -> dict[str, Table]:
             interfaces[port.name]["ipv6_use_link_local_only"] = "enable"
     loopback = f"Loopback0|{format_ip(switch.loopback)}/32"
     return {"LOOPBACK_INTERFACE": {"Loopback0": {}, loopback: {}}, "INTERFACE": interfaces}
+
+
+def _vlan_tables(topology: Topology, switch: Device) -> dict[str, Table]:
+    vlans: Table = {}
+    interfaces: Table = {}
+    for gateway in vlan_gateways(topology, switch):
+        name = f"Vlan{gateway.vlan}"
+        vlans[name] = {"vlanid": str(gateway.vlan), "mtu": str(gateway.mtu)}
+        interfaces[name] = {"vrf_name": vrf_name(gateway.tenant)} if gateway.tenant else {}
+        interfaces[f"{name}|{gateway.address}"] = {}
+    members: Table = {
+        f"Vlan{port.vlan}|{port.name}": {"tagging_mode": "untagged"}
+        for port in switch.ports.values()
+        if port.vlan
+    }
+    return {"VLAN": vlans, "VLAN_INTERFACE": interfaces, "VLAN_MEMBER": members} if vlans else {}
 
 
 def _tenant_tables(topology: Topology, switch: Device) -> dict[str, Table]:
