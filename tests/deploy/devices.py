@@ -62,9 +62,14 @@ mount -t overlay -o lowerdir=/usr/share,upperdir=$layer/upper,workdir=$layer/wor
 _RECORD = '#!/bin/sh\necho "${0##*/}" "$@" >>/run/commands.log\n'
 _MLNX_QOS = """case ${3:-} in
 --trust=*) echo "Priority trust state: ${3#*=}" >/run/qos.$2 ;;
---pfc=*) echo "enabled ${3#*=} " | tr , ' ' >>/run/qos.$2 ;;
+--pfc=*) { echo "enabled ${3#*=} " | tr , ' '; echo "Cable len: ${4#*=}"; } >>/run/qos.$2 ;;
 --dscp2prio=*) echo "$3" | awk -F, '{print "prio:" $3 " dscp:" $2 ","}' >>/run/qos.$2 ;;
 *) cat /run/qos.$2 ;;
+esac
+"""
+_TUNABLES = """case $1 in
+--set-tunable) echo "$3: $4" >/run/tunable.$2 ;;
+--get-tunable) cat /run/tunable.$2 2>/dev/null || echo "$3: 8000" ;;
 esac
 """
 _EEPROM = """#!/bin/sh
@@ -140,8 +145,9 @@ def make_dnos(node, paths):
 
 def make_server(node, ports=()):
     """Real netplan checks the file, but applying it is only recorded. The NICs' sysfs is a tree."""
-    for name in ("systemctl", "modprobe", "lspci", "ethtool", "udevadm"):
+    for name in ("systemctl", "modprobe", "lspci", "udevadm"):
         node.write(f"{_BIN}/{name}", _RECORD, 0o755)
+    node.write(f"{_BIN}/ethtool", _RECORD + _TUNABLES, 0o755)
     node.write(f"{_BIN}/mlnx_qos", _RECORD + _MLNX_QOS, 0o755)
     folders = ["sys/module/nvidia_peermem"]
     for port in ports:

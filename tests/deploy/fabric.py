@@ -9,6 +9,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
+from zlib import crc32
 
 import pytest
 import yaml
@@ -157,6 +158,11 @@ def management_addresses(built):
     return {n: format_ip(d.management.address) for n, d in built.topology.devices.items()}
 
 
+def own_mac(name):
+    """The MAC that a switch comes with. `verify` fails two neighbours that have the same."""
+    return "02:00:" + crc32(name.encode()).to_bytes(4).hex(":")
+
+
 def sonic_site(built, folder, configured=False, swapped=()):
     """Switches are new from the factory unless `configured`. `swapped` is two (device, port)."""
     topology = built.topology
@@ -181,7 +187,7 @@ def sonic_site(built, folder, configured=False, swapped=()):
             platform = tables["DEVICE_METADATA"]["localhost"]["platform"]
             factory = {"platform": platform, "hwsku": FACTORY_SKUS[platform]}
             tables = {"DEVICE_METADATA": {"localhost": factory}, "PORT": tables["PORT"]}
-        tables["DEVICE_METADATA"]["localhost"]["mac"] = "02:00:00:00:00:01"
+        tables["DEVICE_METADATA"]["localhost"]["mac"] = own_mac(device.name)
         devices.make_sonic(
             node, tables | {"TACPLUS": {"global": {"passkey": BOX_SECRET}}}, frr_conf
         )

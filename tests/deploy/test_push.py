@@ -11,7 +11,17 @@ from types import SimpleNamespace
 import pytest
 
 from tests.deploy import devices
-from tests.deploy.fabric import COMMIT, LEAVES, SERVERS, SPINES, SWITCHES, build, finish, sonic_site
+from tests.deploy.fabric import (
+    COMMIT,
+    LEAVES,
+    SERVERS,
+    SPINES,
+    SWITCHES,
+    build,
+    finish,
+    own_mac,
+    sonic_site,
+)
 from tests.lab.frr import bgp_sessions, next_hops
 from tests.lab.nodes import wait_until
 from tests.lab.services import PASSWORD
@@ -89,8 +99,9 @@ def test_a_first_push_brings_the_fabric_up(first, site):
     wait_until(lambda: next_hops(site.lab["leaf01"]).get("100.64.0.4/30") == both_spines, "ECMP")
     tables = first.configs["leaf01"][0]
     assert "TACPLUS" in tables
-    assert tables["DEVICE_METADATA"]["localhost"]["mac"] == "02:00:00:00:00:01"
-    assert "mlnx_qos -i rail1 --pfc=0,0,0,1,0,0,0,0" in devices.commands_run(site.lab["gpu002"])
+    assert tables["DEVICE_METADATA"]["localhost"]["mac"] == own_mac("leaf01")
+    sets_pfc = "mlnx_qos -i rail1 --pfc=0,0,0,1,0,0,0,0 --cable_len=7"
+    assert sets_pfc in devices.commands_run(site.lab["gpu002"])
 
 
 def test_the_hook_hears_of_each_waves_servers_and_of_no_password(first):
