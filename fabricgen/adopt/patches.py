@@ -1,11 +1,13 @@
 """Keep as patches whatever the intent cannot say, so that a build gives the saved configs again."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
 
 from fabricgen import registry
+from fabricgen.adopt.changes import SettingChange, SettingGroup
 from fabricgen.adopt.discovery import Discovery, Facts
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.targets import dialect_of
@@ -25,7 +27,7 @@ _PATCH = TypeAdapter[object](Patch)
 def patches_that_keep(discovery: Discovery, build: Build) -> dict[str, Facts]:
     """Return the intent's `as_found` and `patches` that turn the build into the saved configs."""
     topology = build.topology
-    owners = {config_folder(device): device for device in topology.devices.values()}
+    owners = _owners(build)
     undone, added, qos = (_nothing_for(owners.values()) for _ in range(3))
     for folder, device in owners.items():
         for file, patch_format in formats_of(device.os).items():
@@ -53,6 +55,25 @@ def patches_that_keep(discovery: Discovery, build: Build) -> dict[str, Facts]:
         "as_found": {"digests": sorted(digests), **as_found} if any(as_found.values()) else {},
         "patches": _section(added, as_text=True),
     }
+
+
+def settings_not_kept(discovery: Discovery, build: Build) -> Iterator[SettingChange]:
+    """Yield a change for each saved file that the build, with all its patches, does not give."""
+    for folder, device in _owners(build).items():
+        for file, patch_format in formats_of(device.os).items():
+            path = f"{folder}/{file}"
+            built, saved = build.read(path), discovery.files.get(path)
+            if built is None or saved is None or built == saved:
+                continue
+            with suppress(UnreadableConfigError):  # That has a warning already.
+                if any(patch_format.difference(patch_format.read(built), patch_format.read(saved))):
+                    what = "settings that no patch can keep"
+                    yield SettingChange(SettingGroup.OTHER, what, "saved", "built", [path])
+
+
+def _owners(build: Build) -> dict[str, Device]:
+    """One device for each folder of configs."""
+    return {config_folder(device): device for device in build.topology.devices.values()}
 
 
 def _with_built_qos(device: Device, file: str, built: str, saved: str) -> str:

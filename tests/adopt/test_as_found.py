@@ -161,3 +161,23 @@ def test_a_second_lossless_priority_is_checked_and_kept(tmp_path, is_whole):
     assert statuses(tmp_path)["other-lossless"] == "passed"
     assert findings(tmp_path) == ([] if is_whole else [("other-lossless", "lf1")])
     assert_kept(tmp_path, result)
+
+
+def test_an_mlag_pairs_own_links_are_skipped_and_not_blamed(tmp_path):
+    peer_links = [("lf1", f"swp{n}", "lf2", f"swp{n}") for n in (7, 8)]
+    files = with_cables(small_fabric.saved("cumulus"), "cumulus", *peer_links)
+    for leaf in ("lf1", "lf2"):
+        files[f"{leaf}.txt"] += "nv set interface swp7-8\n"
+        files[f"{leaf}.txt"] += "nv set interface peerlink bond member swp7-8\n"
+        files[f"{leaf}.txt"] += "nv set interface swp7-8 qos pfc-watchdog state enable\n"
+    result = imported(tmp_path, files)
+    assert (findings(tmp_path), statuses(tmp_path)["bgp-sessions"]) == ([], "skipped")
+    assert_kept(tmp_path, result)
+
+
+def test_a_link_between_switches_that_was_never_made_routed_is_named_so(tmp_path):
+    files = small_fabric.saved("eos")
+    for switch, address in (("lf1", "10.7.1.3/31"), ("sp1", "10.7.1.2/31")):
+        files = edited(files, f"{switch}.txt", f"   no switchport\n   ip address {address}\n", "")
+    imported(tmp_path, files, for_building=False)
+    assert any("the port is switched" in f.message for f in verdict(tmp_path).findings)

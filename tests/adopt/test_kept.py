@@ -34,7 +34,12 @@ interface Ethernet9
    description to the edge router
    no switchport
    ip address 192.0.2.0/31
+   ip address 192.0.2.8/31 secondary
 ip route 198.51.100.0/24 192.0.2.1
+router bgp 65101
+   vlan 11
+      rd 10.9.0.1:11
+      rd evpn domain remote 10.9.0.1:11
 """,
     "cumulus": """\
 nv set system message pre-login 'Authorised use only.
@@ -42,6 +47,7 @@ Really.'
 nv set system aaa tacacs server 1 secret hunter2hunter2
 nv set system wjh channel drops trigger l2
 nv set system wjh channel drops trigger l3
+nv set interface peerlink bond member swp10-11
 nv set interface swp9 ip address 192.0.2.0/31
 nv set vrf default router static 198.51.100.0/24 via 192.0.2.1
 """,

@@ -152,12 +152,27 @@ class LineFormat(PatchFormat):
 
     def _remove(self, tree: Tree, edit: Edit) -> list[str]:
         block = _block_at(tree, edit.parents)
-        replaced = [line for line in block if _replaces(edit, line, heads_block=bool(block[line]))]
+        replaced = [line for line in block if self._replaces(edit, line, block)]
         for line in replaced:
             del block[line]
         if replaced and not block:
             self.close_emptied(block)
         return replaced
+
+    def _replaces(self, edit: Edit, line: str, block: Tree) -> bool:
+        if line == edit.value:
+            return False
+        if edit.value is None or edit.value.startswith("no "):
+            return _begins(line, edit.name)
+        if line.startswith("no "):
+            return _begins(edit.value, line.removeprefix("no "))
+        # `vrf red` replaces `vrf blue` on a port, but under `router bgp` each heads a block.
+        if not edit.name or block[line]:
+            return False
+        # Likewise, `ip address` with one word after it is another setting than with `secondary`.
+        if edit.name == self._name(edit.value):
+            return self._name(line) == edit.name
+        return _begins(line, edit.name)
 
     def take_back(self, tree: Tree, edit: Edit) -> None:
         """Remove the line, unless it heads other lines. A device shows a secret in its own way."""
@@ -201,7 +216,7 @@ class LineFormat(PatchFormat):
         if line.removeprefix("no ")[:2] != other.removeprefix("no ")[:2]:
             return False  # Most pairs end here, which keeps long blocks quick.
         edit = Edit(parents=(), name=self._name(line), value=line, source=Source(()))
-        return _replaces(edit, other, heads_block=bool(block[other]))
+        return self._replaces(edit, other, block)
 
     def as_patch(self, additions: Tree) -> str:
         """Return the lines as config text."""
@@ -237,16 +252,6 @@ class LineFormat(PatchFormat):
 
 def _is_comment(line: str) -> bool:
     return line.lstrip().startswith(("!", "#")) and bool(line.strip(" !#"))
-
-
-def _replaces(edit: Edit, line: str, *, heads_block: bool) -> bool:
-    # `vrf red` replaces `vrf blue` on a port, but under `router bgp` each heads a block.
-    is_removal = edit.value is None or edit.value.startswith("no ")
-    if line == edit.value or (heads_block and not is_removal):
-        return False
-    if edit.name and _begins(line, edit.name):
-        return True
-    return bool(edit.value) and line.startswith("no ") and _begins(edit.value, line[len("no ") :])
 
 
 def _begins(line: str, words: str) -> bool:

@@ -14,7 +14,7 @@ class _EosFormat(LineFormat):
         r"description|mtu|speed|error-correction encoding|load-interval|service-profile"
         r"|vrf(?= \S+$)"
         r"|ip address(?= \S+$)|qos trust|switchport (mode|access vlan)|hostname|dns domain"
-        r"|router-id|maximum-paths|timers bgp|distance bgp|rd"
+        r"|router-id|maximum-paths|timers bgp|distance bgp|rd(?= \S+$)"
         r"|neighbor \S+ (remote-as|description|peer group|timers|password|maximum-routes)"
         r"|priority(?= )|bandwidth percent|random-detect ecn|priority-flow-control priority \d"
         r"|priority-flow-control pause watchdog (default \S+|action)"

@@ -63,6 +63,9 @@ def _departure(context: CheckContext, end: End, port: Interface, link: Link) -> 
     if planned and planned not in port.addresses:
         message = "the address is not the planned one, so the other end and the routes miss it"
         fix, detail = f"set {planned}, {_PIN}", f"found {found}, planned {planned}"
+    elif not planned and between_switches and port.vlan and not port.addresses:
+        message = "the port is switched, in a VLAN without an address, so nothing is routed over it"
+        fix, detail = "make it a routed port", f"VLAN {port.vlan}"
     elif not planned and between_switches and not (port.addresses or port.link_local):
         message = "the unnumbered link has no link-local address, so BGP cannot run on it"
         fix, detail = "enable IPv6 link-local addressing on the port", ""

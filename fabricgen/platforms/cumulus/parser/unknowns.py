@@ -1,5 +1,7 @@
 """What NVUE's settings that the parser does not model may change, after NVUE's schema."""
 
+from contextlib import suppress
+
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
@@ -18,7 +20,7 @@ from fabricgen.network.parsing.unknowns import (
     is_below_route_count,
 )
 from fabricgen.network.policy import DEFAULT_VRF
-from fabricgen.platforms.cumulus.syntax import Words
+from fabricgen.platforms.cumulus.syntax import Words, interface_names
 
 _PORT = r"interface \S+"
 _BGP = r"(vrf \S+ )?router bgp"
@@ -143,7 +145,8 @@ class UnknownSettings:
             if not is_below_route_count(self._files, words[-1]):
                 return
         elif words[0] == "interface" and words[2:4] == ("bond", "member") and words[4:]:
-            self._members.setdefault(words[1], []).extend(words[4].split(","))
+            with suppress(ValueError):  # A range that runs backwards names no port.
+                self._members.setdefault(words[1], []).extend(interface_names(words[4]))
         self._settings.append((words, location))
 
     def add_wrong_value(self, words: Words, location: Location) -> None:
