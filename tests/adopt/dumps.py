@@ -74,7 +74,7 @@ class Subnet:
 
         lines = []
         for node in self.nodes.values():
-            for port in range(max(node.ports, *node.links), 0, -1):
+            for port in range(max((node.ports, *node.links)), 0, -1):
                 if port not in node.links:
                     lines.append(f"{end(node, port)} 4x ???{'':36}'{node.description}'")
                     continue

@@ -4,11 +4,13 @@ import json
 
 import pytest
 
+from fabricgen.adopt.first_look import verify_saved
 from fabricgen.buildfolder.read import open_build
 from fabricgen.errors import InputError
 from fabricgen.formats.ibnetdiscover import parse_ibnetdiscover
 from fabricgen.intent.load import load
 from fabricgen.predict.jobs import read_machine
+from fabricgen.progress import no_progress
 from fabricgen.render.source import build_of
 from fabricgen.verify.run import verify_build
 from tests.adopt.dumps import Subnet, on_rails
@@ -304,6 +306,29 @@ def test_a_manager_without_qos_is_no_error(options, tmp_path):
     topology = topology_of(tmp_path, on_rails(), {"opensm.conf": options})
     assert topology.intent.infiniband.service_level == 0
     assert verdict(tmp_path).ok
+
+
+def test_a_level_without_a_lane_is_a_sites_own_choice(tmp_path):
+    files = {f"cn{n}/nccl.conf": "NCCL_IB_SL=2\n" for n in (1, 2, 3)}
+    topology = topology_of(tmp_path, on_rails(), {"opensm.conf": "lmc 0\n", **files})
+    assert topology.intent.infiniband.service_level == 2
+    found = {f.severity for f in verdict(tmp_path).findings if f.check == "service-levels"}
+    assert found == {"warning"}
+
+
+def test_a_first_look_names_the_dump_for_a_slow_link(tmp_path):
+    subnet = on_rails()
+    subnet.slow("cn1 mlx5_0", "2xNDR")
+    found = verify_saved(write(tmp_path, {"net.txt": subnet.dump()}), None, no_progress)
+    assert [(f.check, f.file) for f in config_findings(found)] == [("link-rates", "net.txt")]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("gpu009", "no device"), ("leaf01", "no cabled host")]
+)
+def test_a_manager_must_be_a_host(name, message):
+    with pytest.raises(InputError, match=message):
+        built(small({"type": "infiniband"}, infiniband={"managers": name}))
 
 
 def test_a_file_that_was_not_saved_skips_only_its_checks(tmp_path):

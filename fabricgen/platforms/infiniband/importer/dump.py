@@ -31,6 +31,7 @@ def read_links(discovery: Discovery, saved: InputFile, name_map: str) -> list[Re
     note_made_up_names(discovery, names)
     _note_directors(discovery, nodes)
     _warn_if_partial(discovery, saved, nodes, names)
+    discovery.saved_as.setdefault("cabling.csv", str(saved.path))  # For findings about cables
     links = []
     for node in nodes.values():
         if not node.is_switch:

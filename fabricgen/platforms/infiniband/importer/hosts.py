@@ -19,7 +19,7 @@ _GPU_WORDS = re.compile(r"gpu|[dhm]gx")
 _HOST_WORDS = {
     Role.MANAGER: re.compile(r"ufm|opensm|\bibsm\b"),
     Role.STORAGE: re.compile(r"gpfs|beegfs|\b(ddn|nsd|ost|mdt|mgs|nas|lnet|daos)\b"),
-    Role.CPU: re.compile(r"admin|master|manage|gateway|\b(router|gw|bcm|mgt|adm|sched)\b"),
+    Role.CPU: re.compile(r"admin|master|manage|gateway|\b(router|gw|bcm|mgt|mgr|adm|sched)\b"),
 }
 _STORAGE_SWITCH = re.compile(r"stor|lustre|weka|\b(stg|ddn|vast)\b")
 _FEWEST_RAILS = 4

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fabricgen.network.location import Topic
 from fabricgen.network.subnet import DROP_LANE, Arbitration, Manager
@@ -96,7 +97,9 @@ def _level_faults(
             message = f"service level {level} shares a lane with all other traffic, and its stalls"
             causes = table if settings.data_lanes > 1 else ("max_op_vls",)
             causes = causes if settings.arbitration else ("qos",)
-            yield fault(message, "set `qos TRUE`, run two lanes, and map it to lane 1", *causes)
+            found = fault(message, "set `qos TRUE`, run two lanes, and map it to lane 1", *causes)
+            # A site may set a level for another end, such as adaptive routing, and want no lane.
+            yield replace(found, severity="warning") if context.has_site_conventions else found
         elif _is_blocked(arbitration, lanes[level]):
             message = f"lane {lanes[level]} has no arbitration weight, so GPU traffic starves"
             yield fault(message, "give it weight", *weights)
