@@ -57,7 +57,8 @@ def place_configs(discovery: Discovery, found: list[InputFile], cabled: Collecti
         _place_host_file(discovery, saved, cabled)
     for saved in by_scope[Scope.SUBNET]:
         path = f"{importer_of(saved.os).shared_folder}/{saved.name}"
-        discovery.files.setdefault(path, saved.text)
+        if discovery.files.setdefault(path, saved.text) != saved.text:
+            discovery.notes.unused[str(saved.path)] = f"another {saved.name} was used"
         discovery.saved_as.setdefault(path, str(saved.path))
 
     hostnames: list[str] = []

@@ -13,11 +13,13 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.targets import dialect_of
 from fabricgen.formats.blocks import Tree, UnreadableConfigError, overlay, settings
 from fabricgen.formats.patches.edits import Difference, PatchError, PatchFormat, Source
+from fabricgen.formats.patches.texts import REPLACE
 from fabricgen.intent.schema.patch import Patch
 from fabricgen.phrases import amount
 from fabricgen.topology.as_found import qos_digest, routing_digest
 from fabricgen.topology.model import Device
 from fabricgen.topology.patches import config_folder, formats_of
+from fabricgen.topology.shared_files import shared_files_of
 
 _ByFile = dict[str, Tree | None]
 """One device's or role's changes to each of its files. None removes the file."""
@@ -50,6 +52,7 @@ def patches_that_keep(discovery: Discovery, build: Build) -> dict[str, Facts]:
                 )
     _note(discovery, added)
     as_found = {"config": _section(undone, as_text=False), "qos": _section(qos, as_text=False)}
+    as_found["config"] |= _shared_as_found(discovery, build)
     digests = {f(topology, s) for s in topology.switches() for f in (qos_digest, routing_digest)}
     return {
         "as_found": {"digests": sorted(digests), **as_found} if any(as_found.values()) else {},
@@ -74,6 +77,26 @@ def settings_not_kept(discovery: Discovery, build: Build) -> Iterator[SettingCha
 def _owners(build: Build) -> dict[str, Device]:
     """One device for each folder of configs."""
     return {config_folder(device): device for device in build.topology.devices.values()}
+
+
+def _shared_as_found(discovery: Discovery, build: Build) -> Facts:
+    """Files that serve the whole fabric stay as they were saved, and none is added to them."""
+    section: Facts = {}
+    for folder, shared in shared_files_of(build.topology).items():
+        in_folder = (path for path in discovery.files if path.startswith(f"{folder}/"))
+        saved = {path.removeprefix(f"{folder}/"): discovery.files[path] for path in in_folder}
+        patches: Facts = {file: None for file in shared.files(build.topology) if file not in saved}
+        for file, text in saved.items():
+            if text == build.read(f"{folder}/{file}"):
+                continue
+            try:
+                patches[file] = _PATCH.validate_python({REPLACE: text})
+            except ValidationError:
+                discovery.notes.warnings.append(
+                    f"No patch can keep {folder}/{file}: it is too long, or is not plain text."
+                )
+        section |= {folder: patches} if patches else {}
+    return section
 
 
 def _with_built_qos(device: Device, file: str, built: str, saved: str) -> str:

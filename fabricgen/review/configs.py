@@ -94,6 +94,10 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
 def _change(old: Build, was: Target, new: Build, target: Target) -> ConfigChange:
     if was.os != target.os:
         return ConfigChange(f"- {was.os}\n+ {target.os}").as_outage("needs another network OS")
+    if old.is_imported and not any(path.startswith("hosts/") for path in was.sources.values()):
+        # As on any server whose own files were not saved, there is nothing to hold them against.
+        sources = {n: path for n, path in target.sources.items() if not path.startswith("hosts/")}
+        target = replace(target, sources=sources)
     sides, dialect = (was.built_files(old), target.built_files(new)), target.dialect
     if sides[0] == sides[1]:
         return ConfigChange()

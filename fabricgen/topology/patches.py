@@ -12,6 +12,7 @@ from fabricgen.topology.as_found import GivingWay
 from fabricgen.topology.facts import DeviceNames
 from fabricgen.topology.model import Device, Role, Topology
 from fabricgen.topology.overrides import role_or_device_fix
+from fabricgen.topology.shared_files import shared_files_of
 
 
 class Patch(NamedTuple):
@@ -27,6 +28,11 @@ class FilePatches(NamedTuple):
     format: PatchFormat
     patches: list[Patch]
 
+    @property
+    def gives_whole_text(self) -> bool:
+        """Whether one of them gives the file a new text, so that no template need write it."""
+        return any(self.format.gives_whole_text(patch.content) for patch in self.patches)
+
     def edits(self, config: str) -> list[Edit]:
         """Return their edits for this config, in order. Raises PatchError."""
         edits = (self.format.edits(patch.content, patch.source, config) for patch in self.patches)
@@ -41,18 +47,15 @@ def formats_of(os: str) -> Mapping[str, PatchFormat]:
 def patches_by_file(topology: Topology) -> dict[str, FilePatches]:
     """Return the patches of each file, by its path in the build folder."""
     by_file: dict[str, FilePatches] = {}
-    for device, file, patch in _placed_patches(topology):
+    for path, patch_format, patch in _placed_patches(topology):
         if patch.content is not None:
-            formats = formats_of(device.os)
-            path = f"{config_folder(device)}/{file}"
-            by_file.setdefault(path, FilePatches(formats[file], [])).patches.append(patch)
+            by_file.setdefault(path, FilePatches(patch_format, [])).patches.append(patch)
     return by_file
 
 
 def removed_files(topology: Topology) -> set[str]:
     """Return the paths of the files that a patch sets to null."""
-    placed = _placed_patches(topology)
-    return {f"{config_folder(d)}/{file}" for d, file, patch in placed if patch.content is None}
+    return {path for path, _, patch in _placed_patches(topology) if patch.content is None}
 
 
 def config_folder(device: Device) -> str:
@@ -60,17 +63,23 @@ def config_folder(device: Device) -> str:
     return f"{'hosts' if device.is_host else 'configs'}/{device.cluster or device.name}"
 
 
-def _placed_patches(topology: Topology) -> Iterator[tuple[Device, str, Patch]]:
-    """Each patch with its device and its file, in the order in which they are merged."""
+def _placed_patches(topology: Topology) -> Iterator[tuple[str, PatchFormat, Patch]]:
+    """Each patch with its file's path and format, in the order in which they are merged."""
+    shared = shared_files_of(topology)
     giving_way = GivingWay(topology)
     cut_down = {"config": giving_way.config, "qos": giving_way.qos}
     for source, key, content in _stated(topology.intent):
+        if key in shared:
+            for file, part, place in shared[key].split(topology, content, source):
+                yield f"{key}/{file}", shared[key].format_of(file), Patch(part, place)
+            continue
         # The boxes of a cluster share one config.
         for device in {config_folder(d): d for d in _devices(topology, key)}.values():
             is_own = source.key[0] == "patches"
             holding = content if is_own else cut_down[str(source.key[1])](device, content)
-            for file, patch in _split(holding, source, formats_of(device.os)):
-                yield device, file, patch
+            formats = formats_of(device.os)
+            for file, patch in _split(holding, source, formats):
+                yield f"{config_folder(device)}/{file}", formats[file], patch
 
 
 def _stated(intent: Intent) -> Iterator[tuple[Source, str, Any]]:
@@ -114,14 +123,22 @@ def _split(content: Any, source: Source, files: Iterable[str]) -> Iterator[tuple
 
 def check_patches(topology: Topology, names: DeviceNames) -> Iterator[Problem]:
     """Yield the patches that name no role or device, or that do not fit their files."""
-    intent = topology.intent
+    intent, shared = topology.intent, shared_files_of(topology)
     for source, key, content in _stated(intent):
+        if key in shared:
+            try:
+                shared[key].check(topology, content, source)
+            except PatchError as error:
+                yield problem_at(intent, error.source, str(error), error.fix)
+            continue
         by_os = {device.os: device for device in _devices(topology, key)}
         if not by_os and key not in set(Role) and names.find(key) != key:
             cause = f"{key!r} is neither a role nor a device"
             yield problem_at(intent, source, cause, role_or_device_fix(names, key))
         for os, device in by_os.items():
             try:
+                for each in shared.values():
+                    each.check_is_not_meant(topology, content, source, device)
                 _check_patch(content, source, device, formats_of(os))
             except PatchError as error:
                 yield problem_at(intent, error.source, str(error), error.fix)

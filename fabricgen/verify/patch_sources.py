@@ -35,7 +35,8 @@ def with_patch_places(build: Build, findings: list[Finding]) -> list[Finding]:
     intent = load(build.folder / "intent.yaml") if build.texts is None else build.intent
     by_owner: dict[str, dict[str, FilePatches]] = {}
     for path, patches in patches_by_file(build.topology).items():
-        by_owner.setdefault(path.split("/")[1], {})[path] = patches
+        # A device's folder is named after it. A file that no device owns stands for itself.
+        by_owner.setdefault(path.split("/")[1] if path.count("/") > 1 else path, {})[path] = patches
     placed = list(findings)
     for index, finding in enumerate(findings[:_MAX_FINDINGS]):
         if edit := _likeliest_edit(build, finding, by_owner):
@@ -54,6 +55,7 @@ def _likeliest_edit(
     owners = [*(device.cluster or device.name for device in named), finding.device]
     if finding.device in devices:
         owners.append(devices[finding.device].cluster or finding.device)
+    owners.append(finding.file)
     best_score, best = 1, None
     for owner in owners:
         for path, patches in by_owner.get(owner, {}).items():

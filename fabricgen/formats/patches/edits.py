@@ -91,6 +91,10 @@ class PatchFormat(ABC):
         """Return settings that are only added in the form in which people write such a patch."""
         return additions
 
+    def gives_whole_text(self, patch: Any) -> bool:
+        """Return whether the patch makes a whole file out of nothing."""
+        return False
+
     def path_at(self, config: str, line: int) -> tuple[str, ...]:
         """Return the path of the setting on this line. Empty if there is none."""
         return ()

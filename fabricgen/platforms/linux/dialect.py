@@ -28,6 +28,8 @@ OWN_FILES = ("netplan.yaml", "nic.conf", "uec.yaml", RULES)
 
 _COMMON_FOLDER = "hosts/_common"
 _MANAGER_FOLDER = "infiniband"
+_SIMULATOR_FILE = "ibsim.net"
+"""No manager reads it, so a change of it must not restart one."""
 _PLACES = {
     "netplan.yaml": ("/etc/netplan/60-fabricgen.yaml", "600"),
     "nccl.conf": ("/etc/nccl.conf", "644"),
@@ -160,7 +162,9 @@ def _manager_files(topology: Topology, built: Sources) -> dict[str, Sources]:
     """The subnet manager's files, by server. A standby's take the master's name on its server."""
     subnets = planned_subnets(topology) if built else []
     settings = {file for subnet in subnets for file in subnet.manager_files}
-    shared = {file: path for file, path in built.items() if file not in settings}
+    shared = {
+        file: path for file, path in built.items() if file not in (*settings, _SIMULATOR_FILE)
+    }
     by_server: dict[str, Sources] = {}
     for subnet in subnets:
         for file, port in zip(subnet.manager_files, subnet.manager_ports, strict=False):

@@ -13,8 +13,11 @@ from fabricgen.intent.catalogue.hardware import SwitchModel
 from fabricgen.platforms.infiniband.importer import dump, hardware, hosts, manager
 from fabricgen.platforms.infiniband.profile import PROFILE
 from fabricgen.topology.model import Role
+from fabricgen.topology.shared_files import FILE_NAME
 
 _MANAGER_FILE = re.compile(r"(opensm|partitions|root_guids?|qos-policy)[\w-]*\.conf")
+_GUID_LIST = re.compile(r"\s*+(0x[0-9a-fA-F]{8,16}\s*+)++")
+"""The roots, or ftree's compute nodes, in a file of any name."""
 
 
 class InfinibandImporter(Importer):
@@ -26,13 +29,14 @@ class InfinibandImporter(Importer):
     shared_folder = manager.FOLDER
 
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
-        """Know the manager's files by their names, and a dump by its nodes."""
+        """Know the manager's files by their names or their GUIDs, and a dump by its nodes."""
         if _MANAGER_FILE.fullmatch(path.name):
             return Recognition(path.name, Evidence.NAME)
         if looks_like_ibnetdiscover(text):
             return Recognition(path.name, Evidence.STRUCTURE, FileKind.DISCOVERED_LINKS)
-        if "map" in path.name.lower() and parse_node_name_map(text):
-            return Recognition(dump.NAME_MAP, Evidence.STRUCTURE)
+        is_list = _is_name_map(path.name, text) or _GUID_LIST.fullmatch(re.sub("#.*", "", text))
+        if is_list and FILE_NAME.fullmatch(path.name):
+            return Recognition(path.name, Evidence.STRUCTURE)
         return None
 
     def clean(self, name: str, text: str, location: Path) -> str:
@@ -41,7 +45,7 @@ class InfinibandImporter(Importer):
 
     def read_links(self, discovery: Discovery, saved: InputFile) -> list[ReportedLink]:
         """Read the output of `ibnetdiscover`, with the names of the folder's node name map."""
-        maps = (each.text for each in discovery.saved if each.name == dump.NAME_MAP)
+        maps = (each.text for each in discovery.saved if _is_name_map(each.name, each.text))
         return dump.read_links(discovery, saved, "\n".join(maps))
 
     def add_devices(self, discovery: Discovery, links: list[ReportedLink]) -> None:
@@ -106,6 +110,10 @@ class InfinibandImporter(Importer):
         keys = manager.settings(discovery)
         keys.sections["tenants"] = manager.partition_tenants(discovery)
         return keys
+
+
+def _is_name_map(name: str, text: str) -> bool:
+    return "map" in name.lower() and bool(parse_node_name_map(text))
 
 
 def _panel(switch: Node, split: int) -> Panel:

@@ -14,7 +14,6 @@ from fabricgen.platforms.infiniband.importer.names import NodeName, name_nodes, 
 from fabricgen.platforms.infiniband.profile import PROFILE
 from fabricgen.topology.cabling.brownfield import components
 
-NAME_MAP = "node-name-map"
 _SLOT = re.compile(r"([LS])\d+/.*")
 
 
