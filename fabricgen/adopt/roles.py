@@ -91,6 +91,9 @@ def _host_roles(discovery: Discovery) -> None:
         undecided = discovery.hosts()
     most = max((len(host.wires) for host in undecided), default=0)
     stems = {_stem(host) for host in undecided if len(host.wires) > max(most / 4, min(1, most - 1))}
+    if any(switch.is_subnet_managed for switch in discovery.switches()):
+        # Servers with one NIC are common there, so its importer counts the links itself.
+        stems = set(map(_stem, undecided))
     for host in undecided:
         host.role = Role.SERVER if _stem(host) in stems else Role.CPU
     if few := [host.name for host in undecided if host.role is Role.CPU]:

@@ -198,6 +198,18 @@ def test_a_service_host_with_more_adapters_does_not_set_the_servers_size(tmp_pat
     assert (topology_of(tmp_path, subnet).intent.gpus, findings(tmp_path)) == (5, [])
 
 
+def test_hosts_that_all_have_names_of_other_roles_still_run_jobs(tmp_path):
+    subnet = on_rails(labels=["mlx5_0"], servers=0)
+    for number in (1, 2):
+        subnet.adapter(f"cpu{number}", subnet.leaves[0])
+    assert topology_of(tmp_path, subnet).intent.gpus == 2
+
+
+def test_a_dump_of_switches_alone_verifies(tmp_path):
+    topology = topology_of(tmp_path, on_rails(servers=0), {"opensm.conf": "lmc 0\n"})
+    assert (len(topology.cables), findings(tmp_path)) == (4, [])
+
+
 def with_other_nics(labels, others, switch="annex", rate=None, host=None, servers=3):
     subnet = on_rails(labels)
     leaf = subnet.switch(switch, subnet.spines)

@@ -299,5 +299,5 @@ def test_a_secret_in_a_patch_reaches_no_output(tmp_path):
 
 def test_the_manuals_examples_verify():
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/patches.md").read_text(), re.S)
-    assert len(examples) == 2
+    assert len(examples) == 3
     assert all(verify_build(built(example)).verified for example in examples)

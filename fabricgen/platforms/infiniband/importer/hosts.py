@@ -74,7 +74,7 @@ def settle_roles(discovery: Discovery) -> None:
         host.role = Role.SERVER
     for host, role in named.items():
         host.role = role
-    odd = [host for host in _unlike_the_servers(servers) if _is_open(discovery, host)]
+    odd = [host for host in _unlike_the_servers(servers) if not discovery.stated(host, "role")]
     for host in odd:
         host.role = Role.CPU
     if odd:
@@ -92,7 +92,8 @@ def _unlike_the_servers(servers: list[Node]) -> Iterator[Node]:
     usual = max(adapters) if max(adapters) >= _FEWEST_RAILS else adapters.most_common(1)[0][0]
     for count, hosts in series:
         is_other_model = count >= _FEWEST_RAILS and len(hosts) > _MOST_SERVICE_HOSTS
-        if not (usual < 2 * count <= 2 * usual or is_other_model):
+        is_named_so = _GPU_WORDS.search(_words(hosts[0])) and 4 * count > usual
+        if not (usual < 2 * count <= 2 * usual or is_other_model or is_named_so):
             yield from hosts
 
 
