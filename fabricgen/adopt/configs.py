@@ -25,6 +25,7 @@ _COMMON_NAME_WORDS = (
     r"running|startup|configs?|cfg|conf|bgpd?|lldp(?:ctl|cli)?|neighbou?rs?|show|run|table"
     r"|details?|initial|normalize"
 )
+_LAB_SUFFIXES = (".yml", ".yaml")
 
 
 @cache
@@ -37,6 +38,8 @@ def _words_around_a_name() -> re.Pattern[str]:
 
 def names_in_path(saved: InputFile) -> list[str]:
     """Return what the file's device may be called, the likeliest name first."""
+    if saved.device:
+        return [saved.device]
     stem = saved.path.stem
     folders = [folder.name for folder in saved.path.parents]
     names = (_words_around_a_name().sub("", stem), *folders, stem)
@@ -135,8 +138,20 @@ def _by_switch(configs: list[InputFile], cabled: Collection[str]) -> dict[str, l
     return groups
 
 
+def _as_whole_config(name: str, saved: InputFile) -> InputFile:
+    for os, importer in all_importers().items():
+        if file := importer.whole_config(name, saved):
+            return replace(saved, os=os, name=file)
+    return saved
+
+
 def _place_switch(discovery: Discovery, name: str, own: list[InputFile]) -> Identity | None:
     unused = discovery.notes.unused
+    if not any(map(is_main_config, own)):
+        own = [_as_whole_config(name, saved) for saved in own]
+    # A lab's commands are a part of a config only on the OS that took them.
+    systems = {saved.os for saved in own if is_main_config(saved)}
+    own = [s for s in own if s.os in systems or not s.device or s.path.suffix not in _LAB_SUFFIXES]
     mains = list({saved.os: saved for saved in own if is_main_config(saved)}.values())
     if not mains:
         for saved in own:

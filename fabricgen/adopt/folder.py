@@ -30,7 +30,7 @@ _BUILD_PLANS = (
 )
 _CABLING_NAMES = "lldp|cabl"
 _TEXT_SUFFIXES = ("", ".json", ".conf", ".cfg", ".csv", ".txt", ".yaml", ".yml")
-_BACKUP_ENDINGS = ("~", ".bak", ".orig", ".old", ".swp")
+_BACKUP_ENDINGS = ("~", ".bak", ".orig", ".old", ".swp", ".sav")
 _SOURCE_SUFFIXES = (".md", ".j2", ".py", ".service")
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba)?sh\b")
 _YAML_MARKS = {

@@ -22,7 +22,7 @@ from fabricgen import registry
 from fabricgen.adopt.discovery import Discovery, Facts, Node, ReportedLink
 from fabricgen.adopt.identity import Identity
 from fabricgen.adopt.panel import Panel, blank_model, panel_by_names
-from fabricgen.adopt.saved import InputFile, Recognition, without_prompts
+from fabricgen.adopt.saved import InputFile, LabNodeSetup, Recognition, without_prompts
 from fabricgen.intent.catalogue.hardware import SwitchModel
 
 
@@ -66,6 +66,17 @@ class Importer(Protocol):
     def recognise(self, path: PurePosixPath, text: str) -> Recognition | None:
         """Say which of the platform's files this is, or return None if it is none of them."""
         ...
+
+    def whole_config(self, device: str, saved: InputFile) -> str | None:
+        """Take a file that looked like a part of another OS's config, whose main file is absent.
+
+        Returns what a build of this platform calls it, or None to leave it.
+        """
+        return None
+
+    def lab_files(self, node: LabNodeSetup) -> Mapping[str, str]:
+        """Return the files, by their names in a build, that a containerlab file gives its node."""
+        return {}
 
     def clean(self, name: str, text: str, location: Path) -> str:
         """Return a config without what a terminal added. Raise InputError if it is damaged."""

@@ -14,6 +14,7 @@ from fabricgen.adopt.configs import place_configs
 from fabricgen.adopt.discovery import Discovery, Facts, Notes, name_key, with_ids
 from fabricgen.adopt.folder import read_folder
 from fabricgen.adopt.importer import all_importers, importer_of, importers_in_use
+from fabricgen.adopt.lab_nodes import with_lab_configs
 from fabricgen.adopt.other_networks import leave_out_other_networks
 from fabricgen.adopt.patches import patches_that_keep, settings_not_kept
 from fabricgen.adopt.plan import INTENT, plan_files, with_patch_files
@@ -118,7 +119,8 @@ def record(imported: Imported) -> Facts:
 def _discover(folder: Path, output: Path, progress: Progress) -> Discovery:
     """Find the devices, their configs and the cables between them."""
     discovery = Discovery()
-    found = discovery.saved = read_folder(folder, output, discovery.notes, progress)
+    found = read_folder(folder, output, discovery.notes, progress)
+    found = discovery.saved = with_lab_configs(found, folder, discovery.notes)
 
     reported = reported_links.read_cable_lists(discovery, found)
     for saved in found:

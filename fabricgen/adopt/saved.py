@@ -66,10 +66,27 @@ class InputFile:
     """The platform that it belongs to. Empty for a file in a vendor-neutral format."""
     name: str = ""
     """What a build of that platform calls it."""
+    device: str = ""
+    """The node that a containerlab file gives it to."""
 
     def problem(self, cause: str, fix: str = "", line: int | None = None) -> Problem:
         """Return an error in this file."""
         return Problem(cause, fix, str(self.location), line)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LabNodeSetup:
+    """What a containerlab file does to one of its nodes."""
+
+    name: str
+    kind: str
+    commands: list[str]
+    """Its `exec` lines."""
+    sysctls: dict[str, str]
+    mtus: dict[str, str]
+    """By port, where its link states one."""
+    mounted: dict[str, str]
+    """The text of each file that it gets from the imported folder, by its path in the node."""
 
 
 def without_prompts(text: str, *own_commands: str) -> str:

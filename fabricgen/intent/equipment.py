@@ -147,6 +147,8 @@ def _switches_and_systems(intent: Intent) -> Iterator[tuple[SwitchModel, str]]:
     able = [s for s in switches if fabric.type in s.fabrics and set(systems) & set(s.os)]
     names = (fabric.switch,) if fabric.switch else kind.switches
     choices = [entry(switches, name) for name in names]
+    if able and not fabric.switch and not any(switch in able for switch in choices):
+        choices = able  # None of the usual switches runs the stated OS.
     if not any(switch in able for switch in choices):
         switch = choices[0]
         cause = f"the switch {switch.id} does not fit {fabric.type}"

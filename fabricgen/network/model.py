@@ -98,7 +98,9 @@ class Router:
     unconfirmed: frozenset[Topic] = frozenset()
     """Topics that were read from syntax which no public source confirms."""
     unreadable: frozenset[Topic] = frozenset()
-    """Topics that a user's own template holds in syntax that the parser cannot know."""
+    """Topics that its files hold in syntax that the parser cannot know, or cannot hold at all."""
+    why_unreadable: str = "has these settings in your own template's syntax"
+    """It follows the router's name in a sentence."""
 
 
 @dataclass(frozen=True, slots=True)

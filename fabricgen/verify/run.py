@@ -206,8 +206,12 @@ def _limits(check: Check, context: CheckContext) -> Iterator[Note]:
     governed = dict.fromkeys(box.router for box in network.boxes.values() if box.router)
     if missing := [name for name in governed if name not in network.routers]:
         yield unread(f"the config of {some_of(missing)} could not be read", missing)
-    if own := [r.name for r in network.routers.values() if r.unreadable & check.topics]:
-        yield unread(f"{some_of(own)} has these settings in your own template's syntax", own)
+    own = {
+        r.name: r.why_unreadable for r in network.routers.values() if r.unreadable & check.topics
+    }
+    for reason in dict.fromkeys(own.values()):
+        alike = [name for name in own if own[name] == reason]
+        yield unread(f"{some_of(alike)} {reason}", alike)
     guessed = (r.name for r in network.routers.values() if r.unconfirmed & check.topics)
     if names := [name for name in guessed if name not in own]:
         yield Note(f"rests on unconfirmed syntax in the config of {some_of(names)}")

@@ -39,6 +39,7 @@ INTENTS = {
     "roce-eos": _intent({"type": "roce", "os": "eos"}, **_SITE),
     "roce-eos-tenants": _intent({"type": "roce", "os": "eos"}, **_TENANTS, **_UNNUMBERED),
     "roce-cumulus-tenants": _intent({"type": "roce", "os": "cumulus"}, **_TENANTS, **_SITE),
+    "roce-frr": _intent({"type": "roce", "os": "frr"}),
     "spectrum-x": _intent({"type": "spectrum-x"}, "bluefield-3", **_ADDRESSED),
     "uec": _intent({"type": "uec"}, "pollara-400"),
     "infiniband-tenants": _intent({"type": "infiniband"}, **_TENANTS, **_ADDRESSED),

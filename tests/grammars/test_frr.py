@@ -33,7 +33,7 @@ exit
 MODES = {
     "top": [],
     "vrf": ["vrf red"],
-    "interface": ["interface Ethernet0"],
+    "interface": ["interface eth9"],
     "route-map": ["route-map USED permit 10"],
     "bgp": [BGP],
     "ipv4": [BGP, "address-family ipv4 unicast"],
@@ -64,9 +64,7 @@ def read(headings, statement, indent=" "):
     lines = [indent * depth + line for depth, line in enumerate([*headings, statement])]
     files = DeviceFiles("leaf01", "configs/leaf01", built(small()), [])
     router = Router("leaf01", "frr", Locations(Location(CONFIG)))
-    router.interfaces["Ethernet0"] = Interface(
-        "Ethernet0", addresses=(Prefix.parse("10.9.0.0/31"),)
-    )
+    router.interfaces["eth9"] = Interface("eth9", addresses=(Prefix.parse("10.9.0.0/31"),))
     config = FrrConfig(files, router, FrrInterfaces(files, router, kernel_forwards=True))
     config.read(IN_USE + "\n".join(lines))
     return (router.bgp, router.static_routes, router.interfaces, router.forwards), files.issues
@@ -136,6 +134,7 @@ def with_lines(text):
     build = built(small())
     text = text.replace(BGP, f"router bgp {build.topology.devices['leaf01'].asn}")
     text = text.replace("SPINE", ip(port(build, "spine01", "leaf01")))
+    text = text.replace("SERVER", ip(port(build, "gpu001", "leaf01")))
     return build.edited({CONFIG: build.read(CONFIG) + text + "\n"})
 
 
@@ -156,6 +155,7 @@ def with_lines(text):
         ("router isis CORE\n net 49.0001.0000.0000.0001.00", ROUTES),
         (f"{BGP}\n neighbor FABRIC local-as 65001", ROUTES),
         (f"{BGP}\n neighbor FABRIC maximum-prefix 2", ROUTES),
+        (f"{BGP}\n neighbor SERVER remote-as 65500", ROUTES),
         ("ip route 100.64.0.0/10 SPINE 250", ROUTES),
         ("route-map FROM-FABRIC permit 10\n match tag 7", ROUTES),
     ],
@@ -167,9 +167,9 @@ def test_only_the_checks_that_depend_on_a_statement_are_skipped(text, skipped):
 
 
 def test_shortened_keywords_read_as_the_whole_ones():
-    whole = "interface Ethernet0\n ip address 10.7.0.0/31\nrouter bgp 65000\n neighbor 10.7.0.1 "
+    whole = "interface eth9\n ip address 10.7.0.0/31\nrouter bgp 65000\n neighbor 10.7.0.1 "
     whole += "remote-as 7\n address-family ipv4 unicast\n  redistribute connected"
-    short = "int Ethernet0\n ip addr 10.7.0.0/31\nrouter bgp 65000\n nei 10.7.0.1 "
+    short = "int eth9\n ip addr 10.7.0.0/31\nrouter bgp 65000\n nei 10.7.0.1 "
     short += "remote 7\n addr ipv4 uni\n  redist connected"
     assert read([], short) == read([], whole)
 

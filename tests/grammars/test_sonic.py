@@ -60,7 +60,7 @@ def test_every_table_and_every_field_of_a_read_table_is_known_by_name():
     unknown = [
         f"{table} {field}"
         for table, known in READ_TABLES.items()
-        for field in tables[table].keys() - known.names
+        for field in tables.get(table, {}).keys() - known.names
         if table != "DEVICE_METADATA"
     ]
     assert unknown == []
@@ -127,6 +127,8 @@ def acl(kind, ports, action):
         (acl("L3", ["Ethernet0"], "FORWARD"), set()),
         (acl("L3", ["Ethernet0"], "DROP"), {"reachability"}),
         ({"NAT_GLOBAL": {"Values": {"admin_mode": "enabled"}}}, {"reachability"}),
+        ({"POLICY_BINDING_TABLE": {"CtrlPlane": {"INGRESS_QOS_POLICY": "CPU"}}}, set()),
+        ({"ECMP_LOADSHARE_TABLE_IPV6": {"ipv6": {"ipv6_src_ip": "true"}}}, set()),
         ({"PBH_RULE": {"HASH|1": {}}}, PATHS),
         ({"WRED_PROFILE": {"OTHER": {"field_of_a_later_release": "1"}}}, {"ecn"}),
         ({"BGP_DEVICE_GLOBAL": {"STATE": {"tsa_enabled": "true"}}}, ROUTES),

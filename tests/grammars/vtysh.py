@@ -17,7 +17,7 @@ _VALUES = {
     r"AA:BB:CC": "65000:1:2",
     r"AA:NN|ASN:NN\S*|RTLIST|RT": "65000:7",
     r"ASNUM|ASN": "65009",
-    r"IFNAME|INTERFACE": "Ethernet0",
+    r"IFNAME|INTERFACE": "eth9",
     r"Null0|remove-private-AS|replace-AS": None,
     r".*[A-Z].*": "NAME",
 }

@@ -131,6 +131,13 @@ def _build_refusals(
 ) -> Iterator[str]:
     from fabricgen.verify.run import verify_build
 
+    if unreachable := [target for target in chosen if not registry.has(target.os, "driver")]:
+        names = lowest_of(target.name for target in unreachable)
+        yield (
+            f"fabricgen has no driver for {unreachable[0].os}, so it cannot push to {names}. "
+            "Copy their files from configs/ yourself, and leave them out with --limit."
+        )
+        return
     if build.guessed_guids:
         yield (
             f"The build holds placeholders for the GUIDs of {lowest_of(build.guessed_guids)}. "

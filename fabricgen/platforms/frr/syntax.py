@@ -111,4 +111,6 @@ def read_tree(text: str) -> Tree:
 
 def write(tree: Tree) -> str:
     """Return the text of a config that has these settings."""
-    return write_blocks(tree, " ", closer="exit")
+    # `frr version` and `frr defaults` hold only for the blocks that come after them.
+    first = {line: block for line, block in tree.items() if line.startswith("frr ")}
+    return write_blocks(first | tree, " ", closer="exit")

@@ -156,7 +156,9 @@ class SonicDialect(Dialect):
         old, new = read_tables(running), read_tables(candidate)
         old_frr = own_routing(running.get(FRR_CONF, ""), old)
         new_frr = own_routing(candidate.get(FRR_CONF, ""), old | new)
-        lines = diff_lines(settings(old), settings(new))
+        # An empty table sets nothing, and is never written back.
+        filled = ({name: table for name, table in each.items() if table} for each in (old, new))
+        lines = diff_lines(*map(settings, filled))
         old_routing, new_routing = list(settings(old_frr)), list(settings(new_frr))
         lines += diff_lines(old_routing, new_routing)
         hwsku = str(metadata(old).get("hwsku"))

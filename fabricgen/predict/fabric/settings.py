@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
+from fabricgen.network.location import Topic
 from fabricgen.network.model import NO_QOS, Box, End, Network, NicSettings
 from fabricgen.network.qos import PortQos
 from fabricgen.predict.fabric.assumptions import Assumptions
@@ -67,6 +68,11 @@ class SettingsReader:
         if network.subnet and network.subnet.is_assumed:
             routing = "adaptive" if self._routes_adaptively else "static"
             self.notes.append(f"There is no opensm.conf, so the routing is assumed: {routing}.")
+        ports = (
+            r.interfaces.values() for r in network.routers.values() if Topic.PFC in r.unreadable
+        )
+        if any(all(port.qos == NO_QOS for port in own) for own in ports):
+            self.notes.append("Switches whose files cannot state QoS run without PFC and ECN.")
         self._switch_port = cache(self._read_qos)
 
     def nccl_number(self, name: str, default: int) -> int:

@@ -52,6 +52,8 @@ def _shared_seeds(context: CheckContext) -> Observations:
         lower, upper = network.routers.get(lower_name), network.routers.get(upper_name)
         if not (lower and upper) or upper.hash_seed is None or upper.hash_seed != lower.hash_seed:
             continue
+        if {lower_name, upper_name} <= above_servers:  # A peer link joins no two tiers.
+            continue
         # With one cable to each leaf and no tier above, a spine has nothing to choose.
         has_choice = count > 1 or upper_name in has_uplinks or lower_name not in above_servers
         if has_choice and upper_name not in reported:

@@ -79,6 +79,8 @@ def lossless_chain(context: CheckContext) -> Observations:
     plan = context.classes
     priority = plan.data.priority
     if not (plan.lossless or plan.marks):
+        if context.network.routers and not context.routers(Topic.PFC, Topic.ECN):
+            return  # No switch's files show either, so an import could not find them.
         message = "the fabric has neither PFC nor ECN, so nothing slows a sender before loss"
         fix = "set `qos.pfc: true` and `fabric.congestion_control: dcqcn`, and build"
         yield Violation(

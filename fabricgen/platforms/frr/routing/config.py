@@ -82,7 +82,7 @@ class FrrConfig:
         self._files, self._router, self._interfaces = files, router, interfaces
         self._injected_maps = injected_maps
         self._policies = FrrPolicies(files, router)
-        self._defaults = Defaults()
+        self.defaults = Defaults()
         self._zebra_maps: dict[tuple[str, str], tuple[str, Location]] = {}
         """By VRF and protocol."""
         self.bgp_blocks: dict[str, BgpBlock] = {}
@@ -163,7 +163,7 @@ class FrrConfig:
                 asn=asn,
                 vrf=vrf,
                 location=location,
-                defaults=self._defaults,
+                defaults=self.defaults,
             )
         block = self.bgp_blocks[vrf]
         if block.bgp.asn != asn:
@@ -174,12 +174,12 @@ class FrrConfig:
     def _read_top_level(self, words: list[str], location: Location) -> bool:
         match words:
             case ["frr", "defaults", "datacenter" | "traditional" as profile]:
-                self._defaults.datacenter = profile == "datacenter"
+                self.defaults.datacenter = profile == "datacenter"
             case ["frr", "version", version, *_]:
                 numbers = tuple(map(int, re.findall(r"[0-9]{1,4}", version)[:2]))
-                self._defaults.before_7_4 = (0,) < numbers < (7, 4)
+                self.defaults.before_7_4 = (0,) < numbers < (7, 4)
             case ["bgp", "suppress-fib-pending", *_]:
-                self._defaults.announces_only_installed = True
+                self.defaults.announces_only_installed = True
             case ["hostname", hostname]:
                 self._check_hostname(hostname, location)
             case ["fpm", "address", address, *_] if ":" not in address:

@@ -2,13 +2,13 @@
 
 import re
 
-from fabricgen.ip import Prefix
+from fabricgen.ip import Prefix, format_ip
 from fabricgen.network.location import Location
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles, password_digest
 from fabricgen.network.parsing.peers import PeerDraft, PeerDrafts
 from fabricgen.network.parsing.policy_builder import PolicyBuilder, parse_asn
-from fabricgen.network.parsing.unknowns import REFUSED, is_below_route_count
+from fabricgen.network.parsing.unknowns import LAYER_2, REFUSED, ROUTES, is_below_route_count
 from fabricgen.network.policy import DEFAULT_VRF, Family, Neighbor, RouteMap
 from fabricgen.platforms.frr.routing.unknowns import UNKNOWNS
 
@@ -65,7 +65,31 @@ class FrrPeers:
             ports = (port for peer in self._peers.members(name) for port in self._ports_of(peer))
             for port in dict.fromkeys(ports):
                 UNKNOWNS.report(self._files, location, statement, port, headings)
-        return self._peers.neighbors(activates_ipv4, unfiltered)
+        neighbors = self._peers.neighbors(activates_ipv4, unfiltered)
+        self._report_servers(neighbors)
+        return neighbors
+
+    def _report_servers(self, neighbors: list[Neighbor]) -> None:
+        """What a server announces over a session of its own is not known."""
+        topology = self._files.build.topology
+        cabled = topology.devices[self._files.name].ports
+        to_hosts = {name for name, port in cabled.items() if topology.peer_device(port).is_host}
+        between_switches = {
+            port.peer.address.address
+            for port in cabled.values()
+            if port.name not in to_hosts and port.peer.address
+        }
+        for neighbor in neighbors if to_hosts else ():
+            if neighbor.interface:
+                name, ports, topics = neighbor.interface, [neighbor.interface], LAYER_2
+            elif neighbor.address is not None and neighbor.address not in between_switches:
+                name, topics = format_ip(neighbor.address), ROUTES
+                ports = ports_in(self._router, self._vrf, Prefix(neighbor.address, 32))
+            else:
+                continue
+            for port in ports:
+                if port in to_hosts:
+                    self._files.not_modelled(neighbor.location, f"neighbor {name}", topics, port)
 
     def _ports_of(self, peer: PeerDraft) -> list[str] | list[None]:
         """None stands for the whole switch, as for a neighbor that is some hops away."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from fabricgen.adopt.discovery import Facts, Node
+from fabricgen.adopt.discovery import Discovery, Facts, Node, ReportedLink
 from fabricgen.adopt.identity import Identity, first_match
 from fabricgen.adopt.importer import Importer, has_model_number
 from fabricgen.adopt.panel import Panel
@@ -18,6 +18,7 @@ from fabricgen.platforms.frr.fragments import has_frr_keyword, has_routing
 from fabricgen.platforms.sonic.catalogue import skus_of
 from fabricgen.platforms.sonic.importer import sku
 from fabricgen.platforms.sonic.importer.identity import read_identity
+from fabricgen.platforms.sonic.importer.swp_names import place_swp_names
 from fabricgen.platforms.sonic.syntax import CONFIG_DB, FRR_CONF
 
 _TABLES_MARK = re.compile(r'"(DEVICE_METADATA|PORT)"\s*:\s*\{')
@@ -63,6 +64,10 @@ class SonicImporter(Importer):
     def identity(self, files: Mapping[str, str]) -> Identity:
         """Read the switch's identity, and keep its tables."""
         return read_identity(files)
+
+    def add_devices(self, discovery: Discovery, links: list[ReportedLink]) -> None:
+        """Add no device, but find the ports that the cabling calls swp1, swp2 and so on."""
+        place_swp_names(discovery, links)
 
     def is_called(self, model: SwitchModel, name: str) -> bool:
         """Another SKU of the same maker may be the same box, but has other lanes and buffers."""

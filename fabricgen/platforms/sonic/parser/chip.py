@@ -22,6 +22,8 @@ def read_hashing(db: ConfigDb, sku: SonicSku | None, router: Router) -> None:
     if device_type := str(db.row("DEVICE_METADATA", "localhost").get("type", "")):
         seeds = (seed for part, seed in _HASH_SEEDS.items() if part in device_type)
         router.hash_seed = next(seeds, 0)
+    if chosen := db.row("ECMP_LOADSHARE_TABLE_IPV4", "ipv4"):  # Enterprise SONiC's table
+        router.hashes_source_port = chosen.get("ipv4_l4_src_port") == "true"
     fields = db.row("SWITCH_HASH", "GLOBAL").get("ecmp_hash")
     if fields is None:
         return

@@ -1,6 +1,7 @@
 """Checks of what a SONiC switch needs besides forwarding: its services and its management."""
 
 from contextlib import suppress
+from typing import Literal
 
 from fabricgen.formats.blocks import UnreadableConfigError
 from fabricgen.platforms.sonic import management
@@ -24,6 +25,8 @@ def check_services(db: ConfigDb) -> None:
 
 def _check_addresses(db: ConfigDb) -> None:
     """sonic-mgmt_interface.yang wants each address's port, and a gateway of its own family."""
+    # Releases that do not validate at boot run with such a file.
+    severity: Literal["warning", "error"] = "warning" if db.files.build.ran_on_devices else "error"
     for key, row in db.table("MGMT_INTERFACE").items():
         if key.partition("|")[0] not in db.table("MGMT_PORT"):
             message = "MGMT_PORT lacks the port of this address, so SONiC's models refuse the file"
@@ -32,14 +35,14 @@ def _check_addresses(db: ConfigDb) -> None:
                 db.location("MGMT_INTERFACE", key),
                 message,
                 "add the port to MGMT_PORT",
-                # Releases that do not validate at boot run with it.
-                severity="warning" if db.files.build.ran_on_devices else "error",
+                severity=severity,
             )
         separator = ":" if ":" in key else "."
         if "|" in key and separator not in str(row.get("gwaddr", "")):
-            message = "the management address has no gateway, so SONiC refuses the whole file"
+            message = "the management address has no gateway, so SONiC's models refuse the file"
             fix = "give the switch a `gateway` in the inventory, which is `gwaddr` in this entry"
-            db.files.report("platform", db.location("MGMT_INTERFACE", key), message, fix)
+            location = db.location("MGMT_INTERFACE", key)
+            db.files.report("platform", location, message, fix, severity=severity)
     keys = list(management.ipv4_addresses({"MGMT_INTERFACE": db.table("MGMT_INTERFACE")}))
     if len({key.partition("|")[0] for key in keys}) < len(keys):
         message = "the management port has several IPv4 addresses, whose default routes compete"

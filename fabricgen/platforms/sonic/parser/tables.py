@@ -157,6 +157,9 @@ READ_TABLES = {
         HARMLESS,
         {"switch_type": ROUTES | LOSSLESS, "peer_switch": ROUTES},
     ),
+    "ECMP_LOADSHARE_TABLE_IPV4": ReadTable(
+        "ipv4_src_ip ipv4_dst_ip ipv4_protocol ipv4_l4_src_port ipv4_l4_dst_port", PATHS
+    ),
     "LOOPBACK_INTERFACE": ReadTable(f"{_ROUTED} admin_status", ROUTES),
     "STATIC_ROUTE": ReadTable(
         "nexthop ifname advertise bfd distance nexthop-vrf blackhole", ROUTES
@@ -170,7 +173,7 @@ READ_TABLES = {
         {"vnet_name": LAYER_2, "static_anycast_gateway": LAYER_2},
     ),
     "VLAN_MEMBER": ReadTable("tagging_mode", LAYER_2),
-    "VRF": ReadTable("vni NULL", TENANTS, {"fallback": ROUTES | TENANTS}),
+    "VRF": ReadTable("vni enabled", TENANTS, {"fallback": ROUTES | TENANTS}),
     "VXLAN_EVPN_NVO": ReadTable("source_vtep", TENANTS),
     "VXLAN_TUNNEL": ReadTable("src_ip ttl_mode", TENANTS, {"dst_ip": TENANTS}),
     "VXLAN_TUNNEL_MAP": ReadTable("vlan vni", TENANTS),
@@ -198,6 +201,10 @@ _OTHER_TABLES: tuple[tuple[str, Topics], ...] = (
     (r"PORTCHANNEL(_INTERFACE)?|MCLAG_\w+|MC_LAG|EVPN_\w+|SAG(_GLOBAL)?|STP(_\w+)?", HARMLESS),
     (r"PBH_\w+|FG_NHG(_MEMBER)?|NAT_\w+|STATIC_NAP?T|VNET|NVGRE_TUNNEL|TUNNEL|POLICER", HARMLESS),
     (r"MACSEC_PROFILE|MUX_LINKMGR|PEER_SWITCH|SRV6_\w+|BFD_\w+|SUPPRESS_\w+|FABRIC_\w+", HARMLESS),
+    # Enterprise SONiC's own, as public configs show them. A policy acts where it is bound.
+    (r"POLICY_BINDING_TABLE", FILTER | LOSSLESS),
+    (r"CLASSIFIER_TABLE|POLICY_(SECTIONS_)?TABLE|ECMP_LOADSHARE_TABLE_IPV6", HARMLESS),
+    (r"HARDWARE|SWITCH|LOOPBACK|USER|COREDUMP", HARMLESS),
     # Management, monitoring and the platform
     (r"(MGMT|SNMP|NTP|DNS|SYSLOG|TACPLUS|RADIUS|LDAP|SFLOW|LLDP|DHCP|DHCPV4)(_\w+)?", HARMLESS),
     (r"(GNMI|TELEMETRY|HIGH_FREQUENCY_TELEMETRY|CONSOLE|COPP|DEBUG|DASH|LEAK)(_\w+)?", HARMLESS),

@@ -22,6 +22,8 @@ _LONG_NAMES = {"Eth": "Ethernet", "Po": "PortChannel"}
 # A misspelling of these is an error too, though only the ports that name them are read.
 _NAMED_TABLES = """DSCP_TO_TC_MAP TC_TO_QUEUE_MAP TC_TO_PRIORITY_GROUP_MAP CABLE_LENGTH
     MAP_PFC_PRIORITY_TO_QUEUE PFC_PRIORITY_TO_PRIORITY_GROUP_MAP""".split()  # noqa: SIM905
+_LOOKALIKES = ("DSCP_TO_FC_MAP", "ECMP_LOADSHARE_TABLE_IPV6")
+"""Valid tables that are one slip away from a table that is read."""
 _ACLS_BESIDE_THE_DATA = re.compile(r"CTRLPLANE|MIRROR\w*|DTEL\w*", re.IGNORECASE)
 _ACTION = re.compile(r"(?!MIRROR_)\w+_ACTION", re.IGNORECASE)
 
@@ -76,7 +78,8 @@ def _report_table(db: ConfigDb, table: str) -> None:
         db.files.report("syntax", db.location(table), message, f"did you mean {meant}?")
         return
     for key, row in db.table(table).items() if topics else ():
-        if row.get("admin_mode", row.get("status")) not in ("disabled", "disable"):
+        is_off = row.get("admin_mode", row.get("status")) in ("disabled", "disable")
+        if not is_off and key != "CtrlPlane":
             db.files.not_modelled(
                 db.location(table, key), f"{table} {key}", topics, _scope(db, key)
             )
@@ -86,11 +89,7 @@ def _report_table(db: ConfigDb, table: str) -> None:
 def _table_effect(table: str) -> tuple[Topics, str | None]:
     """What a table may change, and the table whose name it misspells, if it does."""
     topics = topics_of_table(table)
-    is_valid = table in _NAMED_TABLES or table in (
-        "ROUTE_MAP_SET",
-        "TC_TO_DSCP_MAP",
-        "DSCP_TO_FC_MAP",
-    )
+    is_valid = table in _NAMED_TABLES or table in _LOOKALIKES
     meant = None if is_valid else _meant(table, (*READ_TABLES, *_NAMED_TABLES))
     return EVERYTHING if topics is None else topics, meant
 

@@ -4,19 +4,13 @@ import json
 from collections.abc import Container
 
 from fabricgen.ip import format_ip
+from fabricgen.platforms.frr.lab import frr_node
 from fabricgen.platforms.sonic.renderer.files import switch_files, unpatched_config_db
 from fabricgen.render.exports import ztp
 from fabricgen.render.exports.containerlab import address_commands
 from fabricgen.render.renderer import BootFile, Files, LabNode, Renderer
 from fabricgen.render.templating import Templates
 from fabricgen.topology.model import Device, Topology
-
-_FRR_DAEMONS = """\
-bgpd=yes
-vtysh_enable=yes
-zebra_options="-A 127.0.0.1 -s 90000000"
-bgpd_options="-A 127.0.0.1"
-"""
 
 
 class SonicRenderer(Renderer):
@@ -31,19 +25,7 @@ class SonicRenderer(Renderer):
         """Plain FRR: SONiC's virtual switch has other ports and lanes than these tables."""
         assert device.loopback is not None
         add_loopback = f"ip address add {format_ip(device.loopback)}/32 dev lo"
-        return LabNode(
-            settings={
-                "kind": "linux",
-                "image": "${FRR_IMAGE:=frrouting/frr:v8.4.1}",
-                "binds": [
-                    "daemons:/etc/frr/daemons:ro",
-                    f"../../configs/{device.name}/frr.conf:/etc/frr/frr.conf:ro",
-                ],
-                "sysctls": {"net.ipv4.ip_forward": 1, "net.ipv6.conf.all.forwarding": 1},
-                "exec": [add_loopback, *address_commands(device)],
-            },
-            files={"daemons": _FRR_DAEMONS},
-        )
+        return frr_node(device, [add_loopback, *address_commands(device)])
 
     def boot_file(
         self, topology: Topology, switch: Device, build_url: str, need_secrets: Container[str]
