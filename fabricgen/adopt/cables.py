@@ -26,6 +26,11 @@ from fabricgen.phrases import amount, lowest_of
 _LOOKS_LIKE_A_SWITCH = re.compile(r"(Ethernet|Et|swp|etp|(et|xe|ge)-)\d.*|Eth\d+/\d.*")
 
 
+def is_named_like_a_switch_port(port: str) -> bool:
+    """Return whether some switch OS names its ports so."""
+    return _LOOKS_LIKE_A_SWITCH.fullmatch(port) is not None
+
+
 def add_wires(discovery: Discovery, links: list[ReportedLink]) -> None:
     """Add a wire for each reported link of a known switch, in the devices' own spelling."""
     by_mac = {mac_digits(n.identity.mac): n for n in discovery.nodes.values() if n.identity.mac}

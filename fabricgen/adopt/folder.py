@@ -24,6 +24,7 @@ from fabricgen.ordering import natural_key
 from fabricgen.progress import Progress
 
 MAX_FILE_BYTES = 256 * MIB
+UNREADABLE = "cannot be read"
 _BUILD_PLANS = (
     r"(manifest|topology|audit|import)\.json|intent\.yaml|bom\.csv|report\.html"
     r"|(cluster|templates|inventory|patches)/.*"
@@ -71,7 +72,7 @@ def read_folder(folder: Path, output: Path, notes: Notes, progress: Progress) ->
             if _is_meant_as_input(path):
                 problems += error.problems
             else:
-                notes.unused[str(path)] = f"cannot be read: {error.problems[0].cause}"
+                notes.unused[str(path)] = f"{UNREADABLE}: {error.problems[0].cause}"
     if problems:
         raise InputError(problems)
     return _with_fragments_placed(found)

@@ -4,15 +4,15 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from fabricgen.adopt import cables, links, reported_links, roles
 from fabricgen.adopt.addresses import AddressPins, tenants
 from fabricgen.adopt.changes import SettingChange, would_change
 from fabricgen.adopt.configs import place_configs
-from fabricgen.adopt.discovery import Discovery, Facts, Notes, name_key, with_ids
-from fabricgen.adopt.folder import read_folder
+from fabricgen.adopt.discovery import Discovery, Facts, Notes, ReportedLink, name_key, with_ids
+from fabricgen.adopt.folder import UNREADABLE, read_folder
 from fabricgen.adopt.importer import all_importers, importer_of, importers_in_use
 from fabricgen.adopt.lab_nodes import with_lab_configs
 from fabricgen.adopt.other_networks import leave_out_other_networks
@@ -140,12 +140,32 @@ def _discover(folder: Path, output: Path, progress: Progress) -> Discovery:
     reported = reported or cables.links_in_configs(discovery)
     _refuse_if_incomplete(discovery, bool(reported), folder)
 
+    _refuse_unreadable_switches(discovery, reported, folder)
     cables.add_wires(discovery, reported)
     survey(discovery, progress)
     cables.reconcile(discovery, reporting | lldp_speakers)
     cables.find_missing(discovery)
     leave_out_other_networks(discovery, reported)
     return discovery
+
+
+def _refuse_unreadable_switches(
+    discovery: Discovery, links: list[ReportedLink], folder: Path
+) -> None:
+    """A failed export must not pass for a switch that is no part of the fabric."""
+    lacking = {
+        name_key(end.device)
+        for link in links
+        for end in (link.near, link.far)
+        if discovery.find(end.device) is None and cables.is_named_like_a_switch_port(end.port)
+    }
+    problems = [
+        Problem(why, "save this switch's config again, or remove the file", str(folder / file))
+        for file, why in discovery.notes.unused.items()
+        if why.startswith(UNREADABLE) and name_key(PurePosixPath(file).stem) in lacking
+    ]
+    if problems:
+        raise InputError(problems)
 
 
 def _refuse_if_incomplete(discovery: Discovery, has_cables: bool, folder: Path) -> None:

@@ -181,3 +181,9 @@ def test_a_link_between_switches_that_was_never_made_routed_is_named_so(tmp_path
         files = edited(files, f"{switch}.txt", f"   no switchport\n   ip address {address}\n", "")
     imported(tmp_path, files, for_building=False)
     assert any("the port is switched" in f.message for f in verdict(tmp_path).findings)
+
+
+@pytest.mark.parametrize("content", ["", "nv set system hostname lf1\0\n"])
+def test_a_failed_export_of_a_cabled_switch_stops_the_import(tmp_path, content):
+    with pytest.raises(InputError, match=r"lf1\.txt: cannot be read"):
+        imported(tmp_path, small_fabric.saved("cumulus") | {"lf1.txt": content})
