@@ -20,6 +20,7 @@ from fabricgen.progress import Progress, no_progress
 if TYPE_CHECKING:
     from fabricgen.intent.schema.workloads import Training
 
+OnTrial = Callable[[str, "results.Trial"], None]
 MOST_COMPARED = 32
 
 Count = int | str | None
@@ -98,13 +99,16 @@ def _training_keys(given: Mapping[str, object]) -> Training:
 def compare(
     sources: Source | Sequence[Source],
     *,
+    types: Sequence[str] | None = None,
     html: PathLike | None = None,
     seed: int = 1,
+    on_trial: OnTrial | None = None,
     progress: Progress = no_progress,
 ) -> results.Comparison:
     """Put one cluster on each fabric type, or several intents or builds side by side.
 
-    `html` is a file to write the comparison to as a page.
+    `types` chooses among the fabric types. `html` is a file to write the comparison to as a page.
+    `on_trial` is given each candidate's name and results as soon as it has them.
     """
     is_list = isinstance(sources, Sequence) and not isinstance(sources, str)
     listed = list(cast("Sequence[Source]", sources)) if is_list else [cast("Source", sources)]
@@ -112,14 +116,18 @@ def compare(
         cause = f"compare takes at least one and at most {MOST_COMPARED} intents or builds"
         raise InputError(Problem(cause, "compare them in groups"))
     seed = arguments.whole("seed", seed, 0)
+    types = arguments.texts("types", types or ())
+    if types and len(listed) > 1:
+        cause = "--types chooses fabrics for one intent, but there are several"
+        raise InputError(Problem(cause, "give one intent, or leave --types out"))
     page = arguments.optional_path("html", html)
     refuse_overwriting({"--html": page}, listed)
     progress = with_logged_stages(progress)
 
     if len(listed) == 1:
-        comparison = compare_fabric_types(intent_of(listed[0]), seed, progress)
+        comparison = compare_fabric_types(intent_of(listed[0]), seed, progress, types, on_trial)
     else:
-        comparison = _compare_sources(listed, seed, progress)
+        comparison = _compare_sources(listed, seed, progress, on_trial)
     if page is not None:
         from fabricgen.report.files import write_report
         from fabricgen.report.html.page import comparison_html
@@ -129,7 +137,11 @@ def compare(
 
 
 def compare_fabric_types(
-    intent: results.Intent, seed: int, progress: Progress
+    intent: results.Intent,
+    seed: int,
+    progress: Progress,
+    types: Sequence[str] = (),
+    on_trial: OnTrial | None = None,
 ) -> results.Comparison:
     """Compare the intent's servers on each type of fabric."""
     from fabricgen.predict.studies.candidates import fabric_variants
@@ -138,11 +150,14 @@ def compare_fabric_types(
     def built(variant: Callable[[], results.Intent]) -> results.Build:
         return build_of(variant(), no_progress)
 
-    candidates = {name: partial(built, each) for name, each in fabric_variants(intent).items()}
-    return compare_builds(candidates, intent, seed, progress)
+    variants = fabric_variants(intent, types)
+    candidates = {name: partial(built, each) for name, each in variants.items()}
+    return compare_builds(candidates, intent, seed, progress, on_trial)
 
 
-def _compare_sources(sources: list[Source], seed: int, progress: Progress) -> results.Comparison:
+def _compare_sources(
+    sources: list[Source], seed: int, progress: Progress, on_trial: OnTrial | None
+) -> results.Comparison:
     from fabricgen.predict.studies.comparison import compare as compare_builds
 
     # Every source is read first, so that a mistake in the last one costs no waiting.
@@ -155,7 +170,7 @@ def _compare_sources(sources: list[Source], seed: int, progress: Progress) -> re
         name: partial(build_of, build, no_progress)
         for name, build in zip(_distinct_names(paths), builds, strict=True)
     }
-    return compare_builds(candidates, builds[0].intent, seed, progress)
+    return compare_builds(candidates, builds[0].intent, seed, progress, on_trial)
 
 
 def _distinct_names(paths: list[Path]) -> list[str]:

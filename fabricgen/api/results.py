@@ -9,6 +9,7 @@ _MODULES = {
     "BuildResult": "fabricgen.report.build",
     "CheckExplanation": "fabricgen.report.verdict",
     "Comparison": "fabricgen.predict.studies.comparison",
+    "Trial": "fabricgen.predict.studies.trial",
     "GuidResult": "fabricgen.report.guids",
     "Imported": "fabricgen.adopt.run",
     "InitResult": "fabricgen.report.starting",
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from fabricgen.deploy.rollout.outcome import Outcome as Outcome
     from fabricgen.intent.schema.root import Intent as Intent
     from fabricgen.predict.studies.comparison import Comparison as Comparison
+    from fabricgen.predict.studies.trial import Trial as Trial
     from fabricgen.predict.workloads.collectives import Prediction as Prediction
     from fabricgen.predict.workloads.training import TrainingStep as TrainingStep
     from fabricgen.report.build import BuildResult as BuildResult

@@ -3,8 +3,10 @@
 import io
 import json
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TextIO
 
 import typer
@@ -12,6 +14,8 @@ import typer
 from fabricgen.errors import ExitCode
 from fabricgen.progress import Progress
 from fabricgen.redact import hide_known, hide_known_in_json
+
+_LOG_EVERY_S = 30
 
 
 class _WithoutSecrets:
@@ -51,24 +55,42 @@ def print_lines(lines: Iterable[str]) -> None:
     print("\n".join(lines))
 
 
+def print_aside(line: str) -> None:
+    """Print an early result beside the progress, so that stdout keeps to its one document."""
+    print(line, file=sys.stderr, flush=True)
+
+
 def exit_unless(ok: bool) -> None:
     """End the command with exit code 1 if a check, a gate or a prediction failed."""
     if not ok:
         raise typer.Exit(ExitCode.FAILED)
 
 
+class _ProgressLog:
+    """A line as each stage starts, and one with the time left every so often while it lasts."""
+
+    def __init__(self) -> None:
+        self._started_s: dict[str, float] = {}
+        self._printed_s = 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now_s = time.monotonic()
+        if stage not in self._started_s:
+            self._started_s[stage] = self._printed_s = now_s
+            print_aside(f"{stage} ...")
+        elif 0 < done < total and now_s - self._printed_s >= _LOG_EVERY_S:
+            self._printed_s = now_s
+            left_s = (now_s - self._started_s[stage]) * (total - done) / done
+            print_aside(
+                f"{stage}: {done / total:.0%}, about {timedelta(seconds=round(left_s))} left"
+            )
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """Give a callback that draws bars on a terminal, or in a CI log a line as each stage starts."""
     if not sys.stderr.isatty():
-        announced: set[str] = set()
-
-        def announce(stage: str, done: int, total: int) -> None:
-            if stage not in announced:
-                announced.add(stage)
-                print(f"{stage} ...", file=sys.stderr, flush=True)
-
-        yield announce
+        yield _ProgressLog()
         return
 
     from rich import progress as bars
@@ -79,6 +101,8 @@ def progress_bars() -> Iterator[Progress]:
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeElapsedColumn(),
+        bars.TextColumn("left"),
+        bars.TimeRemainingColumn(),
     )
     tasks: dict[str, bars.TaskID] = {}
     with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:

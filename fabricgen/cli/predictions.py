@@ -7,7 +7,7 @@ import typer
 
 from fabricgen import api
 from fabricgen.api.simulation import TOLERANCE_PERCENT
-from fabricgen.cli.console import exit_unless, print_json, print_lines, progress_bars
+from fabricgen.cli.console import exit_unless, print_aside, print_json, print_lines, progress_bars
 from fabricgen.cli.options import (
     AssumeOption,
     DebugOption,
@@ -184,6 +184,10 @@ def compare(
         list[Path],
         typer.Argument(metavar="INTENT...", help="One cluster, or several intents or builds."),
     ],
+    types: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TYPE,...", help="Only these fabrics, such as roce,infiniband."),
+    ] = None,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the comparison as a page.")
     ] = None,
@@ -192,10 +196,17 @@ def compare(
     debug: DebugOption = False,
 ) -> None:
     """Put one cluster on each fabric type, or several intents side by side."""
-    from fabricgen.report.comparison import comparison_json, comparison_lines
+    from fabricgen.report.comparison import comparison_json, comparison_lines, trial_line
 
     with progress_bars() as progress:
-        comparison = api.compare(sources, html=html, seed=seed, progress=progress)
+        comparison = api.compare(
+            sources,
+            types=types,
+            html=html,
+            seed=seed,
+            on_trial=lambda name, trial: print_aside(trial_line(name, trial)),
+            progress=progress,
+        )
     if as_json:
         print_json(comparison_json(comparison))
     else:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fabricgen.formats.ibrate import IbRate
 from fabricgen.intent.catalogue.hardware import NicModel, ServerModel, SwitchModel
@@ -12,6 +12,9 @@ from fabricgen.network.policy import DEFAULT_VRF, Bgp, StaticRoute
 from fabricgen.network.qos import Pool, PortQos, Trimming
 from fabricgen.network.subnet import Subnet
 from fabricgen.topology.model import Role
+
+if TYPE_CHECKING:
+    from fabricgen.network.routing.forwarding import Forwarding
 
 LoadBalancing = Literal["ecmp", "flowlet", "adaptive", "spray"]
 NO_QOS = PortQos()
@@ -218,6 +221,8 @@ class Network:
     hosts: dict[str, Host] = field(default_factory=dict)
     subnet: Subnet | None = None
     issues: list[ParseIssue] = field(default_factory=list)
+    forwarding: "Forwarding | None" = field(default=None, init=False, repr=False)
+    """Its routes with nothing failed, once `compute_forwarding` has been asked for them."""
 
     @cached_property
     def router_links(self) -> dict[str, list[tuple[int, End]]]:

@@ -11,7 +11,7 @@ from operator import and_
 from typing import NamedTuple
 
 from fabricgen.network.model import End, Network
-from fabricgen.network.routing.forwarding import Forwarding
+from fabricgen.network.routing.forwarding import Forwarding, compute_forwarding
 from fabricgen.network.routing.prefixes import bits
 from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.topology.model import Topology
@@ -38,7 +38,7 @@ def reach_of(topology: Topology, network: Network) -> Reach:
     """Who reaches whom: by routes on Ethernet, and by partitions on InfiniBand."""
     if not topology.intent.fabric.is_ethernet:
         return _by_partition(topology, network)
-    return reach_by_routes(Forwarding(network))
+    return reach_by_routes(compute_forwarding(network))
 
 
 def reach_by_routes(forwarding: Forwarding) -> Reach:

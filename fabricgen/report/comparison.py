@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
 
+from fabricgen.predict.sizes import size_label
 from fabricgen.predict.studies.comparison import RANGES, Comparison, ComparisonRow
 from fabricgen.predict.studies.trial import Trial
 
@@ -63,6 +64,19 @@ def range_text(row: ComparisonRow, name: str) -> str:
     if figure is None or figure.low == figure.high:
         return ""
     return f"{figure.low:,.{row.decimals}f}-{figure.high:,.{row.decimals}f}"
+
+
+def trial_line(name: str, trial: Trial) -> str:
+    """Return one candidate's main figures, to show while the others are still running."""
+    healthy = (found for case, found in trial.predictions.items() if case.state == "healthy")
+    largest = {found.collective: found for found in healthy}
+    figures = [
+        f"{found.collective} {size_label(found.size_bytes)} {found.busbw_gb_s or 0:,.0f} GB/s"
+        for found in largest.values()
+    ]
+    if trial.step:
+        figures.append(f"a training step {trial.step.time.total * 1e3:,.0f} ms")
+    return f"{name}: {', '.join(figures) or 'nothing finished'}"
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[str]:

@@ -167,8 +167,12 @@ def _only_in(verdict: Verdict, other: Verdict) -> tuple[Finding, ...]:
 def _bandwidth(
     old: _Side, new: _Side, notes: list[str], progress: Progress
 ) -> tuple[Bandwidth, ...]:
-    from fabricgen.predict.studies.suite import forecast  # It loads numba, which takes a second.
+    # This loads numba, which takes a second.
+    from fabricgen.predict.studies.suite import are_simulated_alike, forecast
 
+    if are_simulated_alike((old.build, old.network), (new.build, new.network), progress):
+        notes.append("Bandwidth is unchanged: nothing that the simulator reads differs.")
+        return ()
     results = []
     for name, side in (("old", old), ("new", new)):
         found = forecast(side.build, side.network, progress=progress)

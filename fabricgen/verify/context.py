@@ -8,7 +8,7 @@ from fabricgen.buildfolder.read import Build
 from fabricgen.intent.classes import ClassPlan
 from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import End, Interface, Link, Network, Router
-from fabricgen.network.routing.forwarding import Forwarding
+from fabricgen.network.routing.forwarding import Forwarding, compute_forwarding
 from fabricgen.progress import Progress, no_progress
 from fabricgen.topology.model import Port
 from fabricgen.verify.batfish.service import Service
@@ -81,7 +81,7 @@ class CheckContext:
     @cached_property
     def forwarding(self) -> Forwarding:
         """The routes that the configs give."""
-        return Forwarding(self.network)
+        return compute_forwarding(self.network)
 
     @cached_property
     def planned(self) -> Expectation:

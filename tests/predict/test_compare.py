@@ -4,12 +4,15 @@ import json
 
 import pytest
 
+from fabricgen import api
+from fabricgen.errors import InputError
 from fabricgen.intent.load import parse_intent
 from fabricgen.predict.sampling.budgets import Work
 from fabricgen.predict.studies.candidates import fabric_variants
 from fabricgen.predict.studies.comparison import TOO_CLOSE, compare
 from fabricgen.predict.studies.costs import network_cost
 from fabricgen.predict.workloads.caveats import busbw_ends
+from fabricgen.report.comparison import trial_line
 from fabricgen.topology.physical.bom import bill_of_materials
 from tests.predict.machines import GIB, built, over_spines, predicted
 from tests.support import fabricgen
@@ -102,3 +105,20 @@ def test_run_compares_all_fabric_types_in_its_report(tmp_path):
     assert candidates["uec"]["beyond_measured_data"] == ["any UEC fabric"]
     assert candidates["infiniband"]["beyond_measured_data"] == []
     assert 'id="comparison"' in (tmp_path / "build" / "report.html").read_text()
+
+
+def test_types_choose_the_candidates_and_each_is_reported_as_it_finishes():
+    intent = parse_intent("gpus: 8\nfabric: roce")
+    assert list(fabric_variants(intent, ["UEC, roce"])) == ["uec", "roce-ecmp", "roce-tuned"]
+    with pytest.raises(InputError, match="did you mean 'infiniband'"):
+        fabric_variants(intent, ["infinband"])
+    events = []
+    found = api.compare(
+        intent,
+        types=["uec,infiniband"],
+        on_trial=lambda name, trial: events.append(trial_line(name, trial)),
+        progress=lambda stage, done, total: events.append(stage),
+    )
+    assert list(found.trials) == ["uec", "infiniband"]
+    line = next(event for event in events if event.startswith("uec: all_reduce 16G "))
+    assert not any("infiniband" in event for event in events[: events.index(line)])

@@ -46,7 +46,7 @@ def test_each_command_and_option_has_its_function_and_argument(command):
     function = getattr(api, function_name(command))
     signature = inspect.signature(function).parameters
     wanted = {name for each in COMMANDS[command].params for name in arguments_for(command, each)}
-    assert set(signature) - {"progress", "announce"} == wanted
+    assert set(signature) - {"progress", "announce", "on_trial"} == wanted
     assert set(typing.get_type_hints(function)) == {*signature, "return"}
     assert function_name(command) in api.__all__
     assert any("--debug" in each.opts for each in COMMANDS[command].params)
@@ -92,7 +92,7 @@ def test_the_command_passes_each_option_on(command):
                 options = each.secondary_opts if each.default else each.opts
             given = passed(*options)
             changed = {name for name in given if given[name] != usual.get(name)}
-            assert changed - {"progress", "sizes"} == set(names) - {"sizes"}, each.opts
+            assert changed - {"progress", "on_trial", "sizes"} == set(names) - {"sizes"}, each.opts
 
 
 def out_of_range():

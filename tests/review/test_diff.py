@@ -7,6 +7,7 @@ from fabricgen.deploy.changes.change import Impact
 from fabricgen.network.model import End
 from fabricgen.network.parse import read_network
 from fabricgen.network.routing.forwarding import Forwarding
+from fabricgen.predict.studies.suite import are_simulated_alike
 from fabricgen.report.markdown import review_markdown
 from fabricgen.report.review import review_lines
 from fabricgen.review.review import review_change
@@ -140,3 +141,29 @@ def test_the_command_compares_an_intent_with_a_folder_and_predicts_both(tmp_path
     row = next(row for row in document["bandwidth"] if row["collective"] == "permutation")
     assert row["busbw_after_gb_s"] < 0.8 * row["busbw_before_gb_s"]
     assert fabricgen("diff", "build", "absent.yaml", cwd=tmp_path).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_alike"),
+    [
+        ({"system": {"ntp": ["ntp.example.net"]}}, True),
+        ({"routing": {"password_secret": "PW"}}, True),
+        ({"qos": {"ecn_probability_percent": 33}}, False),
+        ({"nccl": {"queue_pairs": 2}}, False),
+        ({"drained": ["spine01"]}, False),
+        ({"mtu": 1500}, False),
+    ],
+)
+def test_only_a_change_that_the_simulator_reads_is_predicted(keys, is_alike):
+    builds = (built(small()), built(small(**keys)))
+    assert are_simulated_alike(*((build, read_network(build)) for build in builds)) is is_alike
+
+
+def test_a_diff_computes_each_builds_routes_once_and_predicts_no_equal_networks(monkeypatch):
+    computed, compute = [], Forwarding.__init__
+    monkeypatch.setattr(
+        Forwarding, "__init__", lambda self, network: computed.append(compute(self, network))
+    )
+    review = review_change(built(small()), built(small(system={"ntp": ["ntp.example.net"]})))
+    assert (len(computed), review.bandwidth) == (2, ())
+    assert "Bandwidth is unchanged" in review.notes[0]

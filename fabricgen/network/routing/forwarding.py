@@ -144,7 +144,7 @@ def compute_forwarding(
     failed_devices: frozenset[str] = frozenset(),
 ) -> Forwarding:
     """The forwarding tables of a network in which these links and devices are down."""
-    forwarding = Forwarding(network)
+    forwarding = network.forwarding = network.forwarding or Forwarding(network)
     if failed_links or failed_devices:
         return forwarding.after_failure(failed_links, failed_devices)
     return forwarding

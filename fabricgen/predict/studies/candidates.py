@@ -1,23 +1,36 @@
 """One cluster's intent, turned into one for each fabric type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from fabricgen.errors import InputError, Problem
 from fabricgen.intent.load import with_fabric_type, without
 from fabricgen.intent.resolve import resolve
 from fabricgen.intent.schema.root import Intent
+from fabricgen.spelling import did_you_mean, key_of
 
 _TUNED_QUEUE_PAIRS = 8
 
 
-def fabric_variants(intent: Intent) -> dict[str, Callable[[], Intent]]:
-    """Each raises InputError if the cluster cannot be built that way."""
+def fabric_variants(intent: Intent, types: Sequence[str] = ()) -> dict[str, Callable[[], Intent]]:
+    """Return the candidates that `types` name, or all. `roce` names both of its kinds.
+
+    Each raises InputError if the cluster cannot be built that way.
+    """
     others = ("spectrum-x", "infiniband", "uec", "drivenets")
-    return {
+    variants: dict[str, Callable[[], Intent]] = {
         "roce-ecmp": partial(_plain_roce, intent),
         "roce-tuned": partial(_tuned_roce, intent),
         **{name: partial(with_fabric_type, intent, name) for name in others},
     }
+    choices = {key_of(name): [name] for name in variants} | {"roce": ["roce-ecmp", "roce-tuned"]}
+    chosen = []
+    for word in (word.strip() for listed in types for word in listed.split(",")):
+        if key_of(word) not in choices:
+            fix = did_you_mean(word, ("roce", *variants))
+            raise InputError(Problem(f"--types: there is no type of fabric {word[:40]!r}", fix))
+        chosen += choices[key_of(word)]
+    return {name: variants[name] for name in chosen or variants}
 
 
 def _plain_roce(intent: Intent) -> Intent:

@@ -98,8 +98,12 @@ def compare(
     intent: Intent,
     seed: int = 1,
     progress: Progress = no_progress,
+    on_trial: Callable[[str, Trial], None] | None = None,
 ) -> Comparison:
-    """All run the training job of `intent`. They are built one at a time, to bound memory."""
+    """All run the training job of `intent`. They are built one at a time, to bound memory.
+
+    `on_trial` is given each candidate's name and results as soon as it has them.
+    """
     model = model_of(intent.training, intent.hardware, intent.training.gpus or intent.gpus)
     job = intent.training.model_copy(update={"model": model.id})
     trials, refused = {}, {}
@@ -112,6 +116,8 @@ def compare(
             trials[name] = run_trial(build(), job, intent.hardware, seed, report)
         except InputError as error:
             refused[name] = error.problems[0].cause
+        if on_trial and name in trials:
+            on_trial(name, trials[name])
     if not trials:
         raise InputError(Problem(f"{name}: {cause}") for name, cause in refused.items())
     table = _Table(trials)

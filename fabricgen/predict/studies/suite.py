@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fabricgen.buildfolder.read import Build
 from fabricgen.errors import InputError
 from fabricgen.network.model import Network
+from fabricgen.predict.equality import are_equal
 from fabricgen.predict.jobs import Job, Machine, UnknownGpuError, read_machine
 from fabricgen.predict.runner import run_all
 from fabricgen.predict.sampling.budgets import OVERVIEW_BUDGET
@@ -69,6 +70,17 @@ def forecast(
     if any(request.job.gpus for request in requests):
         notes += ("Some collectives ran on a part of the cluster; `simulate` runs them on all.",)
     return Forecast(tuple(predictions), notes)
+
+
+def are_simulated_alike(
+    old: tuple[Build, Network], new: tuple[Build, Network], progress: Progress = no_progress
+) -> bool:
+    """Whether the simulator reads the same from both builds, so that no prediction can differ."""
+    try:
+        one, other = (read_machine(b, progress=progress, network=net) for b, net in (old, new))
+    except InputError:
+        return False
+    return are_equal(one, other)
 
 
 def stated_step(
