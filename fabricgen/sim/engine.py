@@ -17,6 +17,7 @@ from fabricgen.sim.kernel.codes import NEVER, NONE
 from fabricgen.sim.kernel.loading import load_kernel
 from fabricgen.sim.kernel.windows import BUCKETS
 from fabricgen.sim.memory import Memory
+from fabricgen.sim.parts import lay_out_parts
 from fabricgen.sim.result import PortStats, Result, Timeline
 from fabricgen.sim.stalls import diagnose
 from fabricgen.sim.traffic_tables import lay_out_traffic, uses_network, wire_bytes
@@ -127,6 +128,7 @@ class _Run:
         set_link_speeds(memory, fabric.wiring, plan.speed_shares(BEFORE_THE_RUN))
         set_routes(memory, routes)
         lay_out_traffic(memory, fabric, workload, seed)
+        lay_out_parts(memory, fabric.wiring, workload)
         self._changes_ps = list(plan.changes_ps)
         self._samples: list[tuple[float, int, float]] = []
         self._now_ps = self._skipped_ps = self._useful_resends = 0

@@ -46,20 +46,32 @@ def _advance_heap(sim: Sim, until_ps: int) -> int:
     return sim.heap[0].time_ps if sim.heap_count else NEVER
 
 
+@compiled
+def _next_event_ps(sim: Sim, first: int, end: int) -> int:
+    """The earliest event of the nodes in this range of `part_nodes`."""
+    soonest_ps = NEVER
+    for at in range(first, end):
+        soonest_ps = min(soonest_ps, sim.wakes[sim.part_nodes[at].value].value)
+    return soonest_ps
+
+
 def advance(sim: Sim, until_ps: int) -> int:
     """Handles events before `until_ps`, or as many as fit a moment. Returns the next one's time."""
     _take_outside_events(sim, until_ps)
     if sim.uses_heap:
         return _advance_heap(sim, until_ps)
-    wakes, work = sim.wakes, 0
-    while True:
-        start_ps = NEVER
-        for node_id in range(sim.node_count):
-            start_ps = min(start_ps, wakes[node_id].value)
-        if start_ps >= until_ps or work > _WORK_PER_CALL:
-            return start_ps
-        end_ps = min(start_ps + sim.lookahead_ps, until_ps)
-        for node_id in range(sim.node_count):
-            if wakes[node_id].value < end_ps:
-                work += visit(sim, node_id, start_ps, end_ps)
-        work += sim.node_count >> 5
+    wakes, work, first = sim.wakes, 0, 0
+    for part in range(sim.part_count):
+        end = sim.part_ends[part].value
+        while work <= _WORK_PER_CALL:
+            start_ps = _next_event_ps(sim, first, end)
+            if start_ps >= until_ps:
+                break
+            end_ps = min(start_ps + sim.lookahead_ps, until_ps)
+            for at in range(first, end):
+                node_id = sim.part_nodes[at].value
+                if wakes[node_id].value < end_ps:
+                    work += visit(sim, node_id, start_ps, end_ps)
+            work += (end - first) >> 5
+        first = end
+    return _next_event_ps(sim, 0, sim.node_count)

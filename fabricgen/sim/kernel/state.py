@@ -33,6 +33,8 @@ class Sim(KernelRow):
     due: KernelTable[rows.Event]
     buckets: KernelTable[rows.Number]
     wakes: KernelTable[rows.Number]
+    part_nodes: KernelTable[rows.Number]  # every node, part after part
+    part_ends: KernelTable[rows.Number]
     heap: KernelTable[rows.HeapEvent]
     nodes: KernelTable[rows.NodeRow]
     attachments: KernelTable[rows.Attachment]
@@ -63,6 +65,7 @@ class Sim(KernelRow):
 
     node_count: int
     port_count: int
+    part_count: int
     event_room: int
     fresh_event: int
     heap_count: int
