@@ -173,7 +173,7 @@ def _without(own: _ByFile, shared: _ByFile) -> _ByFile:
     for file, tree in own.items():
         if tree is not None:
             rest[file] = {k: v for k, v in tree.items() if k not in (shared.get(file) or ())}
-        elif file not in shared:
+        elif shared.get(file, {}) is not None:
             rest[file] = None
     return rest
 

@@ -35,6 +35,7 @@ from fabricgen.intent.load import load
 from fabricgen.intent.names import plain_name
 from fabricgen.network.parse import read_network
 from fabricgen.ordering import commonest
+from fabricgen.phrases import lowest_of
 from fabricgen.progress import Progress, no_progress
 from fabricgen.render.build import build_in_memory
 from fabricgen.render.exports.cabling import render_cabling
@@ -142,6 +143,7 @@ def _discover(folder: Path, output: Path, progress: Progress) -> Discovery:
 
     _refuse_unreadable_switches(discovery, reported, folder)
     cables.add_wires(discovery, reported)
+    _refuse_other_names(discovery, reported, folder)
     survey(discovery, progress)
     cables.reconcile(discovery, reporting | lldp_speakers)
     cables.find_missing(discovery)
@@ -187,6 +189,15 @@ def _refuse_if_incomplete(discovery: Discovery, has_cables: bool, folder: Path) 
         for file, why in discovery.notes.unused.items()
     ]
     raise InputError([Problem(cause, fix, str(folder)), *unused[:_MOST_UNUSED_FILES_SHOWN]])
+
+
+def _refuse_other_names(discovery: Discovery, links: list[ReportedLink], folder: Path) -> None:
+    names = {end.device for link in links for end in (link.near, link.far)}
+    if not discovery.wires and not any(map(discovery.find, names)):
+        switches = lowest_of(switch.name for switch in discovery.switches())
+        cause = f"the cabling joins {lowest_of(names)}, but the configs are those of {switches}"
+        fix = "use the switches' host names in the cabling, or name the files after its devices"
+        raise InputError(Problem(cause, fix, str(folder)))
 
 
 def _infer_intent(discovery: Discovery, name: str, server: str | None, switch: str | None) -> Facts:

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.adopt.importing import findings, imported
+from fabricgen.errors import InputError
+from tests.adopt.importing import findings, imported, verdict
 from tests.support import in_process
 
 UPLINKS = {"tor1": "10.4.0.0", "tor2": "10.4.0.2"}
@@ -73,3 +74,21 @@ def test_an_empty_table_is_no_change(tmp_path):
     imported(tmp_path, lab("x86_64-lab-r0", "swp4"))
     diff = in_process("diff", "out", "out/intent.yaml", cwd=tmp_path)
     assert "No device, cable or config changes." in diff.stdout
+
+
+@pytest.mark.parametrize(("versions", "is_applied"), [({}, True), ({"DATABASE": {}}, False)])
+def test_an_address_without_its_bare_key_counts_only_where_sonic_migrates_it(
+    tmp_path, versions, is_applied
+):
+    files = lab("x86_64-lab-r0", "swp4")
+    tables = json.loads(files["tor1/config_db.json"]) | {"VERSIONS": versions}
+    del tables["INTERFACE"]["Ethernet12"]
+    imported(tmp_path, files | {"tor1/config_db.json": json.dumps(tables)})
+    assert ("platform", "tor1") in findings(tmp_path)
+    assert verdict(tmp_path).ok == is_applied
+
+
+def test_cabling_that_names_none_of_the_switches_is_refused(tmp_path):
+    cables = {"cables.csv": "a_device,a_port,b_device,b_port\nr1,eth1,r2,eth1\n"}
+    with pytest.raises(InputError, match="the cabling joins r1, r2"):
+        imported(tmp_path, lab("x86_64-lab-r0", "swp4") | cables)

@@ -155,6 +155,9 @@ def test_an_imported_lab_builds_to_the_same_configs_and_simulates(style, tmp_pat
     write_lab(tmp_path / "lab", style)
     for config in (tmp_path / "lab/files").glob("*.cfg"):  # Its defaults need no policy.
         config.write_text(config.read_text().replace("defaults datacenter", "version 7.2"))
+    lab = yaml.safe_load((tmp_path / "lab/lab.clab.yml").read_text())
+    lab["topology"]["nodes"]["top1"]["sysctls"] = {"net.ipv4.ip_forward": 1}  # On one spine only
+    (tmp_path / "lab/lab.clab.yml").write_text(yaml.safe_dump(lab))
     assert verdict_of(tmp_path)["ok"]
     diff = in_process("diff", "site", "site/intent.yaml", cwd=tmp_path)
     assert "No device, cable or config changes." in diff.stdout
@@ -164,10 +167,29 @@ def test_an_imported_lab_builds_to_the_same_configs_and_simulates(style, tmp_pat
     assert "without PFC and ECN" in simulated.stdout
 
 
+def test_addresses_that_no_saved_file_sets_are_no_fault(tmp_path):
+    write_lab(tmp_path / "lab", "script")
+    for script in (tmp_path / "lab/files").glob("*.sh"):
+        script.write_text("#!/bin/sh\nsleep 1\n")
+    verdict = verdict_of(tmp_path)
+    assert (verdict["ok"], verdict["findings"]) == (True, [])
+    assert "addresses" in verdict["unverified"]
+
+
 def test_a_lab_that_does_not_start_bgpd_fails(tmp_path):
     write_lab(tmp_path / "lab", "exec")
     (tmp_path / "lab/files/daemons").write_text("bgpd=no\n")
     assert "bgpd is not started" in verdict_of(tmp_path)["findings"][0]["message"]
+
+
+def test_the_secrets_in_a_labs_commands_reach_no_file(tmp_path):
+    write_lab(tmp_path / "lab", "script")
+    with (tmp_path / "lab/files/top1.sh").open("a") as script:
+        script.write("\necho root:tulip77 | chpasswd\nvtysh -c 'neighbor A password tulip78'\n")
+    verdict = verdict_of(tmp_path)
+    written = (path.read_text() for path in (tmp_path / "site").rglob("*") if path.is_file())
+    assert "tulip7" not in repr(verdict) + "".join(written)
+    assert "bgp-sessions" in verdict["unverified"]
 
 
 def test_a_script_outside_the_folder_is_not_read(tmp_path):

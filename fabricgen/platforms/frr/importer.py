@@ -18,6 +18,12 @@ _OF_ANOTHER_OS = re.compile(
     re.MULTILINE,
 )
 _SERVER = re.compile(r"(h|pc|host|server|srv|client|gpu|node|compute|worker)[-_]?\d.*", re.I)
+_SECRET_COMMAND = re.compile(
+    r"^(?![ \t]*#).*(password|secret|token|sshpass|key-string).*", re.I | re.M
+)
+_ACCOUNT_COMMAND = re.compile(r"^.*\b(chpasswd|passwd|useradd|adduser|usermod)\b.*", re.M)
+_NOT_KNOWN = ": a command that may hold a secret is left out"
+"""It does nothing in a shell. To the parser it is not modelled, like what it stands for."""
 _RUNS_A_SCRIPT = re.compile(r"(?:\S*sh +)?(/\S+)")
 
 
@@ -52,6 +58,9 @@ class FrrImporter(Importer):
         for command in node.commands:
             script = _RUNS_A_SCRIPT.fullmatch(command.strip())
             lines.append(node.mounted.get(script[1], command) if script else command)
+        # Such a command may hold a secret in any form, so all of it stays out.
+        lines = [_ACCOUNT_COMMAND.sub("# A command for an account is left out.", s) for s in lines]
+        lines = [_SECRET_COMMAND.sub(_NOT_KNOWN, s) for s in lines]
         mounted = {name: f"/etc/frr/{name}" for name in (syntax.FILE, DAEMONS)}
         files = {name: node.mounted[at] for name, at in mounted.items() if at in node.mounted}
         return files | ({links.FILE: "\n".join(lines) + "\n"} if lines else {})

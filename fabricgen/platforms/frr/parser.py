@@ -72,7 +72,7 @@ def _report_if_without_addresses(files: DeviceFiles, router: Router) -> None:
     ports = files.build.topology.devices[files.name].ports
     bgp = router.bgp.get("default")
     unnumbered = {neighbor.interface for neighbor in bgp.neighbors} if bgp else set()
-    if not files.build.may_lack_files or any(port.addresses for port in router.interfaces.values()):
+    if not files.build.ran_on_devices or any(port.addresses for port in router.interfaces.values()):
         return
     for name in ports:
         if name not in unnumbered:

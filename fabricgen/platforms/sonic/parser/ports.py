@@ -141,6 +141,22 @@ def _first_lane(name: str, sku: SonicSku | None, lanes_per_cage: int) -> int | N
     return sku.first_lanes[cage] + offset if cage < len(sku.first_lanes) else None
 
 
+def _gets_its_bare_key(db: ConfigDb, table: str, key: str) -> bool:
+    """Report an address without its port's own entry, and say whether it is applied all the same.
+
+    db_migrator.py adds that entry to a config that states no version, but only as it is loaded.
+    """
+    name, location = key.partition("|")[0], db.location(table, key)
+    fix = f'add "{name}": {{}}'
+    if db.files.build.ran_on_devices and not db.table("VERSIONS"):
+        message = f"{table} has an address but no bare key, which only SONiC's migration then adds"
+        db.files.report("platform", location, message, fix, severity="warning", port=name)
+        return True
+    message = f"{table} has an address for {name} but no bare key, so it is never applied"
+    db.files.report("platform", location, message, fix, port=name)
+    return False
+
+
 def _read_addresses(db: ConfigDb, table: str, interfaces: dict[str, Interface]) -> None:
     rows = db.table(table)
     for key, row in rows.items():
@@ -153,12 +169,7 @@ def _read_addresses(db: ConfigDb, table: str, interfaces: dict[str, Interface]) 
             interface.link_local = row.get("ipv6_use_link_local_only") == "enable"
             if interface.vrf != DEFAULT_VRF:
                 db.follow(table, key, "vrf_name", "VRF")
-        elif name not in rows:
-            message = f"{table} has an address for {name} but no bare key, so it is never applied"
-            db.files.report(
-                "platform", db.location(table, key), message, f'add "{name}": {{}}', port=name
-            )
-        elif ":" not in address:
+        elif (name in rows or _gets_its_bare_key(db, table, key)) and ":" not in address:
             try:
                 interface.addresses += (Prefix.parse(address),)
             except ValueError:
