@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,10 +22,12 @@ PLAN_ONLY = {"planes-131072"}
 class Usage(NamedTuple):
     cpu_s: float
     peak_mib: float
+    wall_s: float
 
 
 def measure(*arguments: object) -> Usage:
     command = [sys.executable, *map(str, arguments)]
+    started_s = time.monotonic()
     with tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
@@ -32,7 +35,9 @@ def measure(*arguments: object) -> Usage:
             errors.seek(0)
             sys.exit(f"{' '.join(command)} failed:\n{errors.read().decode()}")
     unit = 1 << 20 if sys.platform == "darwin" else 1 << 10
-    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
+    return Usage(
+        usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit, time.monotonic() - started_s
+    )
 
 
 def build(label: str, intent: str | Path) -> Usage:

@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/predictions.py
 
-Times are the CPU seconds of the whole command on all cores, with the engine already compiled.
+Times are the wall and CPU seconds of the whole command on all cores, with the engine compiled.
 """
 
 import tempfile
@@ -26,7 +26,8 @@ def main() -> None:
             intent.write_text(f"gpus: {gpus}\nfabric: roce\n")
             output = ("-o", Path(scratch) / "build") if command == "run" else ()
             usage = measure("-m", "fabricgen", *command.split(), intent, *output)
-            print(f"{gpus:>6} GPUs  {command:<24}{usage.cpu_s:6.1f} s{usage.peak_mib:7.0f} MiB")
+            times = f"{usage.wall_s:6.1f} s wall{usage.cpu_s:7.1f} s CPU"
+            print(f"{gpus:>6} GPUs  {command:<24}{times}{usage.peak_mib:7.0f} MiB", flush=True)
 
 
 if __name__ == "__main__":
