@@ -88,7 +88,6 @@ def import_fabric(
             build, files = _build_as_found(discovery, topology, files, progress)
             topology, as_built = build.topology, read_network(build)
             files.update(_own_scripts(folder, build, discovery.notes))
-        _forget_pinned_mtus(topology)
         files[TOPOLOGY] = to_json(topology)
         files.update(render_cabling(topology))
         files.update(_configs_of(topology, discovery))
@@ -272,10 +271,3 @@ def _own_scripts(folder: Path, build: Build, notes: Notes) -> Iterator[tuple[str
             if (text := read_text(folder / path)) == build.read(path):
                 del notes.unused[path]
                 yield path, text
-
-
-def _forget_pinned_mtus(topology: Topology) -> None:
-    """So that `verify` names a port which departs from the usual MTU."""
-    for device in topology.devices.values():
-        for port in device.ports.values():
-            port.mtu = None

@@ -69,6 +69,7 @@ OBJECTS: dict[type, Meanings] = {
         "mtu": "The MTU that the inventory pins for it, if any.",
         "headroom_m": "The cable length that the inventory pins for its PFC headroom, if any.",
         "vlan": "The VLAN that the inventory pins for it, if any. `address` is then the gateway.",
+        "numbered": "False if the inventory says that its link gets no address.",
         "cable": "Its [Cable](#cable).",
         "peer": "The [Port](#port) at the other end of the cable.",
     },

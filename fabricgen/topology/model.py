@@ -257,10 +257,14 @@ class Topology:
         return self.devices[port.peer.device]
 
     def port_mtu(self, port: Port) -> int:
-        """Return the port's MTU. Between switches, tenants need room for VXLAN's headers."""
+        """Return the MTU that the inventory pins for the port, or else the usual one."""
+        return port.mtu or self.usual_mtu(port)
+
+    def usual_mtu(self, port: Port) -> int:
+        """Return its device's MTU. Between switches, tenants need room for VXLAN's headers."""
         device = self.devices[port.device]
         tunnelled = bool(self.tenants) and device.is_switch and self.peer_device(port).is_switch
-        return port.mtu or self.settings(device).mtu + (VXLAN_BYTES if tunnelled else 0)
+        return self.settings(device).mtu + (VXLAN_BYTES if tunnelled else 0)
 
     def settings(self, device: Device) -> Settings:
         """Return the intent's settings, with the overrides for the device's role and name."""

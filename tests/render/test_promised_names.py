@@ -23,6 +23,14 @@ from tests.support import ROOT
 
 PAGE = ROOT / "docs/reference/templates.md"
 VARIABLES = all_variables()
+IN_A_VLAN = """\
+gpus: 8
+fabric: {type: roce, os: eos}
+inventory:
+  ports:
+    - {device: leaf01, port: Ethernet4/1, vlan: 10, address: 10.5.0.1/24}
+    - {device: gpu001, port: enp24s0np0, address: 10.5.0.2/24}
+"""
 
 
 def names(meanings):
@@ -49,7 +57,7 @@ def rendered(tmp_path_factory):
         patch.setattr(Templates, "render", noting_render)
         patch.setattr(Sandbox, "is_safe_attribute", noting_is_safe)
         patch.delattr("os.fork")  # Otherwise the notes would be taken in a child process.
-        for text in INTENTS.values():
+        for text in (*INTENTS.values(), IN_A_VLAN):
             build_of(parse_intent(f"{text}templates: {folder}\n"))
     return given, read
 

@@ -6,7 +6,6 @@ FRR ignores indentation. A line belongs to the innermost open block that has suc
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from fabricgen.formats.blocks import Tree, write_blocks
 from fabricgen.formats.modal import Grammar, Mode, ModeStack, Words
@@ -62,8 +61,14 @@ _SHORTENED = (
 )
 
 
-@lru_cache(maxsize=1 << 14)
+_SHORT_FORMS = {
+    keyword[:length] for _, keyword, fewest in _SHORTENED for length in range(fewest, len(keyword))
+}
+
+
 def _spell_out(words: Words) -> Words:
+    if _SHORT_FORMS.isdisjoint(words[:4]):
+        return words
     spelled: list[str] = []
     for word in words[:4]:
         before = "".join(f"{each} " for each in spelled)

@@ -167,5 +167,5 @@ def mtu(context: CheckContext) -> Observations:
 
 
 def _departs(context: CheckContext, end: End, own: Interface, far: Interface) -> bool:
-    planned = context.topology.port_mtu(context.planned_port(end))
+    planned = context.topology.usual_mtu(context.planned_port(end))
     return own.mtu != planned if planned in (own.mtu, far.mtu) else own.mtu < far.mtu
