@@ -7,7 +7,6 @@ from fabricgen.buildfolder.manifest import Manifest
 from fabricgen.buildfolder.read import TOPOLOGY, Build
 from fabricgen.buildfolder.write import FolderChanges, compare_folder, write_folder
 from fabricgen.collector import collector_paused
-from fabricgen.errors import InputError
 from fabricgen.intent.load import dump_intent
 from fabricgen.intent.pin import require_tenant_ids
 from fabricgen.progress import Progress, no_progress
@@ -23,7 +22,6 @@ from fabricgen.render.templating import Templates
 from fabricgen.topology.cabling.pins import missing_cables_plugged_in
 from fabricgen.topology.model import Device, Topology
 from fabricgen.topology.nodelink import to_json
-from fabricgen.topology.os_limits import beyond_os_limits
 
 REPORT = "report.html"
 """What `run` writes beside the build's files."""
@@ -85,8 +83,6 @@ def write_build(
 ) -> FolderChanges:
     """Write the build into the folder, whole or not at all, and return what changed."""
     require_tenant_ids(topology.intent)
-    if problems := list(beyond_os_limits(topology)):
-        raise InputError(problems)
     with collector_paused():
         files = render_files(topology, progress)
         changes = write_folder(folder, files, _placeholders(topology), force=force)

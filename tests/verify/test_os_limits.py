@@ -1,4 +1,6 @@
-"""Each OS's limits: what is within them builds and verifies, and the rest is not written."""
+"""Each OS's limits: what is within them builds and verifies, and the rest fails `verify`."""
+
+import re
 
 import pytest
 
@@ -30,14 +32,20 @@ def test_the_largest_mtu_is_that_of_the_os(os, most):
         ),
     ],
 )
-def test_build_writes_nothing_that_the_os_refuses(tmp_path, intent, message):
+def test_an_intent_of_the_first_release_still_builds_but_fails_verify(tmp_path, intent, message):
     (tmp_path / "pod.yaml").write_text(intent)
-    run = in_process("build", "pod.yaml", "-o", "out", cwd=tmp_path)
-    assert run.returncode == 2
-    assert message in run.stderr
-    assert "pod.yaml:" in run.stderr
-    assert not (tmp_path / "out").exists()
-    assert in_process("verify", "pod.yaml", cwd=tmp_path).returncode == 1
+    assert in_process("build", "pod.yaml", "-o", "out", cwd=tmp_path).returncode == 0
+    run = in_process("verify", "out", cwd=tmp_path)
+    assert run.returncode == 1
+    assert message in run.stdout
+
+
+def test_a_route_distinguisher_that_overflows_says_why():
+    build = built(small({"os": "eos"}, tenants=TENANTS))
+    path = "configs/leaf01/eos.cfg"
+    text = re.sub(r"(rd [\d.]+):1\n", r"\1:70000\n", build.read(path))
+    (finding, *_) = verify_build(build.edited({path: text})).findings
+    assert finding.message.endswith("is refused: its two parts do not fit in six bytes")
 
 
 def test_a_vlan_interface_with_a_long_name_is_found():

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from fabricgen.formats.statements import Statement
 from fabricgen.network.location import Location
-from fabricgen.network.parsing.files import DeviceFiles
+from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.network.parsing.ranges import Ranges
 from fabricgen.network.parsing.unknowns import Unknowns
+from fabricgen.network.parsing.values import RefusedValueError
 
 
 @dataclass(slots=True)
@@ -46,6 +47,10 @@ def read_blocks(
         try:
             ranges.check(statement.words)
             outcome = _read_statement(list(statement.words), location, around)
+        except RefusedValueError as error:
+            message = f"{quoted(statement.text, outermost_first)} is refused: {error}"
+            files.report("syntax", location, message, "correct it", port=around[0].port)
+            continue
         except ValueError:
             files.not_understood(location, statement.text, around[0].port, outermost_first)
             continue

@@ -8,7 +8,7 @@ from typing import Literal
 from fabricgen.ip import Prefix, parse_ip
 from fabricgen.network.location import Location
 from fabricgen.network.parsing.files import DeviceFiles
-from fabricgen.network.parsing.values import bounded
+from fabricgen.network.parsing.values import RefusedValueError, bounded
 from fabricgen.network.policy import Clause, PatternRule, PrefixRule, RouteMap
 
 ListKind = Literal["prefix-list", "as-path list", "community list"]
@@ -163,5 +163,6 @@ def six_byte_pair(text: str) -> str:
         is_wide = True
     else:
         is_wide = owner not in ("*", "0") and parse_asn(owner.removesuffix("L")) > 0xFFFF
-    bounded(number, 0, 0xFFFF if is_wide else _MAX_ASN)
+    if bounded(number) > (0xFFFF if is_wide else _MAX_ASN):
+        raise RefusedValueError("its two parts do not fit in six bytes")
     return text

@@ -10,6 +10,10 @@ MOST_SERVICE_PORTS = 2
 """The slow ports that a switch may have beyond the cages that the catalogue counts."""
 
 
+class RefusedValueError(ValueError):
+    """A wrong value whose fault is not plain to see. The message says it, and quotes nothing."""
+
+
 def bounded(text: str, lowest: int = 0, highest: int = 2**63) -> int:
     """The whole number that `text` spells in ASCII digits, if it lies in the range."""
     if not (text.isascii() and text.isdecimal() and lowest <= int(text) <= highest):

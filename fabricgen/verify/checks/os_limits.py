@@ -33,4 +33,5 @@ def _vrf_violations(context: CheckContext, router: Router, profile: Profile) -> 
             message = f"the VRF {vrf} has more than {profile.max_vrf_name} characters in its name"
         else:
             continue
-        yield context.violation(router.name, Topic.VRF, message, "rename the VRF", subject=port)
+        fix = "rename the tenant" if context.topology.tenants else "rename the VRF"
+        yield context.violation(router.name, Topic.VRF, message, fix, subject=port)
