@@ -35,7 +35,7 @@ _BACKUP_ENDINGS = ("~", ".bak", ".orig", ".old", ".swp", ".sav")
 _SOURCE_SUFFIXES = (".md", ".j2", ".py", ".service")
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba)?sh\b")
 _YAML_MARKS = {
-    FileKind.CONTAINERLAB: r"^[ -]+endpoints:",
+    FileKind.CONTAINERLAB: r"^ *(- *)?(\{.*)?\bendpoints:",
     FileKind.CATALOGUE: r"^(servers|switches|nics):\s*\n(?:\s*#.*\n)*\s*- .*\bid:",
     FileKind.INVENTORY: r"^(devices|ports|cables):\s*\n(?:\s*#.*\n)*\s*- ",
 }

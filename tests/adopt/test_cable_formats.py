@@ -67,9 +67,16 @@ def containerlab(cables):
     return yaml.safe_dump({"topology": {"links": links}})
 
 
+def containerlab_in_braces(cables):
+    links = yaml.safe_load(containerlab(cables))["topology"]["links"]
+    lines = (f"    - {{type: veth, endpoints: {link['endpoints']}}}\n" for link in links)
+    return "topology:\n  links:\n" + "".join(lines)
+
+
 @pytest.mark.parametrize(
     ("os", "file", "form"),
     [
+        ("eos", "pod.clab.yml", containerlab_in_braces),
         ("cumulus", "topology.dot", dot),
         ("cumulus", "topology.json", air),
         ("eos", "batfish/layer1_topology.json", batfish),

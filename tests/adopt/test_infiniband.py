@@ -210,9 +210,9 @@ def test_a_dump_of_switches_alone_verifies(tmp_path):
     assert (len(topology.cables), findings(tmp_path)) == (4, [])
 
 
-def with_other_nics(labels, others, switch="annex", rate=None, host=None, servers=3):
+def with_other_nics(labels, others, switch="annex", rate=None, host=None, servers=3, uplinks=2):
     subnet = on_rails(labels)
-    leaf = subnet.switch(switch, subnet.spines)
+    leaf = subnet.switch(switch, subnet.spines[:uplinks])
     for server in range(1, servers + 1):
         for label in others:
             subnet.adapter(f"cn{server} {label}", leaf, rate)
@@ -227,6 +227,8 @@ OTHER_NICS = {
     "a storage host": (("mlx5_0", "mlx5_1", "mlx5_3", "mlx5_4"), ["mlx5_2"], {"host": "nsd1"}),
     "a slower card": (FOUR, ["mlx5_8", "mlx5_9"], {"rate": "4xHDR"}),
     "the catalogue": (H100, ["mlx5_1", "mlx5_7"], {}),
+    "one more than the rails": (FOUR, ["mlx5_4"], {}),
+    "fewer uplinks": (FOUR, ["mlx5_8", "mlx5_9"], {"uplinks": 1}),
     "only one server has it": (FOUR, ["mlx5_4"], {"servers": 1}),
 }
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 from fabricgen.adopt.discovery import DiscoveredLink, Discovery, Node, name_key
 from fabricgen.intent.inventory.records import PortRecord
-from fabricgen.ordering import commonest
+from fabricgen.ordering import commonest, natural_key
 from fabricgen.phrases import lowest_of
 from fabricgen.platforms.infiniband.importer.names import NAMELESS_HOST
 from fabricgen.topology.model import Role
@@ -148,6 +148,8 @@ class _OtherNics:
                 self._is_another_card,
                 self._is_rare,
                 self._shares_a_leaf_with(Role.STORAGE, Role.CPU, Role.MANAGER),
+                self._is_on_a_lesser_leaf,
+                self._is_the_last_of_five_or_nine,
             ):
                 rails = self._without(clue)
                 if max(map(len, rails.values())) == wanted:
@@ -203,6 +205,22 @@ class _OtherNics:
             return each.facts.get("nic_device_id"), each.speed_gbps
 
         return card(wire) != commonest(map(card, self._rails[server]))
+
+    def _is_on_a_lesser_leaf(self, server: Node, wire: DiscoveredLink) -> bool:
+        """Its leaf has at most half as many uplinks as most of the server's others."""
+
+        def uplinks(each: DiscoveredLink) -> int:
+            wires = self._leaf(server, each).wires
+            return sum(not self._discovery.to_host(other) for other in wires)
+
+        usual = commonest(map(uplinks, self._rails[server])) or 0
+        return len(self._rails[server]) > _FEWEST_RAILS and 2 * uplinks(wire) <= usual > 0
+
+    def _is_the_last_of_five_or_nine(self, server: Node, wire: DiscoveredLink) -> bool:
+        """One NIC beyond the rails is likelier than three or seven missing on every server."""
+        wires = self._rails[server]
+        last = max(wires, key=lambda each: natural_key(_label(server, each)))
+        return len(wires) in (5, 9) and len(self._servers) > 1 and wire is last
 
     def _is_rare(self, server: Node, wire: DiscoveredLink) -> bool:
         """At most half of the servers have such a NIC. Unnamed ones count in their order."""
