@@ -21,6 +21,7 @@ _MUST_AGREE = {
     "NCCL_PROTO": "",
     "NCCL_BUFFSIZE": "4194304",
     "NCCL_P2P_NET_CHUNKSIZE": "131072",
+    "NCCL_MIN_NCHANNELS": "",
     "NCCL_NCHANNELS_PER_NET_PEER": "",
     "NCCL_IB_QPS_PER_CONNECTION": "1",
 }
@@ -42,6 +43,9 @@ def ruinous_values(
     yield from _retry_mistakes(settings)
     if context.is_ethernet and (cause := _gid_mistake(settings, box)):
         yield "error", ("NCCL_IB_GID_INDEX", cause, "remove it, so that NCCL finds the right one")
+    if settings.get("NCCL_SOCKET_IFNAME") in ("lo", "=lo") and len(context.network.hosts) > 1:
+        message = "NCCL's ranks look for each other on the loopback, so no job can span servers"
+        yield "error", ("NCCL_SOCKET_IFNAME", message, "name the management interface")
     rails = len({port.rail for port in box.rail_ports})
     if context.intent.wiring == "rail-only" and rails > 1:
         yield from _relay_mistakes(context, settings, box)

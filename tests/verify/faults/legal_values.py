@@ -57,6 +57,8 @@ SEEDS = [
     nccl("NCCL_IB_GID_INDEX=1"),
     nccl("NCCL_IB_GID_INDEX=4"),
     nccl("NCCL_PROTO=Simple"),
+    nccl("NCCL_MIN_NCHANNELS=32"),
+    nccl("NCCL_SOCKET_IFNAME=lo"),
     nccl("NCCL_BUFFSIZE=8388608"),
     nccl("NCCL_P2P_PXN_LEVEL=0", RAIL_ONLY),
     nccl("NCCL_P2P_DISABLE=1", severity="warning"),
