@@ -51,6 +51,9 @@ class NicNames:
     def find(self, text: str) -> tuple[End, ...]:
         """Return the ports that the name stands for, in order of plane, or raise InputError."""
         text = text.strip()
+        if not self._hosts:
+            fix = "list the servers' cables too, and import again"
+            raise InputError(Problem("this fabric has no servers, and so no NIC to name", fix))
         if rank := _RANK.fullmatch(text):
             return self._of_rank(int(rank[1]))
         if end := self._addresses.get(text):

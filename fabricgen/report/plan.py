@@ -138,7 +138,7 @@ def _defaults(plan: Plan) -> dict[str, object]:
     """The values that the intent leaves open, by dotted key."""
     data = intent_data(plan.intent)
     values: dict[str, object] = {}
-    for key in _SHOWN_DEFAULTS:
+    for key in (key for key in _SHOWN_DEFAULTS if key in data):  # Switches alone have no size.
         if isinstance(data[key], dict):
             values |= {f"{key}.{name}": value for name, value in data[key].items()}
         else:

@@ -71,6 +71,8 @@ def run_lines(run: Run) -> Iterator[str]:
 def _prediction_lines(run: Run) -> Iterator[str]:
     if run.forecast.skipped:
         yield f"Simulation skipped: {run.forecast.skipped}."
+        if run.verdict.verified:
+            yield "A run passes only with its predictions. `fabricgen verify` needs none."
         return
     yield _COLUMNS.format("Predicted", "GPUs", "size", "time (us)", "busbw (GB/s)") + "limited by"
     for each in _main_predictions(run.predictions):

@@ -13,6 +13,7 @@ from fabricgen.network.parse import read_network
 from fabricgen.phrases import some_of
 from fabricgen.progress import Progress, no_progress
 from fabricgen.spelling import did_you_mean
+from fabricgen.topology.model import Role
 from fabricgen.verify.batfish import flows as batfish_flows
 from fabricgen.verify.batfish import inputs as batfish_inputs
 from fabricgen.verify.batfish import routes as batfish_routes
@@ -199,7 +200,13 @@ def _limits(check: Check, context: CheckContext) -> Iterator[Note]:
         return
     network = context.network
     if check in _ON_ROUTES and not network.hosts:
-        if len({each.router for each in context.forwarding.destinations}) < 2:
+        announcing = {each.router for each in context.forwarding.destinations}
+        leaves = [n for n, box in network.boxes.items() if box.role is Role.LEAF]
+        silent = [name for name in leaves if name in network.routers.keys() - announcing]
+        if silent and len(leaves) > 1:
+            reason = f"no server is listed, and {some_of(silent)} announced no address to reach"
+            yield unread(reason, silent)
+        elif len(announcing) < 2:
             yield skipped("no server is listed, and no two leaves announce an address of their own")
         else:
             yield Note("no server is listed, so what the leaves announce stands in for the NICs")

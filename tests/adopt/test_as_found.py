@@ -5,6 +5,7 @@ import pytest
 from fabricgen import api
 from fabricgen.errors import InputError
 from fabricgen.render.source import build_of
+from fabricgen.report.plan import plan_lines
 from fabricgen.topology.sizing.counts import count_topology
 from fabricgen.verify.run import verify_build
 from tests.adopt import small_fabric
@@ -60,6 +61,19 @@ def test_switches_without_servers_verify_by_what_the_leaves_announce(tmp_path, o
 def test_a_fault_is_found_without_servers(tmp_path, old, new, check):
     imported(tmp_path, edited(small_fabric.saved("eos", servers=False), "lf1.txt", old, new))
     assert findings(tmp_path) == [(check, "lf1")]
+
+
+def test_a_leaf_that_announces_nothing_is_not_verified(tmp_path):
+    files = small_fabric.saved("eos", servers=False)
+    imported(tmp_path, edited(files, "lf1.txt", "   redistribute connected\n", ""))
+    assert "reachability" in [check.id for check in verdict(tmp_path).unverified]
+
+
+def test_switches_without_servers_have_a_plan_and_no_trace(tmp_path):
+    imported(tmp_path, small_fabric.saved("eos", servers=False))
+    assert "0 GPUs" in "".join(plan_lines(api.plan(tmp_path / "out/intent.yaml")))
+    with pytest.raises(InputError, match="has no servers"):
+        api.trace(tmp_path / "out", "lf1", "lf2")
 
 
 def test_switches_without_servers_cannot_be_simulated_or_grown(tmp_path):
