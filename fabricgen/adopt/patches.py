@@ -16,7 +16,7 @@ from fabricgen.formats.patches.edits import Difference, PatchError, PatchFormat,
 from fabricgen.formats.patches.texts import REPLACE
 from fabricgen.intent.schema.patch import Patch
 from fabricgen.phrases import amount
-from fabricgen.topology.as_found import qos_digest, routing_digest
+from fabricgen.topology.as_found import digests_of
 from fabricgen.topology.model import Device
 from fabricgen.topology.patches import config_folder, formats_of
 from fabricgen.topology.shared_files import shared_files_of
@@ -53,7 +53,9 @@ def patches_that_keep(discovery: Discovery, build: Build) -> dict[str, Facts]:
     _note(discovery, added)
     as_found = {"config": _section(undone, as_text=False), "qos": _section(qos, as_text=False)}
     as_found["config"] |= _shared_as_found(discovery, build)
-    digests = {f(topology, s) for s in topology.switches() for f in (qos_digest, routing_digest)}
+    digests = digests_of(topology)
+    for shared in shared_files_of(topology).values():
+        digests.update(shared.digests(topology))
     return {
         "as_found": {"digests": sorted(digests), **as_found} if any(as_found.values()) else {},
         "patches": _section(added, as_text=True),

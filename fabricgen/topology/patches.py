@@ -69,13 +69,15 @@ def _placed_patches(topology: Topology) -> Iterator[tuple[str, PatchFormat, Patc
     giving_way = GivingWay(topology)
     cut_down = {"config": giving_way.config, "qos": giving_way.qos}
     for source, key, content in _stated(topology.intent):
+        is_own = source.key[0] == "patches"
         if key in shared:
-            for file, part, place in shared[key].split(topology, content, source):
+            is_saved = isinstance(content, dict) and not is_own
+            holding = shared[key].still_holding(topology, content) if is_saved else content
+            for file, part, place in shared[key].split(topology, holding, source):
                 yield f"{key}/{file}", shared[key].format_of(file), Patch(part, place)
             continue
         # The boxes of a cluster share one config.
         for device in {config_folder(d): d for d in _devices(topology, key)}.values():
-            is_own = source.key[0] == "patches"
             holding = content if is_own else cut_down[str(source.key[1])](device, content)
             formats = formats_of(device.os)
             for file, patch in _split(holding, source, formats):

@@ -43,6 +43,14 @@ class SharedFiles(ABC):
     def format_of(self, file: str) -> PatchFormat:
         """Return how the file of this name is patched."""
 
+    @abstractmethod
+    def digests(self, topology: Topology) -> Iterator[str]:
+        """Yield fingerprints of the keys that decide the files, for `as_found.digests`."""
+
+    @abstractmethod
+    def still_holding(self, topology: Topology, by_file: dict[str, Any]) -> dict[str, Any]:
+        """Return what holds of the files' `as_found` patches, now that keys may have changed."""
+
     def split(
         self, topology: Topology, content: Any, source: Source
     ) -> Iterator[tuple[str, Any, Source]]:

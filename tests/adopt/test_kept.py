@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from fabricgen import api
 from fabricgen.buildfolder.read import open_build
 from fabricgen.deploy.changes.dialect import UnreadableConfigError
 from fabricgen.deploy.changes.imported_secrets import with_own_secrets
@@ -187,3 +188,60 @@ def test_a_push_takes_each_imported_secret_from_the_device(os, file, wanted, run
     assert dialect.compare({file: running}, filled).diff == ""
     with pytest.raises(UnreadableConfigError, match="export IMPORTED_"):
         with_own_secrets(dialect, {file: wanted}, {}, {})
+
+
+def test_growth_leaves_the_sessions_that_are_up(site):
+    folder, _ = site
+    review = review_change(open_build(folder / "out"), changed(folder, gpus=6), simulate=False)
+    lines = [line.text for group in review.configs.groups for line in group.lines]
+    assert [line for line in lines if "FABRIC" in line]
+    assert [line for line in lines if re.match("- .*neighbor|.* no bgp default", line)] == []
+
+
+def test_a_dotted_as_number_is_the_same_bgp_process(tmp_path):
+    files = small_fabric.saved("eos")
+    files = {name: re.sub(r"\b65(\d\d\d)\b", r"1.\1", text) for name, text in files.items()}
+    assert_kept(tmp_path, imported(tmp_path, files))
+    drained = changed(tmp_path, drained=["sp1"])
+    assert re.findall("router bgp.*", config_of(drained, "sp1")) == ["router bgp 1.100"]
+    assert config_findings(verify_build(drained)) == ()
+
+
+@pytest.fixture(scope="module")
+def with_servers(tmp_path_factory):
+    """The servers' files are laid out otherwise than a build's, and NCCL has other values."""
+    folder = tmp_path_factory.mktemp("servers")
+    intent = {"gpus": 16, "wiring": "tor", "fabric": {"type": "roce", "os": "eos", "leaves": 2}}
+    files = dict(api.build(intent).texts)
+    for host in ("gpu001", "gpu002"):
+        netplan = yaml.safe_load(files[f"hosts/{host}/netplan.yaml"])
+        netplan["network"]["ethernets"]["eno1"] = {"dhcp4": True}
+        files[f"hosts/{host}/netplan.yaml"] = yaml.safe_dump(netplan, indent=4)
+        nccl = re.sub("NCCL_IB_QPS.*\n", "", files[f"hosts/{host}/nccl.conf"])
+        files[f"hosts/{host}/nccl.conf"] = f"# ours\nNCCL_PXN_DISABLE=1\n{nccl}"
+    return folder, imported(folder, files)
+
+
+def test_the_layout_of_a_servers_files_is_no_change(with_servers):
+    assert_kept(*with_servers)
+
+
+def test_nccls_variables_give_way_to_their_keys_and_not_to_growth(with_servers):
+    folder, _ = with_servers
+    file = "hosts/gpu001/nccl.conf"
+    assert "NCCL_IB_QPS" not in changed(folder, gpus=24).texts[file]
+    assert "CONNECTION=7" in changed(folder, nccl={"queue_pairs": 7}).texts[file]
+
+
+def test_a_drivenets_clusters_time_server_becomes_the_intents(tmp_path):
+    intent = {"gpus": 8, "fabric": "drivenets", "system": {"ntp": ["192.0.2.1"]}}
+    result = imported(tmp_path, dict(api.build(intent).texts))
+    assert result.topology.intent.system.ntp == ("192.0.2.1",)
+    assert_kept(tmp_path, result)
+
+
+@pytest.mark.parametrize("os", OWN_LINES)
+def test_a_new_mtu_reaches_ports_that_had_the_default(tmp_path, os):
+    files = small_fabric.saved(os)
+    imported(tmp_path, {name: re.sub(r".*\bmtu .*\n", "", text) for name, text in files.items()})
+    assert "9100" in config_of(changed(tmp_path, overrides={"leaf": {"mtu": 9100}}), "lf1")

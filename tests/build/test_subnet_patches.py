@@ -1,7 +1,10 @@
 """Patches of the subnet manager's files, and how an import keeps those files."""
 
+import re
+
 import pytest
 
+from fabricgen import api
 from fabricgen.buildfolder.read import open_build
 from fabricgen.deploy.changes.targets import build_targets
 from fabricgen.errors import InputError
@@ -123,3 +126,57 @@ def test_a_patch_after_an_import_changes_only_its_line(tmp_path):
     review = review_change(open_build(tmp_path / "out"), build_of(load(intent)), simulate=False)
     (group,) = review.configs.groups
     assert [line.text for line in group.lines][1:] == ["+ sweep_interval 5"]
+
+
+def after_import(tmp_path, saved, **keys):
+    """The manager's files in a build of the imported intent, once these keys are changed."""
+    imported(tmp_path, {"dump": SUBNET.dump(), **saved})
+    build = api.build(api.vary(tmp_path / "out/intent.yaml", **keys))
+    assert verify_build(build).ok
+    files = (path for path in build.texts if path.startswith("infiniband/"))
+    return {path.removeprefix("infiniband/"): build.texts[path] for path in files}
+
+
+OURS = SAVED["a master and its files"] | {"opensm.conf": OPTIONS + "sweep_interval 3\n"}
+RED = [{"name": "red", "id": 5, "servers": ["cn1"]}]
+
+
+@pytest.mark.parametrize(
+    ("keys", "gone", "new"),
+    [
+        ({"infiniband": {"routing_engine": "ftree"}}, "engine updn", "routing_engine ftree,updn"),
+        ({"infiniband": {"service_level": 2}}, "qos FALSE", "qos_sl2vl 0,0,1,"),
+        ({"infiniband": {"secret_keys": False}}, "m_key", "routing_engine updn"),
+        ({"tenants": RED}, "IB_M_KEY", "part_enforce both"),
+    ],
+)
+def test_a_changed_key_takes_over_only_its_own_options(tmp_path, keys, gone, new):
+    options = after_import(tmp_path, OURS, **keys)["opensm.conf"]
+    assert gone not in options
+    assert all(text in options for text in (new, "# ours", "sweep_interval 3"))
+
+
+def test_a_drain_after_an_import_takes_the_spine_out_of_the_roots(tmp_path):
+    files = after_import(tmp_path, OURS, drained=["top1"])
+    assert "root_guid_file /etc/opensm/root_guid.conf" in files["opensm.conf"]
+    assert [f"{s.guid:016x}" in files["root_guid.conf"] for s in SUBNET.spines] == [False, True]
+    assert files["partitions.conf"] == OURS["partitions.conf"]
+
+
+def test_other_tenants_keep_the_partitions_that_never_were_one(tmp_path):
+    old = f"old=0x21 : {SUBNET.nodes['cn3 mlx5_1'].port_guid(1):#x}=full;\n"
+    saved = OURS | {"partitions.conf": old + OURS["partitions.conf"]}
+    partitions = after_import(tmp_path, saved, tenants=RED)["partitions.conf"]
+    assert re.findall(r"(?m)^(\w+)=0x", partitions) == ["Default", "red", "no_tenant", "io"]
+
+
+def test_a_new_standby_gets_the_sites_options(tmp_path):
+    files = after_import(tmp_path, OURS, infiniband={"managers": ["cn1", "cn2"]})
+    assert "sweep_interval 3\n" in files["opensm-standby.conf"]
+    assert "sm_priority 7\n" in files["opensm-standby.conf"]
+
+
+def test_a_change_after_a_dump_alone_brings_the_managers_files(tmp_path):
+    files = after_import(tmp_path, {}, tenants=RED)
+    assert "red=0x" in files["partitions.conf"]
+    assert {"opensm.conf", "root_guid.conf", "qos-policy.conf"} <= files.keys()

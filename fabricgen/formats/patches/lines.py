@@ -122,6 +122,8 @@ class LineFormat(PatchFormat):
             block = block.setdefault(_heading_in(block, heading), {})
         line = _heading_in(block, edit.value)
         if line in block:
+            if edit.value not in (line, _OWN_BGP):  # The same AS number, in the other notation
+                block.update({edit.value if k == line else k: block.pop(k) for k in list(block)})
             return
         block[line] = {}
         if removed:
@@ -190,8 +192,11 @@ class LineFormat(PatchFormat):
 
     def difference(self, built: Tree, saved: Tree) -> Difference:
         """Compare line by line, within the blocks that both configs have."""
+        respelt = {_heading_in(built, line): line for line in saved if line not in built}
+        respelt = {old: line for old, line in respelt.items() if old != line}
+        built = {respelt.get(line, line): block for line, block in built.items()}
         gone = [line for line in built if line not in saved]
-        undone: Tree = dict.fromkeys(gone)
+        undone: Tree = dict.fromkeys(gone) | {line: {} for line in respelt.values()}
         added: Tree = {}
         in_order = list(saved)
         for position, (line, block) in enumerate(saved.items()):
@@ -263,9 +268,16 @@ def _without_asn(heading: str) -> str:
 
 
 def _heading_in(block: Tree, heading: str) -> str:
-    if heading != _OWN_BGP:
+    if _without_asn(heading) != _OWN_BGP:
         return heading
-    return next((line for line in block if _without_asn(line) == _OWN_BGP), heading)
+    processes = (line for line in block if _without_asn(line) == _OWN_BGP)
+    return next((p for p in processes if heading == _OWN_BGP or _asn(p) == _asn(heading)), heading)
+
+
+def _asn(heading: str) -> int:
+    """The AS number of a `router bgp`, which may be written as 65546 or as 1.10."""
+    high, _, low = heading.removeprefix(_OWN_BGP).strip().rpartition(".")
+    return (int(high) << 16 if high.isdigit() else 0) + (int(low) if low.isdigit() else 0)
 
 
 def _block_at(tree: Tree, headings: Headings) -> Tree:

@@ -24,7 +24,9 @@ class TextFormat(PatchFormat):
 
     def edits(self, patch: Any, source: Source, config: str) -> Iterator[Edit]:
         """Yield the new text first, if there is one, and then an edit for each line or key."""
-        if isinstance(patch, list):
+        if callable(patch):  # A saved file that has partly given way, and takes from the build's.
+            yield Edit(parents=(REPLACE,), name="", value=patch(config), source=source)
+        elif isinstance(patch, list):
             for index, item in enumerate(patch):
                 yield from self.edits(item, source.below(index), config)
         elif isinstance(patch, str):

@@ -37,11 +37,15 @@ class DnosImporter(Importer):
         return text
 
     def identity(self, files: Mapping[str, str]) -> Identity:
-        """Read the cluster's name, and the descriptions of its ports."""
+        """Read the cluster's name, its NTP, DNS and syslog servers, and its ports' descriptions."""
         lines = path_lines(syntax.read(files.get(FILE, "")))
         described = re.findall(r'^interfaces (\S+) description "?([^"\n]*)', lines, re.MULTILINE)
         hostname = first_match(r"^system name (\S+)", lines) or ""
-        return Identity(hostname=hostname, descriptions=dict(described))
+        services = {
+            service: re.findall(rf"^system {words} server (\S+)", lines, re.MULTILINE)
+            for service, words in (("ntp", "ntp"), ("dns", "dns"), ("syslog", "logging syslog"))
+        }
+        return Identity(hostname=hostname, descriptions=dict(described), services=services)
 
     def add_devices(self, discovery: Discovery, links: list[ReportedLink]) -> None:
         """Add the boxes in the order of their numbers, which a build gives again by position."""
@@ -62,6 +66,7 @@ class DnosImporter(Importer):
         for (role, number), name in sorted(names.items()):
             box = discovery.add(name)
             box.os, box.role = PROFILE.name, role
+            box.identity.services = clusters[0].identity.services
             if role is Role.NCP:
                 own = (port for port in descriptions if _box_number(port) == number)
                 box.identity.descriptions = {port: descriptions[port] for port in own}

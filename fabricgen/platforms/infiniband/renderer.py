@@ -10,7 +10,7 @@ from fabricgen.topology.cabling.subnets import PlannedSubnet, planned_subnets, p
 from fabricgen.topology.model import Device, Port, Topology
 
 _PRIORITIES = (14, 7)
-_UNTENANTED_PKEY = 0x100
+UNTENANTED_PKEY = 0x100
 _LINK_LOCAL_PREFIX = 0xFE80 << 48
 _LANES = 4
 
@@ -52,7 +52,7 @@ class InfinibandRenderer(Renderer):
                     priority=priority,
                     binds=len(subnets) > 1 or not topology.devices[port.device].placeholder_guids,
                     prefix=_LINK_LOCAL_PREFIX + subnet.number - 1,
-                    has_keys=_has_keys(topology),
+                    has_keys=has_keys(topology),
                     engines=_engines(topology),
                     **values,
                 )
@@ -83,7 +83,8 @@ def _refusals(topology: Topology, subnet: PlannedSubnet) -> Iterator[Problem]:
         yield intent.problem(cause, "use updn", "infiniband.routing_engine")
 
 
-def _has_keys(topology: Topology) -> bool:
+def has_keys(topology: Topology) -> bool:
+    """Return whether secret keys protect the subnet."""
     stated = topology.intent.infiniband.secret_keys
     return bool(topology.tenants) if stated is None else stated
 
@@ -104,7 +105,7 @@ def _partitions(topology: Topology) -> list[PlannedPartition]:
         tenant.name: PlannedPartition(tenant.name, tenant.pkey, [])
         for tenant in topology.tenants.values()
     }
-    partitions[None] = PlannedPartition("no_tenant", _UNTENANTED_PKEY, [])
+    partitions[None] = PlannedPartition("no_tenant", UNTENANTED_PKEY, [])
     for host in topology.hosts():
         partitions[host.tenant].ports.extend(host.ports.values())
     return [partition for partition in partitions.values() if partition.ports]

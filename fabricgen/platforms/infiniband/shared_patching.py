@@ -6,6 +6,7 @@ from typing import Any
 
 from fabricgen.formats.patches.edits import Edit, PatchError, PatchFormat, Source
 from fabricgen.formats.patches.texts import REPLACE, TextFormat
+from fabricgen.platforms.infiniband import as_found
 from fabricgen.platforms.infiniband.parser.options import option_lines
 from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.topology.model import Topology
@@ -65,6 +66,14 @@ class SubnetManagerFiles(SharedFiles):
     def format_of(self, file: str) -> PatchFormat:
         """Return the format of options for an opensm.conf, and that of plain text for the rest."""
         return _OptionsFormat() if _OPTIONS_FILE.fullmatch(file) else TextFormat()
+
+    def digests(self, topology: Topology) -> Iterator[str]:
+        """Yield those of the routing, the tenants, the service level and the managers."""
+        return as_found.digests(topology)
+
+    def still_holding(self, topology: Topology, by_file: dict[str, Any]) -> dict[str, Any]:
+        """Let each changed key decide its own options and files."""
+        return as_found.still_holding(topology, by_file)
 
 
 SHARED_PATCHING: SharedFiles = SubnetManagerFiles()

@@ -17,6 +17,7 @@ from fabricgen.deploy.changes.losses import InService, find_losses
 from fabricgen.errors import InputError, Problem
 from fabricgen.formats.blocks import Tree, branch, parse_yaml
 from fabricgen.platforms.linux.files import RULES
+from fabricgen.platforms.linux.patching import PATCHING
 from fabricgen.redact import REFERENCE
 from fabricgen.topology.cabling.subnets import planned_subnets
 from fabricgen.topology.model import Topology
@@ -85,7 +86,18 @@ def _what_happens(name: str, running: Files, candidate: Files) -> str:
 
 def changed_files(running: Files, candidate: Files) -> list[str]:
     """Return the names of the files that are added, changed or removed."""
-    return sorted(n for n in running | candidate if running.get(n) != candidate.get(n))
+    return sorted(name for name in running | candidate if not _is_alike(name, running, candidate))
+
+
+def _is_alike(name: str, running: Files, candidate: Files) -> bool:
+    """Layout and comments are no reason to reset a server's NICs."""
+    old, new = running.get(name), candidate.get(name)
+    if old == new or old is None or new is None or name not in PATCHING:
+        return old == new
+    try:
+        return PATCHING[name].read(old) == PATCHING[name].read(new)
+    except UnreadableConfigError:
+        return False
 
 
 def _changed_lines(old: list[str], new: list[str]) -> list[str]:
@@ -194,8 +206,10 @@ class HostDialect(Dialect):
         return sources
 
     def complete(self, running: Files, wanted: Files) -> Files:
-        """Keep the files that `wanted` lacks, unless only fabricgen writes them."""
-        return {name: text for name, text in running.items() if name not in OWN_FILES} | wanted
+        """Keep the files that say the same, and those not wanted that others may have written."""
+        others = {name: text for name, text in running.items() if name not in OWN_FILES}
+        alike = {name: running[name] for name in wanted if _is_alike(name, running, wanted)}
+        return others | wanted | alike
 
     def secret_advice(self, files: Files) -> dict[str, str]:
         """Say how to make each of the subnet manager's keys, and that it is made only once."""

@@ -65,8 +65,10 @@ class _VariablesFormat(MapFormat):
         return "expected a variable's name and one value"
 
     def read(self, config: str) -> Tree:
-        matches = map(_VARIABLE.fullmatch, config.split("\n"))
-        return {variable[1]: variable[2] for variable in matches if variable}
+        variables: Tree = {}
+        for variable in filter(None, map(_VARIABLE.fullmatch, config.split("\n"))):
+            variables.setdefault(variable[1], variable[2])  # NCCL keeps the first value.
+        return variables
 
     def write(self, tree: Tree, original: str) -> str:
         lines, unwritten = [], dict(tree)
