@@ -1,5 +1,6 @@
 """`verify` on a folder of saved configs and cables: an import that leaves nothing behind."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,9 +25,19 @@ def verify_saved(folder: Path, batfish: Service | None, progress: Progress) -> V
         replace(finding, file=imported.saved_as.get(finding.file, finding.file))
         for finding in verdict.findings
     )
+    checks = tuple(
+        replace(check, notes=tuple(_with_own_paths(n, imported.saved_as) for n in check.notes))
+        for check in verdict.checks
+    )
     notes = [note for note in verdict.notes if IMPORT_RECORD not in note]
     notes += [f"Warning: {warning}" for warning in imported.notes.warnings]
     if imported.notes.unused:
         notes.append(f"These files were not used: {lowest_of(imported.notes.unused)}.")
     notes.append("`fabricgen import` lists what was assumed, and writes an intent for waivers.")
-    return replace(verdict, findings=findings, notes=tuple(notes))
+    return replace(verdict, checks=checks, findings=findings, notes=tuple(notes))
+
+
+def _with_own_paths(note: str, saved_as: dict[str, str]) -> str:
+    return re.sub(
+        r"\b(?:configs|hosts)/[^\s:)]+", lambda path: saved_as.get(path[0], path[0]), note
+    )

@@ -98,7 +98,9 @@ def _pin_mtus(discovery: Discovery, switches: list[Node], has_tenants: bool) -> 
     ]
     if (usual := commonest(port.mtu - tunnel for _, port, tunnel in ports)) is None:
         return None
-    usual = min(_bounded_mtu(usual), _MTU_RANGE[1] - uplink_extra_bytes)
+    most = min(profile_of(switch.os).max_mtu for switch in switches)
+    most = min(most, _MTU_RANGE[1] - uplink_extra_bytes) if has_tenants else most
+    usual = max(_MTU_RANGE[0], min(usual, most))
     for switch, port, tunnel in ports:
         if port.mtu != usual + tunnel:
             switch.port(port.name)["mtu"] = port.mtu

@@ -15,6 +15,7 @@ from inspect import cleandoc
 from typing import TYPE_CHECKING
 
 from fabricgen.network.location import Location, Topic
+from fabricgen.network.model import End
 from fabricgen.verify.verdict import FailureCase, Severity
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class Violation:
     """An error found earlier explains it: the check fails, but adds no finding."""
     dead_link: int | None = None
     """The index of a link that can carry no IP because of it. Later checks take that as given."""
+    unreached: tuple[End, ...] = ()
+    """NICs that it cuts off, where it lies in the routing and at no one port."""
     wrong_asn: bool = False
     """The device has another ASN than planned, which explains what later checks find in BGP."""
 

@@ -30,12 +30,19 @@ class _Doubt:
     """With all their ports."""
     ports: set[End]
     port_owners: set[str]
+    nics: set[End]
+    """The far ends of those ports that lead to hosts."""
+    between_switches: set[End]
+    """The others of those ports."""
 
     def covers(self, violation: Violation) -> bool:
         if violation.device in self.devices:
             return True
         if violation.port is None:
-            return violation.device in self.port_owners
+            # A bond to one host explains no missing route to another.
+            is_of_hosts_alone = not (self.devices or self.between_switches)
+            is_of_others = is_of_hosts_alone and not self.nics.issuperset(violation.unreached)
+            return violation.device in self.port_owners and not is_of_others
         return End(violation.device, violation.port) in self.ports
 
 
@@ -83,7 +90,7 @@ class UnmodelledStatements:
 
     def _doubt(self, issues: list[ParseIssue]) -> _Doubt:
         context = self._context
-        doubt = _Doubt(set(), set(), set())
+        doubt = _Doubt(set(), set(), set(), set(), set())
         for issue in issues:
             if issue.port is None:
                 doubt.devices.add(issue.device)
@@ -92,12 +99,17 @@ class UnmodelledStatements:
                 far = context.planned_port(own_end).peer
                 doubt.ports.update((own_end, End(context.owner(far.device), far.name)))
                 doubt.port_owners.add(issue.device)
+                doubt.nics.add(own_end)
             own = [
                 (index, end)
                 for index, end in context.network.router_links.get(issue.device, ())
                 if issue.port in (None, end.port)
             ]
             for index, end in own:
+                if (nic := context.network.links[index].a).device in context.network.hosts:
+                    doubt.nics.add(nic)
+                else:
+                    doubt.between_switches.add(end)
                 ends = context.network.links[index].ends if issue.topics & _OF_BOTH_ENDS else (end,)
                 for each in ends:
                     doubt.ports.add(End(context.owner(each.device), each.port))

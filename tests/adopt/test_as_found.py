@@ -1,5 +1,7 @@
 """Fabrics as they are found: without servers, with VLANs and bonds, and beside other networks."""
 
+import re
+
 import pytest
 
 from fabricgen import api
@@ -17,6 +19,7 @@ from tests.adopt.importing import (
     imported,
     verdict,
     without_patches,
+    write,
 )
 from tests.verify.seeding import config_findings
 
@@ -187,6 +190,24 @@ def test_an_mlag_pairs_own_links_are_skipped_and_not_blamed(tmp_path):
     result = imported(tmp_path, files)
     assert (findings(tmp_path), statuses(tmp_path)["bgp-sessions"]) == ([], "skipped")
     assert_kept(tmp_path, result)
+
+
+@pytest.mark.parametrize("announces", [True, False])
+def test_a_bond_to_a_storage_host_hides_no_missing_route_to_the_gpus(tmp_path, announces):
+    files = with_cables(small_fabric.saved("cumulus"), "cumulus", ("lf1", "swp7", "storage1", "e0"))
+    files["lf1.txt"] += "nv set interface bond7 bond member swp7\n"
+    files["lf1.txt"] += "nv set interface swp7 qos pfc-watchdog state enable\n"
+    if not announces:
+        files["lf1.txt"] = re.sub(".*redistribute.*\n", "", files["lf1.txt"])
+    imported(tmp_path, files, for_building=False)
+    assert findings(tmp_path) == ([] if announces else [("reachability", "lf1")])
+
+
+def test_a_first_look_names_the_users_own_file_in_a_skipped_check(tmp_path):
+    files = small_fabric.saved("eos")
+    files["lf1.txt"] += "interface Ethernet1\n   ip access-group EDGE in\n"
+    checks = api.verify(write(tmp_path / "saved", files)).checks
+    assert any("(lf1.txt:" in note for check in checks for note in check.notes)
 
 
 def test_a_link_between_switches_that_was_never_made_routed_is_named_so(tmp_path):

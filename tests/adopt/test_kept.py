@@ -37,6 +37,12 @@ interface Ethernet9
    ip address 192.0.2.0/31
    ip address 192.0.2.8/31 secondary
 ip route 198.51.100.0/24 192.0.2.1
+event-handler BOOT
+   trigger on-boot
+   action bash
+      echo again
+      echo again
+      EOF
 router bgp 65101
    vlan 11
       rd 10.9.0.1:11
@@ -81,6 +87,7 @@ def test_a_build_gives_the_saved_configs(site):
     assert "Authorised use only." in config
     assert "198.51.100.0/24" in config
     assert "FABRIC" not in config
+    assert config.count("echo again") == config.count("event-handler") * 2
     written = "".join(path.read_text() for path in (folder / "out").rglob("*.*"))
     assert not re.search("hunter2|abcdefgh", written)
 

@@ -144,12 +144,13 @@ def is_interface(statement: Statement) -> bool:
 
 
 def is_free_text(statement: Statement) -> bool:
-    """Whether this is a banner, or a comment that EOS keeps in the config."""
+    """Whether this is a banner, a script, or a comment that EOS keeps in the config."""
     return _runs_until_eof(statement.words) or statement.words[0].startswith("!!")
 
 
 def _runs_until_eof(words: Words) -> bool:
-    return words == ("comment",) or (words[0] == "banner" and len(words) == 2)
+    """An event handler's script is text too: its lines may repeat, and keep their order."""
+    return words in (("comment",), ("action", "bash")) or (words[0] == "banner" and len(words) == 2)
 
 
 def _statements(text: str) -> Iterator[Statement]:

@@ -129,7 +129,9 @@ def _deviations(context: CheckContext, *, cut_off: bool) -> Iterator[Violation]:
     for fault, mask in context.once(_root_causes).items():
         if bool(mask & lost) == cut_off:
             effect = "so some NICs cannot be reached" if cut_off else "so traffic takes fewer paths"
-            yield with_consequence(fault, effect, expected, mask & lost or mask)
+            fault = with_consequence(fault, effect, expected, mask & lost or mask)
+            nics = (forwarding.destinations[index].nics[0] for index in bits(mask & lost))
+            yield replace(fault, unreached=tuple(nics) if context.network.issues else ())
 
 
 def with_consequence(fault: Violation, effect: str, expected: Expectation, mask: int) -> Violation:

@@ -137,14 +137,16 @@ def partition_tenants(discovery: Discovery) -> list[Facts]:
         servers = list(dict.fromkeys(owners[guid] for guid in guids if guid in owners))
         if not servers or not taken.isdisjoint(servers):
             discovery.notes.warnings.append(
-                f"The partition {name} is no tenant, as its members are unknown or shared: a build "
-                "drops it."
+                f"The partition {name} is no tenant, as its members are unknown or shared. It "
+                "stays only in the saved partitions file."
             )
             continue
         taken.update(servers)
         tenants.append(tenant(name, servers, pkey - _PKEY_OF_ID_0))
         if "id" not in tenants[-1]:
-            discovery.notes.warnings.append(f"A build gives the partition {name} another P_Key.")
+            discovery.notes.warnings.append(
+                f"A change of the tenants gives the partition {name} another P_Key."
+            )
     return tenants
 
 
