@@ -48,6 +48,13 @@ def test_a_route_distinguisher_that_overflows_says_why():
     assert finding.message.endswith("is refused: its two parts do not fit in six bytes")
 
 
+@pytest.mark.parametrize(("number", "fits"), [(65535, True), (65536, False)])
+def test_a_route_distinguisher_must_fit_on_cumulus_too(number, fits):
+    patches = {"leaf01": f"nv set vrf red router bgp rd 10.0.0.1:{number}"}
+    build = built(small({"os": "cumulus"}, tenants=TENANTS, patches=patches))
+    assert verify_build(build).ok == fits
+
+
 def test_a_vlan_interface_with_a_long_name_is_found():
     build = built(f"{{gpus: 32, fabric: drivenets, tenants: {TENANTS}}}")
     path = "hosts/gpu001/netplan.yaml"

@@ -111,6 +111,8 @@ class NvueBgp:
                 self._bgp.multipath_relax = state == "enabled"
             case ["address-family", "ipv4-unicast", *setting]:
                 return self._read_ipv4(setting, location)
+            case ["rd", distinguisher] if ":" in distinguisher:
+                six_byte_pair(distinguisher)
             case ["route-import" | "route-export", "from-evpn" | "to-evpn", "route-target", "auto"]:
                 pass
             case ["route-import", "from-evpn", "route-target", target]:
