@@ -26,6 +26,7 @@ _TEXTS = (
     (("timeout", "polling_interval", "recovery_time"), "0.2"),
     (("speed",), "400g-4"),
     (("timers",), "3 9"),
+    (("config",), "      feature acl port ip"),  # The lines of a TCAM profile.
     (("action",), "permit 10.9.0.0/16"),
     (("match",), "tag 7"),
     (("set",), "origin igp"),

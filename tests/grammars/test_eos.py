@@ -76,7 +76,7 @@ def test_only_the_checks_that_depend_on_a_statement_are_skipped(text, skipped):
         "router ospf 1\n   network 0.0.0.0/0 area 0\n   max-lsa 12000",
         "interface Ethernet1/1.100\n   encapsulation dot1q vlan 100",
         "interface Ethernet1/1\n   channel-group 1 mode active",
-        "feature-of-a-later-release on",
+        "tunnel-ribs of-a-later-release",
     ],
 )
 def test_what_may_change_the_routes_skips_their_checks(text):

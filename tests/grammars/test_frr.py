@@ -180,7 +180,7 @@ def test_unindented_lines_of_another_family_do_not_count_for_ipv4():
 
 
 def test_a_command_of_a_later_release_skips_every_check_of_the_switch():
-    verdict = verify_build(with_lines("exit\nfeature-of-a-later-release on"))
+    verdict = verify_build(with_lines("exit\ntable of-a-later-release"))
     assert verdict.ok
     assert skipped_checks(verdict) > ROUTES | {"lossless-chain"}
 

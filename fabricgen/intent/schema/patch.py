@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from fabricgen.intent.scalars import Line, Name, Section
+from fabricgen.intent.scalars import Line, Name, OneOrMany, Section
 
 MAX_PATCH_LINES = 200_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
@@ -42,7 +42,7 @@ class AsFound(Section):
     """Patches that undo what a build would change in the ports, the routing and the rest."""
     qos: dict[Name, Patch] = Field(default={})
     """Patches that put the site's QoS in the place of a build's."""
-    digests: tuple[Line, ...] = ()
+    digests: Annotated[tuple[Line, ...], OneOrMany] = ()
     """Fingerprints of the QoS and routing keys at the import. Where those keys are changed, the
     patches give way."""
 

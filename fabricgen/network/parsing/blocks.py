@@ -38,9 +38,12 @@ def read_blocks(
     `unknowns` sorts the latter. Without it, each is an error.
     """
     readers: dict[Statement, BlockReader] = {}
+    # Typed without indentation, the lines of a block that nothing reads look like any others.
+    may_be_in_unread_block = False
     for statement, location in statements:
         headings = [heading for heading in statement.headings() if heading in readers]
         if any(readers[h].ignores_indented and statement.indent > h.indent for h in headings):
+            may_be_in_unread_block = False
             continue
         around = [*(readers[heading] for heading in headings), top]
         outermost_first = [" ".join(heading.words) for heading in statement.headings()][::-1]
@@ -56,14 +59,21 @@ def read_blocks(
             continue
         if isinstance(outcome, BlockReader):
             readers[statement] = outcome
-        elif not outcome and unknowns is None:
+            may_be_in_unread_block = outcome.ignores_indented
+        elif outcome:
+            may_be_in_unread_block = False
+        elif unknowns is None or (
+            not may_be_in_unread_block
+            and unknowns.is_no_command(files, statement.words, in_block=bool(outermost_first))
+        ):
             files.not_understood(location, statement.text, around[0].port, outermost_first)
-        elif not outcome and unknowns:
+        else:
             ports: Sequence[str | None] = around[0].ports
             for port in ports or [around[0].port]:
                 unknowns.report(files, location, " ".join(statement.words), port, outermost_first)
             # What is indented under it belongs to it, and is not the enclosing block's.
             readers[statement] = BlockReader(lambda _, __: False, ignores_indented=True)
+            may_be_in_unread_block = True
 
 
 def _read_statement(

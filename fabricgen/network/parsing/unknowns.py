@@ -5,6 +5,7 @@ Such a statement is one of three things, and each platform has a table that says
     sflow sample 1000           harmless: it cannot change where a packet goes or how it is queued
     ip access-group EDGE in     valid, but not modelled: the checks that depend on it are skipped
     maximum-pahts 64            refused by the device, because a keyword is misspelt: an error
+    remember to fix this        refused too, because no command starts with that word
 
 The table need not know every statement. One that it lacks takes the topics of its section, so a
 keyword of a newer release is never an error, and never passes in silence.
@@ -55,6 +56,10 @@ class Unknowns:
     """Valid words that are that close to a keyword."""
     before_names: str = ""
     """The word after one of these is the user's own, and is never taken for a misspelt one."""
+    first_words: str = ""
+    """Every word that a statement outside any block starts with. Empty if they are not known."""
+    first_words_in_blocks: str = ""
+    """The further ones inside the modelled blocks. Empty if they are not known."""
 
     def report(
         self,
@@ -79,6 +84,17 @@ class Unknowns:
         matching = (topics for start, topics in self.effects if re.match(f"({start})( |$)", path))
         topics = next(matching, EVERYTHING)
         return REFUSED if topics and self._is_misspelt(statement.split()) else topics
+
+    def is_no_command(self, files: DeviceFiles, words: Sequence[str], in_block: bool) -> bool:
+        """Return whether no command of this OS starts with the statement's first word."""
+        # A config that a switch runs is valid, also in a release that has more commands.
+        if files.build.ran_on_devices:
+            return False
+        if not (self.first_words_in_blocks if in_block else self.first_words):
+            return False
+        first = words[1] if words[0] in ("no", "default") and words[1:] else words[0]
+        known = f"{self.first_words} {self.first_words_in_blocks}".split()
+        return not any(word.startswith(first.lower()) for word in known)  # It may be cut short.
 
     def _is_misspelt(self, words: list[str]) -> bool:
         keywords, before_names = self.keywords.split(), self.before_names.split()

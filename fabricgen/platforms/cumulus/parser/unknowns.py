@@ -118,6 +118,9 @@ UNKNOWNS = Unknowns(
         router router-id rule set shutdown source speed state static summary-only switch-priority
         system timers to-evpn traffic-class traffic-pool trust type via vlan vni vrf vxlan
     """,
+    first_words="""
+        acl bridge evpn header interface maintenance mlag nve platform qos router service system vrf
+    """,
     lookalikes="""
         disable ibgp ipv6 ipv6-unicast egp igp vrr pcp stp ptp pbr stale none ttl mtu exist
     """,
@@ -161,7 +164,8 @@ class UnknownSettings:
         """Report all of them, once the router's ports are known."""
         for words, location in self._settings:
             statement = " ".join(words)
-            if UNKNOWNS.topics_of(statement) is REFUSED:
+            is_no_command = UNKNOWNS.is_no_command(self._files, words, in_block=False)
+            if is_no_command or UNKNOWNS.topics_of(statement) is REFUSED:
                 own = words[1] if words[0] == "interface" and words[1:] else None
                 self._files.not_understood(location, statement, own)
                 continue

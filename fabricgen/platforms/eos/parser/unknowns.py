@@ -102,6 +102,20 @@ UNKNOWNS = Unknowns(
         timeout timers traffic-class trust tx-queue uc-tx-queue udp-port unicast-routing vlan vni
         vrf vxlan watchdog
     """,
+    first_words="""
+        aaa address agent alias application arp banner bfd boot cfm class-map cli clock comment
+        configure control-plane copy counters cpu crypto cvx daemon dcbx delete dhcp dns dot1x
+        dynamic email enable end environment errdisable event event-handler event-monitor exit
+        fabric flow group hardware hostname icmp interface ip ipv6 kernel l1 l2 l2-protocol lacp
+        license link lldp load-balance load-interval locator-led logging mac mac-address-table
+        maintenance management match-list mcs mlag monitor mpls multicast nexthop-group ntp
+        object-tracking openflow patch peer-filter phy platform poe policing policy-map port-channel
+        power priority-flow-control privilege prompt ptp qos queue-monitor radius radius-server
+        redundancy reload role route-map router schedule service sflow snmp snmp-server
+        spanning-tree storm-control stun switch switchport sync-e system tacacs-server tap terminal
+        trace track traffic-policies transceiver tunnel tunnel-ribs username vlan vmtracer vrf vxlan
+        write
+    """,
     lookalikes="""
         cos ibgp ebgp igp egp ipv6 ipv6-unicast mc-tx-queue mru pvlan routes timer vni rcf trunk
         routed groups profiles peers exports imports metrics watch batch patch

@@ -105,6 +105,27 @@ UNKNOWNS = Unknowns(
         send-community seq service set shutdown soft-reconfiguration standard static summary-only
         suppress-fib-pending table-map timers traditional unicast update-source vni vrf
     """,
+    first_words="""
+        access-list affinity-map agentx allow-external-route-update allow-reserved-ranges banner bfd
+        bgp clear configuration debug do domainname dump enable end evpn exit find fpm frr hostname
+        interface ip ipv6 key l2vpn line list log mac mgmt mpls nexthop-group nhrp output password
+        pbr pbr-map pseudowire ptm-enable quit route-map router router-id rpki script
+        segment-routing service sharp smux table terminal username vni vrf vrrp watchfrr yang zebra
+    """,
+    first_words_in_blocks="""
+        access-class address-family advertise advertise-all-vni advertise-default-gw advertise-pip
+        advertise-subnet advertise-svi-ip advertisement-delay aggregate-address auto-route-target
+        auto-summary autort babel bandwidth bmp call coalesce-time continue default-originate delay
+        description detect-multiplier disable-ead-evi-rx disable-ead-evi-tx distance
+        dup-addr-detection ead-es-frag ead-es-route-target echo echo-interval echo-mode eigrp
+        enable-resolve-overlay-index exec-timeout exit-address-family exit-vni exit-vrf export
+        flooding import isis label link-detect link-params log-session-changes login mac-vrf match
+        maximum-paths minimum-ttl multicast neighbor netns network nexthop on-match openfabric ospf
+        passive-mode pbr-policy peer profile rd read-quanta receive-interval redistribute rfp
+        route-target route-target6 rt rt6 sbfd set shutdown sid srv6-only synchronization table-map
+        timers transmit-interval tunnel upa update-delay use-es-l3nhg use-underlays-nexthop-weight
+        vnc vrf-policy write-quanta
+    """,
     lookalikes="""
         ipv6 ipv6-unicast ibgp ebgp igp egp timer vrrp vnc routes bmp interval l3vpn low
         mroute net orf route-target6 sent vpn
