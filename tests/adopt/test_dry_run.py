@@ -1,5 +1,7 @@
 """Import, build, and a real dry-run push to lab switches that run the hand-written configs."""
 
+import pytest
+
 from fabricgen.render.build import write_build
 from fabricgen.render.source import topology_of
 from tests.adopt import handmade
@@ -12,6 +14,7 @@ pytestmark = devices.needs_devices
 SWITCHES = {"leaf-r2": "192.0.2.12", "agg-a": "192.0.2.15"}
 
 
+@pytest.mark.slow
 def test_a_dry_run_changes_nothing(tmp_path):
     imported(tmp_path, handmade.saved())
     write_build(topology_of(tmp_path / "out/intent.yaml"), tmp_path / "build")

@@ -107,6 +107,7 @@ def test_a_switch_without_a_config_is_named(tmp_path):
     assert "There is no config for agg-b" in imported(tmp_path, files).notes.warnings[0]
 
 
+@pytest.mark.slow
 def test_names_with_underscores_and_domains(tmp_path):
     files = {n: t.replace("DC1-LEAF", "DC1_LEAF") for n, t in generators.avd().items()}
     result = imported(
@@ -249,6 +250,7 @@ def test_a_subnet_from_ibnetdiscover(tmp_path):
     assert findings(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_the_commands(tmp_path):
     write(tmp_path / "saved", handmade.saved())
     done = fabricgen("import", "saved", "-o", "dir", cwd=tmp_path)

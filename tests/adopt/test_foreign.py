@@ -197,6 +197,7 @@ def test_the_example_leaf_alone(tmp_path):
 
 
 @pytest.mark.parametrize("underlay", ["numbered", "unnumbered"])
+@pytest.mark.slow
 def test_avd_is_clean(tmp_path, underlay):
     result = imported(tmp_path, generators.avd(underlay))
     assert (findings(tmp_path), changed_values(result)) == ([], [])
@@ -204,6 +205,7 @@ def test_avd_is_clean(tmp_path, underlay):
     assert result.topology.intent.routing.links == underlay
 
 
+@pytest.mark.slow
 def test_avd_with_an_evpn_overlay(tmp_path):
     result = imported(tmp_path, generators.avd(overlay=True))
     assert [(f.check, f.severity) for f in verdict(tmp_path).findings] == [("platform", "warning")]
@@ -289,6 +291,7 @@ def with_ecmp(files):
 NO_QOS = ("lossless-chain", "saved")
 
 
+@pytest.mark.slow
 def test_netlab_as_it_comes(tmp_path, netlab):
     imported(tmp_path, netlab)
     assert findings(tmp_path) == [("ecmp-width", "l1"), ("ecmp-width", "l2"), NO_QOS]

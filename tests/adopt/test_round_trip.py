@@ -33,6 +33,7 @@ def saved_build(topology, hosts):
 
 @settings(max_examples=8, phases=[Phase.generate])
 @given(INTENTS, st.booleans())
+@pytest.mark.slow
 def test_random_builds(tmp_path_factory, intent, hosts):
     topology, folder = expand(intent), tmp_path_factory.mktemp("trip")
     assume(sum(1 for _ in topology.switches()) <= 10)
@@ -75,6 +76,7 @@ def variant(out, pattern, replacement):
     return build_of(path)
 
 
+@pytest.mark.slow
 def test_growth_only_adds(out):
     grown = variant(out, r"gpus: 24", "gpus: 64")
     review = review_change(build_of(out / "intent.yaml"), grown, simulate=False)

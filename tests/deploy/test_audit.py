@@ -24,6 +24,7 @@ def moves(fault):
 
 
 @devices.needs_devices
+@pytest.mark.slow
 def test_swapped_ethernet_cables_and_drift_are_found_live_and_from_what_was_saved(tmp_path):
     built, saved = build(tmp_path / "b"), tmp_path / "saved"
     swapped = [("leaf01", "Ethernet8"), ("leaf01", "Ethernet12")]
@@ -71,6 +72,7 @@ def test_swapped_ethernet_cables_and_drift_are_found_live_and_from_what_was_save
 
 
 @needs_opensm
+@pytest.mark.slow
 def test_swapped_infiniband_cables_are_found_in_the_output_of_ibnetdiscover(tmp_path):
     fabric = {"type": "infiniband", "leaves": 2, "spines": 2}
     built = build(tmp_path / "b", fabric=fabric)

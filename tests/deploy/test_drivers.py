@@ -129,6 +129,7 @@ def test_napalm_finds_the_driver_and_every_public_method_is_napalms(name):
 @devices.needs_devices
 class TestOverSsh:
     @each_platform
+    @pytest.mark.slow
     def test_replace_keeps_what_the_box_owns_and_rollback_undoes_it(self, bench, connect, name):
         with connect(name) as device:
             before = running(device)
@@ -151,6 +152,7 @@ class TestOverSsh:
             assert "9000" not in str(device.get_config(retrieve="startup")) + running(device)
 
     @each_platform
+    @pytest.mark.slow
     def test_a_timed_commit_stays_only_if_confirmed(self, connect, name):
         with connect(name) as device:
             device.load_merge_candidate(config=CONFIGS[name](8000))
@@ -324,6 +326,7 @@ class TestOverSsh:
         with pytest.raises(exceptions.ConnectionException, match="has changed"):
             connect("sonic", alt_key_file=other).open()
 
+    @pytest.mark.slow
     def test_sonic_takes_the_least_disruptive_way(self, bench, connect):
         node = bench.lab["sonic"]
 

@@ -24,6 +24,7 @@ SITE = {
 
 
 @needs_frr
+@pytest.mark.slow
 def test_servers_reach_each_other_across_rails_in_the_lab_that_the_file_describes(tmp_path):
     path = build(tmp_path / "b").folder / LAB_FILE
     described = yaml.safe_load(path.read_text())["topology"]

@@ -71,6 +71,7 @@ def test_nics_that_are_parted_between_waves_are_an_outage():
 
 @devices.needs_devices
 @pytest.mark.parametrize("platform", ["eos", "cumulus"])
+@pytest.mark.slow
 def test_the_command_reads_the_live_tenant_from_the_switch(platform, tmp_path):
     with boxes.configured(platform, tmp_path) as box:
         red = box.build(tmp_path / "red", boxes.FIRST, tenants=[tenant("red", 1, 1)])
@@ -83,6 +84,7 @@ def test_the_command_reads_the_live_tenant_from_the_switch(platform, tmp_path):
         assert "green" not in box.read()
 
 
+@pytest.mark.slow
 def test_a_build_that_is_not_verified_is_refused_before_any_login(tmp_path):
     (tmp_path / "own/dnos").mkdir(parents=True)
     (tmp_path / "own/dnos/unconfirmed.j2").write_text("")

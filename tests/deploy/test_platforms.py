@@ -28,6 +28,7 @@ def check_audit(lab_site, built, folder, *options):
     assert verdict.ok, verdict.findings
 
 
+@pytest.mark.slow
 def test_cumulus_with_a_key_file(tmp_path):
     built = build(tmp_path / "b", fabric={"type": "roce", "os": "cumulus"}, **ONE_SWITCH)
     user = {"system": {"aaa": {"user": {"cumulus": {"hashed-password": BOX_SECRET}}}}}
@@ -51,6 +52,7 @@ def test_cumulus_with_a_key_file(tmp_path):
         assert BOX_SECRET in applied.read_text()
 
 
+@pytest.mark.slow
 def test_eos_with_its_certificate_checked(tmp_path):
     built = build(tmp_path / "b", fabric={"type": "roce", "os": "eos"}, **ONE_SWITCH)
     address = management_addresses(built)["leaf01"]
@@ -76,6 +78,7 @@ def test_eos_with_its_certificate_checked(tmp_path):
         assert startup.read_text() == factory
 
 
+@pytest.mark.slow
 def test_a_drivenets_cluster_is_one_change_and_its_guesses_need_a_flag(tmp_path):
     built = build(tmp_path / "b", fabric={"type": "drivenets", "leaves": 2})
     controller = next(d for d in built.topology.devices.values() if d.role == "ncc")
@@ -102,6 +105,7 @@ def test_a_drivenets_cluster_is_one_change_and_its_guesses_need_a_flag(tmp_path)
         check_audit(lab_site, built, tmp_path / "saved", "--limit", "switches")
 
 
+@pytest.mark.slow
 def test_the_subnet_managers_files_go_to_its_server(tmp_path):
     plain = build(tmp_path / "plain", fabric="infiniband").topology
     guids = (f"0x{0xB8CEF60300000000 + 16 * n:016x}" for n in range(1, 100))

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from tests.lab.frr import needs_frr, start_routers, wait_for_convergence
 from tests.lab.nodes import Lab
 
@@ -14,6 +16,7 @@ def router(number, peers):
     )
 
 
+@pytest.mark.slow
 def test_routes_follow_a_failed_link_and_the_machine_is_untouched():
     configs = {"a": router(1, ["10.0.0.1", "10.0.0.3"]), "b": router(2, ["10.0.0.0", "10.0.0.2"])}
     addresses = {

@@ -78,6 +78,7 @@ def _comparisons(trees, names):
                 yield file, ast.unparse(node)
 
 
+@pytest.mark.slow
 def test_no_os_name_is_compared_outside_the_platforms():
     files = (path for path in PACKAGE.rglob("*.py") if PLATFORMS not in path.parents)
     found = comparisons({str(path.relative_to(PACKAGE)): path.read_text() for path in files})

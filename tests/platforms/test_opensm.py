@@ -58,6 +58,7 @@ def assert_routes_agree(build, subnet):
 @needs_programs("ibdmchk")
 @pytest.mark.parametrize("engine", ["updn", "ftree"])
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_the_requested_engine_routes_without_credit_loops(shape, engine, tmp_path):
     data = SHAPES[shape] | {"infiniband": {"subnet_manager": "opensm", "routing_engine": engine}}
     build = build_of(intent_of(**data | {"fabric": data["fabric"] | {"type": "infiniband"}}))

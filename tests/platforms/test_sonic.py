@@ -37,6 +37,7 @@ def builds_on(switch):
 @needs_shared("sonic/yang")
 @needs_programs("yanglint")
 @pytest.mark.parametrize("switch", SWITCHES, ids=lambda switch: switch.id)
+@pytest.mark.slow
 def test_every_variant_passes_the_yang_check(switch, tmp_path):
     paths = []
     for number, build in enumerate(builds_on(switch)):

@@ -78,6 +78,7 @@ def test_the_range_of_a_long_run_widens_its_figure():
     assert busbw_ends(found) == pytest.approx(found.busbw_range_gb_s)
 
 
+@pytest.mark.slow
 def test_several_intents_are_named_by_their_files_and_stay_text(tmp_path):
     for name in ("<b>one", "two"):
         (tmp_path / f"{name}.yaml").write_text("gpus: 8\nfabric: roce\n")
@@ -90,6 +91,7 @@ def test_several_intents_are_named_by_their_files_and_stay_text(tmp_path):
     assert fabricgen("compare", "two.yaml", "--html", "two.yaml", cwd=tmp_path).returncode == 2
 
 
+@pytest.mark.slow
 def test_run_compares_all_fabric_types_in_its_report(tmp_path):
     (tmp_path / "i.yaml").write_text(SMALL)
     result = fabricgen("run", "i.yaml", "--compare", "--json", cwd=tmp_path)

@@ -17,6 +17,7 @@ def both(*case, **more):
     return default, exact
 
 
+@pytest.mark.slow
 def test_a_tree_that_dcqcn_throttles():
     both("gpus: 128\nfabric: roce\n", "all_reduce", GIB)
 
@@ -26,11 +27,13 @@ def test_a_chain_whose_queues_creep_up_to_the_first_mark():
     assert exact.network.marks > 0
 
 
+@pytest.mark.slow
 def test_an_alltoall_whose_first_wave_is_its_easiest():
     text = "gpus: 256\nwiring: tor\nfabric: {type: spectrum-x, oversubscription: 3}\n"
     both(text, "alltoall", 32 * MIB)
 
 
+@pytest.mark.slow
 def test_a_congested_pace_that_settles_is_not_simulated_whole():
     default, exact = both(SPINES, "all_gather", 8 * GIB, None, ("spine01",))
     assert default.packet_hops < exact.packet_hops / 2
@@ -45,6 +48,7 @@ def test_a_link_that_slows_late_in_a_long_run_starts_a_new_pace():
 
 
 @pytest.mark.parametrize("number", range(4))
+@pytest.mark.slow
 def test_random_cases(number):
     outcome = outcome_of(random_case(0, number, packets=(1e6, 2e6)))
     assert outcome.is_right

@@ -94,6 +94,7 @@ def test_the_api_refuses_a_bad_job_or_seed(bad):
 
 
 @pytest.mark.parametrize("traffic", [("--sizes", "1M,64M"), ("--flows", "flows.csv")])
+@pytest.mark.slow
 def test_a_failure_that_never_happened_is_an_error(tmp_path, traffic):
     (tmp_path / "i.yaml").write_text(TWO_LEAVES)
     (tmp_path / "flows.csv").write_text("src,dst,bytes\n0,16,1M\n")

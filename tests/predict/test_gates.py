@@ -103,6 +103,7 @@ def test_gates_survive_the_build_folders_intent():
     assert intent.gates[0].size == GIB
 
 
+@pytest.mark.slow
 def test_run_fails_on_a_gate_and_says_so_everywhere(tmp_path):
     gate = f"gates: [{{{RING}, min_busbw_gb_s: 350, spines_down: 1}}]\ntraining: {{model: 8b}}"
     (tmp_path / "i.yaml").write_text(SPINES + gate)

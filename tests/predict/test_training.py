@@ -119,6 +119,7 @@ def test_an_impossible_layout_is_refused(job, words):
         layout(**job)
 
 
+@pytest.mark.slow
 def test_options_replace_the_intents_keys(tmp_path):
     (tmp_path / "i.yaml").write_text(f"{INFINIBAND}training: {{model: 70b, sequence: 4096}}")
     result = fabricgen("training", "i.yaml", "--model", "Llama-3.1-8B", "--json", cwd=tmp_path)
@@ -145,6 +146,7 @@ def test_a_failures_time_counts_from_the_steps_start():
     assert found_s == pytest.approx(0.75 * healthy_s + 0.25 * slowed_s, rel=0.001)
 
 
+@pytest.mark.slow
 def test_a_step_waits_for_the_packets_that_a_failure_loses(tmp_path):
     (tmp_path / "i.yaml").write_text(over_spines("roce", gpus=16))
     result = fabricgen("training", "i.yaml", "--fail", "spine01@500ms", "--json", cwd=tmp_path)

@@ -97,6 +97,7 @@ def test_too_fast(fabric_simulate):
 """
 
 
+@pytest.mark.slow
 def test_a_team_asserts_on_its_fabric_through_the_plugin(tmp_path):
     (tmp_path / "intent.yaml").write_text(small(tenants=TENANTS))
     (tmp_path / "test_fabric.py").write_text(TEAM_TESTS)
@@ -122,6 +123,7 @@ def test_another_thing(fabric_build):
 
 
 @pytest.mark.parametrize("cause", ["tenants", "edit"])
+@pytest.mark.slow
 def test_a_failed_fabric_reaches_says_where_the_packet_stopped_and_why(cause, tmp_path):
     (tmp_path / "intent.yaml").write_text(small(tenants=TENANTS) if cause == "tenants" else small())
     build = api.build(tmp_path / "intent.yaml", tmp_path / "out")

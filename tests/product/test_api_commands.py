@@ -174,6 +174,7 @@ def test_a_set_in_a_mapping_counts_as_a_list():
     assert intent.left_out == ("gpu002", "gpu004")
 
 
+@pytest.mark.slow
 def test_a_sweep_writes_and_prints_nothing(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     intent = api.load(SMALL)
@@ -238,6 +239,7 @@ def test_a_folders_intent_keeps_its_templates_when_it_is_varied(tmp_path):
     assert "! my own" in larger.read("configs/leaf01/frr.conf")
 
 
+@pytest.mark.slow
 def test_a_function_loads_only_its_own_stages():
     def loaded(code):
         probe = f"import sys; from fabricgen import api; {code}; print(*sys.modules)"

@@ -77,6 +77,7 @@ def test_the_example_of_a_check_finds_its_seeded_fault(monkeypatch):
     assert (seed.check, seed.device) in found
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(examples):
     example = blocks(ROOT / "docs/api.md", "python")[0]
     assert len(subprocess.check_output([sys.executable, "-c", example], cwd=examples).split()) == 4
@@ -88,6 +89,7 @@ def test_the_sweep_of_the_api_page_runs_and_oversubscription_costs_bandwidth(cap
     assert rates[0] > rates[-1] > 0
 
 
+@pytest.mark.slow
 def test_commands_that_need_devices_use_real_flags():
     """Such commands stand in `console` blocks, which cannot be run here."""
     text = "".join(block for page in PAGES for block in blocks(page, "console"))

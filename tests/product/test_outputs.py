@@ -66,6 +66,7 @@ def test_a_loaded_intent_remembers_its_files(site):
             api.verify(intent, junit=site / name)
 
 
+@pytest.mark.slow
 def test_reports_may_replace_earlier_ones_and_a_folder_may_be_built_from_its_own_intent(site):
     for command in (
         "verify build --junit build/junit.xml",

@@ -333,6 +333,7 @@ def test_gitlabs_scripts_pass_shellcheck(tmp_path):
 
 @needs_programs("actionlint", "shellcheck")
 @pytest.mark.parametrize("options", [[], ["--package", "git+https://example.com/fabricgen.git@v1"]])
+@pytest.mark.slow
 def test_the_workflow_passes_actionlint(options, tmp_path):
     assert fabricgen("init", "--ci", "GitHub", *options, cwd=tmp_path).returncode == 0
     result = shell(
@@ -341,6 +342,7 @@ def test_the_workflow_passes_actionlint(options, tmp_path):
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.slow
 def test_the_hook_verifies_the_intent(tmp_path):
     assert fabricgen("init", "--ci", "pre-commit", "--gpus", 8, cwd=tmp_path).returncode == 0
     (hook,) = yaml.safe_load((tmp_path / ".pre-commit-config.yaml").read_text())["repos"][0][

@@ -77,6 +77,7 @@ def test_diff_rates_the_devices_together_as_push_does(os, spines, keys, reason):
     assert reason is None or reason in worst.reasons[0]
 
 
+@pytest.mark.slow
 def test_a_new_tenant_listed_first_without_ids_makes_diff_refuse(tmp_path):
     red, green = tenant("red", None, 1, 2), tenant("green", None, 3, 4)
     (tmp_path / "old.yaml").write_text(small(tenants=[red]))

@@ -117,6 +117,7 @@ def test_what_batfish_is_sent(folder):
             assert leaks(copy.text) == []
 
 
+@pytest.mark.slow
 def test_run_and_its_report(tmp_path):
     lines = ["snmp-server host 127.0.0.1 version 2c @", "HF_TOKEN=@", "ntp trusted-key 1"]
     intent = write_intent(tmp_path / "i.yaml", "eos", extra_lines=list(map(marked, lines)))
@@ -126,6 +127,7 @@ def test_run_and_its_report(tmp_path):
         assert leaks((tmp_path / report).read_text()) == []
 
 
+@pytest.mark.slow
 def test_a_secret_is_also_hidden_where_it_is_repeated(tmp_path):
     """In a real process, whose streams are not those of the tests."""
     secret = "Tr0ub4dor&3"

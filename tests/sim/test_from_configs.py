@@ -39,6 +39,7 @@ def incast(cluster):
     return summary_of(cluster, [8, 9, 16, 17], 0, 8 * MIB)
 
 
+@pytest.mark.slow
 def test_ecn_thresholds_and_port_speeds_change_a_congested_all_to_all(tmp_path):
     intent, built = tmp_path / "intent.yaml", tmp_path / "build"
     intent.write_text("gpus: 32\nwiring: tor\nfabric: {type: roce, leaves: 4, oversubscription: 2}")

@@ -83,6 +83,7 @@ def test_jobs_that_share_a_link_slow_each_other(cluster, tmp_path):
     assert shared["ours"].max > 1.5 * alone["ours"].max
 
 
+@pytest.mark.slow
 def test_the_command_runs_a_matrix(built, tmp_path):
     done = fabricgen("simulate", built, "--flows", saved(tmp_path, CLEAN), "--json")
     document = json.loads(done.stdout)
@@ -91,12 +92,14 @@ def test_the_command_runs_a_matrix(built, tmp_path):
     assert document["finish_us"]["max"] == document["flows"][1]["finish_us"] > 12.5 + 40
 
 
+@pytest.mark.slow
 def test_a_run_that_stalls_exits_with_1(built, tmp_path):
     done = fabricgen("simulate", built, "--flows", saved(tmp_path, CLEAN), "--fail", "leaf03@20us")
     assert done.returncode == 1
     assert "Stalled: 1 of 2 flows never finished" in done.stdout
 
 
+@pytest.mark.slow
 def test_the_command_runs_a_scenario(tmp_path):
     path = saved(tmp_path, json.dumps(SCENARIO, indent="\t"), "scenario.json")
     document = json.loads(fabricgen("simulate", "--scenario", path, "--json").stdout)
@@ -138,6 +141,7 @@ def test_a_bad_scenario_is_refused(tmp_path, content, words):
     assert error.value.problems[0].line
 
 
+@pytest.mark.slow
 def test_bad_input_exits_with_2(tmp_path):
     done = fabricgen("simulate", "--scenario", saved(tmp_path, '{"clos": ', "scenario.json"))
     assert done.returncode == 2

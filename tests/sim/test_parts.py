@@ -1,6 +1,7 @@
 """Parts of a run that cannot affect each other are scheduled apart, with the same results."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -52,6 +53,7 @@ _FLOW = st.tuples(st.integers(0, 2), _HOST, _HOST, st.sampled_from([0, 5000, 600
     clocks=st.lists(st.tuples(st.integers(0, 11), st.integers(0, 9000)), max_size=3),
     slowed_host=st.none() | st.integers(0, 11),
 )
+@pytest.mark.slow
 def test_traffic_within_leaves_gives_what_one_heap_gives(kind, rows, waits, clocks, slowed_host):
     fabric, builder = clos(kind, 3, HOSTS, 2), WorkloadBuilder()
     leaf, src, dst, size = map(np.array, zip(*rows, strict=True))

@@ -76,11 +76,13 @@ def test_dask_gives_the_same_although_a_worker_is_lost(one_by_one, scheduler, tm
     assert marker.exists()
 
 
+@pytest.mark.slow
 def test_an_input_error_comes_back_from_a_worker_as_itself(scheduler):
     with pytest.raises(InputError, match="no path between host0 and host5"):
         run_all(refuse, clos("pfc", spines=0), [1], dask_address=scheduler)
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_same_with_a_cluster(scheduler, tmp_path):
     (path := tmp_path / "scenario.json").write_text(json.dumps(SCENARIO))
     here, there = (
@@ -102,6 +104,7 @@ def test_a_scheduler_that_does_not_answer_is_a_service_error(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_ctrl_c_ends_a_run_that_would_take_hours(tmp_path):
     load_kernel()
     (path := tmp_path / "long.json").write_text(

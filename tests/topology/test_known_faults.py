@@ -84,6 +84,7 @@ def test_names_and_ports_are_in_natural_order():
     assert lanes == sorted(lanes)
 
 
+@pytest.mark.slow
 def test_bytes_depend_on_neither_the_hash_seed_nor_the_order_of_keys(tmp_path):
     """aristanetworks/avd 2988, NVIDIA/topograph 13"""
     lines = [*SMALL.splitlines(), "drained: [spine01]", "nodes: [{role: cpu, count: 3}]"]

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 
 import networkx
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -118,6 +119,7 @@ def plan_counts_what_is_built(topology):
 
 @settings(max_examples=EXAMPLES)
 @given(odd_shapes())
+@pytest.mark.slow
 def test_every_design_is_sound(data):
     topology = topology_of(**data)
     no_port_is_used_twice(topology)
@@ -130,6 +132,7 @@ def test_every_design_is_sound(data):
 
 @settings(max_examples=EXAMPLES)
 @given(odd_shapes().filter(lambda data: data["gpus"] < data["max_gpus"]), st.data())
+@pytest.mark.slow
 def test_growth_only_adds(data, more):
     gpus = 8 * more.draw(st.integers(data["gpus"] // 8 + 1, data["max_gpus"] // 8))
     try:

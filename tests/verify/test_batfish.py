@@ -281,6 +281,7 @@ def test_no_password_is_sent(os):
 
 
 @pytest.mark.parametrize("listens", [False, True], ids=["refused", "stalled"])
+@pytest.mark.slow
 def test_a_server_that_does_not_answer_gives_exit_3(listens, tmp_path):
     (tmp_path / "pod.yaml").write_text(SONIC)
     with socket.socket() as server:
@@ -317,6 +318,7 @@ def test_the_oldest_allowed_pybatfish_takes_the_options_of_a_session():
     assert tuple(map(int, oldest.split("."))) >= (2026, 8, 19)
 
 
+@pytest.mark.slow
 def test_configs_go_through_no_proxy(tmp_path):
     (tmp_path / "pod.yaml").write_text(SONIC)
     with socket.socket() as proxy, socket.socket() as closed:

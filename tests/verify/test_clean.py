@@ -27,6 +27,7 @@ DB, FRR = "configs/leaf02/config_db.json", "configs/leaf02/frr.conf"
 
 @given(intents(tenants=True))
 @settings(max_examples=30)
+@pytest.mark.slow
 def test_a_clean_build_has_no_finding(intent):
     verdict = verify_build(build_of(intent))
     assert config_findings(verdict) == ()

@@ -30,6 +30,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_pfc_removed_from_one_port_fails_and_is_named_in_every_format(folder):
     assert fabricgen("verify", "out", cwd=folder).returncode == 0
     text = NO_PFC(built(small()))[DB]

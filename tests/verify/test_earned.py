@@ -37,6 +37,7 @@ def is_green(site):
     return junit.get("failures") == junit.get("errors") == "0", not errors
 
 
+@pytest.mark.slow
 def test_a_config_that_cannot_be_read_is_not_verified_until_each_check_is_waived(site):
     result = run(site)
     assert result.returncode == 1
@@ -73,6 +74,7 @@ def test_what_the_os_chooses_by_itself_is_only_listed():
     assert verdict.verified
 
 
+@pytest.mark.slow
 def test_a_run_that_stops_early_leaves_no_earlier_green(tmp_path):
     intent = tmp_path / "intent.yaml"
     intent.write_text("gpus: 16\nfabric: infiniband\n")

@@ -39,6 +39,7 @@ def assert_classes_agree_with_brute_force(build):
 
 @given(intents(systems=["sonic"], tiers=(2, 3), planes=(1,), max_servers=4, tenants=True))
 @settings(max_examples=12)
+@pytest.mark.slow
 def test_classes_agree_with_brute_force_on_clean_fabrics(intent):
     assert_classes_agree_with_brute_force(build_of(intent))
 

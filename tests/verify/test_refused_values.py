@@ -40,6 +40,7 @@ def assert_refusals_are_found(intent, path, is_refused):
 
 
 @needs_programs("vtysh")
+@pytest.mark.slow
 def test_frr(tmp_path):
     def is_refused(text):
         # Debian's FRR lacks the module that SONiC's `fpm` lines are for.
@@ -65,6 +66,7 @@ def test_netplan(kind, tmp_path):
     assert_refusals_are_found(intent, "hosts/gpu002/netplan.yaml", is_refused)
 
 
+@pytest.mark.slow
 def test_nvue():
     pytest.importorskip("nvueschema")
     model = import_module("nvueschema.models.v5_15").NvueConfig

@@ -112,6 +112,7 @@ def test_a_server_that_leaves_spectrum_x_is_pending_until_it_boots(tmp_path):
     assert server.must("check") == ""
 
 
+@pytest.mark.slow
 def test_pollara_is_read_back_and_its_front_end_card_is_left_alone(tmp_path):
     server = Server(tmp_path, POLLARA)
     front_end = server.port(FRONT_END)
@@ -124,6 +125,7 @@ def test_pollara_is_read_back_and_its_front_end_card_is_left_alone(tmp_path):
     assert server.port(FRONT_END) == front_end
 
 
+@pytest.mark.slow
 def test_pollara_drops_the_priority_and_the_dcqcn_of_an_earlier_build(tmp_path):
     server = Server(tmp_path, POLLARA)
     server.must("apply")
