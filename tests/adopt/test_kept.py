@@ -252,3 +252,10 @@ def test_a_new_mtu_reaches_ports_that_had_the_default(tmp_path, os):
     files = small_fabric.saved(os)
     imported(tmp_path, {name: re.sub(r".*\bmtu .*\n", "", text) for name, text in files.items()})
     assert "9100" in config_of(changed(tmp_path, overrides={"leaf": {"mtu": 9100}}), "lf1")
+
+
+def test_an_empty_table_of_sonic_is_nothing_to_keep(tmp_path):
+    files = dict(api.build({"gpus": 8, "fabric": "roce"}).texts)
+    path = "configs/leaf01/config_db.json"
+    files[path] = json.dumps(json.loads(files[path]) | {"VLAN": {}})
+    assert_kept(tmp_path, imported(tmp_path, files))

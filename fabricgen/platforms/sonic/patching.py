@@ -23,7 +23,8 @@ class _ConfigDbFormat(MapFormat):
         return None if is_plain else "a field holds one value, or a list of values"
 
     def read(self, config: str) -> Tree:
-        return syntax.read_tables(config)
+        # An empty table sets nothing, and is never written.
+        return {name: table for name, table in syntax.read_tables(config).items() if table}
 
     def write(self, tree: Tree, original: str) -> str:
         return syntax.write_tables(tree)
