@@ -76,6 +76,21 @@ def settings_not_kept(discovery: Discovery, build: Build) -> Iterator[SettingCha
                     yield SettingChange(SettingGroup.OTHER, what, "saved", "built", [path])
 
 
+def unpatched_host_files(discovery: Discovery, build: Build) -> Iterator[SettingChange]:
+    """Yield a change for the servers' saved files that take no patch, and that a build rewrites."""
+    owners = _owners(build)
+    rewritten = []
+    for path, saved in discovery.files.items():
+        folder, _, file = path.rpartition("/")
+        host = owners.get(folder)
+        takes_no_patch = host and host.is_host and file not in formats_of(host.os)
+        if takes_no_patch and build.read(path) not in (None, saved):
+            rewritten.append(path)
+    if rewritten:
+        what = "files that take no patch"
+        yield SettingChange(SettingGroup.OTHER, what, "saved", "built", rewritten)
+
+
 def _owners(build: Build) -> dict[str, Device]:
     """One device for each folder of configs."""
     return {config_folder(device): device for device in build.topology.devices.values()}

@@ -16,7 +16,7 @@ from fabricgen.adopt.folder import UNREADABLE, read_folder
 from fabricgen.adopt.importer import all_importers, importer_of, importers_in_use
 from fabricgen.adopt.lab_nodes import with_lab_configs
 from fabricgen.adopt.other_networks import leave_out_other_networks
-from fabricgen.adopt.patches import patches_that_keep, settings_not_kept
+from fabricgen.adopt.patches import patches_that_keep, settings_not_kept, unpatched_host_files
 from fabricgen.adopt.plan import INTENT, plan_files, with_patch_files
 from fabricgen.adopt.qos import QosSurvey, fabric_kind
 from fabricgen.adopt.saved import FileKind
@@ -97,6 +97,7 @@ def import_fabric(
             as_found = read_network(Build(topology, manifest, texts=files))
             changes = would_change(as_found, as_built, class_plan(topology.intent))
             changes += settings_not_kept(discovery, build)
+            changes += unpatched_host_files(discovery, build)
     imported = Imported(topology, discovery.notes, changes, discovery.saved_as)
     files[IMPORT_RECORD] = json.dumps(record(imported), indent=2) + "\n"
     placeholders = [device.name for device in topology.devices.values() if device.has_placeholders]

@@ -259,3 +259,9 @@ def test_an_empty_table_of_sonic_is_nothing_to_keep(tmp_path):
     path = "configs/leaf01/config_db.json"
     files[path] = json.dumps(json.loads(files[path]) | {"VLAN": {}})
     assert_kept(tmp_path, imported(tmp_path, files))
+
+
+def test_a_servers_file_that_takes_no_patch_is_listed_as_a_change(tmp_path):
+    files = dict(api.build({"gpus": 8, "fabric": {"type": "roce", "os": "frr"}}).texts)
+    places = [place for change in imported(tmp_path, files).changes for place in change.places]
+    assert "hosts/gpu001/nic.conf" in places
