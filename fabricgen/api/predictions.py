@@ -150,6 +150,9 @@ def compare_fabric_types(
     def built(variant: Callable[[], results.Intent]) -> results.Build:
         return build_of(variant(), no_progress)
 
+    if not intent.gpus:
+        fix = "list the servers' cables too, and import again"
+        raise InputError(Problem("this fabric has no servers to put on other fabrics", fix))
     variants = fabric_variants(intent, types)
     candidates = {name: partial(built, each) for name, each in variants.items()}
     return compare_builds(candidates, intent, seed, progress, on_trial)

@@ -77,6 +77,8 @@ def test_switches_without_servers_have_a_plan_and_no_trace(tmp_path):
     assert "0 GPUs" in "".join(plan_lines(api.plan(tmp_path / "out/intent.yaml")))
     with pytest.raises(InputError, match="has no servers"):
         api.trace(tmp_path / "out", "lf1", "lf2")
+    with pytest.raises(InputError, match="has no servers"):
+        api.compare(tmp_path / "out/intent.yaml")
 
 
 def test_switches_without_servers_cannot_be_simulated_or_grown(tmp_path):
