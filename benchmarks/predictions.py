@@ -15,7 +15,6 @@ COMMANDS = (
     (512, "simulate --sizes 8..16G"),
     (16_384, "simulate --sizes 1G"),
     (512, "compare"),
-    (2048, "compare"),
 )
 
 
