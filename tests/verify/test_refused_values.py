@@ -86,6 +86,7 @@ _TABLES, _NETPLAN = "configs/leaf01/config_db.json", "hosts/gpu001/netplan.yaml"
 _SONIC_EDITS = {
     "fpm elsewhere": replace("configs/leaf01/frr.conf", "127.0.0.1", "10.0.0.9"),
     "another vlanid": put(_TABLES, "VLAN", "Vlan3001", "vlanid", "3002"),
+    "DSCP 64": put(_TABLES, "DSCP_TO_TC_MAP", "SPARE", "64", "1"),
     "autoneg": put(_TABLES, "PORT", "Ethernet0", "autoneg", "true"),
     "empty pool": put(_TABLES, "BUFFER_POOL", "ingress_lossless_pool", "size", "0"),
     "egress pool": put(_TABLES, "BUFFER_POOL", "ingress_lossless_pool", "type", "egress"),
@@ -94,6 +95,10 @@ _SONIC_EDITS = {
 }
 _EDITS = {name: ({}, edit) for name, edit in _SONIC_EDITS.items()} | {
     "vxlan port": ({"os": "eos"}, replace("configs/leaf01/eos.cfg", "4789", "4790")),
+    "rule 0": (
+        {"os": "cumulus"},
+        replace("configs/leaf01/startup.yaml", "(rule:\n +)'?10'?:", r"\g<1>'0':"),
+    ),
     "mtu code": ({"type": "infiniband"}, replace("infiniband/partitions.conf", "mtu=5", "mtu=9")),
 }
 

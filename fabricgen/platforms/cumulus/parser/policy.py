@@ -47,7 +47,7 @@ def read_policy(
                 raise ValueError("a rule needs one action")
             permit = actions == {("permit",)}
             if kind == "route-map":
-                draft = policies.draft(name, bounded(sequence), permit, lines[0].location)
+                draft = policies.draft(name, bounded(sequence, 1), permit, lines[0].location)
                 for line in lines:
                     path = ("router", "policy", *rule, *line.words)
                     try:
@@ -57,7 +57,7 @@ def read_policy(
                         unknown.add_wrong_value(path, line.location)
             else:
                 others = [line.words for line in lines if line.words[:1] != ("action",)]
-                _add_list_rule(policies, kind, name, bounded(sequence), permit, others)
+                _add_list_rule(policies, kind, name, bounded(sequence, 1), permit, others)
         except ValueError:
             files.not_understood(lines[0].location, f"router policy {kind} {name} rule {sequence}")
     return policies

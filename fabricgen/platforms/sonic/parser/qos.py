@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fabricgen.network.model import Interface
+from fabricgen.network.parsing.files import quoted
 from fabricgen.network.qos import IDENTITY, Ecn, PortQos, PriorityGroup, Queue
 from fabricgen.platforms.sonic.parser.buffers import Buffers, keys_by_port
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb
@@ -26,6 +27,15 @@ class QosReader:
         self._clean: dict[tuple[object, ...], PortQos] = {}
         # Some configs leave every lossless priority group to the switch; others state them all.
         self._states_lossless_groups = any(map(self._is_lossless, db.table("BUFFER_PG").values()))
+        self._check_dscps()
+
+    def _check_dscps(self) -> None:
+        """sonic-dscp-tc-map.yang takes only 0 to 63 as a map's keys."""
+        db, table = self._db, "DSCP_TO_TC_MAP"
+        for name, row in db.table(table).items():
+            for dscp in sorted(row.keys() - {"NULL", *map(str, range(64))}):
+                message = f"{table} {name} maps {quoted(dscp)}, which is no DSCP"
+                db.files.report("syntax", db.location(table, name, dscp), message, "use 0 to 63")
 
     def port_qos(self, port: Interface) -> PortQos:
         """Return a port's QoS. Ports with equal entries are read once, unless they have a fault."""
