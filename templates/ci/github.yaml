@@ -75,6 +75,14 @@ jobs:
         run: |
           @INSTALL@
           echo "$venv/bin" >> "$GITHUB_PATH"
+      - name: Keep the compiled packet engine
+        uses: actions/cache@v5
+        with:
+          path: ${{ runner.temp }}/fabricgen-engine
+          key: fabricgen-engine-${{ github.run_id }}
+          restore-keys: fabricgen-engine-
+      - name: Use the kept engine
+        run: echo "NUMBA_CACHE_DIR=$RUNNER_TEMP/fabricgen-engine" >> "$GITHUB_ENV"
       - name: Build, verify and hold against the gates
         run: >-
           fabricgen run "$INTENT" -o build --junit junit.xml --sarif fabric.sarif

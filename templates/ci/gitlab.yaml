@@ -39,7 +39,17 @@ default:
       @INSTALL@
     - export PATH="$venv/bin:$PATH"
 
+# Keeps the compiled packet engine. It is machine code, so each branch has its own.
+.kept-engine:
+  variables:
+    NUMBA_CACHE_DIR: $CI_PROJECT_DIR/.fabricgen-engine
+  cache:
+    key: fabricgen-engine-$CI_COMMIT_REF_SLUG
+    paths: [.fabricgen-engine]
+    when: always
+
 check:
+  extends: .kept-engine
   stage: check
   services:
     - name: @BATFISH@
@@ -47,6 +57,11 @@ check:
   variables:
     BATFISH_HOST: batfish
   script:
+    # GitLab's cache lies in the checkout, where a commit could plant code.
+    - &no-planted-engine |
+      if ! tracked=$(git ls-files .fabricgen-engine) || [ -n "$tracked" ]; then
+        rm -rf .fabricgen-engine
+      fi
     - >-
       fabricgen run "$INTENT" -o build --junit junit.xml --sarif fabric.sarif
       ${BATFISH_HOST:+--batfish "$BATFISH_HOST"}
@@ -57,12 +72,14 @@ check:
       junit: junit.xml
 
 describe:
+  extends: .kept-engine
   stage: check
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     GIT_DEPTH: "0"
   script:
+    - *no-planted-engine
     - base=$(mktemp -d)
     - git archive "$CI_MERGE_REQUEST_DIFF_BASE_SHA" | tar -x -C "$base"
     - |

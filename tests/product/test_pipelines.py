@@ -84,6 +84,19 @@ def pipeline(kind, repository, *options):
     return yaml.safe_load((repository / path).read_text())
 
 
+@needs_programs("git")
+@pytest.mark.parametrize("job", ["check", "describe"])
+def test_gitlab_keeps_its_cached_engine_but_not_a_committed_one(job, tmp_path):
+    first_command = pipeline("gitlab", tmp_path)[job]["script"][0]
+    engine = tmp_path / ".fabricgen-engine/kernel.nbi"
+    engine.parent.mkdir()
+    engine.touch()
+    assert shell(f"git init -q\n{first_command}", tmp_path).returncode == 0
+    assert engine.exists()
+    assert shell(f"git add -f {engine}\n{first_command}", tmp_path).returncode == 0
+    assert not engine.exists()
+
+
 def push_scripts(kind, repository):
     """Those of the dry run and of the push."""
     jobs = pipeline(kind, repository)
@@ -315,6 +328,7 @@ def test_git_ignores_what_the_pipeline_builds(kind, tmp_path):
 
 def test_no_action_is_one_for_a_runtime_that_github_has_removed(tmp_path):
     first_on_node_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6, "upload-sarif": 4}
+    first_on_node_24["cache"] = 5
     used = re.findall(r'"uses": "[^"]*/([\w-]+)@v(\d+)', json.dumps(pipeline("github", tmp_path)))
     assert {name for name, major in used if int(major) >= first_on_node_24[name]} == set(
         first_on_node_24
