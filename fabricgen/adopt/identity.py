@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 IPV4 = r"\d+\.\d+\.\d+\.\d+"
+BGP_KEEPALIVE = r"timers (?:bgp )?(\d{1,9}) \d+"
+"""Finds the keepalive time in the statements of EOS and of FRR."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -4,11 +4,10 @@ from collections import defaultdict
 
 from fabricgen.adopt.discovery import Node
 from fabricgen.intent.catalogue.hardware import SwitchModel
-from fabricgen.intent.profile import PortPosition, profile_of
+from fabricgen.intent.profile import SPLITS, PortPosition, profile_of
 
 Panel = dict[str, PortPosition]
 """The position of each port, by its name."""
-SPLITS = (1, 2, 4, 8)
 
 
 def blank_model(lanes_per_cage: int = SPLITS[-1]) -> SwitchModel:
@@ -28,10 +27,9 @@ def panel_by_names(switch: Node, model: SwitchModel, parsed_lanes: int) -> Panel
     splits = [split for split in SPLITS if split <= model.lanes_per_cage]
     cages: dict[int, list[str]] = defaultdict(list)
     for name in switch.port_names():
-        positions = (profile.port_position(model, name, split) for split in splits)
-        position = next(filter(None, positions), None)
-        if position and position.cage > 0:
-            cages[position.cage].append(name)
+        cage = profile.cage_of(model, name)
+        if cage is not None and cage > 0:
+            cages[cage].append(name)
 
     panel: Panel = {}
     for names in cages.values():

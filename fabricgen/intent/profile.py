@@ -39,6 +39,10 @@ class Unsupported(NamedTuple):
     fix: str
 
 
+SPLITS = (1, 2, 4, 8)
+"""The numbers of ports into which a cage may be split."""
+
+
 class PortPosition(NamedTuple):
     """Where a port is on a switch's front panel."""
 
@@ -136,6 +140,12 @@ class Profile(Protocol):
         matter. The caller checks that the model has as many cages.
         """
         ...
+
+    def cage_of(self, model: "SwitchModel", name: str) -> int | None:
+        """Return the cage of the named port under any split, or None if it is no port's name."""
+        splits = (split for split in SPLITS if split <= model.lanes_per_cage)
+        positions = (self.port_position(model, name, split) for split in splits)
+        return next((position.cage for position in positions if position), None)
 
     def whole_cage_name(self, cage: int) -> str | None:
         """Return another name that the OS accepts for a cage that is not split, if it has one."""

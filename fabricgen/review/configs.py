@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
+from fabricgen.buildfolder.privacy import is_config
 from fabricgen.buildfolder.read import Build
 from fabricgen.deploy.changes.change import ConfigChange, Impact
 from fabricgen.deploy.changes.dialect import LosslessClasses, UnreadableConfigError
@@ -20,7 +21,6 @@ from fabricgen.topology.model import Role, Topology
 _ADDRESS = r"\d+\.\d+\.\d+\.\d+|0x[0-9a-f]{16}"
 _PORT = r"(?:Ethernet|swp|etp|ge\d+-|fab-nc[pf]\d+-)[\d/s]+[a-h]?|(?:enp|ibp|mlx5_)\w+"
 _PARTICULARS = re.compile(rf"{_ADDRESS}|\b(?:{_PORT})")
-_SAVED_FOLDERS = ("configs/", "hosts/", "infiniband/")
 _WORD = re.compile(r"[\w.-]+")
 
 
@@ -81,7 +81,7 @@ def config_changes(old: Build, new: Build, progress: Progress) -> ConfigChanges:
     taken = {p for target in (*before.values(), *after.values()) for p in target.sources.values()}
     paths = list(old.manifest.files | new.manifest.files)
     if old.is_imported:  # Of its files, only the saved configs were ever in use.
-        paths = [p for p in old.manifest.files if p.startswith(_SAVED_FOLDERS) and new.read(p)]
+        paths = [p for p in old.manifest.files if is_config(p) and new.read(p)]
     others = (path for path in paths if path not in taken)
     models, devices = old.topology.server_models, old.topology.devices
     return ConfigChanges(

@@ -23,7 +23,6 @@ from fabricgen.intent.profile import profile_of
 from fabricgen.ip import format_ip
 from fabricgen.topology.model import Device, Topology
 
-_SPLITS = (1, 2, 4, 8)
 _WORD = re.compile(r"[^\s|]+")
 _OF_BGP = "neighbor"
 """An unnumbered neighbour is named after its port, but belongs to the routing."""
@@ -203,7 +202,4 @@ class GivingWay:
 
     def _cage(self, switch: Device, word: str) -> int | None:
         """The cage of the port that has this name. None if the word is no port's name."""
-        model, profile = self._topology.switch_models[switch.model], profile_of(switch.os)
-        splits = (split for split in _SPLITS if split <= model.lanes_per_cage)
-        positions = (profile.port_position(model, word, split) for split in splits)
-        return next((position.cage for position in positions if position), None)
+        return profile_of(switch.os).cage_of(self._topology.switch_models[switch.model], word)

@@ -202,7 +202,7 @@ def _limits(check: Check, context: CheckContext) -> Iterator[Note]:
     if check in _ON_ROUTES and not network.hosts:
         announcing = {each.router for each in context.forwarding.destinations}
         leaves = [n for n, box in network.boxes.items() if box.role is Role.LEAF]
-        silent = [name for name in leaves if name in network.routers.keys() - announcing]
+        silent = [name for name in leaves if name in network.routers and name not in announcing]
         if silent and len(leaves) > 1:
             reason = f"no server is listed, and {some_of(silent)} announced no address to reach"
             yield unread(reason, silent)

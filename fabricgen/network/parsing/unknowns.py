@@ -8,7 +8,7 @@ Such a statement is one of three things, and each platform has a table that says
     remember to fix this        refused too, because no command starts with that word
 
 The table need not know every statement. One that it lacks takes the topics of its section, so a
-keyword of a newer release is never an error, and never passes in silence.
+newer release's form of a known command is never an error, and never passes in silence.
 """
 
 import re
@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from fabricgen.network.location import Location, Topic
+from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.spelling import is_typo_of
 
@@ -37,6 +38,7 @@ TENANTS: Topics = frozenset({Topic.VRF, Topic.VNI})
 LAYER_2: Topics = frozenset({Topic.ADDRESS, Topic.BGP, Topic.VRF})
 """The port is part of a bundle, a trunk or a tunnel, and not a routed link of its own."""
 QUEUES: Topics = frozenset({Topic.SCHEDULER, Topic.QUEUE_BUFFER})
+BUFFERS: Topics = frozenset({Topic.POOLS, Topic.HEADROOM, Topic.QUEUE_BUFFER})
 LOSSLESS: Topics = frozenset({Topic.CLASSIFIER, Topic.PFC, Topic.POOLS})
 EVERYTHING: Topics = frozenset(Topic)
 
@@ -114,6 +116,14 @@ def is_below_route_count(files: DeviceFiles, limit: str) -> bool:
     """
     topology = files.build.topology
     return len(limit) < 10 and int(limit) < len(topology.cables) + 2 * len(topology.devices)
+
+
+def ports_by_vrf(router: Router) -> dict[str, list[str]]:
+    """Return the names of the ports in each VRF, for `move_to_members`."""
+    in_vrf: dict[str, list[str]] = {}
+    for port in router.interfaces.values():
+        in_vrf.setdefault(port.vrf, []).append(port.name)
+    return in_vrf
 
 
 def move_to_members(files: DeviceFiles, members: Mapping[str, Sequence[str]]) -> None:

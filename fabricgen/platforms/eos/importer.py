@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from fabricgen.adopt.identity import IPV4, Identity, first_match, whole_number
+from fabricgen.adopt.identity import BGP_KEEPALIVE, IPV4, Identity, first_match, whole_number
 from fabricgen.adopt.importer import Importer
 from fabricgen.adopt.saved import Evidence, Recognition
 from fabricgen.formats.statements import Statement, path_lines
@@ -59,7 +59,7 @@ class EosImporter(Importer):
             gateway=gateway if address else None,
             management_vrf=vrf is not None,
             watchdog_ms=whole_number(watchdog_s, 1000),
-            keepalive_s=whole_number(first_match(r"timers (?:bgp )?(\d{1,9}) \d+", lines)),
+            keepalive_s=whole_number(first_match(BGP_KEEPALIVE, lines)),
             services={
                 "ntp": re.findall(r"^ntp server (?:vrf \S+ )?(\S+)", lines, re.MULTILINE),
                 "dns": re.findall(r"^ip name-server (?:vrf \S+ )?(\S+)", lines, re.MULTILINE),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from fabricgen.adopt.identity import Identity, first_match, whole_number
+from fabricgen.adopt.identity import BGP_KEEPALIVE, Identity, first_match, whole_number
 from fabricgen.adopt.importer import Importer
 from fabricgen.adopt.saved import Evidence, InputFile, LabNodeSetup, Recognition, without_prompts
 from fabricgen.formats.statements import path_lines
@@ -69,16 +69,12 @@ class FrrImporter(Importer):
         """Blank the prompts of a capture."""
         return without_prompts(text, "vtysh") if name == syntax.FILE else text
 
-    def hostname(self, name: str, text: str) -> str:
-        """Return the name in frr.conf."""
-        return self.identity({name: text}).hostname
-
     def identity(self, files: Mapping[str, str]) -> Identity:
         """Read the name, the timers and the ports' descriptions."""
         lines = path_lines(syntax.read(files.get(syntax.FILE, "")))
         return Identity(
             hostname=first_match(r"^hostname (\S+)", lines) or "",
-            keepalive_s=whole_number(first_match(r"timers (?:bgp )?(\d{1,9}) \d+", lines)),
+            keepalive_s=whole_number(first_match(BGP_KEEPALIVE, lines)),
             descriptions=dict(re.findall(r"^interface (\S+) description (.*)", lines, re.M)),
         )
 

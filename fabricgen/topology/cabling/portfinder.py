@@ -13,7 +13,7 @@ from itertools import count
 from fabricgen.errors import InputError, Problem
 from fabricgen.intent.inventory.records import CableRecord, PortRecord
 from fabricgen.intent.links import port_mode
-from fabricgen.intent.profile import profile_of
+from fabricgen.intent.profile import SPLITS, profile_of
 from fabricgen.ordering import natural_key
 from fabricgen.spelling import did_you_mean
 from fabricgen.topology.cabling.portnames import (
@@ -24,7 +24,6 @@ from fabricgen.topology.cabling.portnames import (
 )
 from fabricgen.topology.model import Device, Port, Role, Topology
 
-_SPLITS = (1, 2, 4, 8)
 _NUMBERED_NIC = re.compile(r"(?:rail|nic)([0-9]{1,2})(?:p[0-9])?")
 
 
@@ -90,7 +89,7 @@ class PortFinder:
             return Port(switch.name, name, gbps, record.cage, usual, record.subport or 0)
         if port := self._whole_cage(switch, name, gbps):
             return port
-        for split in [usual] if record and record.split else [usual, *_SPLITS]:
+        for split in [usual] if record and record.split else [usual, *SPLITS]:
             if port := self._named(switch, name, gbps, split):
                 return port
         fix = did_you_mean(name, self._names(switch, gbps, usual))

@@ -6,6 +6,7 @@ from fabricgen.network.location import Location, Topic
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import DeviceFiles
 from fabricgen.network.parsing.unknowns import (
+    BUFFERS,
     FILTER,
     HARMLESS,
     LAYER_2,
@@ -27,7 +28,6 @@ _BGP = r"(vrf \S+ )?router bgp"
 _PEER = rf"{_BGP} (neighbor|peer-group) \S+"
 _ROUTE_MAP = r"router policy route-map \S+ rule \S+"
 _SYMBOLIC_VALUES = ("auto", "none", "leaf", "spine", "dhcp", "rtt", "rtt-plus", "rtt-minus")
-_BUFFERS = frozenset({Topic.POOLS, Topic.HEADROOM, Topic.QUEUE_BUFFER})
 _IDENTITY = ROUTES | {Topic.ROUTER_ID}
 
 UNKNOWNS = Unknowns(
@@ -62,11 +62,11 @@ UNKNOWNS = Unknowns(
         (rf"{_PORT} (bond|bridge|evpn|tunnel|type)", LAYER_2),
         (rf"{_PORT} (router|ipv4)", ROUTES),
         (rf"{_PORT} qos egress-shaper", QUEUES),
-        (rf"{_PORT} qos (headroom|shared-headroom-pool)", _BUFFERS),
+        (rf"{_PORT} qos (headroom|shared-headroom-pool)", BUFFERS),
         (rf"{_PORT} (qos|packet-trim)", LOSSLESS),
         # QoS. A profile of these kinds does nothing until a port names it.
         (r"qos (remark|egress-shaper|link-pause) (?!default-global)\S+", HARMLESS),
-        (r"qos (advance-buffer-config|traffic-pool|pfc)", _BUFFERS),
+        (r"qos (advance-buffer-config|traffic-pool|pfc)", BUFFERS),
         (r"qos congestion-control", frozenset({Topic.ECN})),
         (r"qos (egress-shaper|egress-scheduler)", QUEUES),
         (r"qos", LOSSLESS),

@@ -14,7 +14,7 @@ from fabricgen.network.parsing.files import DeviceFiles, quoted
 from fabricgen.network.parsing.policy_builder import parse_asn
 from fabricgen.network.parsing.policy_lines import read_prefix_rule
 from fabricgen.network.parsing.ranges import Ranges
-from fabricgen.network.parsing.unknowns import move_to_members
+from fabricgen.network.parsing.unknowns import move_to_members, ports_by_vrf
 from fabricgen.network.policy import DEFAULT_VRF, RouteMap, StaticRoute
 from fabricgen.network.routing.prefixes import PrefixSpace
 from fabricgen.network.routing.routemaps import Attributes, RouteMapRunner
@@ -113,10 +113,7 @@ class FrrConfig:
             bgp.table_maps += self._zebra_map(vrf, "bgp")
         router.static_routes = list(filter(self._is_installed, router.static_routes))
         self._interfaces.finish()
-        in_vrf: dict[str, list[str]] = {}
-        for port in router.interfaces.values():
-            in_vrf.setdefault(port.vrf, []).append(port.name)
-        move_to_members(self._files, in_vrf)
+        move_to_members(self._files, ports_by_vrf(router))
 
     def _zebra_map(self, vrf: str, protocol: str) -> tuple[RouteMap, ...]:
         """The map for `any` holds only for a protocol that has none of its own."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fabricgen.adopt.discovery import Node
-from fabricgen.adopt.identity import IPV4, Identity, first_match, whole_number
+from fabricgen.adopt.identity import BGP_KEEPALIVE, IPV4, Identity, first_match, whole_number
 from fabricgen.formats.statements import path_lines
 from fabricgen.platforms.frr import syntax as frr
 from fabricgen.platforms.sonic import syntax
@@ -40,7 +40,7 @@ def read_identity(files: Mapping[str, str]) -> SonicIdentity:
     metadata = syntax.metadata(tables)
     management = next((key for key in tables.get("MGMT_INTERFACE", {}) if re.search(IPV4, key)), "")
     routing = path_lines(frr.read(files.get(FRR_CONF, "")))
-    keepalive_s = first_match(r"timers (?:bgp )?(\d{1,9}) \d+", routing)
+    keepalive_s = first_match(BGP_KEEPALIVE, routing)
     neighbors = {
         port: (str(row.get("name", "")), str(row.get("port", "")))
         for port, row in tables.get("DEVICE_NEIGHBOR", {}).items()

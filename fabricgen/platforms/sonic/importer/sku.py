@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Mapping
 from pydantic import ValidationError
 
 from fabricgen.adopt.discovery import Facts, Node, commonest_facts
-from fabricgen.adopt.panel import SPLITS, Panel, blank_model
+from fabricgen.adopt.panel import Panel, blank_model
 from fabricgen.intent.catalogue.hardware import SwitchModel
-from fabricgen.intent.profile import PortPosition
+from fabricgen.intent.profile import SPLITS, PortPosition
 from fabricgen.ordering import commonest, natural_key
 from fabricgen.platforms.sonic.catalogue import SonicSku, sku_for_split, skus_of
 from fabricgen.platforms.sonic.importer.identity import tables_of

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fabricgen.network.location import Topic
 from fabricgen.network.parsing.unknowns import (
+    BUFFERS,
     FILTER,
     HARMLESS,
     LAYER_2,
@@ -35,7 +36,6 @@ class ReadTable(NamedTuple):
         return {*self.fields.split(), *self.own_topics}
 
 
-_BUFFERS = frozenset({Topic.POOLS, Topic.HEADROOM, Topic.QUEUE_BUFFER})
 _CLASSES = frozenset({Topic.CLASSIFIER})
 _COLOURED = " ".join(
     f"wred_{c}_enable {c}_min_threshold {c}_max_threshold {c}_drop_probability"
@@ -64,13 +64,13 @@ DATA_PLANE = {
     "QUEUE": ReadTable("scheduler wred_profile", QUEUES | {Topic.ECN}),
     "SCHEDULER": ReadTable("type weight meter_type cir pir cbs pbs priority", QUEUES),
     "WRED_PROFILE": ReadTable(f"ecn {_COLOURED}", frozenset({Topic.ECN})),
-    "BUFFER_POOL": ReadTable("type mode size xoff percentage", _BUFFERS),
+    "BUFFER_POOL": ReadTable("type mode size xoff percentage", BUFFERS),
     "BUFFER_PROFILE": ReadTable(
         "pool size dynamic_th static_th xon xoff xon_offset headroom_type packet_discard_action",
-        _BUFFERS,
+        BUFFERS,
     ),
-    "BUFFER_PG": ReadTable("profile", _BUFFERS),
-    "BUFFER_QUEUE": ReadTable("profile", _BUFFERS),
+    "BUFFER_PG": ReadTable("profile", BUFFERS),
+    "BUFFER_QUEUE": ReadTable("profile", BUFFERS),
     "PFC_WD": ReadTable(
         "action detection_time restoration_time POLL_INTERVAL pfc_stat_history BIG_RED_SWITCH",
         frozenset({Topic.WATCHDOG}),

@@ -11,7 +11,14 @@ from functools import lru_cache
 
 from fabricgen.network.model import Router
 from fabricgen.network.parsing.files import quoted
-from fabricgen.network.parsing.unknowns import EVERYTHING, FILTER, LAYER_2, Topics, move_to_members
+from fabricgen.network.parsing.unknowns import (
+    EVERYTHING,
+    FILTER,
+    LAYER_2,
+    Topics,
+    move_to_members,
+    ports_by_vrf,
+)
 from fabricgen.network.policy import DEFAULT_VRF
 from fabricgen.platforms.sonic.parser.configdb import ConfigDb
 from fabricgen.platforms.sonic.parser.tables import OFF, READ_TABLES, ReadTable, topics_of_table
@@ -41,9 +48,7 @@ def report_unknowns(db: ConfigDb) -> None:
 
 def move_to_ports(db: ConfigDb, router: Router) -> None:
     """Move what is not modelled on a VRF, a VLAN or a port channel to the ports that it holds."""
-    in_vrf: dict[str, list[str]] = {}
-    for port in router.interfaces.values():
-        in_vrf.setdefault(port.vrf, []).append(port.name)
+    in_vrf = ports_by_vrf(router)
     for members in (in_vrf, _members(db, "VLAN_MEMBER"), _members(db, "PORTCHANNEL_MEMBER")):
         move_to_members(db.files, members)
 
@@ -122,12 +127,13 @@ def _report_acls(db: ConfigDb) -> None:
 
 def _report_vlans(db: ConfigDb) -> None:
     """A VLAN is modelled as a subnet of one switch, on ports that are in no other VLAN."""
+    members_of = _members(db, "VLAN_MEMBER")
     for key, row in db.table("VXLAN_TUNNEL_MAP").items():
         location = db.location("VXLAN_TUNNEL_MAP", key)
-        if str(row.get("vlan")) in _members(db, "VLAN_MEMBER"):
+        if str(row.get("vlan")) in members_of:
             db.files.not_modelled(location, f"VXLAN_TUNNEL_MAP {key}", LAYER_2, row["vlan"])
     seen = set()
-    for vlan, members in _members(db, "VLAN_MEMBER").items():
+    for vlan, members in members_of.items():
         for member in members:
             location, statement = (
                 db.location("VLAN_MEMBER", f"{vlan}|{member}"),
